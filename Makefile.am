@@ -1,0 +1,62 @@
+# One non-recursive build. Each folder lists its own files in a local.mk.
+
+AM_CPPFLAGS = -I$(top_srcdir) -I$(top_builddir) -D_GNU_SOURCE -DCOF_NO_MAIN \
+	$(BLAS_CFLAGS) $(HDF5_CFLAGS) $(JANSSON_CFLAGS)
+AM_CFLAGS = -std=c11 -fno-math-errno $(OPENMP_CFLAGS) $(WARNINGS)
+ARFLAGS = cr
+
+runtime_libs = $(BLAS_LIBS) $(HDF5_LIBS) $(JANSSON_LIBS) $(CSV_LIBS) $(ZLIB_LIBS) -lm
+
+lib_LIBRARIES = libcofactor.a
+libcofactor_a_SOURCES =
+nobase_pkginclude_HEADERS =
+
+noinst_LIBRARIES = libcompiler.a
+libcompiler_a_SOURCES =
+
+bin_PROGRAMS =
+check_PROGRAMS =
+dist_check_SCRIPTS =
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST = LICENSE
+
+include compiler/driver/compare/local.mk
+include compiler/driver/local.mk
+include compiler/emit/kernels/local.mk
+include compiler/local.mk
+include models/local.mk
+include runtime/base/local.mk
+include runtime/data/local.mk
+include runtime/kernels/local.mk
+include runtime/optim/local.mk
+include runtime/query/local.mk
+include runtime/report/local.mk
+include runtime/store/local.mk
+include runtime/terms/gp/local.mk
+include runtime/terms/latent/local.mk
+include runtime/terms/linear/local.mk
+include runtime/terms/local.mk
+include runtime/terms/network/local.mk
+include runtime/train/factors/local.mk
+include runtime/train/gradient/local.mk
+include runtime/train/likelihood/local.mk
+include runtime/train/local.mk
+include runtime/train/topics/local.mk
+include runtime/train/updates/local.mk
+include runtime/trainer/local.mk
+include tests/base/local.mk
+include tests/compare/local.mk
+include tests/compiler/local.mk
+include tests/data/local.mk
+include tests/docs/local.mk
+include tests/gp/local.mk
+include tests/gradient/local.mk
+include tests/likelihood/local.mk
+include tests/local.mk
+include tests/network/local.mk
+include tests/query/local.mk
+include tests/report/local.mk
+include tests/topics/local.mk
+include tests/trainer/local.mk
+include tests/updates/local.mk

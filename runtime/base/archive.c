@@ -1,0 +1,239 @@
+#include "runtime/base/archive.h"
+
+#include "runtime/base/vector.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+long cof_shape_count(cof_shape shape)
+{
+    long count = 1;
+    for (int i = 0; i < shape.rank; i++) count *= shape.size[i];
+    return count;
+}
+
+cof_folder cof_root(cof_archive *archive) { return (cof_folder){.archive = archive}; }
+
+static void join(const cof_folder *folder, const char *name, const char *end,
+                 char path[COF_PATH_SIZE])
+{
+    if (snprintf(path, COF_PATH_SIZE, "%s%s%s", folder->path, name, end) < COF_PATH_SIZE) return;
+    folder->archive->failed = true;
+    cof_set_error(folder->archive->context, "the name '%s' is too long for a fit file", name);
+}
+
+cof_folder cof_subfolder(const cof_folder *parent, const char *format, ...)
+{
+    char name[COF_PATH_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(name, sizeof name, format, arguments);
+    va_end(arguments);
+    cof_folder folder = {.archive = parent->archive};
+    join(parent, name, "/", folder.path);
+    return folder;
+}
+
+/* The link that points to the entry at `path`, or the list's last link. */
+static cof_entry **link_to(cof_archive *archive, const char *path)
+{
+    cof_entry **link = &archive->entries;
+    while (*link && strcmp((*link)->path, path) != 0) link = &(*link)->next;
+    return link;
+}
+
+const cof_entry *cof_find(const cof_folder *folder, const char *name)
+{
+    char path[COF_PATH_SIZE];
+    join(folder, name, "", path);
+    return *link_to(folder->archive, path);
+}
+
+/* Takes over `content`. The old content is freed last, as the new may have been copied from it. */
+static bool install(const cof_folder *folder, const char *name, cof_entry *content)
+{
+    cof_archive *archive = folder->archive;
+    join(folder, name, "", content->path);
+    cof_entry **link = link_to(archive, content->path);
+    if (!*link && !content->arena.failed) *link = calloc(1, sizeof **link);
+    if (!*link || content->arena.failed) {
+        cof_arena_free(&content->arena);
+        cof_set_error(archive->context, "out of memory for /%s", content->path);
+        archive->failed = true;
+        return false;
+    }
+    content->next = (*link)->next;
+    cof_arena_free(&(*link)->arena);
+    **link = *content;
+    return true;
+}
+
+static double *put_numbers(const cof_folder *folder, const char *name, cof_shape shape,
+                           const double *values)
+{
+    cof_entry content = {.shape = shape, .arena.context = folder->archive->context};
+    const long count = cof_shape_count(shape);
+    content.numbers = values ? cof_copy_doubles(&content.arena, values, count)
+                             : cof_doubles(&content.arena, count);
+    return install(folder, name, &content) ? content.numbers : NULL;
+}
+
+double *cof_put_zeros(const cof_folder *folder, const char *name, cof_shape shape)
+{
+    return put_numbers(folder, name, shape, NULL);
+}
+
+void cof_put(const cof_folder *folder, const char *name, cof_shape shape, const double *values)
+{
+    put_numbers(folder, name, shape, values);
+}
+
+void cof_put_number(const cof_folder *folder, const char *name, double value)
+{
+    put_numbers(folder, name, COF_SCALAR, &value);
+}
+
+void cof_put_texts(const cof_folder *folder, const char *name, cof_shape shape,
+                   const char *const *texts)
+{
+    cof_entry content = {.shape = shape, .arena.context = folder->archive->context};
+    const long count = cof_shape_count(shape);
+    content.texts = COF_NEW(&content.arena, const char *, count);
+    for (long i = 0; i < count && !content.arena.failed; i++)
+        content.texts[i] = cof_copy_text(&content.arena, texts[i], strlen(texts[i]));
+    install(folder, name, &content);
+}
+
+void cof_put_text(const cof_folder *folder, const char *name, const char *text)
+{
+    cof_put_texts(folder, name, COF_SCALAR, &text);
+}
+
+void cof_append_text(const cof_folder *folder, const char *name, const char *format, ...)
+{
+    char line[COF_MESSAGE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+
+    const cof_entry *old = cof_find(folder, name);
+    const long count = old && old->texts ? cof_shape_count(old->shape) : 0;
+    COF_SCRATCH(scratch, folder->archive->context);
+    const char **lines = COF_NEW(&scratch, const char *, count + 1);
+    if (!lines) {
+        folder->archive->failed = true;
+        return;
+    }
+    for (long i = 0; i < count; i++) lines[i] = old->texts[i];
+    lines[count] = line;
+    cof_put_texts(folder, name, COF_VECTOR(count + 1), lines);
+}
+
+static bool shape_matches(cof_shape found, cof_shape wanted)
+{
+    if (found.rank != wanted.rank) return false;
+    for (int i = 0; i < found.rank; i++)
+        if (wanted.size[i] != COF_ANY && wanted.size[i] != found.size[i]) return false;
+    return true;
+}
+
+static cof_status damaged(const cof_folder *folder, const char *name, const char *fault)
+{
+    return COF_FAIL(folder->archive->context, "the fit is damaged: /%s%s %s; fit the model again",
+                    folder->path, name, fault);
+}
+
+static cof_status find_checked(const cof_folder *folder, const char *name, cof_shape shape,
+                               bool is_text, const cof_entry **found)
+{
+    *found = cof_find(folder, name);
+    if (!*found) return damaged(folder, name, "is missing");
+    if (((*found)->texts != NULL) != is_text) return damaged(folder, name, "has the wrong type");
+    if (!shape_matches((*found)->shape, shape)) return damaged(folder, name, "has the wrong shape");
+    return COF_OK;
+}
+
+cof_status cof_get_sized(const cof_folder *folder, const char *name, cof_shape *shape,
+                         const double **values)
+{
+    const cof_entry *entry = NULL;
+    COF_TRY(find_checked(folder, name, *shape, false, &entry));
+    *shape = entry->shape;
+    *values = entry->numbers;
+    return COF_OK;
+}
+
+cof_status cof_get(const cof_folder *folder, const char *name, cof_shape shape,
+                   const double **values)
+{
+    COF_TRY(cof_get_sized(folder, name, &shape, values));
+    if (cof_all_finite(cof_shape_count(shape), *values)) return COF_OK;
+    return damaged(folder, name, "holds a value that is not finite");
+}
+
+cof_status cof_get_number(const cof_folder *folder, const char *name, double *value)
+{
+    const double *values = NULL;
+    COF_TRY(cof_get(folder, name, COF_SCALAR, &values));
+    *value = values[0];
+    return COF_OK;
+}
+
+cof_status cof_get_texts(const cof_folder *folder, const char *name, cof_shape shape,
+                         const char *const **texts)
+{
+    const cof_entry *entry = NULL;
+    COF_TRY(find_checked(folder, name, shape, true, &entry));
+    *texts = entry->texts;
+    return COF_OK;
+}
+
+cof_status cof_get_text(const cof_folder *folder, const char *name, const char **text)
+{
+    const char *const *texts = NULL;
+    COF_TRY(cof_get_texts(folder, name, COF_SCALAR, &texts));
+    *text = texts[0];
+    return COF_OK;
+}
+
+static bool holds(const cof_folder *folder, const cof_entry *entry)
+{
+    return strncmp(entry->path, folder->path, strlen(folder->path)) == 0;
+}
+
+void cof_copy_folder(const cof_folder *from, const cof_folder *to)
+{
+    for (const cof_entry *entry = from->archive->entries; entry; entry = entry->next) {
+        if (!holds(from, entry)) continue;
+        const char *name = entry->path + strlen(from->path);
+        if (entry->texts)
+            cof_put_texts(to, name, entry->shape, entry->texts);
+        else
+            cof_put(to, name, entry->shape, entry->numbers);
+    }
+}
+
+void cof_remove_folder(const cof_folder *folder)
+{
+    cof_entry **link = &folder->archive->entries;
+    while (*link) {
+        cof_entry *entry = *link;
+        if (!holds(folder, entry)) {
+            link = &entry->next;
+            continue;
+        }
+        *link = entry->next;
+        cof_arena_free(&entry->arena);
+        free(entry);
+    }
+}
+
+void cof_archive_free(cof_archive *archive)
+{
+    const cof_folder root = cof_root(archive);
+    cof_remove_folder(&root);
+    archive->failed = false;
+}

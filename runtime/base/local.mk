@@ -1,0 +1,21 @@
+libcofactor_a_SOURCES += \
+	runtime/base/archive.c \
+	runtime/base/keeper.c \
+	runtime/base/linalg.c \
+	runtime/base/memory.c \
+	runtime/base/random.c \
+	runtime/base/reducer.c \
+	runtime/base/special.c \
+	runtime/base/status.c \
+	runtime/base/vector.c
+
+nobase_pkginclude_HEADERS += \
+	runtime/base/archive.h \
+	runtime/base/keeper.h \
+	runtime/base/linalg.h \
+	runtime/base/memory.h \
+	runtime/base/random.h \
+	runtime/base/reducer.h \
+	runtime/base/special.h \
+	runtime/base/status.h \
+	runtime/base/vector.h

@@ -1,0 +1,29 @@
+/* Small operations on arrays of doubles. Sizes are `long` throughout the runtime. */
+#ifndef COF_BASE_VECTOR_H
+#define COF_BASE_VECTOR_H
+
+#include <stdbool.h>
+
+#define COF_PI 3.14159265358979323846
+#define COF_LOG_2PI 1.83787706640934548356
+#define COF_COUNT(array) ((long)(sizeof(array) / sizeof((array)[0])))
+
+static inline long cof_min(long a, long b) { return a < b ? a : b; }
+static inline long cof_max(long a, long b) { return a > b ? a : b; }
+static inline double cof_square(double x) { return x * x; }
+
+void cof_fill(long n, double value, double *x);
+void cof_copy(long n, const double *from, double *to);
+void cof_scale(long n, double factor, double *x);
+void cof_axpy(long n, double factor, const double *x, double *y); /* y += factor x */
+double cof_dot(long n, const double *x, const double *y);
+double cof_sum(long n, const double *x);
+bool cof_all_finite(long n, const double *x);
+
+/* Replaces logits x [n] by probabilities, and returns log sum exp x. */
+double cof_softmax(long n, double *x);
+
+/* order [n] lists the positions of `keys` from the smallest up; ties keep their order. */
+void cof_sort_order(long n, const double *keys, long *order);
+
+#endif

@@ -1,0 +1,12 @@
+libcofactor_a_SOURCES += \
+	runtime/terms/parameters.c \
+	runtime/terms/part.c
+
+nobase_pkginclude_HEADERS += \
+	runtime/terms/likelihood.h \
+	runtime/terms/map.h \
+	runtime/terms/model.h \
+	runtime/terms/parameters.h \
+	runtime/terms/part.h \
+	runtime/terms/posterior.h \
+	runtime/terms/term.h
