@@ -1,0 +1,118 @@
+/* From tables to the numbers that a model sees, and back.
+ *
+ * A slot is a view or an input of a model. A view's columns are divided into cuts, one for each
+ * statement about it; an input has one cut. A coding, learned from the training tables and kept
+ * in the fit, turns each cut into a matrix of centred, scaled or indicator columns. */
+#ifndef COF_DATA_DATA_H
+#define COF_DATA_DATA_H
+
+#include "runtime/base/archive.h"
+#include "runtime/data/table.h"
+
+typedef enum { COF_SCALE_VIEW, COF_SCALE_COLUMNS, COF_SCALE_NONE } cof_scaling;
+
+typedef enum {
+    COF_MEASUREMENTS, /* centred and scaled; a density is converted back to the data's units */
+    COF_COORDINATES,  /* centred and scaled, with no density */
+    COF_BINARY,       /* 0 or 1, as they are */
+    COF_COUNTS,       /* whole numbers from 0, as they are */
+    COF_LABELS,       /* one indicator column for each level */
+    COF_COVARIATES,   /* numbers standardised; text as indicators of every level but the first */
+    COF_CATEGORIES    /* as COF_COVARIATES, but numbers too are read as levels */
+} cof_content;
+
+/* A column by name or, if `name` is NULL, by position from 1. */
+typedef struct {
+    const char *name;
+    long position;
+} cof_column_ref;
+
+typedef struct {
+    cof_column_ref first, last; /* the same for a single column */
+} cof_column_range;
+
+typedef struct {
+    cof_content content;
+    long range_count; /* 0 takes every column */
+    const cof_column_range *ranges;
+} cof_cut;
+
+typedef struct {
+    const char *name;
+    bool is_input;
+    bool named_by_data; /* one of `view ...` */
+    bool groups_rows;   /* an input of `by` or `factorise`: its first column labels each row */
+    cof_scaling scaling;
+    long cut_count;
+    const cof_cut *cuts;
+} cof_slot;
+
+/* One cut's D modelled columns. Constant columns are not among them; the indicators of one
+ * table column stand together. */
+typedef struct {
+    long width;         /* D */
+    const long *column; /* [D] the table column behind each */
+    const long *level;  /* [D] the level that it indicates, or -1 */
+    const char **names; /* [D] */
+    long stored_width;  /* D and the constant columns: how many rows its arrays have in a fit */
+    const long *stored; /* [D] where each modelled column stands among those */
+} cof_layout;
+
+typedef struct {
+    long columns;              /* of the training table */
+    const char **column_names; /* [columns] */
+    const double *center;      /* [columns] modelled = (y - center) / scale */
+    const double *scale;       /* [columns] 0 marks a column that is not modelled */
+    const cof_levels *levels;  /* [columns] sorted; a count of 0 for numbers */
+    const cof_layout *layouts; /* [cut_count] */
+} cof_slot_coding;
+
+typedef struct {
+    long slot_count;
+    const cof_slot *slots;
+    const cof_slot_coding *of; /* [slot_count] */
+} cof_coding;
+
+typedef struct {
+    const double *values; /* [N,D] in modelled units, NaN for a gap; NULL if the table is absent */
+    bool complete;        /* no gaps */
+    double log_jacobian;  /* -sum of log scale over the observed COF_MEASUREMENTS cells */
+} cof_block;
+
+typedef struct {
+    const cof_block *blocks; /* [cut_count] */
+    /* With groups_rows: each row's group [N]. The training levels come first, in the coding's
+     * order, and levels new to these rows follow. */
+    const long *group;
+    long group_count;
+} cof_slot_data;
+
+/* The N rows that this process holds. */
+typedef struct {
+    const cof_coding *coding;
+    long rows;       /* N */
+    long total_rows; /* over all ranks */
+    const char **ids;
+    const cof_slot_data *of; /* [slot_count] */
+} cof_data;
+
+/* `tables` are named after the slots, and every slot needs one. */
+cof_status cof_coding_learn(cof_arena *arena, long slot_count, const cof_slot *slots,
+                            const cof_tables *tables, cof_coding *coding);
+void cof_coding_save(const cof_coding *coding, cof_archive *fit);
+cof_status cof_coding_load(cof_arena *arena, long slot_count, const cof_slot *slots,
+                           cof_archive *fit, cof_coding *coding);
+
+/* Codes training rows or new ones, matching columns by name. A slot with no table is absent.
+ * With `consume`, the tables' values may be overwritten, to save a copy. */
+cof_status cof_data_code(cof_arena *arena, const cof_coding *coding, cof_tables *tables,
+                         bool consume, cof_data *data);
+
+/* A copy of the listed rows. */
+cof_status cof_data_subset(cof_arena *arena, const cof_data *data, long count, const long *rows,
+                           cof_data *subset);
+
+/* Adding this to a log density in modelled units gives it in the data's units. */
+double cof_data_log_jacobian(const cof_data *data);
+
+#endif

@@ -1,0 +1,80 @@
+/* A term is one summand of the gradient engine's objective, which is maximised: a view's bound,
+ * or the expected log prior of a latent block. It works in three steps,
+ *
+ *     accumulate   rows -> statistics that add up
+ *     finish       summed statistics -> the value, and the statistics' adjoints
+ *     backprop     adjoints -> gradients, for rows again
+ *
+ * and never learns how the rows were divided, so threads, minibatches, encoders and ranks change
+ * no term. */
+#ifndef COF_TERMS_TERM_H
+#define COF_TERMS_TERM_H
+
+#include "runtime/base/random.h"
+#include "runtime/terms/parameters.h"
+#include "runtime/terms/part.h"
+
+/* Consecutive rows, with the moments of the term's K arguments. */
+typedef struct {
+    long first, count;      /* within the pass's data */
+    int thread;             /* which scratch to use, below cof_thread_count() */
+    uint64_t draw;          /* seeds any sampling: row n uses stream first + n, in both steps */
+    const double *mean;     /* [count,K] */
+    const double *variance; /* [count,K]; NULL if every argument is a point or an input */
+    const double *y;        /* [count,D], NaN for a gap; NULL for a prior */
+    double *d_mean;         /* [count,K] zero on entry to backprop */
+    double *d_variance;     /* [count,K] likewise; NULL if `variance` is */
+} cof_rows;
+
+typedef struct {
+    cof_arena *arena; /* lives as long as the term */
+    cof_parameters *parameters;
+    const cof_model *model;
+    const cof_data *data;     /* the training rows */
+    const cof_part *part;     /* of a view's term */
+    const cof_latent *latent; /* of a prior's term, or of a posterior */
+    bool uncertain;           /* rows will come with variances */
+    long batch;               /* rows in a minibatch, or 0 if each pass is over all of `data` */
+} cof_setup;
+
+/* The first member of each kind's own state. */
+typedef struct {
+    long statistics; /* how many doubles accumulate adds to */
+    long sums;       /* how many backprop adds to */
+    long block; /* the most rows in a call; 0 asks for all at once, for a term that couples them */
+} cof_term;
+
+/* Entries marked optional may be NULL. */
+typedef struct cof_term_kind {
+    bool stochastic; /* its value depends on `draw` */
+
+    /* Declares parameters and allocates all scratch. */
+    cof_status (*create)(const cof_setup *setup, cof_term **term);
+
+    /* Optional. Starting values, given the starting moments of all rows. */
+    cof_status (*start)(cof_term *term, const cof_rows *all, cof_random *random);
+
+    /* Optional. Refreshes the steps of its parameters from the last pass. It also adds to
+     * curvature [K] the mean over rows of -d2 value / d mean^2, roughly, which scales the steps of
+     * point posteriors. */
+    void (*rescale)(cof_term *term, const cof_rows *all, double *curvature);
+
+    /* Optional. What a pass needs that depends on the parameters alone. */
+    cof_status (*prepare)(cof_term *term);
+
+    void (*accumulate)(cof_term *term, const cof_rows *rows, double *statistics);
+
+    /* Keeps the adjoints, and adds the gradients that do not pass through rows. */
+    cof_status (*finish)(cof_term *term, const double *statistics, double *value);
+
+    /* Writes the rows' gradients, and adds to `sums` what global parameters need from rows. */
+    void (*backprop)(cof_term *term, const cof_rows *rows, double *sums);
+
+    /* Optional. Turns the sums over all rows into gradients of global parameters. */
+    void (*collect)(cof_term *term, const double *sums);
+
+    /* Optional. After a pass over all rows, writes what its map needs to predict, and warnings. */
+    cof_status (*publish)(cof_term *term, const cof_rows *all, cof_archive *fit);
+} cof_term_kind;
+
+#endif

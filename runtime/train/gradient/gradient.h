@@ -1,0 +1,22 @@
+/* The gradient engine: ascent on a sum of terms, which the generated objective calls in turn. */
+#ifndef COF_TRAIN_GRADIENT_GRADIENT_H
+#define COF_TRAIN_GRADIENT_GRADIENT_H
+
+#include "runtime/train/engine.h"
+
+/* One evaluation of the objective and its gradient, over all rows or a minibatch. */
+typedef struct cof_pass cof_pass;
+
+/* Each adds its value and gradient to the pass. Posteriors come first, as terms need their
+ * moments. `latent` and `statement` index the model's lists. */
+cof_status cof_pass_posterior(cof_pass *pass, long latent);
+cof_status cof_pass_prior(cof_pass *pass, long latent);
+cof_status cof_pass_view(cof_pass *pass, long statement);
+
+typedef struct {
+    cof_status (*objective)(cof_pass *pass);
+} cof_gradient_program;
+
+extern const cof_engine cof_gradient_engine;
+
+#endif
