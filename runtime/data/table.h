@@ -4,6 +4,8 @@
 
 #include "runtime/base/memory.h"
 
+enum { COF_MAX_ROWS = 1000000000, COF_MAX_COLUMNS = 10000000, COF_MAX_LEVELS = 10000 };
+
 /* The distinct texts of a column. A cell holds its index here. A number column has none. */
 typedef struct {
     long count;
@@ -18,6 +20,9 @@ typedef struct {
     const char **column_names; /* [columns] */
     cof_levels *levels;        /* [columns], or NULL if every column holds numbers */
     double *values;            /* [rows, columns]; NaN is a gap */
+    const char *id_name;       /* the heading of the ids; NULL for "id" */
+    const long *lines;         /* [rows] each row's line in the source (0: none), or NULL */
+    const bool *dates;         /* [columns] which hold dates, as days since 1970; or NULL */
 } cof_table;
 
 /* Tables joined by id: each has the same rows, with gaps where it lacks one. */
@@ -34,5 +39,43 @@ cof_status cof_table_new(cof_arena *arena, const char *name, long rows, const ch
 
 /* NULL if there is no table of that name. */
 const cof_table *cof_tables_find(const cof_tables *tables, const char *name);
+
+/* The position of the column of that name, or -1. */
+long cof_table_column(const cof_table *table, const char *name);
+
+static inline bool cof_table_is_text(const cof_table *table, long column)
+{
+    return table->levels && table->levels[column].count > 0;
+}
+
+/* A cell as text: its level, or its number written into `buffer`. NULL for a gap. */
+enum { COF_NUMBER_SIZE = 32 };
+const char *cof_table_text(const cof_table *table, long row, long column,
+                           char buffer[COF_NUMBER_SIZE]);
+
+/* "FILE:LINE" or "FILE, row ID", to start a message with. */
+const char *cof_table_place(cof_arena *arena, const cof_table *table, long row);
+
+/* Copies of the listed rows, where -1 gives a row of gaps. Names and levels are shared. */
+cof_status cof_table_subset(cof_arena *arena, const cof_table *table, long count, const long *rows,
+                            cof_table *subset);
+cof_status cof_tables_subset(cof_arena *arena, const cof_tables *tables, long count,
+                             const long *rows, cof_tables *subset);
+
+/* Replaces a table by the listed columns. */
+cof_status cof_table_keep_columns(cof_arena *arena, cof_table *table, long count,
+                                  const long *columns);
+
+/* Numbers the distinct values of a column, text or not, in sorted order: group [rows] receives
+ * each row's index in `levels`, or -1 for a gap. */
+cof_status cof_table_groups(cof_arena *arena, const cof_table *table, long column,
+                            cof_levels *levels, long **group);
+
+/* Joins `each` [count] in place. The rows are the union of the ids, in order of first appearance;
+ * if no table has ids they are 1, 2, ... A table already in that order is not copied. */
+cof_status cof_tables_join(cof_arena *arena, long count, cof_table *each, cof_tables *joined);
+
+/* Gives a table of labels, groups or folds exactly these rows: gaps where it lacks one. */
+cof_status cof_table_align(cof_arena *arena, cof_table *table, long rows, const char **ids);
 
 #endif

@@ -1,0 +1,4 @@
+nobase_pkginclude_HEADERS += \
+	runtime/report/findings.h \
+	runtime/report/html.h \
+	runtime/report/report.h

@@ -1,0 +1,33 @@
+/* Writing results. A file appears whole or not at all, and an earlier one survives a failure. */
+#ifndef COF_DATA_OUTPUT_H
+#define COF_DATA_OUTPUT_H
+
+#include "runtime/data/table.h"
+
+#include <stdio.h>
+
+/* Writes the content to `out`; its caller checks the stream for errors. */
+typedef cof_status cof_writer(const void *content, FILE *out);
+
+/* A `path` of NULL or "-" is standard output. */
+cof_status cof_write_file(cof_context *context, const char *path, cof_writer *write,
+                          const void *content);
+
+/* Creates a folder and its parents, unless they exist. */
+cof_status cof_make_folder(cof_context *context, const char *path);
+
+/* CSV with a header and ids, or the numbers alone if `path` ends in .npy. */
+cof_status cof_table_write(cof_context *context, const cof_table *table, const char *path);
+
+/* Each table as FOLDER/NAME`suffix`.csv. Creates the folder. */
+cof_status cof_tables_write(cof_context *context, const cof_tables *tables, const char *folder,
+                            const char *suffix);
+
+/* One CSV field, quoted if need be. Text that a spreadsheet would run as a formula gets a leading
+ * apostrophe, which the reader takes off again. */
+void cof_csv_text(FILE *out, const char *text);
+
+/* A number that reads back exactly; nothing for NaN. */
+void cof_csv_number(FILE *out, double value);
+
+#endif

@@ -1,0 +1,55 @@
+/* All that there is to say about a fit, gathered once and then shown as text, JSON, CSV or HTML.
+ *
+ * A section is a function that adds panels and JSON, and does nothing for a fit that it does not
+ * concern. To add one, list it in findings.c. */
+#ifndef COF_REPORT_FINDINGS_H
+#define COF_REPORT_FINDINGS_H
+
+#include "runtime/query/query.h"
+
+#include <jansson.h>
+
+enum { COF_IN_SUMMARY = 1, COF_IN_REPORT = 2 };
+
+typedef enum {
+    COF_PLAIN,
+    COF_HEAT /* the report shades each cell by its number */
+} cof_panel_style;
+
+/* A titled table. Gaps are shown blank, and text columns have levels, as in any table. */
+typedef struct cof_panel {
+    const char *title;
+    const char *note; /* a sentence on how to read it, or NULL */
+    cof_table table;  /* id_name heads the row names; no rows for a note alone */
+    int shown;        /* COF_IN_SUMMARY | COF_IN_REPORT, or 0; long tables are cut short there */
+    const char *file; /* `export` writes it as FILE.csv, unless this is NULL */
+    cof_panel_style style;
+    struct cof_panel *next;
+} cof_panel;
+
+typedef struct {
+    cof_arena *arena; /* for all that panels point to */
+    const cof_fit *fit;
+    double threshold;
+    cof_structure structure;
+    const char **dimension_names; /* [Q] */
+    json_t *json;                 /* the summary; "views" and "dimensions" are already there */
+    cof_panel *panels;
+} cof_findings;
+
+typedef cof_status cof_section(cof_findings *findings);
+
+/* Appends a copy of `panel`. */
+cof_status cof_add_panel(cof_findings *findings, cof_panel panel);
+
+/* A JSON number, or null if the value is not finite. */
+json_t *cof_json_number(double value);
+
+/* Findings that are released when their scope is left. */
+#define COF_FINDINGS(name) __attribute__((cleanup(cof_findings_free))) cof_findings name = {0}
+
+cof_status cof_findings_gather(cof_arena *arena, const cof_fit *fit, double threshold,
+                               cof_findings *findings);
+void cof_findings_free(cof_findings *findings);
+
+#endif

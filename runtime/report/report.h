@@ -1,0 +1,24 @@
+/* What people look at: a fit's summary, its tables and its HTML report.
+ *
+ * Besides what the engine and cof_fit_complete wrote, these read the facts of the run:
+ *   run/objective (in the data's units), run/converged (0 or 1), run/evaluations, run/iterations,
+ *   run/seconds, and if present trace [T,3] and warnings. */
+#ifndef COF_REPORT_REPORT_H
+#define COF_REPORT_REPORT_H
+
+#include "runtime/query/query.h"
+
+/* Puts the summary at the default threshold in the archive, as JSON text under "summary". */
+cof_status cof_summary_store(const cof_fit *fit);
+
+/* Prints the summary on standard output, for people or as JSON. */
+cof_status cof_summary_print(const cof_fit *fit, double threshold, bool json);
+
+/* Writes latents, loadings, relevance and the model's other tables as CSV. Creates the folder. */
+cof_status cof_export(const cof_fit *fit, double threshold, const char *folder);
+
+/* One self-contained HTML file. `labels`, as read and in any row order, may be NULL. */
+cof_status cof_report_write(const cof_fit *fit, double threshold, const cof_table *labels,
+                            const char *path);
+
+#endif
