@@ -1,0 +1,25 @@
+/* Parts of a checked model as source text, with every default written out. */
+#ifndef COMPILER_PRINT_H
+#define COMPILER_PRINT_H
+
+#include "compiler/graph.h"
+#include "compiler/pool.h"
+
+const char *kernel_text(pool *memory, const graph_kernel *kernel); /* rbf(ard = true) + white */
+
+/* x[1..2], own.gene: columns of the [N,Q] moments. */
+const char *dimensions_text(pool *memory, const graph_model *model, long count,
+                            const long *dimensions);
+
+/* tests[x1, x2], and the whole `tests[x1, x2] ~ normal(...)`. */
+const char *subject_text(pool *memory, const graph_model *model, const graph_statement *statement);
+const char *statement_text(pool *memory, const graph_model *model,
+                           const graph_statement *statement);
+
+const char *prior_text(pool *memory, const graph_model *model, const graph_latent *latent);
+const char *posterior_text(pool *memory, const graph_model *model, const graph_latent *latent);
+
+/* The resolved source. */
+const char *model_text(pool *memory, const graph_model *model);
+
+#endif
