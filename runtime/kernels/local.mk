@@ -1,0 +1,2 @@
+nobase_pkginclude_HEADERS += \
+	runtime/kernels/kernel.h

@@ -1,0 +1,2 @@
+nobase_pkginclude_HEADERS += \
+	runtime/terms/gp/gp.h
