@@ -1,0 +1,3 @@
+nobase_pkginclude_HEADERS += \
+	runtime/train/likelihood/engine.h \
+	runtime/train/likelihood/posterior.h
