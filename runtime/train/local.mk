@@ -1,0 +1,8 @@
+libcofactor_a_SOURCES += \
+	runtime/train/facts.c \
+	runtime/train/run.c
+
+nobase_pkginclude_HEADERS += \
+	runtime/train/engine.h \
+	runtime/train/facts.h \
+	runtime/train/run.h

@@ -1,0 +1,329 @@
+#include "runtime/train/run.h"
+
+#include "runtime/base/vector.h"
+#include "runtime/train/facts.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <time.h>
+
+enum {
+    TRACE_ROWS = 4096, /* a full trace keeps every other row */
+    MOMENT_COPIES = 8  /* of the [N,Q] moments: in the engine, the best start, a fit and its file */
+};
+
+/* A later start must win by this share of the objective, so that rounding does not choose. */
+static const double WINNING_MARGIN = 1e-10;
+
+double cof_clock(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+double cof_run_reported(const cof_run *run, double objective)
+{
+    const double value = objective + cof_data_log_jacobian(run->data);
+    return run->model->objective == COF_LOSS ? -value : value;
+}
+
+long cof_run_limit(const cof_run *run)
+{
+    return run->settings.iterations > 0 ? run->settings.iterations : run->progress.limit;
+}
+
+static bool all_ended(const cof_run *run) { return run->start == run->settings.restarts; }
+
+cof_status cof_run_create(cof_arena *arena, const cof_model *model, const cof_data *data,
+                          const cof_settings *settings, cof_run *run)
+{
+    cof_context *context = arena->context;
+    *run = (cof_run){.context = context,
+                     .model = model,
+                     .data = data,
+                     .settings = *settings,
+                     .origin = cof_clock(),
+                     .best_start = COF_NONE,
+                     .best.context = context,
+                     .history.context = context,
+                     .peak = -INFINITY,
+                     .trace_stride = 1};
+    const long restarts = run->settings.restarts = cof_max(settings->restarts, 1);
+    if (restarts > COF_MOST_RESTARTS)
+        return COF_FAIL_USAGE(context, "at most %d restarts are allowed", COF_MOST_RESTARTS);
+    const double moments = (double)data->rows * (double)model->dimension_count * sizeof(double);
+    COF_TRY(cof_memory_check(context, moments * (double)(MOMENT_COPIES + restarts),
+                             "fitting %ld latent dimensions to %ld rows", model->dimension_count,
+                             data->rows));
+    run->objectives = cof_doubles(arena, restarts);
+    run->trace = cof_doubles(arena, TRACE_ROWS * 3);
+    COF_TRY(cof_arena_status(arena));
+    cof_fill(restarts, NAN, run->objectives);
+    return model->engine->create(arena, model, data, &run->settings, &run->engine);
+}
+
+void cof_run_free(cof_run *run)
+{
+    cof_archive_free(&run->best);
+    cof_archive_free(&run->history);
+}
+
+static void trace_row(const cof_run *run, double objective, double *row)
+{
+    row[0] = cof_clock() - run->origin;
+    row[1] = (double)(run->evaluations + run->progress.evaluations);
+    row[2] = cof_run_reported(run, objective);
+}
+
+static void extend_trace(cof_run *run)
+{
+    run->peak = fmax(run->peak, run->progress.objective);
+    if (run->progress.iterations % run->trace_stride != 0) return;
+    if (run->trace_rows == TRACE_ROWS) {
+        run->trace_rows /= 2;
+        run->trace_stride *= 2;
+        for (long t = 1; t < run->trace_rows; t++)
+            cof_copy(3, run->trace + 6 * t, run->trace + 3 * t);
+    }
+    trace_row(run, run->peak, run->trace + 3 * run->trace_rows++);
+}
+
+/* Makes the start, or takes one step from it. */
+static cof_status move(cof_run *run, bool is_start)
+{
+    const cof_engine *engine = run->model->engine;
+    if (is_start) {
+        cof_random random = cof_random_seeded(run->settings.seed, (uint64_t)run->start);
+        COF_TRY(engine->start(run->engine, run->start, &random, &run->progress));
+    } else {
+        COF_TRY(engine->step(run->engine, &run->progress));
+        run->progress.iterations++;
+    }
+    if (!isfinite(run->progress.objective))
+        return COF_FAIL_NUMERIC(run->context, "the objective overflowed");
+    extend_trace(run);
+    return COF_OK;
+}
+
+/* Replaces `fit` by the engine's present state. `progress` receives the refined objective. */
+static cof_status publish_state(cof_run *run, bool final, cof_progress *progress, cof_archive *fit)
+{
+    cof_archive_free(fit);
+    *progress = run->progress;
+    COF_TRY(run->model->engine->publish(run->engine, final, progress, fit));
+    COF_TRY(cof_archive_status(fit));
+    return isfinite(progress->objective)
+               ? COF_OK
+               : COF_FAIL_NUMERIC(run->context, "the objective overflowed");
+}
+
+static bool beats_best(const cof_run *run, double objective)
+{
+    const double best = run->best_progress.objective;
+    return run->best_start == COF_NONE || objective > best + WINNING_MARGIN * fabs(best);
+}
+
+/* Keeps the start's latent means, to compare the starts by. */
+static cof_status remember_means(cof_run *run, cof_archive *published)
+{
+    const cof_model *model = run->model;
+    const long N = run->data->rows, Q = model->dimension_count;
+    const cof_folder history = cof_root(&run->history);
+    char name[32];
+    snprintf(name, sizeof name, "mean_%ld", run->start + 1);
+    double *all = cof_put_zeros(&history, name, COF_MATRIX(N, Q));
+    COF_TRY(cof_archive_status(&run->history));
+    for (const cof_latent *latent = model->latents; latent < model->latents + model->latent_count;
+         latent++) {
+        const cof_folder folder = cof_latent_folder(latent, published);
+        const double *own = NULL;
+        if (cof_get(&folder, "mean", COF_MATRIX(N, latent->size), &own) != COF_OK)
+            return COF_FAIL_NUMERIC(run->context, "the latent '%s' overflowed", latent->name);
+        for (long n = 0; n < N; n++)
+            cof_copy(latent->size, own + n * latent->size, all + n * Q + latent->offset);
+    }
+    return COF_OK;
+}
+
+/* Only a start that wins pays for the final statistics. */
+static cof_status conclude_start(cof_run *run)
+{
+    COF_ARCHIVE(published, run->context);
+    cof_progress progress;
+    const bool is_first = run->best_start == COF_NONE;
+    COF_TRY(publish_state(run, is_first, &progress, &published));
+    if (run->settings.restarts > 1) COF_TRY(remember_means(run, &published));
+    if (beats_best(run, progress.objective)) {
+        if (!is_first) COF_TRY(publish_state(run, true, &progress, &published));
+        const cof_archive beaten = run->best;
+        run->best = published;
+        published = beaten;
+        run->best_progress = progress;
+        run->best_start = run->start;
+    }
+    run->objectives[run->start] = cof_run_reported(run, progress.objective);
+    return COF_OK;
+}
+
+static void abandon_start(cof_run *run)
+{
+    const cof_folder history = cof_root(&run->history);
+    cof_append_text(&history, "warnings", "start %ld of %ld failed and was left out: %s",
+                    run->start + 1, run->settings.restarts, run->context->error);
+}
+
+/* One move. When a start ends, goes on until another is in progress or none is left. */
+static cof_status advance(cof_run *run)
+{
+    bool is_start = !run->begun;
+    run->begun = true;
+    for (; !all_ended(run); run->start++, is_start = true) {
+        cof_status status = move(run, is_start);
+        if (status == COF_OK) {
+            if (!run->progress.converged && run->progress.iterations < cof_run_limit(run)) break;
+            status = conclude_start(run);
+        }
+        if (status == COF_NUMERIC)
+            abandon_start(run);
+        else
+            COF_TRY(status);
+        run->evaluations += run->progress.evaluations;
+        run->iterations += run->progress.iterations;
+        run->progress = (cof_progress){0};
+    }
+    return cof_archive_status(&run->history);
+}
+
+cof_status cof_run_continue(cof_run *run, cof_watcher *watch, void *closure)
+{
+    while (!all_ended(run)) {
+        COF_TRY(advance(run));
+        if (watch && !all_ended(run)) COF_TRY(watch(closure, run));
+    }
+    if (run->best_start != COF_NONE) return COF_OK;
+    if (run->settings.restarts == 1)
+        return COF_FAIL(run->context, "training failed: %s; try --restarts 5, or a smaller model",
+                        run->context->error);
+    return COF_FAIL(run->context, "training failed from all %ld starts, the last because %s",
+                    run->settings.restarts, run->context->error);
+}
+
+static void put_trace(const cof_run *run, double objective, cof_archive *fit)
+{
+    const cof_folder root = cof_root(fit);
+    double *trace = cof_put_zeros(&root, "trace", COF_MATRIX(run->trace_rows + 1, 3));
+    if (!trace) return;
+    cof_copy(3 * run->trace_rows, run->trace, trace);
+    trace_row(run, fmax(run->peak, objective), trace + 3 * run->trace_rows);
+}
+
+static void put_warnings(cof_run *run, const cof_progress *progress, cof_archive *fit)
+{
+    const cof_folder history = cof_root(&run->history);
+    const cof_entry *failures = cof_find(&history, "warnings");
+    for (long i = 0; failures && failures->texts && i < cof_shape_count(failures->shape); i++)
+        COF_FIT_WARN(fit, "%s", failures->texts[i]);
+    if (!all_ended(run))
+        COF_FIT_WARN(fit, "training has not finished; fit again with --resume to continue it");
+    else if (!progress->converged)
+        COF_FIT_WARN(fit,
+                     "training stopped at its limit of %ld iteration%s before it had converged; "
+                     "raise --iterations",
+                     progress->iterations, progress->iterations == 1 ? "" : "s");
+}
+
+static cof_status publish_start(cof_run *run, long start, const cof_progress *progress,
+                                cof_archive *published, cof_archive *fit)
+{
+    const cof_folder root = cof_root(fit), from = cof_root(published);
+    cof_coding_save(run->data->coding, fit);
+    cof_put_texts(&root, "rows", COF_VECTOR(run->data->rows), run->data->ids);
+    cof_copy_folder(&from, &root);
+    put_trace(run, progress->objective, fit);
+    put_warnings(run, progress, fit);
+
+    COF_SCRATCH(scratch, run->context);
+    cof_facts facts = {.objective = cof_run_reported(run, progress->objective),
+                       .evaluations = run->evaluations + run->progress.evaluations,
+                       .iterations = run->iterations + run->progress.iterations,
+                       .seconds = cof_clock() - run->origin,
+                       .converged = progress->converged,
+                       .finished = all_ended(run),
+                       .restarts = run->settings.restarts,
+                       .best_start = start,
+                       .objectives = run->objectives};
+    COF_TRY(cof_facts_count_rows(&scratch, run->data, &facts));
+    cof_facts_put(run->model, &facts, fit);
+    return cof_archive_status(fit);
+}
+
+cof_status cof_run_publish(cof_run *run, cof_archive *fit)
+{
+    if (!all_ended(run) && beats_best(run, run->progress.objective)) {
+        COF_ARCHIVE(published, run->context);
+        cof_progress progress;
+        const cof_status status = publish_state(run, false, &progress, &published);
+        if (status == COF_OK) return publish_start(run, run->start, &progress, &published, fit);
+        if (status != COF_NUMERIC || run->best_start == COF_NONE) return status;
+    }
+    return publish_start(run, run->best_start, &run->best_progress, &run->best, fit);
+}
+
+static void keep_progress(const cof_keeper *parent, long index, cof_progress *progress)
+{
+    const cof_keeper keeper = cof_subkeeper(parent, "progress", index);
+    cof_keep(&keeper, "objective", 1, &progress->objective);
+    cof_keep_count(&keeper, "evaluations", COF_NO_LIMIT, &progress->evaluations);
+    cof_keep_count(&keeper, "iterations", COF_NO_LIMIT, &progress->iterations);
+    cof_keep_count(&keeper, "limit", COF_NO_LIMIT, &progress->limit);
+    cof_keep_flag(&keeper, "converged", &progress->converged);
+}
+
+static void keep_archive(const cof_keeper *keeper, const char *name, cof_archive *archive)
+{
+    if (*keeper->status != COF_OK) return;
+    const cof_folder saved = cof_subfolder(&keeper->folder, "%s", name), live = cof_root(archive);
+    const cof_folder *to = keeper->restoring ? &live : &saved;
+    cof_copy_folder(keeper->restoring ? &saved : &live, to);
+    *keeper->status = cof_archive_status(to->archive);
+}
+
+void cof_run_keep(cof_run *run, const cof_keeper *keeper)
+{
+    double seconds = cof_clock() - run->origin;
+    long best_number = run->best_start + 1, stride_gap = run->trace_stride - 1;
+    cof_keep(keeper, "seconds", 1, &seconds);
+    cof_keep_count(keeper, "start", run->settings.restarts - 1, &run->start);
+    cof_keep_count(keeper, "best_start", run->start, &best_number);
+    cof_keep_count(keeper, "evaluations", COF_NO_LIMIT, &run->evaluations);
+    cof_keep_count(keeper, "iterations", COF_NO_LIMIT, &run->iterations);
+    cof_keep(keeper, "objectives", run->settings.restarts, run->objectives);
+    keep_progress(keeper, 0, &run->progress);
+    keep_progress(keeper, 1, &run->best_progress);
+    keep_archive(keeper, "best", &run->best);
+    keep_archive(keeper, "history", &run->history);
+    cof_keep(keeper, "peak", 1, &run->peak);
+    cof_keep_count(keeper, "trace_gap", COF_NO_LIMIT, &stride_gap);
+    cof_keep_count(keeper, "trace_rows", TRACE_ROWS, &run->trace_rows);
+    cof_keep(keeper, "trace", 3 * run->trace_rows, run->trace);
+    if (*keeper->status != COF_OK) return;
+
+    const cof_keeper engine = cof_subkeeper(keeper, "engine", 0);
+    run->model->engine->keep(run->engine, &engine);
+    if (!keeper->restoring) return;
+    run->origin = cof_clock() - seconds;
+    run->best_start = best_number - 1;
+    run->trace_stride = stride_gap + 1;
+    run->begun = true;
+}
+
+cof_status cof_train(const cof_model *model, const cof_data *data, const cof_settings *settings,
+                     cof_archive *fit)
+{
+    COF_SCRATCH(arena, fit->context);
+    __attribute__((cleanup(cof_run_free))) cof_run run = {0};
+    COF_TRY(cof_run_create(&arena, model, data, settings, &run));
+    COF_TRY(cof_run_continue(&run, NULL, NULL));
+    return cof_run_publish(&run, fit);
+}
