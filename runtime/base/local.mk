@@ -3,6 +3,7 @@ libcofactor_a_SOURCES += \
 	runtime/base/keeper.c \
 	runtime/base/linalg.c \
 	runtime/base/memory.c \
+	runtime/base/principal.c \
 	runtime/base/random.c \
 	runtime/base/reducer.c \
 	runtime/base/special.c \
@@ -14,6 +15,7 @@ nobase_pkginclude_HEADERS += \
 	runtime/base/keeper.h \
 	runtime/base/linalg.h \
 	runtime/base/memory.h \
+	runtime/base/principal.h \
 	runtime/base/random.h \
 	runtime/base/reducer.h \
 	runtime/base/special.h \

@@ -27,6 +27,10 @@ cof_status cof_likelihood_open(cof_arena *arena, const cof_part *part, cof_archi
 double cof_likelihood_expect(const cof_likelihood *likelihood, const double *y, const double *mean,
                              const double *variance, double *d_mean, double *d_variance);
 
+/* Adds to d_noise [D] the gradient of that value with respect to each noise variance. */
+void cof_likelihood_noise_gradient(const cof_likelihood *likelihood, const double *y,
+                                   const double *mean, const double *variance, double *d_noise);
+
 /* Replaces one row's moments [D] of f by those of y: probabilities, rates, or with noise added. */
 void cof_likelihood_moments(const cof_likelihood *likelihood, double *mean, double *variance);
 

@@ -1,4 +1,5 @@
 libcofactor_a_SOURCES += \
+	runtime/terms/likelihood.c \
 	runtime/terms/parameters.c \
 	runtime/terms/part.c
 

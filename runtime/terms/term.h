@@ -6,7 +6,8 @@
  *     backprop     adjoints -> gradients, for rows again
  *
  * and never learns how the rows were divided, so threads, minibatches, encoders and ranks change
- * no term. */
+ * no term. A minibatch's statistics, sums and rows' gradients are multiplied for it by the number
+ * of training rows over its own. */
 #ifndef COF_TERMS_TERM_H
 #define COF_TERMS_TERM_H
 
@@ -26,6 +27,20 @@ typedef struct {
     double *d_variance;     /* [count,K] likewise; NULL if `variance` is */
 } cof_rows;
 
+/* At most `most` of the rows, from their own row `first` on. */
+static inline cof_rows cof_rows_slice(const cof_rows *rows, long K, long D, long first, long most)
+{
+    cof_rows slice = *rows;
+    slice.first += first;
+    slice.count = rows->count - first < most ? rows->count - first : most;
+    slice.mean += first * K;
+    if (slice.variance) slice.variance += first * K;
+    if (slice.y) slice.y += first * D;
+    if (slice.d_mean) slice.d_mean += first * K;
+    if (slice.d_variance) slice.d_variance += first * K;
+    return slice;
+}
+
 typedef struct {
     cof_arena *arena; /* lives as long as the term */
     cof_parameters *parameters;
@@ -39,6 +54,8 @@ typedef struct {
 
 /* The first member of each kind's own state. */
 typedef struct {
+    /* NULL, unless create chose another kind's strategy for these data. */
+    const struct cof_term_kind *kind;
     long statistics; /* how many doubles accumulate adds to */
     long sums;       /* how many backprop adds to */
     long block; /* the most rows in a call; 0 asks for all at once, for a term that couples them */
@@ -73,7 +90,8 @@ typedef struct cof_term_kind {
     /* Optional. Turns the sums over all rows into gradients of global parameters. */
     void (*collect)(cof_term *term, const double *sums);
 
-    /* Optional. After a pass over all rows, writes what its map needs to predict, and warnings. */
+    /* Optional. After all rows have been passed over, writes what its map needs to predict, and
+     * warnings. */
     cof_status (*publish)(cof_term *term, const cof_rows *all, cof_archive *fit);
 } cof_term_kind;
 

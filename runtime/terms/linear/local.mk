@@ -1,0 +1,8 @@
+libcofactor_a_SOURCES += \
+	runtime/terms/linear/expect.c \
+	runtime/terms/linear/map.c
+
+nobase_pkginclude_HEADERS += \
+	runtime/terms/linear/expect.h \
+	runtime/terms/linear/map.h \
+	runtime/terms/linear/term.h

@@ -1,0 +1,22 @@
+/* The leading principal components of a matrix, for starting values. */
+#ifndef COF_BASE_PRINCIPAL_H
+#define COF_BASE_PRINCIPAL_H
+
+#include "runtime/base/memory.h"
+
+typedef struct {
+    long count;       /* those asked for, or fewer if the rank is lower */
+    double *scores;   /* [N,count] uncorrelated, with mean square 1 */
+    double *variance; /* [count] along each, largest first */
+    double total;     /* the sum of all columns' mean squares */
+} cof_components;
+
+/* Y [N,D] is centred and has no gaps. Exact when its smaller side is short; otherwise from a few
+ * rounds of subspace iteration. Y holds this rank's rows. */
+cof_status cof_principal(cof_arena *arena, long N, long D, const double *Y, long wanted,
+                         cof_components *components);
+
+/* A copy of Y [N,D] less each column's observed mean, with zeros for its gaps; NULL on failure. */
+double *cof_centred_copy(cof_arena *arena, long N, long D, const double *Y);
+
+#endif
