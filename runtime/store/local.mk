@@ -1,0 +1,6 @@
+libcofactor_a_SOURCES += \
+	runtime/store/handle.h \
+	runtime/store/read.c \
+	runtime/store/write.c
+
+nobase_pkginclude_HEADERS += runtime/store/store.h

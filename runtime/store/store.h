@@ -10,6 +10,9 @@ enum { COF_FORMAT_VERSION = 1 };
 /* Replaces the file atomically: after a failure or a kill, an earlier file is still whole. */
 cof_status cof_store_write(const cof_archive *fit, const char *path);
 
+/* Fails as a write to `path` would, by beginning one and abandoning it. */
+cof_status cof_store_check_writable(cof_context *context, const char *path);
+
 /* Adds the file's entries to an empty archive. It trusts nothing: a file that is truncated,
  * foreign or newer, that refers to other files, or that claims more than it holds is refused. */
 cof_status cof_store_read(const char *path, cof_archive *fit);

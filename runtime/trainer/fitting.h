@@ -1,0 +1,24 @@
+/* From tables to a complete fit in memory. */
+#ifndef COF_TRAINER_FITTING_H
+#define COF_TRAINER_FITTING_H
+
+#include "runtime/train/run.h"
+#include "runtime/trainer/options.h"
+
+/* The settings that `arguments` give, then those of the model's train(...), then the defaults.
+ * `arguments` may be NULL. */
+cof_status cof_settings_read(cof_arena *arena, const cof_model *model,
+                             const cof_arguments *arguments, cof_settings *settings);
+
+/* Fills an empty archive with a calibrated fit and its summary. The tables are named after the
+ * model's slots, and are left unchanged. */
+cof_status cof_fit_tables(const cof_model *model, const cof_tables *tables,
+                          const cof_settings *settings, cof_archive *fit);
+
+/* Fills an empty archive from the best state of a run, ended or not. */
+cof_status cof_fit_from_run(cof_run *run, cof_archive *fit);
+
+/* Fails unless the archive is a fit of this very model. `name` is the file's, for the message. */
+cof_status cof_fit_check_model(const cof_model *model, cof_archive *fit, const char *name);
+
+#endif
