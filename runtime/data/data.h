@@ -1,8 +1,9 @@
 /* From tables to the numbers that a model sees, and back.
  *
  * A slot is a view or an input of a model. A view's columns are divided into cuts, one for each
- * statement about it; an input has one cut. A coding, learned from the training tables and kept
- * in the fit, turns each cut into a matrix of centred, scaled or indicator columns. */
+ * statement about it; an input has one cut, or none if it only groups rows. A coding,
+ * learned from the training tables and kept in the fit, turns each cut into a matrix of centred,
+ * scaled or indicator columns. */
 #ifndef COF_DATA_DATA_H
 #define COF_DATA_DATA_H
 
@@ -65,6 +66,9 @@ typedef struct {
     const double *scale;       /* [columns] 0 marks a column that is not modelled */
     const cof_levels *levels;  /* [columns] sorted; a count of 0 for numbers */
     const cof_layout *layouts; /* [cut_count] */
+    long observed_rows;        /* training rows with at least one cell */
+    long missing_cells;        /* within those rows */
+    cof_levels warnings;       /* sentences about the columns that were left out */
 } cof_slot_coding;
 
 typedef struct {

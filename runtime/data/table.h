@@ -56,13 +56,19 @@ const char *cof_table_text(const cof_table *table, long row, long column,
 /* "FILE:LINE" or "FILE, row ID", to start a message with. */
 const char *cof_table_place(cof_arena *arena, const cof_table *table, long row);
 
+/* "1", "2", ...: the names of rows or columns that have none. NULL if memory runs out. */
+const char **cof_counting_names(cof_arena *arena, long count);
+
+/* "'a', 'b', 'c' and 12 more", for a message. */
+const char *cof_list_names(cof_arena *arena, long count, const char *const *names);
+
 /* Copies of the listed rows, where -1 gives a row of gaps. Names and levels are shared. */
 cof_status cof_table_subset(cof_arena *arena, const cof_table *table, long count, const long *rows,
                             cof_table *subset);
 cof_status cof_tables_subset(cof_arena *arena, const cof_tables *tables, long count,
                              const long *rows, cof_tables *subset);
 
-/* Replaces a table by the listed columns. */
+/* Cuts a table down, in place, to the listed columns, which are distinct. */
 cof_status cof_table_keep_columns(cof_arena *arena, cof_table *table, long count,
                                   const long *columns);
 

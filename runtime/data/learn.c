@@ -1,0 +1,274 @@
+/* Learning a coding from the training tables. */
+#include "runtime/base/vector.h"
+#include "runtime/data/dates.h"
+#include "runtime/data/layout.h"
+#include "runtime/data/number.h"
+
+#include <float.h>
+#include <math.h>
+
+/* Beyond these, variances overflow or vanish. */
+#define LARGEST_SPREAD 1e140
+#define SMALLEST_SPREAD 1e-140
+
+/* One slot while it is learned. Arrays have an element for each table column. */
+typedef struct {
+    cof_arena *arena, *scratch;
+    const cof_slot *slot;
+    const cof_table *table;
+    cof_division division;
+    double *count, *variance; /* of the observed cells */
+    double *center, *scale;
+    cof_levels *levels;
+    cof_slot_coding *coding;
+} learner;
+
+/* Adds a row's deviations from `shift` to the sums, and returns how many cells it has. */
+static double add_row(long D, const double *row, const double *shift, double *count, double *sum,
+                      double *squares)
+{
+    double cells = 0;
+#pragma omp simd reduction(+ : cells)
+    for (long c = 0; c < D; c++) {
+        const double deviation = row[c] - shift[c];
+        const double seen = deviation == deviation ? 1 : 0;
+        const double kept = deviation == deviation ? deviation : 0;
+        count[c] += seen;
+        cells += seen;
+        sum[c] += kept;
+        squares[c] += kept * kept;
+    }
+    return cells;
+}
+
+/* One pass. Sums are taken about each column's first value, so a large offset costs no digits. */
+static cof_status measure_columns(const learner *self)
+{
+    const long N = self->table->rows, D = self->table->columns;
+    const double *values = self->table->values;
+    double *sum = cof_doubles(self->scratch, D);
+    COF_TRY(cof_arena_status(self->scratch));
+    for (long c = 0; c < D; c++) {
+        long n = 0;
+        while (n < N && !isfinite(values[n * D + c])) n++;
+        self->center[c] = n < N ? values[n * D + c] : 0;
+    }
+    for (long n = 0; n < N; n++) {
+        const long cells =
+            (long)add_row(D, values + n * D, self->center, self->count, sum, self->variance);
+        self->coding->observed_rows += cells > 0;
+        self->coding->missing_cells += cells > 0 ? D - cells : 0;
+    }
+    for (long c = 0; c < D; c++) {
+        if (self->count[c] == 0) continue;
+        const double offset = sum[c] / self->count[c];
+        self->center[c] += offset;
+        self->variance[c] = self->variance[c] / self->count[c] - offset * offset;
+    }
+    return COF_OK;
+}
+
+/* Text in a covariate is a category, unless it is a stray cell among numbers, or dates. */
+static bool is_category(const cof_levels *levels)
+{
+    long numbers = 0;
+    for (long l = 0; l < levels->count; l++)
+        numbers += cof_number_spelling(levels->names[l]) != COF_NO_NUMBER;
+    double days = 0;
+    return 2 * numbers <= levels->count &&
+           cof_parse_dates(1, levels->names, &days) == COF_NOT_DATES;
+}
+
+static cof_status learn_levels(const learner *self, long c, bool has_indicators)
+{
+    long *group = NULL;
+    COF_TRY(cof_table_groups(self->arena, self->table, c, &self->levels[c], &group));
+    if (has_indicators && self->levels[c].count > COF_MAX_LEVELS)
+        return COF_FAIL(self->arena->context,
+                        "%s: column '%s' of %s '%s' has %ld distinct values, and a category may "
+                        "have at most %d",
+                        self->table->source, self->table->column_names[c],
+                        cof_slot_kind(self->slot), self->slot->name, self->levels[c].count,
+                        COF_MAX_LEVELS);
+    self->center[c] = 0;
+    self->scale[c] = has_indicators && self->levels[c].count > 1;
+    return COF_OK;
+}
+
+static cof_status learn_truths(const learner *self, long c)
+{
+    const cof_table *table = self->table;
+    double *truth = cof_doubles(self->scratch, table->levels[c].count), sum = 0;
+    COF_TRY(cof_arena_status(self->scratch));
+    cof_levels_are_truths(&table->levels[c], truth);
+    for (long n = 0; n < table->rows; n++) {
+        const double value = table->values[n * table->columns + c];
+        if (!isnan(value)) sum += truth[(long)value];
+    }
+    self->center[c] = sum / fmax(self->count[c], 1);
+    self->variance[c] = self->center[c] * (1 - self->center[c]);
+    return COF_OK;
+}
+
+/* Leaves the column's own standard deviation as its scale. */
+static cof_status learn_numbers(const learner *self, long c, cof_content content)
+{
+    cof_context *context = self->arena->context;
+    COF_TRY(cof_check_numbers(context, self->slot, content, self->table, c,
+                              !isfinite(self->variance[c])));
+    if (content == COF_BINARY && cof_table_is_text(self->table, c)) COF_TRY(learn_truths(self, c));
+    const double spread = self->variance[c] < 0 ? 0 : sqrt(self->variance[c]);
+    const bool constant = spread <= 2 * DBL_EPSILON * fabs(self->center[c]) && isfinite(spread);
+    if (!constant && !(spread > SMALLEST_SPREAD && spread < LARGEST_SPREAD))
+        return COF_FAIL(context,
+                        "%s: the values in column '%s' of %s '%s' are too %s to compute with; "
+                        "change their units",
+                        self->table->source, self->table->column_names[c],
+                        cof_slot_kind(self->slot), self->slot->name,
+                        spread < 1 ? "small" : "large");
+    self->scale[c] = constant ? 0 : spread;
+    if (content == COF_COUNTS ? self->center[c] > 0 : content == COF_BINARY && !constant) {
+        self->center[c] = 0;
+        self->scale[c] = 1;
+    }
+    return COF_OK;
+}
+
+static cof_status learn_column(const learner *self, long c)
+{
+    const long cut = self->division.cut_of[c];
+    const bool is_text = cof_table_is_text(self->table, c);
+    if (cut < 0) {
+        if (self->slot->groups_rows && c == 0) return learn_levels(self, c, false);
+        if (is_text || !isfinite(self->center[c])) self->center[c] = 0;
+        return COF_OK;
+    }
+    const cof_content content = self->slot->cuts[cut].content;
+    if (content == COF_LABELS || content == COF_CATEGORIES || (self->slot->groups_rows && c == 0) ||
+        (content == COF_COVARIATES && is_text && is_category(&self->table->levels[c])))
+        return learn_levels(self, c, true);
+    return learn_numbers(self, c, content);
+}
+
+static bool takes_scaling(const learner *self, long c)
+{
+    if (self->scale[c] == 0) return false;
+    const cof_content content = self->slot->cuts[self->division.cut_of[c]].content;
+    return content == COF_MEASUREMENTS || content == COF_COORDINATES;
+}
+
+static void apply_scaling(const learner *self)
+{
+    if (self->slot->scaling == COF_SCALE_COLUMNS) return;
+    double cells = 0, squares = 0;
+    for (long c = 0; c < self->table->columns; c++) {
+        if (!takes_scaling(self, c)) continue;
+        cells += self->count[c];
+        squares += self->count[c] * self->variance[c];
+    }
+    for (long c = 0; c < self->table->columns; c++)
+        if (takes_scaling(self, c))
+            self->scale[c] = self->slot->scaling == COF_SCALE_NONE ? 1 : sqrt(squares / cells);
+}
+
+typedef enum { MODELLED, UNMENTIONED, EMPTY, CONSTANT, FATE_COUNT } fate;
+
+static fate fate_of(const learner *self, long c)
+{
+    if (self->scale[c] != 0 || self->slot->groups_rows) return MODELLED;
+    return self->division.cut_of[c] < 0 ? UNMENTIONED : self->count[c] == 0 ? EMPTY : CONSTANT;
+}
+
+static cof_status warn_of_columns(const learner *self)
+{
+    static const char *const reasons[FATE_COUNT] = {[UNMENTIONED] = "that the model does not use",
+                                                    [EMPTY] = "with no values",
+                                                    [CONSTANT] = "with only one value"};
+    const char **names = COF_NEW(self->scratch, const char *, self->table->columns);
+    cof_levels *warnings = &self->coding->warnings;
+    warnings->names = COF_NEW(self->arena, const char *, FATE_COUNT);
+    if (!names || !warnings->names) return COF_FAULT;
+    for (fate kind = UNMENTIONED; kind < FATE_COUNT; kind++) {
+        long count = 0;
+        for (long c = 0; c < self->table->columns; c++)
+            if (fate_of(self, c) == kind) names[count++] = self->table->column_names[c];
+        if (count == 0) continue;
+        const char *text =
+            cof_format(self->arena, "%s '%s': left out %ld column%s %s: %s",
+                       cof_slot_kind(self->slot), self->slot->name, count, count == 1 ? "" : "s",
+                       reasons[kind], cof_list_names(self->scratch, count, names));
+        COF_TRY(cof_arena_status(self->arena));
+        cof_warn(self->arena->context, "%s", text);
+        warnings->names[warnings->count++] = text;
+    }
+    return COF_OK;
+}
+
+static cof_status check_something_varies(const learner *self)
+{
+    const cof_slot *slot = self->slot;
+    for (long i = 0; i < slot->cut_count && !slot->is_input; i++) {
+        if (self->coding->layouts[i].width > 0) continue;
+        const long rows = self->coding->observed_rows;
+        const long first = self->division.columns[self->division.start[i]];
+        if (rows < 2)
+            return COF_FAIL(
+                self->arena->context, "%s: view '%s' has %s, and a fit needs at least two",
+                self->table->source, slot->name, rows ? "only one row" : "no row with a value");
+        return COF_FAIL(self->arena->context,
+                        "%s: there is nothing to model in view '%s': column '%s'%s constant or "
+                        "empty",
+                        self->table->source, slot->name, self->table->column_names[first],
+                        self->division.start[i + 1] - self->division.start[i] > 1
+                            ? " and all that are modelled with it are"
+                            : " is");
+    }
+    return COF_OK;
+}
+
+static cof_status learn_slot(cof_arena *arena, const cof_slot *slot, const cof_table *table,
+                             cof_slot_coding *coding)
+{
+    COF_SCRATCH(scratch, arena->context);
+    const long D = table->columns;
+    learner self = {.arena = arena,
+                    .scratch = &scratch,
+                    .slot = slot,
+                    .table = table,
+                    .count = cof_doubles(&scratch, D),
+                    .variance = cof_doubles(&scratch, D),
+                    .center = cof_doubles(arena, D),
+                    .scale = cof_doubles(arena, D),
+                    .levels = COF_NEW(arena, cof_levels, D),
+                    .coding = coding};
+    COF_TRY(cof_arena_status(arena));
+    COF_TRY(cof_arena_status(&scratch));
+    *coding = (cof_slot_coding){.columns = D,
+                                .column_names = table->column_names,
+                                .center = self.center,
+                                .scale = self.scale,
+                                .levels = self.levels};
+    COF_TRY(cof_divide_columns(&scratch, slot, D, table->column_names, &self.division));
+    COF_TRY(measure_columns(&self));
+    for (long c = 0; c < D; c++) COF_TRY(learn_column(&self, c));
+    apply_scaling(&self);
+    COF_TRY(cof_lay_out(arena, slot, &self.division, coding));
+    COF_TRY(check_something_varies(&self));
+    return warn_of_columns(&self);
+}
+
+cof_status cof_coding_learn(cof_arena *arena, long slot_count, const cof_slot *slots,
+                            const cof_tables *tables, cof_coding *coding)
+{
+    cof_slot_coding *of = COF_NEW(arena, cof_slot_coding, slot_count);
+    COF_TRY(cof_arena_status(arena));
+    *coding = (cof_coding){slot_count, slots, of};
+    for (long s = 0; s < slot_count; s++) {
+        const cof_table *table = cof_tables_find(tables, slots[s].name);
+        if (!table || table->columns == 0)
+            return COF_FAIL(arena->context, "there is no table for %s '%s'",
+                            cof_slot_kind(&slots[s]), slots[s].name);
+        COF_TRY(learn_slot(arena, &slots[s], table, &of[s]));
+    }
+    return COF_OK;
+}
