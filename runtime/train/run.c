@@ -33,8 +33,6 @@ long cof_run_limit(const cof_run *run)
     return run->settings.iterations > 0 ? run->settings.iterations : run->progress.limit;
 }
 
-static bool all_ended(const cof_run *run) { return run->start == run->settings.restarts; }
-
 cof_status cof_run_create(cof_arena *arena, const cof_model *model, const cof_data *data,
                           const cof_settings *settings, cof_run *run)
 {
@@ -178,7 +176,7 @@ static cof_status advance(cof_run *run)
 {
     bool is_start = !run->begun;
     run->begun = true;
-    for (; !all_ended(run); run->start++, is_start = true) {
+    for (; !cof_run_ended(run); run->start++, is_start = true) {
         cof_status status = move(run, is_start);
         if (status == COF_OK) {
             if (!run->progress.converged && run->progress.iterations < cof_run_limit(run)) break;
@@ -197,9 +195,9 @@ static cof_status advance(cof_run *run)
 
 cof_status cof_run_continue(cof_run *run, cof_watcher *watch, void *closure)
 {
-    while (!all_ended(run)) {
+    while (!cof_run_ended(run)) {
         COF_TRY(advance(run));
-        if (watch && !all_ended(run)) COF_TRY(watch(closure, run));
+        if (watch && !cof_run_ended(run)) COF_TRY(watch(closure, run));
     }
     if (run->best_start != COF_NONE) return COF_OK;
     if (run->settings.restarts == 1)
@@ -224,7 +222,7 @@ static void put_warnings(cof_run *run, const cof_progress *progress, cof_archive
     const cof_entry *failures = cof_find(&history, "warnings");
     for (long i = 0; failures && failures->texts && i < cof_shape_count(failures->shape); i++)
         COF_FIT_WARN(fit, "%s", failures->texts[i]);
-    if (!all_ended(run))
+    if (!cof_run_ended(run))
         COF_FIT_WARN(fit, "training has not finished; fit again with --resume to continue it");
     else if (!progress->converged)
         COF_FIT_WARN(fit,
@@ -249,7 +247,7 @@ static cof_status publish_start(cof_run *run, long start, const cof_progress *pr
                        .iterations = run->iterations + run->progress.iterations,
                        .seconds = cof_clock() - run->origin,
                        .converged = progress->converged,
-                       .finished = all_ended(run),
+                       .finished = cof_run_ended(run),
                        .restarts = run->settings.restarts,
                        .best_start = start,
                        .objectives = run->objectives};
@@ -260,7 +258,7 @@ static cof_status publish_start(cof_run *run, long start, const cof_progress *pr
 
 cof_status cof_run_publish(cof_run *run, cof_archive *fit)
 {
-    if (!all_ended(run) && beats_best(run, run->progress.objective)) {
+    if (!cof_run_ended(run) && beats_best(run, run->progress.objective)) {
         COF_ARCHIVE(published, run->context);
         cof_progress progress;
         const cof_status status = publish_state(run, false, &progress, &published);
@@ -322,7 +320,7 @@ cof_status cof_train(const cof_model *model, const cof_data *data, const cof_set
                      cof_archive *fit)
 {
     COF_SCRATCH(arena, fit->context);
-    __attribute__((cleanup(cof_run_free))) cof_run run = {0};
+    COF_RUN(run);
     COF_TRY(cof_run_create(&arena, model, data, settings, &run));
     COF_TRY(cof_run_continue(&run, NULL, NULL));
     return cof_run_publish(&run, fit);

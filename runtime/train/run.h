@@ -39,6 +39,9 @@ typedef struct {
 /* Called between steps. Any status but COF_OK stops the run, which can be continued. */
 typedef cof_status cof_watcher(void *closure, cof_run *run);
 
+/* A run that is freed when its scope is left. */
+#define COF_RUN(name) __attribute__((cleanup(cof_run_free))) cof_run name = {0}
+
 /* Whatever it returns, cof_run_free must follow. */
 cof_status cof_run_create(cof_arena *arena, const cof_model *model, const cof_data *data,
                           const cof_settings *settings, cof_run *run);
@@ -54,6 +57,11 @@ cof_status cof_run_publish(cof_run *run, cof_archive *fit);
 void cof_run_keep(cof_run *run, const cof_keeper *keeper);
 
 void cof_run_free(cof_run *run);
+
+static inline bool cof_run_ended(const cof_run *run)
+{
+    return run->start == run->settings.restarts;
+}
 
 /* An engine's objective as it is reported: in the data's units, and negated if it is a loss. */
 double cof_run_reported(const cof_run *run, double objective);

@@ -2,8 +2,11 @@
 #ifndef COF_TRAINER_FITTING_H
 #define COF_TRAINER_FITTING_H
 
+#include "runtime/query/fit.h"
 #include "runtime/train/run.h"
 #include "runtime/trainer/options.h"
+
+enum { COF_DEFAULT_SEED = 1 };
 
 /* The settings that `arguments` give, then those of the model's train(...), then the defaults.
  * `arguments` may be NULL. */
@@ -20,5 +23,13 @@ cof_status cof_fit_from_run(cof_run *run, cof_archive *fit);
 
 /* Fails unless the archive is a fit of this very model. `name` is the file's, for the message. */
 cof_status cof_fit_check_model(const cof_model *model, cof_archive *fit, const char *name);
+
+/* Reads a fit file of this model into an empty archive, and opens it. */
+cof_status cof_fit_load(cof_arena *arena, const cof_model *model, const char *path,
+                        cof_archive *archive, cof_fit *fit);
+
+/* The slot of a view, or of the input of `factorise`. The failure lists those there are. */
+cof_status cof_model_target(cof_context *context, const cof_model *model, const char *name,
+                            long *slot);
 
 #endif

@@ -1,7 +1,22 @@
 libcofactor_a_SOURCES += \
+	runtime/trainer/ask.c \
+	runtime/trainer/checkpoint.c \
+	runtime/trainer/checkpoint.h \
+	runtime/trainer/command.c \
+	runtime/trainer/command.h \
+	runtime/trainer/console.c \
+	runtime/trainer/console.h \
+	runtime/trainer/fit.c \
+	runtime/trainer/fitting.c \
+	runtime/trainer/interrupt.c \
+	runtime/trainer/interrupt.h \
 	runtime/trainer/options.c \
-	runtime/trainer/verbs.c
+	runtime/trainer/trainer.c \
+	runtime/trainer/verbs.c \
+	runtime/trainer/views.c \
+	runtime/trainer/views.h
 
 nobase_pkginclude_HEADERS += \
+	runtime/trainer/fitting.h \
 	runtime/trainer/options.h \
 	runtime/trainer/trainer.h

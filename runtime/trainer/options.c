@@ -49,6 +49,16 @@ const char **cof_argument_list(cof_arena *arena, const cof_arguments *arguments,
     return texts;
 }
 
+const char *cof_argument_joined(cof_arena *arena, const cof_arguments *arguments, const char *name)
+{
+    long count = 0;
+    const char **texts = cof_argument_list(arena, arguments, name, &count);
+    const char *joined = count > 0 ? texts[0] : NULL;
+    for (long i = 1; joined && i < count; i++)
+        joined = cof_format(arena, "%s,%s", joined, texts[i]);
+    return joined;
+}
+
 static const cof_option *option_named(const cof_verb *verb, const char *name, size_t length)
 {
     const cof_option *option = NULL;

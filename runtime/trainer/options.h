@@ -92,6 +92,9 @@ double cof_argument_number(const cof_arguments *arguments, const char *name, dou
 const char **cof_argument_list(cof_arena *arena, const cof_arguments *arguments, const char *name,
                                long *count);
 
+/* The same values, separated by commas; NULL if there are none, or if memory runs out. */
+const char *cof_argument_joined(cof_arena *arena, const cof_arguments *arguments, const char *name);
+
 /* A line for each verb; and one verb's usage with its options. */
 void cof_print_verbs(FILE *out, const cof_verb *verbs);
 void cof_print_verb_help(FILE *out, const char *program, const cof_verb *verb);

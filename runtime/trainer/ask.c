@@ -1,0 +1,244 @@
+/* The verbs that ask something of a fit. */
+#include "runtime/base/vector.h"
+#include "runtime/data/output.h"
+#include "runtime/report/report.h"
+#include "runtime/train/facts.h"
+#include "runtime/trainer/command.h"
+
+#include <jansson.h>
+#include <string.h>
+
+enum { DEFAULT_SAMPLE_ROWS = 100 };
+
+static const char *option(const cof_command *command, const char *name)
+{
+    return cof_argument(&command->arguments, name);
+}
+
+static long whole(const cof_command *command, const char *name, long otherwise)
+{
+    return (long)cof_argument_number(&command->arguments, name, (double)otherwise);
+}
+
+static double threshold(const cof_command *command)
+{
+    return cof_argument_number(&command->arguments, "threshold", COF_DEFAULT_THRESHOLD);
+}
+
+/* The slot that the option names, or COF_NONE if it was not given. */
+static cof_status named_slot(const cof_command *command, const char *name, long *slot)
+{
+    *slot = COF_NONE;
+    if (!option(command, name)) return COF_OK;
+    return cof_model_target(command->context, command->model, option(command, name), slot);
+}
+
+static cof_status withhold(cof_context *context, const char *target, cof_sources *sources)
+{
+    long kept = 0;
+    for (long i = 0; i < sources->count; i++)
+        if (strcmp(sources->of[i].name, target) != 0) sources->of[kept++] = sources->of[i];
+    if (kept == 0)
+        return COF_FAIL(context,
+                        "'%s' is the target, so its table is withheld; give a table to predict it "
+                        "from, or use impute to fill its gaps",
+                        target);
+    if (kept < sources->count) cof_note(context, "'%s' is the target, so it is withheld", target);
+    sources->count = kept;
+    return COF_OK;
+}
+
+/* Reads and codes the DATA operands, but for the table of `withheld`, which may be NULL. */
+static cof_status read_rows(const cof_command *command, const cof_fit *fit, const char *withheld,
+                            cof_data *data)
+{
+    cof_sources sources;
+    cof_tables *tables = COF_NEW(command->arena, cof_tables, 1);
+    COF_TRY(cof_arena_status(command->arena));
+    COF_TRY(cof_command_sources(command, false, &sources));
+    if (withheld) COF_TRY(withhold(command->context, withheld, &sources));
+    COF_TRY(cof_tables_read(command->arena, &sources, tables));
+    return cof_data_code(command->arena, &fit->coding, tables, false, data);
+}
+
+/* The table that an option names, or NULL if it was not given. */
+static cof_status read_option_table(const cof_command *command, const char *name, cof_table **table)
+{
+    *table = NULL;
+    if (!option(command, name)) return COF_OK;
+    COF_TRY(cof_command_protect(command, option(command, name)));
+    *table = COF_NEW(command->arena, cof_table, 1);
+    COF_TRY(cof_arena_status(command->arena));
+    const cof_read_options options = {.id = option(command, "id")};
+    return cof_table_read_word(command->arena, option(command, name), &options, *table);
+}
+
+static cof_status write_with_sd(const cof_command *command, const cof_table *values,
+                                const cof_table *sd)
+{
+    if (option(command, "sd"))
+        COF_TRY(cof_table_write(command->context, sd, option(command, "sd")));
+    return cof_table_write(command->context, values, option(command, "output"));
+}
+
+static cof_status summary(const cof_command *command, const cof_fit *fit)
+{
+    return cof_summary_print(fit, threshold(command), option(command, "json") != NULL);
+}
+
+static cof_status predict(const cof_command *command, const cof_fit *fit)
+{
+    cof_question question = {.sd = option(command, "sd") != NULL,
+                             .modes = whole(command, "modes", 0)};
+    cof_data data;
+    cof_prediction prediction;
+    COF_TRY(named_slot(command, "target", &question.target));
+    COF_TRY(read_rows(command, fit, option(command, "target"), &data));
+    COF_TRY(cof_predict(command->arena, fit, &data, &question, &prediction));
+    return write_with_sd(command, question.modes ? &prediction.modes : &prediction.mean,
+                         &prediction.sd);
+}
+
+static cof_status embed(const cof_command *command, const cof_fit *fit)
+{
+    cof_data data;
+    cof_table mean, sd;
+    COF_TRY(read_rows(command, fit, NULL, &data));
+    COF_TRY(cof_embed(command->arena, fit, &data, &mean, &sd));
+    return write_with_sd(command, &mean, &sd);
+}
+
+static cof_status print_score(const cof_command *command, const cof_score *scored, long rows)
+{
+    const double per_row = scored->total / (double)rows;
+    if (!option(command, "json")) {
+        const char *kind = strcmp(scored->kind, "bound") == 0 ? "a lower bound" : scored->kind;
+        printf("log density %.10g over %ld row%s, %.6g a row (%s)\n", scored->total, rows,
+               rows == 1 ? "" : "s", per_row, kind);
+        return COF_OK;
+    }
+    json_t *json = json_pack("{s:f, s:f, s:I, s:s, s:s?}", "log_density", scored->total, "per_row",
+                             per_row, "rows", (json_int_t)rows, "kind", scored->kind, "target",
+                             option(command, "target"));
+    if (!json) return COF_FAIL(command->context, "the log density of these rows is not finite");
+    json_dumpf(json, stdout, JSON_INDENT(2));
+    putchar('\n');
+    json_decref(json);
+    return COF_OK;
+}
+
+static cof_status score(const cof_command *command, const cof_fit *fit)
+{
+    long target = COF_NONE;
+    cof_data data;
+    cof_score scored;
+    COF_TRY(named_slot(command, "target", &target));
+    COF_TRY(read_rows(command, fit, NULL, &data));
+    COF_TRY(cof_score_rows(command->arena, fit, &data, target, &scored));
+    const char *output = option(command, "output");
+    if (output) {
+        const cof_table rows = {.name = "score",
+                                .rows = data.rows,
+                                .columns = 1,
+                                .ids = data.ids,
+                                .column_names = (const char *[]){"log_density"},
+                                .values = scored.of_row};
+        COF_TRY(cof_table_write(command->context, &rows, output));
+        if (strcmp(output, "-") == 0) return COF_OK;
+    }
+    return print_score(command, &scored, data.rows);
+}
+
+/* The deviations go in a folder of their own, so that DIR can be given as DATA. */
+static cof_status impute(const cof_command *command, const cof_fit *fit)
+{
+    const char *folder = option(command, "output");
+    const char *sd_folder = cof_format(command->arena, "%s/sd", folder);
+    COF_TRY(cof_arena_status(command->arena));
+    cof_data data;
+    cof_tables mean, sd;
+    COF_TRY(read_rows(command, fit, NULL, &data));
+    COF_TRY(cof_impute(command->arena, fit, &data, &mean, &sd));
+    COF_TRY(cof_tables_write(command->context, &mean, folder, ""));
+    return cof_tables_write(command->context, &sd, sd_folder, "");
+}
+
+static cof_status sample(const cof_command *command, const cof_fit *fit)
+{
+    const bool has_inputs = command->arguments.operand_count > 1;
+    if (option(command, "rows") && (has_inputs || option(command, "latent")))
+        return COF_FAIL_USAGE(command->context, "%s gives the rows, so leave out --rows",
+                              has_inputs ? "DATA" : "--latent");
+    cof_table *latent = NULL;
+    cof_data inputs = {0};
+    COF_TRY(read_option_table(command, "latent", &latent));
+    if (has_inputs) COF_TRY(read_rows(command, fit, NULL, &inputs));
+    const cof_sampling sampling = {.rows = has_inputs ? inputs.rows
+                                                      : whole(command, "rows", DEFAULT_SAMPLE_ROWS),
+                                   .latent = latent,
+                                   .inputs = has_inputs ? &inputs : NULL,
+                                   .mean = option(command, "mean") != NULL,
+                                   .seed = (uint64_t)whole(command, "seed", COF_DEFAULT_SEED)};
+    cof_tables samples;
+    COF_TRY(cof_sample(command->arena, fit, &sampling, &samples));
+    return cof_tables_write(command->context, &samples, option(command, "output"), "");
+}
+
+static cof_status select_columns(const cof_command *command, const cof_fit *fit)
+{
+    long from = COF_NONE, target = COF_NONE;
+    cof_selection selection;
+    COF_TRY(named_slot(command, "from", &from));
+    COF_TRY(named_slot(command, "for", &target));
+    COF_TRY(cof_select(command->arena, fit, from, target, &selection));
+    cof_table *columns = &selection.columns;
+    columns->rows = cof_min(columns->rows, whole(command, "top", columns->rows));
+    cof_note(command->context,
+             "%.1f%% of the variance of '%s' stays ambiguous: '%s' cannot tell it",
+             100 * selection.ambiguous, option(command, "for"), option(command, "from"));
+    return cof_table_write(command->context, columns, option(command, "output"));
+}
+
+static cof_status export_tables(const cof_command *command, const cof_fit *fit)
+{
+    return cof_export(fit, threshold(command), option(command, "output"));
+}
+
+static cof_status report(const cof_command *command, const cof_fit *fit)
+{
+    cof_table *labels = NULL;
+    COF_TRY(read_option_table(command, "labels", &labels));
+    return cof_report_write(fit, threshold(command), labels, option(command, "output"));
+}
+
+static const struct {
+    const char *verb;
+    cof_status (*answer)(const cof_command *command, const cof_fit *fit);
+} answers[] = {{"summary", summary}, {"predict", predict},       {"embed", embed},
+               {"score", score},     {"impute", impute},         {"sample", sample},
+               {"report", report},   {"select", select_columns}, {"export", export_tables}};
+
+static cof_status check_outputs(const cof_command *command, const char *fit_path)
+{
+    const char *output = option(command, "output"), *sd = option(command, "sd");
+    if (sd && strcmp(sd, output ? output : "-") == 0)
+        return COF_FAIL_USAGE(command->context, "--sd needs a file of its own");
+    return cof_command_protect(command, fit_path);
+}
+
+cof_status cof_command_ask(const cof_command *command)
+{
+    const char *path = command->arguments.operands[0], *verb = command->arguments.verb->name;
+    COF_TRY(check_outputs(command, path));
+    COF_ARCHIVE(archive, command->context);
+    cof_fit fit;
+    cof_facts facts;
+    COF_TRY(cof_fit_load(command->arena, command->model, path, &archive, &fit));
+    if (cof_facts_get(command->model, &archive, &facts) != COF_OK)
+        return COF_FAIL(command->context, "%s: %s", path, command->context->error);
+    if (!facts.finished && strcmp(verb, "summary") != 0)
+        cof_warn(command->context, "%s has not finished training; fit --resume continues it", path);
+    for (long i = 0; i < COF_COUNT(answers); i++)
+        if (strcmp(answers[i].verb, verb) == 0) return answers[i].answer(command, &fit);
+    return COF_FAIL_USAGE(command->context, "a trainer has no verb '%s'", verb);
+}

@@ -1,0 +1,44 @@
+#include "runtime/trainer/command.h"
+
+#include "runtime/base/vector.h"
+
+#include <omp.h>
+#include <sys/stat.h>
+
+void cof_command_set_threads(const cof_command *command)
+{
+    const int threads = (int)cof_argument_number(&command->arguments, "threads", 0);
+    if (threads > 0) omp_set_num_threads(threads);
+}
+
+cof_status cof_command_protect(const cof_command *command, const char *input)
+{
+    static const char *const outputs[] = {"output", "sd"};
+    for (long i = 0; i < COF_COUNT(outputs); i++) {
+        const char *output = cof_argument(&command->arguments, outputs[i]);
+        struct stat from, to;
+        if (output && stat(output, &to) == 0 && S_ISREG(to.st_mode) && stat(input, &from) == 0 &&
+            from.st_dev == to.st_dev && from.st_ino == to.st_ino)
+            return COF_FAIL_USAGE(command->context,
+                                  "%s is also an input, and would be lost; write to another file",
+                                  output);
+    }
+    return COF_OK;
+}
+
+cof_status cof_command_sources(const cof_command *command, bool every, cof_sources *sources)
+{
+    const cof_arguments *arguments = &command->arguments;
+    cof_arena *arena = command->arena;
+    const cof_read_options options = {.id = cof_argument(arguments, "id"),
+                                      .transpose =
+                                          cof_argument_joined(arena, arguments, "transpose")};
+    COF_TRY(cof_arena_status(arena));
+    const long first = arguments->verb->takes_fit;
+    cof_sources named;
+    COF_TRY(cof_sources_resolve(arena, arguments->operand_count - first,
+                                arguments->operands + first, &options, &named));
+    for (long i = 0; i < named.count; i++) COF_TRY(cof_command_protect(command, named.of[i].path));
+    return cof_sources_bind(arena, &named, command->model->slot_count, command->model->slots, every,
+                            sources);
+}

@@ -1,0 +1,29 @@
+/* Standard error: notes, warnings and the progress of training. */
+#ifndef COF_TRAINER_CONSOLE_H
+#define COF_TRAINER_CONSOLE_H
+
+#include "runtime/train/run.h"
+
+typedef struct {
+    const char *program;
+    bool quiet;
+    bool has_bar;      /* standard error is a terminal */
+    bool bar_is_shown; /* and the bar is its last line */
+    double next_progress;
+    cof_archive heard; /* "warnings" lists those printed, so that none is printed twice */
+} cof_console;
+
+/* Makes the console the context's listener. */
+void cof_console_open(cof_console *console, cof_context *context, const char *program);
+void cof_console_close(cof_console *console);
+
+/* Call it after every step: it draws a bar on a terminal, and otherwise prints an occasional
+ * line. */
+void cof_console_progress(cof_console *console, const cof_run *run);
+
+/* On a terminal, shows what is happening in place of the bar. */
+void cof_console_activity(cof_console *console, const char *activity);
+
+void cof_console_error(cof_console *console, const char *text);
+
+#endif

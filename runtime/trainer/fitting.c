@@ -1,0 +1,130 @@
+#include "runtime/trainer/fitting.h"
+
+#include "runtime/base/reducer.h"
+#include "runtime/report/report.h"
+#include "runtime/store/store.h"
+#include "runtime/trainer/views.h"
+
+#include <string.h>
+
+cof_status cof_settings_read(cof_arena *arena, const cof_model *model,
+                             const cof_arguments *arguments, cof_settings *settings)
+{
+    static const cof_verb train = {.name = "train", .groups = {cof_training_options}};
+    cof_arguments all;
+    COF_TRY(cof_arguments_parse(arena, &train, 0, NULL, &all));
+    for (const cof_option *option = cof_training_options; arguments && option->name; option++) {
+        const char *text = cof_argument(arguments, option->name);
+        if (text) COF_TRY(cof_arguments_default(arena, &all, option->name, text));
+    }
+    for (long i = 0; i < model->default_count; i++)
+        if (cof_arguments_default(arena, &all, model->defaults[i].name, model->defaults[i].value))
+            return COF_FAIL(arena->context, "in the train(...) of model '%s': %s", model->name,
+                            arena->context->error);
+    *settings = (cof_settings){
+        .seed = (uint64_t)cof_argument_number(&all, "seed", COF_DEFAULT_SEED),
+        .restarts = (long)cof_argument_number(&all, "restarts", 1),
+        .iterations = (long)cof_argument_number(&all, "iterations", 0),
+        .batch = (long)cof_argument_number(&all, "batch", 0),
+        .optimiser = (cof_optimiser)cof_argument_number(&all, "optimiser", COF_OPTIMISER_AUTO)};
+    return COF_OK;
+}
+
+/* Settings stand under their options' names. One that was left to the engine is absent. */
+static void put_settings(const cof_folder *folder, const cof_settings *settings)
+{
+    static const char *const optimisers[] = {[COF_OPTIMISER_AUTO] = "auto",
+                                             [COF_LBFGS] = "lbfgs",
+                                             [COF_SCG] = "scg",
+                                             [COF_ADAM] = "adam"};
+    cof_put_number(folder, "seed", (double)settings->seed);
+    cof_put_number(folder, "restarts", (double)settings->restarts);
+    if (settings->iterations) cof_put_number(folder, "iterations", (double)settings->iterations);
+    if (settings->batch) cof_put_number(folder, "batch", (double)settings->batch);
+    cof_put_text(folder, "optimiser", optimisers[settings->optimiser]);
+    cof_put_number(folder, "threads", cof_thread_count());
+}
+
+static void put_model(const cof_run *run, cof_archive *fit)
+{
+    const cof_folder root = cof_root(fit), settings = cof_subfolder(&root, "model/settings");
+    cof_put_text(&root, "model/name", run->model->name);
+    cof_put_text(&root, "model/source", run->model->source);
+    cof_put_text(&root, "model/inference", run->model->inference);
+    put_settings(&settings, &run->settings);
+}
+
+cof_status cof_fit_from_run(cof_run *run, cof_archive *fit)
+{
+    put_model(run, fit);
+    COF_TRY(cof_run_publish(run, fit));
+    COF_SCRATCH(scratch, run->context);
+    cof_fit opened;
+    COF_TRY(cof_fit_open(&scratch, run->model, fit, &opened));
+    COF_TRY(cof_views_describe(&opened));
+    COF_TRY(cof_fit_complete(&opened, run->data, run->settings.seed, cof_run_ended(run)));
+
+    /* Opened again, so that the summary is what a reader of the file would make. */
+    COF_TRY(cof_fit_open(&scratch, run->model, fit, &opened));
+    COF_TRY(cof_summary_store(&opened));
+    return cof_archive_status(fit);
+}
+
+cof_status cof_fit_tables(const cof_model *model, const cof_tables *tables,
+                          const cof_settings *settings, cof_archive *fit)
+{
+    COF_SCRATCH(arena, fit->context);
+    cof_coding coding;
+    cof_data data;
+    cof_tables borrowed = *tables;
+    COF_TRY(cof_coding_learn(&arena, model->slot_count, model->slots, tables, &coding));
+    COF_TRY(cof_data_code(&arena, &coding, &borrowed, false, &data));
+    COF_RUN(run);
+    COF_TRY(cof_run_create(&arena, model, &data, settings, &run));
+    COF_TRY(cof_run_continue(&run, NULL, NULL));
+    return cof_fit_from_run(&run, fit);
+}
+
+cof_status cof_fit_check_model(const cof_model *model, cof_archive *fit, const char *name)
+{
+    const cof_folder root = cof_root(fit);
+    const char *source = NULL, *its_model = NULL;
+    if (cof_get_text(&root, "model/source", &source) != COF_OK ||
+        cof_get_text(&root, "model/name", &its_model) != COF_OK)
+        return COF_FAIL(fit->context, "%s: %s", name, fit->context->error);
+    if (strcmp(source, model->source) == 0) return COF_OK;
+    if (strcmp(its_model, model->name) == 0)
+        return COF_FAIL(fit->context,
+                        "%s is a fit of another model: a '%s' with other parameters or views", name,
+                        model->name);
+    return COF_FAIL(fit->context, "%s is a fit of another model: '%.100s', not '%s'", name,
+                    its_model, model->name);
+}
+
+cof_status cof_fit_load(cof_arena *arena, const cof_model *model, const char *path,
+                        cof_archive *archive, cof_fit *fit)
+{
+    COF_TRY(cof_store_read(path, archive));
+    COF_TRY(cof_fit_check_model(model, archive, path));
+    if (cof_fit_open(arena, model, archive, fit) == COF_OK) return COF_OK;
+    return COF_FAIL(arena->context, "%s: %s", path, arena->context->error);
+}
+
+cof_status cof_model_target(cof_context *context, const cof_model *model, const char *name,
+                            long *slot)
+{
+    char views[COF_MESSAGE_SIZE / 2] = "";
+    for (*slot = 0; *slot < model->slot_count; ++*slot) {
+        bool is_target = !model->slots[*slot].is_input;
+        for (long i = 0; i < model->statement_count; i++)
+            is_target |= model->statements[i].family == COF_TOPICS &&
+                         model->statements[i].factorise == *slot;
+        if (!is_target) continue;
+        if (strcmp(model->slots[*slot].name, name) == 0) return COF_OK;
+        const size_t used = strlen(views);
+        snprintf(views + used, sizeof views - used, "%s%s", used ? ", " : "",
+                 model->slots[*slot].name);
+    }
+    return COF_FAIL(context, "model '%s' has no view '%s'; choose from %s", model->name, name,
+                    views);
+}

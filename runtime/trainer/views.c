@@ -1,0 +1,108 @@
+#include "runtime/trainer/views.h"
+
+#include "runtime/terms/linear/map.h"
+
+#include <string.h>
+
+/* The arguments of a view's parts, each once. */
+typedef struct {
+    long count;
+    const char **names;
+} argument_list;
+
+/* Adds the name if it is new. */
+static long position_in(argument_list *list, const char *name)
+{
+    for (long k = 0; k < list->count; k++)
+        if (strcmp(list->names[k], name) == 0) return k;
+    list->names[list->count] = name;
+    return list->count++;
+}
+
+/* Labels are left out: they have a row of loadings for each level, not for each column. */
+static bool can_merge(const cof_fit *fit, long view)
+{
+    for (long i = 0; i < fit->model->statement_count; i++) {
+        const cof_statement *statement = &fit->model->statements[i];
+        if (statement->view != view) continue;
+        if (statement->form != COF_MAP_LINEAR || statement->family == COF_CATEGORICAL) return false;
+    }
+    return fit->model->slots[view].cut_count > 1;
+}
+
+/* The latent dimensions in the model's order, then the inputs. */
+static cof_status list_arguments(cof_arena *arena, const cof_fit *fit, long view,
+                                 const char **const *names, argument_list *list)
+{
+    const cof_model *model = fit->model;
+    const char **latent = COF_NEW(arena, const char *, model->dimension_count);
+    COF_TRY(cof_arena_status(arena));
+    long most = 0;
+    for (long i = 0; i < model->statement_count; i++) {
+        const cof_statement *statement = &model->statements[i];
+        if (statement->view != view) continue;
+        for (long k = 0; k < statement->dimension_count; k++)
+            latent[statement->dimensions[k]] = names[i][k];
+        most += fit->maps[i]->part.K;
+    }
+    *list = (argument_list){.names = COF_NEW(arena, const char *, most)};
+    COF_TRY(cof_arena_status(arena));
+    for (long q = 0; q < model->dimension_count; q++)
+        if (latent[q]) position_in(list, latent[q]);
+    for (long i = 0; i < model->statement_count; i++)
+        for (long k = 0; model->statements[i].view == view && k < fit->maps[i]->part.K; k++)
+            position_in(list, names[i][k]);
+    return COF_OK;
+}
+
+/* `names` lists the arguments of each statement. */
+static cof_status merge_view(const cof_fit *fit, long view, const char **const *names)
+{
+    COF_SCRATCH(scratch, fit->context);
+    argument_list list;
+    COF_TRY(list_arguments(&scratch, fit, view, names, &list));
+    const long D = fit->coding.of[view].columns, K = list.count;
+    const cof_folder root = cof_root(fit->archive);
+    const cof_folder folder = cof_subfolder(&root, "views/%s", fit->model->slots[view].name);
+    cof_put_texts(&folder, "dimensions", COF_VECTOR(K), list.names);
+    double *loadings = cof_put_zeros(&folder, "loadings", COF_MATRIX(D, K));
+    double *intercept = cof_put_zeros(&folder, "intercept", COF_VECTOR(D));
+    double *noise = cof_put_zeros(&folder, "noise_variance", COF_VECTOR(D));
+    COF_TRY(cof_archive_status(fit->archive));
+
+    for (long i = 0; i < fit->model->statement_count; i++) {
+        if (fit->model->statements[i].view != view) continue;
+        const cof_linear_fitted *map = (const cof_linear_fitted *)fit->maps[i];
+        const cof_part *part = &map->base.part;
+        const long *column = part->layout->column;
+        for (long k = 0; k < part->K; k++) {
+            const long merged = position_in(&list, names[i][k]);
+            for (long d = 0; d < part->D; d++)
+                loadings[column[d] * K + merged] = map->weights.loadings[d * part->K + k];
+        }
+        for (long d = 0; d < part->D; d++) {
+            intercept[column[d]] = map->weights.intercept[d];
+            if (part->statement->family == COF_NORMAL)
+                noise[column[d]] = map->base.likelihood.noise_variance[d];
+        }
+    }
+    return COF_OK;
+}
+
+cof_status cof_views_describe(const cof_fit *fit)
+{
+    const cof_model *model = fit->model;
+    COF_SCRATCH(scratch, fit->context);
+    const char ***names = COF_NEW(&scratch, const char **, model->statement_count);
+    COF_TRY(cof_arena_status(&scratch));
+    for (long i = 0; i < model->statement_count; i++) {
+        const cof_part part = cof_part_of(model, &fit->coding, i);
+        const cof_folder folder = cof_part_folder(&part, fit->archive);
+        names[i] = cof_part_argument_names(&part, &scratch);
+        COF_TRY(cof_arena_status(&scratch));
+        cof_put_texts(&folder, "dimensions", COF_VECTOR(part.K), names[i]);
+    }
+    for (long view = 0; view < model->slot_count; view++)
+        if (can_merge(fit, view)) COF_TRY(merge_view(fit, view, names));
+    return cof_archive_status(fit->archive);
+}
