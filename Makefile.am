@@ -15,6 +15,7 @@ noinst_LIBRARIES = libcompiler.a
 libcompiler_a_SOURCES =
 
 bin_PROGRAMS =
+cofactor_SOURCES =
 check_PROGRAMS =
 dist_check_SCRIPTS =
 BUILT_SOURCES =

@@ -22,6 +22,33 @@ AC_CHECK_LIB([csv], [csv_parse], [AC_SUBST([CSV_LIBS], [-lcsv])],
              [AC_MSG_ERROR([libcsv is missing (Debian: libcsv-dev)])])
 PKG_CHECK_MODULES([CHECK], [check], [], [AC_MSG_WARN([make check needs Check (Debian: check)])])
 
+# COF_IF_LINKS(WHAT, FLAGS, SYMBOL, THEN, ELSE): whether a call of SYMBOL links with FLAGS.
+AC_DEFUN([COF_IF_LINKS], [
+  AC_MSG_CHECKING([$1])
+  cof_libs=$LIBS
+  LIBS="$2 $LIBS"
+  AC_LINK_IFELSE([AC_LANG_CALL([], [$3])], [cof_links=yes], [cof_links=no])
+  LIBS=$cof_libs
+  AC_MSG_RESULT([$cof_links])
+  AS_IF([test $cof_links = yes], [$4], [$5])])
+
+# A shared HDF5 may load some thirty other libraries, which takes longer than a small fit.
+AC_ARG_ENABLE([static-hdf5],
+              [AS_HELP_STRING([--disable-static-hdf5], [always link the shared HDF5 library])])
+AS_IF([test "$enable_static_hdf5" != no], [
+  hdf5_archive="`$PKG_CONFIG --libs-only-L hdf5` -l:libhdf5.a -lsz -lz -ldl -lm"
+  COF_IF_LINKS([whether HDF5 links statically], [$hdf5_archive], [H5Fopen],
+               [HDF5_LIBS=$hdf5_archive])])
+
+AC_ARG_VAR([STATIC_LIBS], [further libraries that `cofactor build --static' must name])
+AS_IF([test -z "$STATIC_LIBS"], [
+  STATIC_LIBS="-lsz -laec -lz -lgfortran"
+  COF_IF_LINKS([for libquadmath], [-lquadmath], [strtoflt128], [STATIC_LIBS="$STATIC_LIBS -lquadmath"])
+  STATIC_LIBS="$STATIC_LIBS -lm"])
+
+COF_IF_LINKS([whether $CC takes -march=native], [-march=native], [getpid],
+             [AC_SUBST([NATIVE_CFLAGS], [-march=native])])
+
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
 WARNINGS="-Wall -Wextra -Wshadow -Wstrict-prototypes"
 AS_IF([test "$enable_werror" = yes], [WARNINGS="$WARNINGS -Werror"])

@@ -1,0 +1,70 @@
+EXTRA_PROGRAMS = cofactor
+cofactor_SOURCES += \
+	compiler/driver/cache.c \
+	compiler/driver/cache.h \
+	compiler/driver/configured.h \
+	compiler/driver/files.c \
+	compiler/driver/files.h \
+	compiler/driver/home.c \
+	compiler/driver/home.h \
+	compiler/driver/main.c \
+	compiler/driver/manual.c \
+	compiler/driver/model_verbs.c \
+	compiler/driver/models.c \
+	compiler/driver/models.h \
+	compiler/driver/trainer_verbs.c \
+	compiler/driver/verbs.h \
+	compiler/driver/toolchain.c \
+	compiler/driver/toolchain.h \
+	compiler/driver/words.c \
+	compiler/driver/words.h
+nodist_cofactor_SOURCES = compiler/driver/configured.c
+cofactor_LDADD = libcompiler.a libcofactor.a $(runtime_libs)
+
+# Generated C may contract a * b + c, which -std=c11 alone would forbid.
+trainer_cflags = -D_GNU_SOURCE $(BLAS_CFLAGS) $(JANSSON_CFLAGS) $(CPPFLAGS) \
+	-std=c11 -O2 -ffp-contract=fast -fno-math-errno $(OPENMP_CFLAGS) $(CFLAGS)
+
+# libgfortran, which LAPACK needs, refers to pthread_mutex_destroy weakly and then calls it.
+trainer_static_libs = -static $(runtime_libs) $(STATIC_LIBS) -Wl,-u,pthread_mutex_destroy
+
+installed_folders = "$(libdir)" "$(pkgincludedir)" "$(pkgdatadir)/models"
+configured = $(SHELL) $(srcdir)/compiler/driver/configured.sh
+
+compiler/driver/configured.c: compiler/driver/configured.sh Makefile libcofactor.a \
+		$(nobase_pkginclude_HEADERS)
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && { \
+	echo '#include "compiler/driver/configured.h"' && \
+	$(configured) cc $(CC) && \
+	$(configured) cflags $(trainer_cflags) && \
+	$(configured) native_cflags $(NATIVE_CFLAGS) && \
+	$(configured) ldflags $(LDFLAGS) && \
+	$(configured) libs $(runtime_libs) $(LIBS) && \
+	$(configured) static_libs $(trainer_static_libs) $(LIBS) && \
+	$(configured) runtime "$$(cat $(filter %.a %.h,$^) | sha256sum)" && \
+	$(configured) build_folders . "$(abs_top_srcdir)" "$(abs_top_srcdir)/models" && \
+	$(configured) installed_folders $(installed_folders) && \
+	set -- && for folder in $(installed_folders); do \
+		set -- "$$@" "$$(realpath -ms --relative-to="$(bindir)" "$$folder")"; done && \
+	$(configured) relative_folders "$$@"; } >$@.new && mv $@.new $@
+
+CLEANFILES += compiler/driver/configured.c
+EXTRA_DIST += compiler/driver/configured.sh
+
+# man1_MANS = cofactor.1
+cofactor.1: cofactor$(EXEEXT)
+	$(AM_V_GEN)./cofactor help --man >$@.new && mv $@.new $@
+CLEANFILES += cofactor.1
+
+completiondir = $(datadir)/bash-completion/completions
+dist_completion_DATA = compiler/driver/completion/cofactor
+
+pkgconfigdir = $(libdir)/pkgconfig
+pkgconfig_DATA = cofactor.pc
+cofactor.pc: Makefile
+	$(AM_V_GEN)printf '%s\n' 'prefix=$(prefix)' 'libdir=$(libdir)' 'includedir=$(includedir)' '' \
+		'Name: $(PACKAGE_NAME)' 'Description: Runtime for models compiled by cofactor' \
+		'Version: $(PACKAGE_VERSION)' \
+		'Cflags: -I$${includedir}/$(PACKAGE) $(BLAS_CFLAGS) $(OPENMP_CFLAGS) -ffp-contract=fast -fno-math-errno' \
+		'Libs: -L$${libdir} -lcofactor $(OPENMP_CFLAGS) $(runtime_libs)' >$@
+CLEANFILES += cofactor.pc

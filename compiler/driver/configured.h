@@ -1,0 +1,22 @@
+/* What `configure` and `make` knew, for compiling trainers as the runtime was compiled.
+ * configured.sh writes the definitions. Every list of words ends with NULL. */
+#ifndef DRIVER_CONFIGURED_H
+#define DRIVER_CONFIGURED_H
+
+extern const char *const configured_cc[];
+extern const char *const configured_cflags[];
+extern const char *const configured_native_cflags[]; /* tune for the processor at hand */
+extern const char *const configured_ldflags[];
+extern const char *const configured_libs[];
+extern const char *const configured_static_libs[];
+
+/* A digest of the runtime library and its headers. */
+extern const char *const configured_runtime[];
+
+/* The folders of the runtime library, its headers and the library of models: in the build tree,
+ * relative to the installed command, and as installed. */
+extern const char *const configured_build_folders[];
+extern const char *const configured_relative_folders[];
+extern const char *const configured_installed_folders[];
+
+#endif

@@ -1,0 +1,51 @@
+#include "compiler/driver/files.h"
+
+#include "runtime/data/output.h"
+
+#include <errno.h>
+#include <string.h>
+
+bool file_holds(const char *path, const char *text)
+{
+    FILE *file = fopen(path, "rb");
+    if (!file) return false;
+    while (*text && getc(file) == (unsigned char)*text) text++;
+    const bool same = !*text && getc(file) == EOF;
+    fclose(file);
+    return same;
+}
+
+static cof_status write_text(const void *text, FILE *out)
+{
+    fputs(text, out);
+    return COF_OK;
+}
+
+cof_status file_write_text(cof_context *context, const char *path, const char *text)
+{
+    return cof_write_file(context, path, write_text, text);
+}
+
+typedef struct {
+    cof_context *context;
+    const char *path;
+} original;
+
+static cof_status write_copy(const void *content, FILE *out)
+{
+    const original *from = content;
+    FILE *in = fopen(from->path, "rb");
+    char block[BUFSIZ];
+    for (size_t bytes = 0; in && (bytes = fread(block, 1, sizeof block, in)) > 0;)
+        fwrite(block, 1, bytes, out);
+    const int cause = errno;
+    const bool failed = !in || ferror(in);
+    if (in) fclose(in);
+    return failed ? COF_FAIL(from->context, "cannot read '%s': %s", from->path, strerror(cause))
+                  : COF_OK;
+}
+
+cof_status file_copy(cof_context *context, const char *from, const char *to)
+{
+    return cof_write_file(context, to, write_copy, &(original){context, from});
+}
