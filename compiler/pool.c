@@ -34,10 +34,7 @@ char *pool_vformat(pool *memory, const char *format, va_list arguments)
 
 char *pool_format(pool *memory, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    char *text = pool_vformat(memory, format, arguments);
-    va_end(arguments);
+    FORMAT_ARGUMENTS(text, memory);
     return text;
 }
 

@@ -36,16 +36,9 @@ static void put_line(writer *out, const char *line, const char *after)
     buffer_add(&out->body, "%*s%s%s\n", line[0] == '#' ? 0 : INDENT * out->depth, "", line, after);
 }
 
-/* Declares `name` as the text of the enclosing function's format and arguments. */
-#define FORMATTED(name)                                                                            \
-    va_list arguments;                                                                             \
-    va_start(arguments, format);                                                                   \
-    char *const name = pool_vformat(out->memory, format, arguments);                               \
-    va_end(arguments)
-
 void emit_line(writer *out, const char *format, ...)
 {
-    FORMATTED(line);
+    FORMAT_ARGUMENTS(line, out->memory);
     put_line(out, line, "");
 }
 
@@ -79,7 +72,7 @@ static int fitting_length(const char *text, int room)
 
 void emit_comment(writer *out, const char *format, ...)
 {
-    FORMATTED(text);
+    FORMAT_ARGUMENTS(text, out->memory);
     make_inert(text);
     const int room = PAGE_WIDTH - 6 - INDENT * (out->depth < 10 ? out->depth : 10);
     for (const char *rest = text, *lead = "/*"; *rest; lead = " *") {
@@ -92,14 +85,14 @@ void emit_comment(writer *out, const char *format, ...)
 
 void emit_open(writer *out, const char *format, ...)
 {
-    FORMATTED(line);
+    FORMAT_ARGUMENTS(line, out->memory);
     put_line(out, line, line[0] ? " {" : "{");
     out->depth++;
 }
 
 void emit_function(writer *out, const char *format, ...)
 {
-    FORMATTED(line);
+    FORMAT_ARGUMENTS(line, out->memory);
     put_line(out, line, "");
     put_line(out, "{", "");
     out->depth++;
