@@ -7,6 +7,7 @@
 #include "runtime/terms/part.h"
 
 typedef enum { COF_OPTIMISER_AUTO, COF_LBFGS, COF_SCG, COF_ADAM } cof_optimiser;
+typedef enum { COF_ROTATE_NONE, COF_VARIMAX, COF_PROMAX, COF_OBLIMIN } cof_rotation;
 
 typedef struct {
     uint64_t seed;
@@ -14,6 +15,7 @@ typedef struct {
     long iterations; /* the most steps from one start; 0 leaves it to the engine */
     long batch;      /* rows in a minibatch; 0 leaves it to the engine */
     cof_optimiser optimiser;
+    cof_rotation rotation; /* applied to what an engine publishes */
 } cof_settings;
 
 typedef struct {
