@@ -18,6 +18,7 @@ nobase_pkginclude_HEADERS += \
 	runtime/base/principal.h \
 	runtime/base/random.h \
 	runtime/base/reducer.h \
+	runtime/base/simd.h \
 	runtime/base/special.h \
 	runtime/base/status.h \
 	runtime/base/vector.h

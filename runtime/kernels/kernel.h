@@ -1,4 +1,4 @@
-/* A kernel over K arguments: a sum of products of factors, each product with one variance.
+/* A kernel over K arguments: sums and products of factors.
  *
  * With r^2 = sum_q w_q (x_q - z_q)^2, the factors are
  *
@@ -11,7 +11,8 @@
  *     white      1 between a row and itself, otherwise 0
  *
  * The hyperparameters are one array, theta, of positive numbers. Each factor in turn has there
- * its summand's variance if it is the summand's first, its weights, then its periods. */
+ * its variance, its weights, then its periods. In a product, only the first factor has a variance.
+ */
 #ifndef COF_KERNELS_KERNEL_H
 #define COF_KERNELS_KERNEL_H
 
@@ -31,7 +32,8 @@ typedef struct {
     cof_kernel_word word;
     const char *name; /* its folder in a fit: "rbf", "rbf_2" */
     bool ard;         /* a weight and a period for each argument, not one for all */
-    long summand;     /* from 0; the factors of a summand stand together */
+    long summand;     /* of the outermost sum, from 0; the factors of a summand stand together */
+    bool multiplies;  /* it follows another factor in a product, and has no variance of its own */
 } cof_kernel_factor;
 
 typedef struct cof_kernel {
@@ -43,7 +45,7 @@ typedef struct cof_kernel {
 
 /* Where a factor's hyperparameters stand in theta. */
 typedef struct {
-    long variance; /* its summand's */
+    long variance; /* its own, or else the one before it */
     long weights, weight_count;
     long periods, period_count;
 } cof_kernel_place;

@@ -1,0 +1,116 @@
+/* A kernel's hyperparameters: their layout, their starting values and their place in a fit. */
+#include "runtime/kernels/kernel.h"
+
+#include "runtime/base/vector.h"
+
+#include <math.h>
+
+static bool has_weights(cof_kernel_word word)
+{
+    return word != COF_KERNEL_BIAS && word != COF_KERNEL_WHITE;
+}
+
+cof_kernel_place cof_kernel_locate(const cof_kernel *kernel, long K, long factor)
+{
+    cof_kernel_place place = {0};
+    for (long f = 0; f <= factor; f++) {
+        const cof_kernel_factor *own = &kernel->factors[f];
+        long next = place.periods + place.period_count;
+        if (!own->multiplies) place.variance = next++;
+        place.weights = next;
+        place.weight_count = !has_weights(own->word) ? 0 : own->ard ? K : 1;
+        place.periods = place.weights + place.weight_count;
+        place.period_count = own->word == COF_KERNEL_PERIODIC ? place.weight_count : 0;
+    }
+    return place;
+}
+
+long cof_kernel_size(const cof_kernel *kernel, long K)
+{
+    const cof_kernel_place last = cof_kernel_locate(kernel, K, kernel->factor_count - 1);
+    return last.periods + last.period_count;
+}
+
+/* The points' mean squared distance from their centre; 1 if they coincide. */
+static double spread_of(long K, long N, const double *X)
+{
+    double total = 0;
+    for (long q = 0; q < K; q++) {
+        double mean = 0;
+        for (long n = 0; n < N; n++) mean += X[n * K + q] / (double)N;
+        for (long n = 0; n < N; n++) total += cof_square(X[n * K + q] - mean) / (double)N;
+    }
+    return total > 1e-12 ? total : 1;
+}
+
+/* How much of the variance a factor starts with, relative to the others. */
+static double share_of(const cof_kernel_factor *factor)
+{
+    return factor->multiplies ? 0 : has_weights(factor->word) ? 1 : 0.01;
+}
+
+void cof_kernel_start(const cof_kernel *kernel, long K, long N, const double *X, double variance,
+                      double *theta)
+{
+    const double spread = spread_of(K, N, X);
+    double shares = 0;
+    for (long f = 0; f < kernel->factor_count; f++) shares += share_of(&kernel->factors[f]);
+
+    /* Like factors start at different lengthscales, or they would never part. */
+    long seen[COF_KERNEL_WHITE + 1] = {0};
+    for (long f = 0; f < kernel->factor_count; f++) {
+        const cof_kernel_factor *factor = &kernel->factors[f];
+        const cof_kernel_place place = cof_kernel_locate(kernel, K, f);
+        const double shorter = (double)++seen[factor->word];
+        if (!factor->multiplies) theta[place.variance] = variance * share_of(factor) / shares;
+        const double reach = factor->word == COF_KERNEL_PERIODIC ? (double)K : spread;
+        cof_fill(place.weight_count, cof_square(shorter) / reach, theta + place.weights);
+        cof_fill(place.period_count, 2 * COF_PI * sqrt(spread / (double)K) / shorter,
+                 theta + place.periods);
+    }
+}
+
+void cof_kernel_put(const cof_kernel *kernel, long K, const double *theta, const cof_folder *folder)
+{
+    for (long f = 0; f < kernel->factor_count; f++) {
+        const cof_kernel_factor *factor = &kernel->factors[f];
+        const cof_kernel_place place = cof_kernel_locate(kernel, K, f);
+        const cof_folder own = cof_subfolder(folder, "kernel/%s", factor->name);
+        if (!factor->multiplies) cof_put_number(&own, "variance", theta[place.variance]);
+        if (place.weight_count > 0)
+            cof_put(&own, "weights", COF_VECTOR(place.weight_count), theta + place.weights);
+        if (place.period_count > 0)
+            cof_put(&own, "periods", COF_VECTOR(place.period_count), theta + place.periods);
+    }
+}
+
+static cof_status get_positive(const cof_folder *folder, const char *name, cof_shape shape,
+                               double *values)
+{
+    const long count = cof_shape_count(shape);
+    if (count == 0) return COF_OK;
+    const double *stored = NULL;
+    COF_TRY(cof_get(folder, name, shape, &stored));
+    for (long i = 0; i < count; i++)
+        if (stored[i] < 0)
+            return COF_FAIL(folder->archive->context, "the fit is damaged: %s%s is negative",
+                            folder->path, name);
+    cof_copy(count, stored, values);
+    return COF_OK;
+}
+
+cof_status cof_kernel_get(const cof_kernel *kernel, long K, const cof_folder *folder, double *theta)
+{
+    for (long f = 0; f < kernel->factor_count; f++) {
+        const cof_kernel_factor *factor = &kernel->factors[f];
+        const cof_kernel_place place = cof_kernel_locate(kernel, K, f);
+        const cof_folder own = cof_subfolder(folder, "kernel/%s", factor->name);
+        if (!factor->multiplies)
+            COF_TRY(get_positive(&own, "variance", COF_SCALAR, theta + place.variance));
+        COF_TRY(
+            get_positive(&own, "weights", COF_VECTOR(place.weight_count), theta + place.weights));
+        COF_TRY(
+            get_positive(&own, "periods", COF_VECTOR(place.period_count), theta + place.periods));
+    }
+    return COF_OK;
+}
