@@ -1,0 +1,28 @@
+/* Readable factors for models whose maps are all linear: a fixed order and sign, a rotation where
+ * the model leaves it free, and how well the starts of a run agree. */
+#ifndef COF_TRAIN_FACTORS_FACTORS_H
+#define COF_TRAIN_FACTORS_FACTORS_H
+
+#include "runtime/train/engine.h"
+
+/* Before training: a usage fault, with the reason, if the model leaves nothing to rotate. */
+cof_status cof_factors_check(cof_context *context, const cof_model *model, cof_rotation rotation);
+
+/* Orders, signs and rotates in place the factors that an engine has published: the latents'
+ * moments, a block's correlation, and each array of a part that has a column for each argument.
+ * Does nothing for a model with an encoder, a time prior or a map that is not linear. */
+cof_status cof_factors_arrange(const cof_model *model, const cof_coding *coding,
+                               cof_rotation rotation, cof_archive *fit);
+
+/* A rotation mixes the latents, so their new variances need the posterior's covariances. An engine
+ * may leave them in the fit for cof_factors_arrange, which removes them: row n has the correlations
+ * of covariance [group[n]] of [count,Q,Q]. With a count of 1, `group` may be NULL. */
+void cof_factors_put_covariance(cof_archive *fit, long Q, long count, const double *covariance,
+                                long N, const long *group);
+
+/* Writes latents/NAME/stability: for each dimension of `fit`, the mean absolute correlation with
+ * its match in each of `count` other starts, whose latent means are others[i] [N,Q]. */
+cof_status cof_factors_stability(const cof_model *model, long count, const double *const *others,
+                                 cof_archive *fit);
+
+#endif
