@@ -33,10 +33,9 @@ static void print_line(cof_console *console, const char *severity, const char *t
         fprintf(stderr, "%s\n", safe);
 }
 
-/* Remembers the warning, and tells whether it is new. */
-static bool hear(cof_console *console, const char *text)
+bool cof_hear_warning(cof_archive *earlier, const char *text)
 {
-    const cof_folder root = cof_root(&console->heard);
+    const cof_folder root = cof_root(earlier);
     const cof_entry *heard = cof_find(&root, "warnings");
     for (long i = 0; heard && i < heard->shape.size[0]; i++)
         if (strcmp(heard->texts[i], text) == 0) return false;
@@ -48,7 +47,7 @@ static void listen(void *listener, cof_severity severity, const char *text)
 {
     cof_console *console = listener;
 #pragma omp critical(cof_console)
-    if (severity == COF_WARNING ? hear(console, text) : !console->quiet)
+    if (severity == COF_WARNING ? cof_hear_warning(&console->heard, text) : !console->quiet)
         print_line(console, severity == COF_WARNING ? "warning" : NULL, text);
 }
 

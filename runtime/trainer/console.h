@@ -13,6 +13,9 @@ typedef struct {
     cof_archive heard; /* "warnings" lists those printed, so that none is printed twice */
 } cof_console;
 
+/* Adds the text to the archive's "warnings" unless it is there, and tells whether it was new. */
+bool cof_hear_warning(cof_archive *earlier, const char *text);
+
 /* Makes the console the context's listener. */
 void cof_console_open(cof_console *console, cof_context *context, const char *program);
 void cof_console_close(cof_console *console);

@@ -5,7 +5,6 @@
 #include "runtime/trainer/command.h"
 #include "runtime/trainer/interrupt.h"
 
-#include <jansson.h>
 #include <math.h>
 #include <string.h>
 #include <unistd.h>
@@ -52,25 +51,12 @@ static cof_status watch(void *closure, cof_run *run)
     return cof_clock() < job->next_checkpoint ? COF_OK : save_checkpoint(job, run);
 }
 
-static cof_status repeat_warnings(cof_archive *fit)
-{
-    const cof_folder root = cof_root(fit);
-    const char *text = NULL;
-    COF_TRY(cof_get_text(&root, "summary", &text));
-    json_t *summary = json_loads(text, 0, NULL);
-    const json_t *warnings = json_object_get(summary, "warnings");
-    for (size_t i = 0; i < json_array_size(warnings); i++)
-        cof_warn(fit->context, "%s", json_string_value(json_array_get(warnings, i)));
-    json_decref(summary);
-    return COF_OK;
-}
-
 static cof_status announce(const training *job, cof_archive *fit)
 {
     const cof_model *model = job->command->model;
     cof_facts facts;
     COF_TRY(cof_facts_get(model, fit, &facts));
-    if (facts.finished) COF_TRY(repeat_warnings(fit));
+    if (facts.finished) COF_TRY(cof_fit_repeat_warnings(fit));
     const char *outcome = !facts.finished   ? "interrupted"
                           : facts.converged ? "converged"
                                             : "stopped";

@@ -5,14 +5,14 @@
 #include "runtime/store/store.h"
 #include "runtime/trainer/views.h"
 
+#include <jansson.h>
 #include <string.h>
 
 cof_status cof_settings_read(cof_arena *arena, const cof_model *model,
                              const cof_arguments *arguments, cof_settings *settings)
 {
-    static const cof_verb train = {.name = "train", .groups = {cof_training_options}};
     cof_arguments all;
-    COF_TRY(cof_arguments_parse(arena, &train, 0, NULL, &all));
+    COF_TRY(cof_arguments_parse(arena, &cof_training_verb, 0, NULL, &all));
     for (const cof_option *option = cof_training_options; arguments && option->name; option++) {
         const char *text = cof_argument(arguments, option->name);
         if (text) COF_TRY(cof_arguments_default(arena, &all, option->name, text));
@@ -83,6 +83,19 @@ cof_status cof_fit_tables(const cof_model *model, const cof_tables *tables,
     COF_TRY(cof_run_create(&arena, model, &data, settings, &run));
     COF_TRY(cof_run_continue(&run, NULL, NULL));
     return cof_fit_from_run(&run, fit);
+}
+
+cof_status cof_fit_repeat_warnings(cof_archive *fit)
+{
+    const cof_folder root = cof_root(fit);
+    const char *text = NULL;
+    COF_TRY(cof_get_text(&root, "summary", &text));
+    json_t *summary = json_loads(text, 0, NULL);
+    const json_t *warnings = json_object_get(summary, "warnings");
+    for (size_t i = 0; i < json_array_size(warnings); i++)
+        cof_warn(fit->context, "%s", json_string_value(json_array_get(warnings, i)));
+    json_decref(summary);
+    return COF_OK;
 }
 
 cof_status cof_fit_check_model(const cof_model *model, cof_archive *fit, const char *name)

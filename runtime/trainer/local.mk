@@ -2,6 +2,7 @@ libcofactor_a_SOURCES += \
 	runtime/trainer/ask.c \
 	runtime/trainer/checkpoint.c \
 	runtime/trainer/checkpoint.h \
+	runtime/trainer/cofactor.c \
 	runtime/trainer/command.c \
 	runtime/trainer/command.h \
 	runtime/trainer/console.c \
@@ -20,3 +21,6 @@ nobase_pkginclude_HEADERS += \
 	runtime/trainer/fitting.h \
 	runtime/trainer/options.h \
 	runtime/trainer/trainer.h
+
+# The public interface, included as <cofactor.h>.
+pkginclude_HEADERS = runtime/trainer/cofactor.h

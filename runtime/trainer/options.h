@@ -48,6 +48,9 @@ extern const cof_option cof_table_options[];    /* --id, --transpose */
 extern const cof_option cof_training_options[]; /* those that train(...) may also give */
 extern const cof_option cof_running_options[];  /* --threads, --quiet */
 
+/* Has the training options alone, to hold settings that come from no command line. */
+extern const cof_verb cof_training_verb;
+
 /* NULL if there is none of that name. */
 const cof_verb *cof_verb_find(const cof_verb *verbs, const char *name);
 

@@ -39,6 +39,8 @@ const cof_option cof_training_options[] = {
     {VALUE("optimiser", "auto|lbfgs|scg|adam", COF_VALUE_CHOICE, "for gradient training (auto)")},
     {0}};
 
+const cof_verb cof_training_verb = {.name = "training", .groups = {cof_training_options}};
+
 const cof_option cof_running_options[] = {
     {WHOLE("threads", "N", 1, 1024, "threads to use (OMP_NUM_THREADS, or one a core)")},
     {FLAG("quiet", "print no progress or notes, only warnings and errors"), .letter = 'q'},
