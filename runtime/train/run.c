@@ -164,8 +164,15 @@ static cof_status conclude_start(cof_run *run)
     return COF_OK;
 }
 
+/* What the start reached before it failed is in no fit, so the trace forgets it. */
 static void abandon_start(cof_run *run)
 {
+    if (run->best_start == COF_NONE) run->trace_rows = 0;
+    run->peak = run->best_start == COF_NONE ? -INFINITY : run->best_progress.objective;
+    const double best = cof_run_reported(run, run->peak);
+    for (double *value = run->trace + 2; value < run->trace + 3 * run->trace_rows; value += 3)
+        *value = run->model->objective == COF_LOSS ? fmax(*value, best) : fmin(*value, best);
+
     const cof_folder history = cof_root(&run->history);
     cof_append_text(&history, "warnings", "start %ld of %ld failed and was left out: %s",
                     run->start + 1, run->settings.restarts, run->context->error);

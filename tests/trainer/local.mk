@@ -1,0 +1,1 @@
+check_PROGRAMS += tests/trainer/run_test
