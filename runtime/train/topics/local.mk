@@ -1,0 +1,1 @@
+nobase_pkginclude_HEADERS += runtime/train/topics/infer.h

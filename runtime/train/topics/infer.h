@@ -1,0 +1,19 @@
+/* What a fitted topic model says of new documents. Each statement's folder of the fit also holds
+ * `topics` [D,K], whose columns are word probabilities, and `document_length`, the mean count. */
+#ifndef COF_TRAIN_TOPICS_INFER_H
+#define COF_TRAIN_TOPICS_INFER_H
+
+#include "runtime/terms/part.h"
+
+/* Any member may be NULL. */
+typedef struct {
+    double *mean, *variance;   /* [N,K] of the topic proportions */
+    double *log_density;       /* [N] a lower bound on log p(counts | their total) */
+    double *class_probability; /* [N,C] over the training levels of the input of `factorise` */
+} cof_topic_answers;
+
+/* A row's class is conditioned on where `rows` give it, and inferred elsewhere. */
+cof_status cof_topics_infer(cof_context *context, const cof_model *model, const cof_coding *coding,
+                            cof_archive *fit, const cof_data *rows, const cof_topic_answers *out);
+
+#endif
