@@ -18,7 +18,8 @@ typedef enum {
     COF_BINARY,       /* 0 or 1, as they are */
     COF_COUNTS,       /* whole numbers from 0, as they are */
     COF_LABELS,       /* one indicator column for each level */
-    COF_COVARIATES,   /* numbers standardised; text as indicators of every level but the first */
+    COF_COVARIATES,   /* numbers centred and scaled; text as indicators of every level but the first
+                       */
     COF_CATEGORIES    /* as COF_COVARIATES, but numbers too are read as levels */
 } cof_content;
 

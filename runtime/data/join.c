@@ -23,8 +23,8 @@ static cof_status index_ids(const cof_table *table, cof_index *index)
     if (repeated < 0) return COF_OK;
     cof_arena *arena = index->arena;
     return COF_FAIL(arena->context,
-                    "%s: the id '%s' is repeated (first at %s); give each row its own id, or use "
-                    "--id none to join rows by position",
+                    "%s: the id '%s' is repeated (first at %s); give each row its own id, or drop "
+                    "the ids (FILE:-id) to join rows by position",
                     cof_table_place(arena, table, repeated), table->ids[repeated],
                     cof_table_place(arena, table, cof_index_find(index, table->ids[repeated])));
 }
@@ -111,7 +111,7 @@ static cof_status check_overlap(cof_arena *scratch, long count, const cof_table 
         if (strcmp(table->ids[0], all->texts[0]) == 0) foreign = table->rows;
         return COF_FAIL(scratch->context,
                         "%s shares no id with the other tables: it has '%s' where they have '%s'. "
-                        "Ids must match exactly; --id none joins rows by position",
+                        "Ids must match exactly; dropping them (FILE:-id) joins rows by position",
                         table->source, table->ids[0], all->texts[foreign]);
     }
     return COF_OK;

@@ -6,6 +6,7 @@
 #include "runtime/data/number.h"
 
 #include <math.h>
+#include <string.h>
 #include <strings.h>
 
 static cof_status find_column(const cof_slot *slot, const cof_index *names, long columns,
@@ -149,7 +150,7 @@ static cof_status refuse_text(cof_context *context, const cof_slot *slot, const 
         if (!cell) continue;
         const bool is_number = cof_number_spelling(cell) != COF_NO_NUMBER;
         numbers += is_number;
-        if (!is_number || row < 0) row = n;
+        if (!is_number || row < 0 || (!text && strchr(cell, ','))) row = n;
         if (!is_number && cof_table_is_text(table, column)) text = cell;
     }
     if (row < 0) return COF_OK;
@@ -159,6 +160,12 @@ static cof_status refuse_text(cof_context *context, const cof_slot *slot, const 
     if (slot->is_input && text && cof_parse_dates(1, &text, &days) != COF_NOT_DATES)
         advice = "but its dates cannot all be read in just one way; write them as YYYY-MM-DD, or "
                  "declare the input with (type = category)";
+    else if (!text && cof_table_is_text(table, column))
+        advice = "whose marks could be read in two ways, or differ from the other numbers'; save "
+                 "the numbers with decimal points and no thousands marks";
+    else if (numbers > 0 && row == 0 && !slot->is_input)
+        advice = "which is not a number; correct it, or delete the row if it holds units or a "
+                 "second header";
     else if (numbers > 0)
         advice = slot->is_input ? "among numbers; correct it, or declare the input with (type = "
                                   "category)"

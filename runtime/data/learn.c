@@ -154,7 +154,8 @@ static bool takes_scaling(const learner *self, long c)
 {
     if (self->scale[c] == 0) return false;
     const cof_content content = self->slot->cuts[self->division.cut_of[c]].content;
-    return content == COF_MEASUREMENTS || content == COF_COORDINATES;
+    return content == COF_MEASUREMENTS || content == COF_COORDINATES ||
+           (content == COF_COVARIATES && self->levels[c].count == 0);
 }
 
 static void apply_scaling(const learner *self)

@@ -1,20 +1,40 @@
 libcofactor_a_SOURCES += \
+	runtime/data/anndata.c \
+	runtime/data/arrange.c \
+	runtime/data/arrays.c \
+	runtime/data/bind.c \
+	runtime/data/cells.c \
 	runtime/data/data.c \
 	runtime/data/dates.c \
-	runtime/data/dates.h \
+	runtime/data/dialect.c \
+	runtime/data/heading.c \
 	runtime/data/index.c \
-	runtime/data/index.h \
 	runtime/data/join.c \
 	runtime/data/keep.c \
 	runtime/data/layout.c \
-	runtime/data/layout.h \
 	runtime/data/learn.c \
+	runtime/data/npy.c \
 	runtime/data/number.c \
-	runtime/data/number.h \
-	runtime/data/table.c
+	runtime/data/output.c \
+	runtime/data/read.c \
+	runtime/data/records.c \
+	runtime/data/source.c \
+	runtime/data/stream.c \
+	runtime/data/table.c \
+	runtime/data/text.c
 
 nobase_pkginclude_HEADERS += \
+	runtime/data/arrays.h \
+	runtime/data/cells.h \
 	runtime/data/data.h \
+	runtime/data/dates.h \
+	runtime/data/dialect.h \
+	runtime/data/formats.h \
+	runtime/data/index.h \
+	runtime/data/layout.h \
+	runtime/data/number.h \
 	runtime/data/output.h \
+	runtime/data/records.h \
 	runtime/data/source.h \
+	runtime/data/stream.h \
 	runtime/data/table.h

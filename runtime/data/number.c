@@ -2,6 +2,7 @@
 
 #include "runtime/base/vector.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -9,17 +10,16 @@
 #include <string.h>
 #include <strings.h>
 
-enum { EXACT_POWER = 22, SPELT_SIZE = 80 };
+enum { EXACT_POWER = 22, MOST_DIGITS = 19, SPELT_SIZE = 80 };
 
 static bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
-/* Appends the digits at `*text` to `*value`, which stops growing once it is beyond 2^53. */
-static long take_digits(const char **text, uint64_t *value)
+/* Appends the digits at `*text` to `*value`, which wraps around if there are too many. */
+static inline long take_digits(const char **text, uint64_t *value)
 {
     const char *start = *text, *at = start;
     uint64_t sum = *value;
-    for (; is_digit(*at); at++)
-        if (sum <= UINT64_C(1) << 53) sum = 10 * sum + (uint64_t)(*at - '0');
+    for (; is_digit(*at); at++) sum = 10 * sum + (uint64_t)(*at - '0');
     *text = at;
     *value = sum;
     return at - start;
@@ -30,44 +30,55 @@ static bool take_exponent(const char **text, long *exponent)
     const bool negative = **text == '-';
     if (negative || **text == '+') ++*text;
     uint64_t size = 0;
-    if (take_digits(text, &size) == 0) return false;
+    const long count = take_digits(text, &size);
+    if (count > 9) size = UINT32_MAX; /* leaves it to strtod */
     *exponent += negative ? -(long)size : (long)size;
-    return true;
+    return count > 0;
 }
 
-bool cof_parse_number(const char *text, double *value)
+/* digits x 10^exponent, correctly rounded, or NaN where that takes more precision. When both
+ * operands are exact, one operation rounds correctly (Clinger 1990). A long double holds the 17 to
+ * 19 digits that programs write; rounding twice then errs only by way of an exact tie. */
+static inline double scale_exactly(uint64_t digits, long exponent)
 {
     static const double power[EXACT_POWER + 1] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
                                                   1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
                                                   1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
-    const double sign = *text == '-' ? -1 : 1;
-    const char *at = text + (*text == '-' || *text == '+');
-    if (strchr("iI", *at) && (strcasecmp(at, "inf") == 0 || strcasecmp(at, "infinity") == 0)) {
-        *value = sign * INFINITY;
-        return true;
-    }
+    if (labs(exponent) > EXACT_POWER) return NAN;
+    const double scale = power[labs(exponent)];
+    if (digits <= UINT64_C(1) << DBL_MANT_DIG)
+        return exponent < 0 ? (double)digits / scale : (double)digits * scale;
+    if (LDBL_MANT_DIG != 64) return NAN;
+    const long double wide =
+        exponent < 0 ? (long double)digits / scale : (long double)digits * scale;
+    const double rounded = (double)wide;
+    const long double beyond = 2 * wide - rounded;
+    return wide != rounded && (double)beyond == beyond ? NAN : rounded;
+}
+
+bool cof_parse_number(const char *text, double *value)
+{
+    const double sign = 1 - 2 * (*text == '-');
+    const char *const start = text + ((*text == '-') | (*text == '+')), *at = start;
     uint64_t digits = 0;
-    const long whole = take_digits(&at, &digits);
-    long exponent = 0;
+    long count = take_digits(&at, &digits), exponent = 0;
     if (*at == '.') {
         at++;
         exponent = -take_digits(&at, &digits);
+        count -= exponent;
     }
-    if (whole == 0 && exponent == 0) return false;
+    if (count == 0) {
+        *value = sign * INFINITY;
+        return strcasecmp(start, "inf") == 0 || strcasecmp(start, "infinity") == 0;
+    }
     if (*at == 'e' || *at == 'E') {
         at++;
         if (!take_exponent(&at, &exponent)) return false;
     }
     if (*at) return false;
-
-    /* When both operands are exact, one operation rounds correctly (Clinger 1990). That covers
-     * most cells, at a fifth of strtod's cost. */
-    if (digits > UINT64_C(1) << 53 || labs(exponent) > EXACT_POWER)
-        *value = strtod(text, NULL);
-    else if (exponent < 0)
-        *value = sign * (double)digits / power[-exponent];
-    else
-        *value = sign * (double)digits * power[exponent];
+    for (at = start; count > MOST_DIGITS && (*at == '0' || *at == '.'); at++) count -= *at == '0';
+    *value = count > MOST_DIGITS ? NAN : sign * scale_exactly(digits, exponent);
+    if (isnan(*value)) *value = strtod(text, NULL);
     return true;
 }
 

@@ -65,7 +65,11 @@ const char *cof_table_place(cof_arena *arena, const cof_table *table, long row)
 const char **cof_counting_names(cof_arena *arena, long count)
 {
     const char **names = COF_NEW(arena, const char *, count);
-    for (long i = 0; i < count && !arena->failed; i++) names[i] = cof_format(arena, "%ld", i + 1);
+    for (long i = 0; i < count && !arena->failed; i++) {
+        char digits[COF_NUMBER_SIZE], *const end = digits + sizeof digits, *start = end;
+        for (long rest = i + 1; rest > 0; rest /= 10) *--start = (char)('0' + rest % 10);
+        names[i] = cof_copy_text(arena, start, (size_t)(end - start));
+    }
     return arena->failed ? NULL : names;
 }
 

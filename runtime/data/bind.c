@@ -1,0 +1,111 @@
+/* Which table becomes which view or input. */
+#include "runtime/data/formats.h"
+#include "runtime/data/layout.h"
+
+#include <string.h>
+
+static bool is_listed(cof_names list, const char *name)
+{
+    for (long i = 0; i < list.count; i++)
+        if (strcmp(list.names[i], name) == 0) return true;
+    return false;
+}
+
+static bool is_time_or_labels(const char *name)
+{
+    const char *suffix = strrchr(name, '_');
+    return strcmp(name, "time") == 0 || strcmp(name, "sequence") == 0 ||
+           strcmp(suffix ? suffix + 1 : name, "labels") == 0;
+}
+
+cof_status cof_sources_views(cof_arena *arena, const cof_sources *sources, const char *listed,
+                             cof_names claimed, cof_names *views)
+{
+    if (listed) {
+        COF_TRY(cof_split_list(arena, listed, views));
+        long kept = 0;
+        for (long i = 0; i < views->count; i++)
+            if (!is_listed(claimed, views->names[i])) views->names[kept++] = views->names[i];
+        views->count = kept;
+        return COF_OK;
+    }
+    *views = (cof_names){0, COF_NEW(arena, const char *, sources->count)};
+    COF_TRY(cof_arena_status(arena));
+    for (long i = 0; i < sources->count; i++) {
+        const char *name = sources->of[i].name;
+        if (!is_listed(claimed, name) && !is_time_or_labels(name))
+            views->names[views->count++] = name;
+    }
+    return COF_OK;
+}
+
+/* The one table that could be the model's one view, whatever it is called; or NULL. */
+static const cof_source *sole_table(const cof_sources *sources, long slot_count,
+                                    const cof_slot *slots, cof_names slot_names)
+{
+    long views = 0, spare = 0;
+    const cof_source *found = NULL;
+    for (long s = 0; s < slot_count; s++) views += !slots[s].is_input;
+    for (const cof_source *source = sources->of; source < sources->of + sources->count; source++) {
+        if (is_listed(slot_names, source->name)) continue;
+        if (sources->count > 1 && is_time_or_labels(source->name)) continue;
+        found = source;
+        spare++;
+    }
+    return views == 1 && spare == 1 ? found : NULL;
+}
+
+static cof_status pass_over(cof_arena *scratch, const cof_source *source, cof_names slot_names)
+{
+    if (source->from_folder) {
+        cof_note(scratch->context, "skipped %s: the model has no view or input '%s'", source->label,
+                 source->name);
+        return COF_OK;
+    }
+    return COF_FAIL(scratch->context, "the model has no view or input '%s' for %s; it has %s. %s",
+                    source->name, source->label,
+                    cof_list_names(scratch, slot_names.count, slot_names.names),
+                    is_time_or_labels(source->name)
+                        ? "A table of that name becomes a view only if --views names it"
+                        : "Name the table, as in NAME=FILE, or leave it out");
+}
+
+cof_status cof_sources_bind(cof_arena *arena, const cof_sources *sources, long slot_count,
+                            const cof_slot *slots, bool every, cof_sources *bound)
+{
+    cof_context *context = arena->context;
+    COF_SCRATCH(scratch, context);
+    const cof_names names = {slot_count, COF_NEW(&scratch, const char *, slot_count)};
+    bool *used = COF_NEW(&scratch, bool, sources->count);
+    cof_sources given = {0, COF_NEW(arena, cof_source, slot_count)};
+    if (!names.names || !used || !given.of) return COF_FAULT;
+    for (long s = 0; s < slot_count; s++) names.names[s] = slots[s].name;
+
+    const cof_source *sole = sole_table(sources, slot_count, slots, names);
+    for (const cof_slot *slot = slots; slot < slots + slot_count; slot++) {
+        const cof_source *source = cof_sources_find(sources, slot->name);
+        if (!source && !slot->is_input) source = sole;
+        if (!source && every)
+            return COF_FAIL(context, "there is no table for %s '%s'; give one as %s=FILE (%s)",
+                            cof_slot_kind(slot), slot->name, slot->name,
+                            cof_sources_list(&scratch, sources));
+        if (!source) continue;
+        used[source - sources->of] = true;
+        given.of[given.count] = *source;
+        given.of[given.count++].name = slot->name;
+    }
+    for (long i = 0; i < sources->count; i++)
+        if (!used[i]) COF_TRY(pass_over(&scratch, &sources->of[i], names));
+    if (given.count == 0)
+        return COF_FAIL(context, "no table is named as a view of the model, which has %s; %s",
+                        cof_list_names(&scratch, names.count, names.names),
+                        cof_sources_list(&scratch, sources));
+    for (const cof_slot *slot = slots; slot < slots + slot_count; slot++) {
+        const cof_source *source = cof_sources_find(&given, slot->name);
+        if (source)
+            cof_note(context, "%s %s: %s%s", cof_slot_kind(slot), slot->name, source->label,
+                     source->transposed ? ", transposed" : "");
+    }
+    *bound = given;
+    return COF_OK;
+}

@@ -1,0 +1,210 @@
+/* Finding the header of a text table, below any titles, or finding that there is none. */
+#include "runtime/base/vector.h"
+#include "runtime/data/dates.h"
+#include "runtime/data/dialect.h"
+#include "runtime/data/number.h"
+
+#include <math.h>
+#include <string.h>
+#include <strings.h>
+
+enum { MOST_TITLES = 40, TYPED_RECORDS = 12 };
+
+typedef enum { GAP, TEXT, WHOLE, FRACTION, KIND_COUNT } kind;
+
+typedef struct {
+    const cof_head *head;
+    long width;
+    kind *kinds; /* [width] what each column holds, further down */
+    bool has_numbers, has_fractions;
+} outline;
+
+/* Dates count as whole numbers. `value` is NaN unless the text is a number. */
+static kind kind_of(const char *text, double *value)
+{
+    if (cof_parse_spelt(text, '.', value) || cof_parse_spelt(text, ',', value))
+        return *value == floor(*value) ? WHOLE : FRACTION;
+    double days = 0;
+    *value = NAN;
+    if (cof_is_gap_text(text)) return GAP;
+    return cof_parse_dates(1, &text, &days) == COF_NOT_DATES ? TEXT : WHOLE;
+}
+
+static kind kind_of_column(const cof_head *head, long column)
+{
+    long counts[KIND_COUNT] = {0};
+    double value = 0;
+    for (long r = cof_max(head->count / 2, head->count - TYPED_RECORDS); r < head->count; r++)
+        if (column < head->records[r].width)
+            counts[kind_of(head->records[r].fields[column], &value)]++;
+    if (counts[TEXT] > counts[WHOLE] + counts[FRACTION]) return TEXT;
+    return counts[FRACTION] ? FRACTION : counts[WHOLE] ? WHOLE : GAP;
+}
+
+/* R heads every column but that of the row names. */
+static bool is_short(const outline *self, const cof_record *record)
+{
+    return record->width == self->width - 1;
+}
+
+static bool is_full(const outline *self, const cof_record *record)
+{
+    for (long i = 1; i < cof_min(record->width, self->width); i++)
+        if (!*record->fields[i]) return false;
+    return record->width >= self->width - 1 && cof_record_extent(record) <= self->width;
+}
+
+/* What a record has in the columns that hold numbers. */
+static void tally(const outline *self, const cof_record *record, long counts[KIND_COUNT])
+{
+    const long shift = is_short(self, record);
+    double value = 0;
+    for (long i = 0; i < cof_min(record->width, self->width - shift); i++)
+        if (self->kinds[i + shift] >= WHOLE) counts[kind_of(record->fields[i], &value)]++;
+}
+
+/* The first record that names every column in words; a later one if that was a title after all. */
+static long find_names(const outline *self)
+{
+    const cof_record *records = self->head->records;
+    long found = -1;
+    for (long r = 0; r < cof_min(self->head->count, MOST_TITLES); r++) {
+        const bool after_title = found >= 0 && is_short(self, &records[found]);
+        if (found >= 0 && !self->has_numbers && (!after_title || r > found + 1)) break;
+        if (!is_full(self, &records[r])) continue;
+        long counts[KIND_COUNT] = {0};
+        tally(self, &records[r], counts);
+        if (self->has_numbers && counts[TEXT] <= counts[WHOLE] + counts[FRACTION]) {
+            if (counts[WHOLE] + counts[FRACTION] > 0) break;
+            continue;
+        }
+        if (found < 0 || records[r].after_blank ||
+            (after_title && (self->has_numbers || strcasecmp(records[r].fields[0], "id") == 0)))
+            found = r;
+    }
+    return found;
+}
+
+/* Whether the numbers of a record, from field `first`, only rise or only fall. */
+static bool is_ordered(const cof_record *record, long first)
+{
+    bool rises = true, falls = true;
+    double before = 0, value = 0;
+    for (long i = first; i < record->width && (rises || falls); i++, before = value) {
+        kind_of(record->fields[i], &value);
+        rises &= i == first || value > before;
+        falls &= i == first || value < before;
+    }
+    return rises || falls;
+}
+
+/* Years, wavelengths or pandas' 0, 1, 2 as names: in order where no row is, and unlike the rows or
+ * too many for chance. */
+static bool numbers_are_names(const outline *self, long r, const long counts[KIND_COUNT])
+{
+    const cof_record *records = self->head->records;
+    const long numbers = counts[WHOLE] + counts[FRACTION];
+    const long first = records[r].width > numbers;
+    const bool unlike = counts[FRACTION] == 0 && self->has_fractions;
+    if (numbers < (unlike ? 2 : 8) || !is_ordered(&records[r], first)) return false;
+    const bool from_zero = strcmp(records[r].fields[first], "0") == 0 &&
+                           strcmp(records[r].fields[first + 1], "1") == 0;
+    long ordered = 0, fractions = 0;
+    for (long other = r + 1; other < self->head->count; other++) {
+        long own[KIND_COUNT] = {0};
+        tally(self, &records[other], own);
+        ordered += is_ordered(&records[other], self->width - numbers);
+        fractions += own[FRACTION] == numbers;
+    }
+    const long rows = self->head->count - r - 1;
+    if (unlike && 10 * fractions >= 9 * rows && (from_zero || numbers > 2)) return true;
+    return numbers >= 8 && ordered == 0;
+}
+
+/* Whether a record that is not plainly a header is one. */
+static bool is_header(const outline *self, long r)
+{
+    const cof_record *record = &self->head->records[r];
+    long counts[KIND_COUNT] = {0};
+    tally(self, record, counts);
+    if (strcasecmp(record->fields[0], "id") == 0 || !self->has_numbers) return true;
+    if (!*record->fields[0] && counts[GAP] == (self->kinds[0] >= WHOLE) &&
+        (self->kinds[0] == TEXT ||
+         (self->kinds[0] == WHOLE && (is_ordered(record, 1) || record->quoted))))
+        return true;
+    if (is_short(self, record) && record->quoted) return true;
+    if (counts[TEXT] > 0 && (counts[FRACTION] == 0 || counts[TEXT] >= counts[FRACTION]))
+        return true;
+    return numbers_are_names(self, r, counts);
+}
+
+/* In a table of text alone, a first line whose every field comes again below is a row. */
+static bool recurs(const outline *self, long r)
+{
+    const cof_head *head = self->head;
+    if (self->has_numbers || head->records[r].width != self->width) return false;
+    const long last = self->width - 1;
+    for (long other = r + 1; other < head->count; other++)
+        if (last < head->records[other].width &&
+            strcmp(head->records[other].fields[last], head->records[r].fields[last]) == 0)
+            return strcasecmp(head->records[r].fields[0], "id") != 0 && *head->records[r].fields[0];
+    return false;
+}
+
+static cof_status draw_outline(cof_arena *arena, const cof_head *head, outline *self)
+{
+    *self = (outline){.head = head, .width = 1};
+    for (const cof_record *record = head->records; record < head->records + head->count; record++)
+        if (record->width <= head->width)
+            self->width = cof_max(self->width, cof_record_extent(record));
+    self->kinds = COF_NEW(arena, kind, self->width);
+    COF_TRY(cof_arena_status(arena));
+    for (long c = 0; c < self->width; c++) {
+        self->kinds[c] = kind_of_column(head, c);
+        self->has_numbers |= self->kinds[c] >= WHOLE;
+        self->has_fractions |= self->kinds[c] == FRACTION;
+    }
+    return COF_OK;
+}
+
+static bool is_title(const outline *self, const cof_record *record)
+{
+    double value = 0;
+    return self->width > 1 && cof_record_extent(record) == 1 &&
+           kind_of(record->fields[0], &value) == TEXT;
+}
+
+static cof_status name_columns(cof_arena *arena, const outline *self, const cof_record *header,
+                               cof_heading *heading)
+{
+    const bool shift = is_short(self, header) && strcasecmp(header->fields[0], "id") != 0;
+    if (header->width != self->width && !shift) heading->width = cof_record_extent(header);
+    heading->names = COF_NEW(arena, const char *, heading->width);
+    COF_TRY(cof_arena_status(arena));
+    for (long c = 0; c < heading->width; c++)
+        heading->names[c] = c < shift ? "" : header->fields[c - shift];
+    return COF_OK;
+}
+
+cof_status cof_find_heading(cof_arena *arena, const cof_head *head, cof_heading *heading)
+{
+    outline self;
+    COF_TRY(draw_outline(arena, head, &self));
+    long top = find_names(&self);
+    bool headed = top >= 0;
+    if (!headed) {
+        for (top = 0; top + 1 < head->count && is_title(&self, &head->records[top]);) top++;
+        headed = is_header(&self, top);
+    }
+    headed = headed && !recurs(&self, top);
+    if (!headed && head->records[0].width >= self.width) top = 0; /* rows with gaps, not titles */
+    *heading = (cof_heading){.width = self.width, .first = top + headed, .skipped = top};
+    if (headed) return name_columns(arena, &self, &head->records[top], heading);
+
+    /* NumPy writes its header as a comment. */
+    long counts[KIND_COUNT] = {0};
+    tally(&self, &head->comment, counts);
+    if (head->comment.width == self.width && counts[TEXT] > 0)
+        return name_columns(arena, &self, &head->comment, heading);
+    return COF_OK;
+}
