@@ -74,12 +74,12 @@ typedef struct {
     column_range *ranges;
 } graph_cut;
 
-/* Each `symbol` is a C identifier made from the name, and no two slots, latents or statements
- * share one. Put a prefix before it, never a suffix after it. */
+/* Each `symbol` is a C identifier made from the name, which no other in its list (slots, latents or
+ * statements) has. Put a prefix before it, never a suffix after it. */
 typedef struct {
     const char *name, *symbol;
     bool is_input, named_by_data, groups_rows;
-    bool is_category; /* an input with `type = category` */
+    bool is_category; /* `type = category` */
     scaling scaling;
     long cut_count;
     graph_cut *cuts;
@@ -187,5 +187,18 @@ typedef struct {
     const char *inference; /* in words */
     const char *resolved;  /* source that compiles to this model again */
 } graph_model;
+
+static inline bool latent_holds(const graph_latent *latent, long dimension)
+{
+    return dimension >= latent->offset && dimension < latent->offset + latent->size;
+}
+
+/* The block of a column of the [N,Q] moments. */
+static inline const graph_latent *latent_of(const graph_model *model, long dimension)
+{
+    const graph_latent *latent = model->latents;
+    while (!latent_holds(latent, dimension)) latent++;
+    return latent;
+}
 
 #endif

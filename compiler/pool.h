@@ -26,10 +26,10 @@ char *pool_vformat(pool *memory, const char *format, va_list arguments);
 void pool_free(pool *memory);
 
 /* In a function that ends in `format, ...`: declares `name` as the text that they make. */
-#define FORMAT_ARGUMENTS(name, memory) \
-    va_list arguments; \
-    va_start(arguments, format); \
-    char *const name = pool_vformat((memory), format, arguments); \
+#define FORMAT_ARGUMENTS(name, memory)                                                             \
+    va_list arguments;                                                                             \
+    va_start(arguments, format);                                                                   \
+    char *const name = pool_vformat((memory), format, arguments);                                  \
     va_end(arguments)
 
 /* Adds a zeroed item to an array that began empty and has only grown this way, and points at it.

@@ -5,17 +5,21 @@
 #include "compiler/graph.h"
 #include "compiler/pool.h"
 
-const char *kernel_text(pool *memory, const graph_kernel *kernel); /* rbf(ard = true) + white */
+const char *kernel_text(pool *memory, const graph_kernel *kernel);    /* rbf(ard = true) + white */
+const char *network_text(pool *memory, const graph_network *network); /* hidden = [8], ... */
 
 /* x[1..2], own.gene: columns of the [N,Q] moments. */
 const char *dimensions_text(pool *memory, const graph_model *model, long count,
                             const long *dimensions);
+
+const char *column_text(pool *memory, column_ref column); /* x1, "a b" or 3 */
 
 /* tests[x1, x2], and the whole `tests[x1, x2] ~ normal(...)`. */
 const char *subject_text(pool *memory, const graph_model *model, const graph_statement *statement);
 const char *statement_text(pool *memory, const graph_model *model,
                            const graph_statement *statement);
 
+/* `x ~ normal`, and `infer x = point`. */
 const char *prior_text(pool *memory, const graph_model *model, const graph_latent *latent);
 const char *posterior_text(pool *memory, const graph_model *model, const graph_latent *latent);
 

@@ -15,10 +15,17 @@ typedef struct {
  *
  *     slot_SYMBOL   latent_SYMBOL   statement_SYMBOL
  *
- * Names that start so, or with kernel_, network_, encoder_, cuts_, columns_, dimensions_, inputs_,
- * views_ or model_, are taken. */
+ * Names that start so, or with kernel_, network_ or model_, are taken. */
 engine_symbols emit_gradient_engine(writer *out, const graph_model *model);
 engine_symbols emit_likelihood_engine(writer *out, const graph_model *model);
 engine_symbols emit_updates_engine(writer *out, const graph_model *model);
+engine_symbols emit_topics_engine(writer *out, const graph_model *model);
+
+/* C expressions for the runtime's kinds of posterior, term and fitted map; NULL if there is none.
+ */
+const char *posterior_kind(writer *out, const graph_latent *latent);
+const char *prior_kind(writer *out, const graph_latent *latent);
+const char *term_kind(writer *out, const graph_statement *statement);
+const char *map_kind(writer *out, const graph_statement *statement);
 
 #endif

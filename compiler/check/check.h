@@ -1,0 +1,11 @@
+/* From a model's resolved statements to its graph. */
+#ifndef COMPILER_CHECK_CHECK_H
+#define COMPILER_CHECK_CHECK_H
+
+#include "compiler/graph.h"
+#include "compiler/resolve.h"
+
+/* The graph without its plan, or NULL after an error. */
+graph_model *check(diagnostics *diags, const model_closure *closure, node_list statements);
+
+#endif

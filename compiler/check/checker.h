@@ -1,0 +1,63 @@
+/* What the parts of the checker share. A reader that meets a fault reports it and gives a harmless
+ * value, so that one run finds many faults. */
+#ifndef COMPILER_CHECK_CHECKER_H
+#define COMPILER_CHECK_CHECKER_H
+
+#include "compiler/graph.h"
+#include "compiler/limits.h"
+#include "compiler/syntax/tree.h"
+#include "compiler/words.h"
+
+typedef enum { NAMES_VIEW = 1, NAMES_INPUT = 2, NAMES_LATENT = 4 } name_kind;
+
+typedef struct {
+    const char *name;
+    name_kind kind;
+    long index; /* of its slot or latent; NO_SLOT if its declaration is at fault */
+    span span;
+    bool used; /* a view stands left of a `~`; anything else stands right of one */
+} declared_name;
+
+typedef struct {
+    pool *memory;
+    diagnostics *diags;
+    graph_model *model;
+    bool incomplete; /* some statements did not parse, so nothing can be called missing */
+    long name_count;
+    declared_name *names;
+    long range_count; /* in all views' brackets */
+} checker;
+
+/* names.c. `kinds` is a set of name_kind. */
+void declare_all(checker *c, node_list statements);
+declared_name *find_name(const checker *c, const char *name, int kinds);
+const char *name_kind_text(name_kind kind); /* "a view" */
+
+/* What `use` names, or NULL after an error. `wanted` ends the sentence "'a' is
+ * a view, but ...". */
+declared_name *expect_name(checker *c, const node *use, int kinds, const char *wanted);
+
+/* The slot of the input that an option such as `by` names, or NO_SLOT. */
+long read_grouping(checker *c, const node *call, const char *option);
+
+/* values.c. A `call` may also be a bare name, which has no arguments. */
+const word *expect_word(checker *c, word_kind kind, const node *call); /* checks its options too */
+void check_options(checker *c, const word *entry, const node *call);
+node_list positional_arguments(checker *c, const node *call);
+void refuse_arguments(checker *c, const word *entry, const node *call, long allowed);
+const node *option_value(const node *call, const char *name); /* or NULL */
+int read_choice(checker *c, const node *call, const char *option, word_kind kind, int otherwise);
+bool read_whole(checker *c, const node *value, const char *what, long least, long most,
+                long *number);
+const graph_kernel *read_kernel(checker *c, const node *call); /* its `kernel` and `ard` */
+graph_network read_network(checker *c, const node *call);      /* its `hidden` and `activation` */
+
+/* columns.c: adds to a view the cut that `subject` selects. */
+long add_cut(checker *c, long view, const node *subject, cut_content content);
+
+/* views.c and latents.c: `subject ~ value` and `infer subject = value`. */
+void check_view_statement(checker *c, long view, const node *subject, const node *value);
+void check_prior(checker *c, graph_latent *latent, const node *subject, const node *value);
+void check_posterior(checker *c, graph_latent *latent, const node *subject, const node *value);
+
+#endif

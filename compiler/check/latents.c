@@ -1,0 +1,152 @@
+/* `LATENT ~ PRIOR` and `infer LATENT = POSTERIOR`. */
+#include "compiler/check/checker.h"
+
+#include <stdlib.h>
+
+/* Records in `place` that the block now has its prior or posterior, if it may. */
+static bool claim(checker *c, span *place, const char *what, const node *subject, const node *value)
+{
+    if (subject->kind == NODE_INDEX) {
+        diag_error(c->diags, subject->span, "a %s is for a whole block, not a slice", what);
+        diag_help(c->diags, "declare these dimensions as a latent of their own");
+        return false;
+    }
+    if (place->source) {
+        diag_error(c->diags, subject->span, "'%s' already has a %s", subject->text, what);
+        diag_note(c->diags, *place, "it is here");
+        return false;
+    }
+    *place = value->span;
+    return true;
+}
+
+static void read_normal_prior(checker *c, graph_latent *latent, const node *value)
+{
+    const node_list arguments = positional_arguments(c, value);
+    if (arguments.count == 0) return;
+    if (arguments.count == 1 && node_is_name(arguments.at[0], "correlated")) {
+        latent->prior = PRIOR_CORRELATED;
+    } else if (arguments.at[0]->kind == NODE_CALL) {
+        diag_error(c->diags, arguments.at[0]->span, "latent '%s' cannot depend on a map",
+                   latent->name);
+        diag_help(c->diags, "put the arguments beside it in the views' maps, or let the factors of "
+                            "one block correlate with normal(correlated)");
+    } else {
+        diag_error(c->diags, arguments.at[0]->span,
+                   "a latent's normal prior has mean 0 and variance 1");
+        diag_help(c->diags, "write 'normal' or 'normal(correlated)'");
+    }
+}
+
+static void read_time_prior(checker *c, graph_latent *latent, const word *entry, const node *value)
+{
+    const node_list arguments = positional_arguments(c, value);
+    latent->kernel = read_kernel(c, value);
+    latent->by = read_grouping(c, value, "by");
+    if (arguments.count == 0) {
+        diag_error(c->diags, value->span, "a gp prior needs the input that it runs over");
+        diag_help(c->diags, "declare 'input time', and write gp(time)");
+        return;
+    }
+    const node *over = arguments.at[0];
+    if (find_name(c, over->text, NAMES_LATENT)) {
+        diag_error(c->diags, over->span,
+                   "a gp prior over another latent is a deep model, which cannot be fitted");
+        diag_help(c->diags,
+                  "the nearest is one layer, with both blocks in the view's map: "
+                  "gp(%s, %s)",
+                  latent->name, over->text);
+        return;
+    }
+    refuse_arguments(c, entry, value, 1);
+    const declared_name *time = expect_name(c, over, NAMES_INPUT, "a gp prior runs over an input");
+    if (!time) return;
+    latent->time = time->index;
+    if (over->kind == NODE_INDEX) diag_error(c->diags, over->span, "an input is used whole");
+    if (c->model->slots[time->index].is_category || time->index == latent->by) {
+        diag_error(c->diags, over->span, "a gp prior runs over numbers, but '%s' holds levels",
+                   time->name);
+        diag_help(c->diags, "give the times and the groups as two inputs: gp(time, by = %s)",
+                  time->name);
+    }
+}
+
+void check_prior(checker *c, graph_latent *latent, const node *subject, const node *value)
+{
+    if (!claim(c, &latent->prior_span, "prior", subject, value)) return;
+    const word *entry = expect_word(c, WORD_PRIOR, value);
+    if (!entry) return;
+    latent->prior = (latent_prior)entry->value;
+    if (latent->prior == PRIOR_NORMAL)
+        read_normal_prior(c, latent, value);
+    else if (latent->prior == PRIOR_GP)
+        read_time_prior(c, latent, entry, value);
+    else
+        refuse_arguments(c, entry, value, 0);
+}
+
+static void read_encoder_views(checker *c, graph_encoder *encoder, const node *call)
+{
+    const node_list arguments = positional_arguments(c, call);
+    bool taken[MAX_SLOTS] = {0};
+    if (arguments.count == 0) {
+        diag_error(c->diags, call->span, "an encoder needs a view to read");
+        diag_help(c->diags, "name one or more, or write %s(views)", call->text);
+    }
+    for (long i = 0; i < arguments.count; i++) {
+        const node *argument = arguments.at[i];
+        const declared_name *view = expect_name(c, argument, NAMES_VIEW, "an encoder reads views");
+        if (!view) continue;
+        if (argument->kind == NODE_INDEX)
+            diag_error(c->diags, argument->span, "an encoder reads a whole view");
+        else if (taken[view->index])
+            diag_error(c->diags, argument->span, "'%s' is given twice", view->name);
+        else
+            *POOL_PUSH(c->memory, encoder->views, encoder->view_count) = view->index;
+        taken[view->index] = true;
+    }
+}
+
+static double read_corruption(checker *c, const node *call)
+{
+    const node *value = option_value(call, "corrupt");
+    if (!value) return 0;
+    const double share = value->kind == NODE_NUMBER ? strtod(value->text, NULL) : -1;
+    if (share >= 0 && share < 1) return share > 0 ? share : 0;
+    diag_error(c->diags, value->span,
+               "'corrupt' is the share of cells hidden in training, from 0 to below 1, not '%.60s'",
+               node_text(c->memory, value));
+    return 0;
+}
+
+static const graph_encoder *read_encoder(checker *c, const node *call)
+{
+    if (call->kind == NODE_NAME && find_name(c, call->text, NAMES_VIEW)) {
+        diag_error(c->diags, call->span, "a posterior takes an encoder, not a view alone");
+        diag_help(c->diags, "write linear(%s), kernel_map(%s) or mlp(%s)", call->text, call->text,
+                  call->text);
+        return NULL;
+    }
+    const word *entry = expect_word(c, WORD_ENCODER, call);
+    if (!entry) return NULL;
+    graph_encoder *encoder = POOL_NEW(c->memory, graph_encoder, 1);
+    *encoder = (graph_encoder){.form = (encoder_form)entry->value, .span = call->span};
+    read_encoder_views(c, encoder, call);
+    if (encoder->form == ENCODER_KERNEL_MAP) encoder->kernel = read_kernel(c, call);
+    if (encoder->form == ENCODER_MLP) {
+        encoder->network = read_network(c, call);
+        encoder->corrupt = read_corruption(c, call);
+    }
+    return encoder;
+}
+
+void check_posterior(checker *c, graph_latent *latent, const node *subject, const node *value)
+{
+    if (!claim(c, &latent->infer_span, "posterior", subject, value)) return;
+    const word *entry = expect_word(c, WORD_POSTERIOR, value);
+    if (!entry) return;
+    latent->is_point = entry->value;
+    refuse_arguments(c, entry, value, 1);
+    const node_list arguments = positional_arguments(c, value);
+    if (arguments.count > 0) latent->encoder = read_encoder(c, arguments.at[0]);
+}

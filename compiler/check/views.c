@@ -1,0 +1,179 @@
+/* `VIEW ~ DISTRIBUTION`: the distribution, its map, and the map's arguments. */
+#include "compiler/check/checker.h"
+
+enum { USUAL_INDUCING = 50 };
+
+typedef struct {
+    checker *c;
+    graph_statement *statement;
+    bool taken[MAX_DIMENSIONS];
+} argument_reader;
+
+static bool take_dimensions(argument_reader *in, const graph_latent *latent, long first, long last,
+                            span place)
+{
+    for (long q = latent->offset + first - 1; q < latent->offset + last; q++) {
+        if (in->taken[q]) {
+            diag_error(in->c->diags, place, "%s[%ld] is given twice", latent->name,
+                       q - latent->offset + 1);
+            return false;
+        }
+        in->taken[q] = true;
+        *POOL_PUSH(in->c->memory, in->statement->dimensions, in->statement->dimension_count) = q;
+    }
+    return true;
+}
+
+static void read_slice(argument_reader *in, const graph_latent *latent, const node *slice)
+{
+    checker *c = in->c;
+    const char *what = pool_format(c->memory, "an index of '%s'", latent->name);
+    for (long i = 0; i < slice->items.count; i++) {
+        const node *item = slice->items.at[i];
+        const bool is_range = item->kind == NODE_RANGE;
+        long first = 0, last = 0;
+        if (!read_whole(c, is_range ? item->items.at[0] : item, what, 1, latent->size, &first) ||
+            !read_whole(c, is_range ? item->items.at[1] : item, what, 1, latent->size, &last)) {
+            diag_note(c->diags, latent->span, "its size is set here");
+            return;
+        }
+        if (first > last) diag_error(c->diags, item->span, "this range runs backwards");
+        if (!take_dimensions(in, latent, first, last, item->span)) return;
+    }
+}
+
+static void read_input(argument_reader *in, long slot, const node *argument)
+{
+    graph_statement *statement = in->statement;
+    if (argument->kind == NODE_INDEX) {
+        diag_error(in->c->diags, argument->span, "an input is used whole");
+        diag_help(in->c->diags, "pick its columns with the data, as in %s=FILE:a,b",
+                  argument->text);
+    }
+    for (long i = 0; i < statement->input_count; i++) {
+        if (statement->inputs[i] != slot) continue;
+        diag_error(in->c->diags, argument->span, "'%s' is given twice", argument->text);
+        return;
+    }
+    *POOL_PUSH(in->c->memory, statement->inputs, statement->input_count) = slot;
+}
+
+static void read_arguments(checker *c, graph_statement *statement, const node *call, int kinds)
+{
+    argument_reader in = {.c = c, .statement = statement};
+    const char *wanted = pool_format(c->memory, "'%s' takes latents%s", call->text,
+                                     kinds & NAMES_INPUT ? " and inputs" : "");
+    const node_list arguments = positional_arguments(c, call);
+    const long errors = c->diags->errors;
+    bool all_known = true;
+    for (long i = 0; i < arguments.count; i++) {
+        const node *argument = arguments.at[i];
+        const declared_name *name = expect_name(c, argument, kinds, wanted);
+        all_known &= name != NULL;
+        if (!name) continue;
+        if (name->kind == NAMES_INPUT) {
+            read_input(&in, name->index, argument);
+            continue;
+        }
+        const graph_latent *latent = &c->model->latents[name->index];
+        if (argument->kind == NODE_INDEX)
+            read_slice(&in, latent, argument);
+        else
+            take_dimensions(&in, latent, 1, latent->size, argument->span);
+    }
+    /* linear() is an intercept alone. */
+    const bool may_be_empty = statement->form == MAP_LINEAR && call->kind == NODE_CALL;
+    if (all_known && c->diags->errors == errors && !may_be_empty &&
+        statement->dimension_count + statement->input_count == 0) {
+        diag_error(c->diags, call->span, "'%s' needs at least one latent dimension%s", call->text,
+                   kinds & NAMES_INPUT ? " or input" : "");
+        if (arguments.count == 0) diag_help(c->diags, "name them in brackets: %s(x)", call->text);
+    }
+}
+
+static long read_inducing(checker *c, const node *map)
+{
+    const node *value = option_value(map, "inducing");
+    long count = USUAL_INDUCING;
+    if (value && node_is_name(value, "all")) return ALL_ROWS;
+    if (value && !read_whole(c, value, "'inducing'", 1, MAX_INDUCING, &count))
+        diag_help(c->diags, "'inducing = all' is the exact GP");
+    return count;
+}
+
+static void read_map(checker *c, graph_statement *statement, const word *family, const node *call)
+{
+    const node_list arguments = positional_arguments(c, call);
+    if (arguments.count == 0) {
+        diag_error(c->diags, call->span, "a view's '%s' needs a map", family->name);
+        diag_help(c->diags, "write %s(linear(x)); the maps are %s", family->name,
+                  words_of_kind(c->memory, WORD_MAP));
+        return;
+    }
+    const node *map = arguments.at[0];
+    const node *head = map->kind == NODE_SUM ? map->items.at[0] : map;
+    if (head->kind != NODE_CALL && find_name(c, head->text, NAMES_LATENT | NAMES_INPUT)) {
+        diag_error(c->diags, map->span, "'%s' takes a map, which says how the view depends on '%s'",
+                   family->name, head->text);
+        diag_help(c->diags, "write %s(linear(%s)), or use gp or mlp for a non-linear map",
+                  family->name, head->text);
+        return;
+    }
+    if (map->kind == NODE_SUM) {
+        diag_error(c->diags, map->span, "maps cannot be added");
+        diag_help(c->diags, "give one map all the arguments, as in linear(x, z) or "
+                            "gp(x, z, kernel = rbf + linear)");
+        return;
+    }
+    refuse_arguments(c, family, call, 1);
+    const word *entry = expect_word(c, WORD_MAP, map);
+    if (!entry) return;
+    statement->form = (map_form)entry->value;
+    statement->map_span = map->span;
+    read_arguments(c, statement, map, NAMES_LATENT | NAMES_INPUT);
+    if (statement->form == MAP_LINEAR)
+        statement->loading_prior =
+            (loading_prior)read_choice(c, map, "prior", WORD_LOADINGS, LOADINGS_FREE);
+    if (statement->form == MAP_MLP) statement->network = read_network(c, map);
+    if (statement->form == MAP_GP) {
+        statement->kernel = read_kernel(c, map);
+        statement->inducing = read_inducing(c, map);
+    }
+}
+
+static cut_content content_of(checker *c, const graph_slot *view, const graph_statement *statement)
+{
+    static const cut_content contents[] = {
+        [FAMILY_NORMAL] = CONTENT_MEASUREMENTS,   [FAMILY_BERNOULLI] = CONTENT_BINARY,
+        [FAMILY_POISSON] = CONTENT_COUNTS,        [FAMILY_CATEGORICAL] = CONTENT_LABELS,
+        [FAMILY_DISTANCES] = CONTENT_COORDINATES, [FAMILY_TOPICS] = CONTENT_COUNTS};
+    if (!view->is_category) return contents[statement->family];
+    if (statement->family != FAMILY_NORMAL && statement->family != FAMILY_CATEGORICAL) {
+        diag_error(c->diags, statement->family_span, "'%s' cannot describe the categories of '%s'",
+                   word_name(WORD_FAMILY, (int)statement->family), view->name);
+        diag_help(c->diags, "use categorical(MAP), or leave out 'type = category'");
+    }
+    return CONTENT_LABELS;
+}
+
+void check_view_statement(checker *c, long view, const node *subject, const node *value)
+{
+    graph_model *model = c->model;
+    graph_statement statement = {.view = view,
+                                 .factorise = NO_SLOT,
+                                 .span = subject->span,
+                                 .family_span = value->text_span,
+                                 .map_span = value->span};
+    const word *family = expect_word(c, WORD_FAMILY, value);
+    if (family) statement.family = (view_family)family->value;
+    if (statement.family == FAMILY_DISTANCES || statement.family == FAMILY_TOPICS)
+        read_arguments(c, &statement, value, NAMES_LATENT);
+    else if (family)
+        read_map(c, &statement, family, value);
+    if (statement.family == FAMILY_TOPICS)
+        statement.factorise = read_grouping(c, value, "factorise");
+    if (family && statement.family == FAMILY_NORMAL)
+        statement.noise = (noise_form)read_choice(c, value, "noise", WORD_NOISE, NOISE_ISOTROPIC);
+    statement.cut = add_cut(c, view, subject, content_of(c, &model->slots[view], &statement));
+    *POOL_PUSH(c->memory, model->statements, model->statement_count) = statement;
+}

@@ -1,0 +1,185 @@
+#include "compiler/print.h"
+
+#include "compiler/syntax/tree.h"
+#include "compiler/words.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+const char *kernel_text(pool *memory, const graph_kernel *kernel)
+{
+    if (kernel->operand_count == 0) {
+        const word *entry = find_word(WORD_KERNEL, word_name(WORD_KERNEL, (int)kernel->form));
+        if (!word_has_option(entry, "ard")) return entry->name;
+        return pool_format(memory, "%s(ard = %s)", entry->name, word_name(WORD_TRUTH, kernel->ard));
+    }
+    buffer text = {.memory = memory};
+    for (long i = 0; i < kernel->operand_count; i++) {
+        const graph_kernel *operand = &kernel->operands[i];
+        if (i > 0) buffer_add(&text, kernel->form == KERNEL_SUM ? " + " : " * ");
+        buffer_add(&text, operand->form == KERNEL_SUM ? "(%s)" : "%s",
+                   kernel_text(memory, operand));
+    }
+    return buffer_text(&text);
+}
+
+/* The indices of dimensions that all lie in one block, with runs as ranges. */
+static void add_slice(buffer *text, const graph_latent *latent, long count, const long *dimensions)
+{
+    for (long first = 0, last = 0; first < count; first = ++last) {
+        while (last + 1 < count && dimensions[last + 1] == dimensions[last] + 1) last++;
+        if (last - first + 1 == latent->size) return;
+        buffer_add(text, "%s%ld", first > 0 ? ", " : "[", dimensions[first] - latent->offset + 1);
+        if (last > first) buffer_add(text, "..%ld", dimensions[last] - latent->offset + 1);
+    }
+    buffer_add(text, "]");
+}
+
+const char *dimensions_text(pool *memory, const graph_model *model, long count,
+                            const long *dimensions)
+{
+    buffer text = {.memory = memory};
+    for (long first = 0, end = 0; first < count; first = end) {
+        const graph_latent *latent = latent_of(model, dimensions[first]);
+        while (end < count && latent_holds(latent, dimensions[end])) end++;
+        buffer_add(&text, "%s%s", first > 0 ? ", " : "", latent->name);
+        add_slice(&text, latent, end - first, dimensions + first);
+    }
+    return buffer_text(&text);
+}
+
+const char *column_text(pool *memory, column_ref column)
+{
+    if (!column.name) return pool_format(memory, "%ld", column.position);
+    return is_plain_name(column.name) ? column.name : quoted_text(memory, column.name);
+}
+
+const char *subject_text(pool *memory, const graph_model *model, const graph_statement *statement)
+{
+    const graph_slot *view = &model->slots[statement->view];
+    const graph_cut *cut = &view->cuts[statement->cut];
+    buffer text = {.memory = memory};
+    buffer_add(&text, "%s", view->name);
+    for (long i = 0; i < cut->range_count; i++) {
+        const char *first = column_text(memory, cut->ranges[i].first);
+        const char *last = column_text(memory, cut->ranges[i].last);
+        buffer_add(&text, "%s%s", i > 0 ? ", " : "[", first);
+        if (strcmp(first, last) != 0) buffer_add(&text, "..%s", last);
+    }
+    if (cut->range_count > 0) buffer_add(&text, "]");
+    return buffer_text(&text);
+}
+
+static void add_slots(buffer *text, const graph_model *model, long count, const long *slots)
+{
+    for (long i = 0; i < count; i++)
+        buffer_add(text, "%s%s", text->length > 0 ? ", " : "", model->slots[slots[i]].name);
+}
+
+const char *network_text(pool *memory, const graph_network *network)
+{
+    buffer widths = {.memory = memory};
+    for (long i = 0; i < network->depth; i++)
+        buffer_add(&widths, "%s%ld", i > 0 ? ", " : "", network->widths[i]);
+    return pool_format(memory, "hidden = [%s], activation = %s", buffer_text(&widths),
+                       word_name(WORD_ACTIVATION, (int)network->activation));
+}
+
+static const char *map_text(pool *memory, const graph_model *model,
+                            const graph_statement *statement)
+{
+    buffer text = {.memory = memory};
+    buffer_add(&text, "%s",
+               dimensions_text(memory, model, statement->dimension_count, statement->dimensions));
+    if (statement->form == MAP_NONE) return buffer_text(&text);
+    add_slots(&text, model, statement->input_count, statement->inputs);
+    if (text.length > 0) buffer_add(&text, ", ");
+    if (statement->form == MAP_LINEAR)
+        buffer_add(&text, "prior = %s", word_name(WORD_LOADINGS, (int)statement->loading_prior));
+    else if (statement->form == MAP_MLP)
+        buffer_add(&text, "%s", network_text(memory, &statement->network));
+    else
+        buffer_add(&text, "kernel = %s, inducing = %s", kernel_text(memory, statement->kernel),
+                   statement->inducing == ALL_ROWS
+                       ? "all"
+                       : pool_format(memory, "%ld", statement->inducing));
+    return pool_format(memory, "%s(%s)", word_name(WORD_MAP, (int)statement->form),
+                       buffer_text(&text));
+}
+
+const char *statement_text(pool *memory, const graph_model *model, const graph_statement *statement)
+{
+    const char *option = "";
+    if (statement->family == FAMILY_NORMAL)
+        option = pool_format(memory, ", noise = %s", word_name(WORD_NOISE, (int)statement->noise));
+    if (statement->factorise != NO_SLOT)
+        option = pool_format(memory, ", factorise = %s", model->slots[statement->factorise].name);
+    return pool_format(memory, "%s ~ %s(%s%s)", subject_text(memory, model, statement),
+                       word_name(WORD_FAMILY, (int)statement->family),
+                       map_text(memory, model, statement), option);
+}
+
+const char *prior_text(pool *memory, const graph_model *model, const graph_latent *latent)
+{
+    if (latent->prior == PRIOR_CORRELATED)
+        return pool_format(memory, "%s ~ normal(correlated)", latent->name);
+    if (latent->prior != PRIOR_GP)
+        return pool_format(memory, "%s ~ %s", latent->name,
+                           word_name(WORD_PRIOR, (int)latent->prior));
+    const bool grouped = latent->by != NO_SLOT;
+    return pool_format(memory, "%s ~ gp(%s, kernel = %s%s%s)", latent->name,
+                       model->slots[latent->time].name, kernel_text(memory, latent->kernel),
+                       grouped ? ", by = " : "", grouped ? model->slots[latent->by].name : "");
+}
+
+static const char *number_text(pool *memory, double value)
+{
+    const char *brief = pool_format(memory, "%.15g", value);
+    return strtod(brief, NULL) == value ? brief : pool_format(memory, "%.17g", value);
+}
+
+const char *posterior_text(pool *memory, const graph_model *model, const graph_latent *latent)
+{
+    const char *head = pool_format(memory, "infer %s = %s", latent->name,
+                                   word_name(WORD_POSTERIOR, latent->is_point));
+    const graph_encoder *encoder = latent->encoder;
+    if (!encoder) return head;
+    buffer text = {.memory = memory};
+    add_slots(&text, model, encoder->view_count, encoder->views);
+    if (encoder->form == ENCODER_KERNEL_MAP)
+        buffer_add(&text, ", kernel = %s", kernel_text(memory, encoder->kernel));
+    if (encoder->form == ENCODER_MLP)
+        buffer_add(&text, ", %s, corrupt = %s", network_text(memory, &encoder->network),
+                   number_text(memory, encoder->corrupt));
+    return pool_format(memory, "%s(%s(%s))", head, word_name(WORD_ENCODER, (int)encoder->form),
+                       buffer_text(&text));
+}
+
+static void add_declaration(buffer *text, const graph_slot *slot)
+{
+    buffer_add(text, "  %s %s(scale = %s%s%s)\n", slot->is_input ? "input" : "view", slot->name,
+               word_name(WORD_SCALE, (int)slot->scaling),
+               slot->is_category ? ", type = category" : "",
+               slot->named_by_data ? ", named_by = data" : "");
+}
+
+const char *model_text(pool *memory, const graph_model *model)
+{
+    buffer text = {.memory = memory};
+    buffer_add(&text, "model %s {\n", model->name);
+    for (long i = 0; i < model->slot_count; i++) add_declaration(&text, &model->slots[i]);
+    for (long i = 0; i < model->latent_count; i++)
+        buffer_add(&text, "  latent %s[%ld]\n", model->latents[i].name, model->latents[i].size);
+    buffer_add(&text, "\n");
+    for (long i = 0; i < model->latent_count; i++)
+        buffer_add(&text, "  %s\n", prior_text(memory, model, &model->latents[i]));
+    for (long i = 0; i < model->statement_count; i++)
+        buffer_add(&text, "  %s\n", statement_text(memory, model, &model->statements[i]));
+    for (long i = 0; i < model->latent_count; i++)
+        buffer_add(&text, "  %s\n", posterior_text(memory, model, &model->latents[i]));
+    for (long i = 0; i < model->default_count; i++)
+        buffer_add(&text, "%s%s = %s", i > 0 ? ", " : "  train(", model->defaults[i].name,
+                   model->defaults[i].value);
+    buffer_add(&text, "%s}\n", model->default_count > 0 ? ")\n" : "");
+    return buffer_text(&text);
+}

@@ -1,0 +1,100 @@
+#include "compiler/syntax/tree.h"
+
+#include "compiler/limits.h"
+
+#include <string.h>
+
+node *node_new(pool *memory, node_kind kind, span place)
+{
+    node *tree = POOL_NEW(memory, node, 1);
+    *tree = (node){.kind = kind, .text = "", .span = place, .text_span = place};
+    return tree;
+}
+
+node_list list_add(pool *memory, node_list list, node *item)
+{
+    if (item) *POOL_PUSH(memory, list.at, list.count) = item;
+    return list;
+}
+
+bool node_is_name(const node *tree, const char *name)
+{
+    return tree->kind == NODE_NAME && strcmp(tree->text, name) == 0;
+}
+
+static bool list_equal(node_list a, node_list b)
+{
+    if (a.count != b.count) return false;
+    for (long i = 0; i < a.count; i++)
+        if (!node_equal(a.at[i], b.at[i])) return false;
+    return true;
+}
+
+bool node_equal(const node *a, const node *b)
+{
+    return a->kind == b->kind && strcmp(a->text, b->text) == 0 && list_equal(a->items, b->items) &&
+           list_equal(a->body, b->body);
+}
+
+node *find_option(node_list items, const char *name)
+{
+    for (long i = 0; i < items.count; i++)
+        if (items.at[i]->kind == NODE_OPTION && strcmp(items.at[i]->text, name) == 0)
+            return items.at[i];
+    return NULL;
+}
+
+const char *quoted_text(pool *memory, const char *text)
+{
+    buffer quoted = {.memory = memory};
+    buffer_add(&quoted, "\"");
+    for (const char *c = text; *c; c++) buffer_add(&quoted, strchr("\"\\", *c) ? "\\%c" : "%c", *c);
+    buffer_add(&quoted, "\"");
+    return buffer_text(&quoted);
+}
+
+static void add_expression(buffer *out, const node *tree);
+
+static void add_items(buffer *out, const node *tree, const char *open, const char *between,
+                      const char *close)
+{
+    buffer_add(out, "%s%s", tree->text, open);
+    for (long i = 0; i < tree->items.count; i++) {
+        const node *item = tree->items.at[i];
+        const bool grouped = tree->kind == NODE_PRODUCT && item->kind == NODE_SUM;
+        buffer_add(out, "%s%s", i > 0 ? between : "", grouped ? "(" : "");
+        add_expression(out, item);
+        if (grouped) buffer_add(out, ")");
+    }
+    buffer_add(out, "%s", close);
+}
+
+static void add_expression(buffer *out, const node *tree)
+{
+    switch (tree->kind) {
+    case NODE_STRING: buffer_add(out, "%s", quoted_text(out->memory, tree->text)); break;
+    case NODE_CALL: add_items(out, tree, "(", ", ", ")"); break;
+    case NODE_INDEX:
+    case NODE_LIST: add_items(out, tree, "[", ", ", "]"); break;
+    case NODE_OPTION: add_items(out, tree, " = ", "", ""); break;
+    case NODE_RANGE: add_items(out, tree, "", "..", ""); break;
+    case NODE_SUM: add_items(out, tree, "", " + ", ""); break;
+    case NODE_PRODUCT: add_items(out, tree, "", " * ", ""); break;
+    default: buffer_add(out, "%s", tree->text);
+    }
+}
+
+const char *node_text(pool *memory, const node *expression)
+{
+    buffer text = {.memory = memory};
+    add_expression(&text, expression);
+    return buffer_text(&text);
+}
+
+bool is_plain_name(const char *text)
+{
+    const size_t length =
+        strspn(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_");
+    return length > 0 && length <= MAX_NAME_BYTES && !text[length] &&
+           !(text[0] >= '0' && text[0] <= '9');
+}
