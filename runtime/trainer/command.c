@@ -1,7 +1,5 @@
 #include "runtime/trainer/command.h"
 
-#include "runtime/base/vector.h"
-
 #include <omp.h>
 #include <sys/stat.h>
 
@@ -11,19 +9,32 @@ void cof_command_set_threads(const cof_command *command)
     if (threads > 0) omp_set_num_threads(threads);
 }
 
+static cof_status protect_from(cof_context *context, const char *input, const char *output)
+{
+    struct stat from, to;
+    if (!output || stat(output, &to) != 0 || !S_ISREG(to.st_mode) || stat(input, &from) != 0 ||
+        from.st_dev != to.st_dev || from.st_ino != to.st_ino)
+        return COF_OK;
+    return COF_FAIL_USAGE(context, "%s is also an input, and would be lost; write somewhere else",
+                          output);
+}
+
 cof_status cof_command_protect(const cof_command *command, const char *input)
 {
-    static const char *const outputs[] = {"output", "sd"};
-    for (long i = 0; i < COF_COUNT(outputs); i++) {
-        const char *output = cof_argument(&command->arguments, outputs[i]);
-        struct stat from, to;
-        if (output && stat(output, &to) == 0 && S_ISREG(to.st_mode) && stat(input, &from) == 0 &&
-            from.st_dev == to.st_dev && from.st_ino == to.st_ino)
-            return COF_FAIL_USAGE(command->context,
-                                  "%s is also an input, and would be lost; write to another file",
-                                  output);
-    }
-    return COF_OK;
+    const char *output = cof_argument(&command->arguments, "output");
+    COF_TRY(protect_from(command->context, input, output));
+    COF_TRY(protect_from(command->context, input, cof_argument(&command->arguments, "sd")));
+
+    /* A folder of results gets a table for each view. */
+    struct stat folder;
+    if (!output || stat(output, &folder) != 0 || !S_ISDIR(folder.st_mode)) return COF_OK;
+    COF_SCRATCH(scratch, command->context);
+    const cof_model *model = command->model;
+    for (const cof_slot *slot = model->slots; slot < model->slots + model->slot_count; slot++)
+        if (!slot->is_input)
+            COF_TRY(protect_from(command->context, input,
+                                 cof_format(&scratch, "%s/%s.csv", output, slot->name)));
+    return cof_arena_status(&scratch);
 }
 
 cof_status cof_command_sources(const cof_command *command, bool every, cof_sources *sources)
