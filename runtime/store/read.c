@@ -34,11 +34,10 @@ static cof_status foreign(const reader *from)
                     "%s is not a Cofactor fit; give the file that `fit` wrote with -o", from->file);
 }
 
-/* Looks at the superblock before HDF5 does. Version 2 and later have checksums, and give the
- * file's length at byte 28. */
+/* Looks at the superblock before HDF5 does. Versions before 2 have no checksums. */
 static cof_status check_superblock(reader *from)
 {
-    enum { VERSION_AT = 8, ADDRESS_SIZE_AT = 9, LENGTH_AT = 28, SIZE = 48 };
+    enum { VERSION_AT = 8, ADDRESS_SIZE_AT = 9, SIZE = 48 };
     cof_context *context = from->fit->context;
     struct stat facts;
     const bool exists = stat(from->file, &facts) == 0;
@@ -52,10 +51,8 @@ static cof_status check_superblock(reader *from)
     if (memcmp(head, "\211HDF\r\n\032\n", got < VERSION_AT ? got : VERSION_AT) != 0)
         return foreign(from);
     if (got == SIZE && (head[VERSION_AT] < 2 || head[ADDRESS_SIZE_AT] != 8)) return foreign(from);
-    double length = 0;
-    for (int i = 7; i >= 0; i--) length = 256 * length + head[LENGTH_AT + i];
     from->bytes_left = (double)facts.st_size;
-    if (got == SIZE && length <= from->bytes_left) return COF_OK;
+    if (got == SIZE && cof_stated_length(head) <= from->bytes_left) return COF_OK;
     return COF_FAIL(context, "%s is truncated, after %.0f bytes; copy it again, or fit again",
                     from->file, from->bytes_left);
 }
@@ -211,6 +208,8 @@ static cof_status read_file(reader *from)
     cof_status status = COF_OK;
     H5E_BEGIN_TRY { status = read_checked(from); }
     H5E_END_TRY;
+    /* HDF5 loses a block on meeting a wrong checksum, and at exit would print lines about that. */
+    if (status != COF_OK) H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
     return status;
 }
 

@@ -3,10 +3,11 @@
 #include "runtime/store/handle.h"
 #include "runtime/store/store.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 typedef struct {
-    void *bytes;
+    unsigned char *bytes;
     size_t size;
 } file_image;
 
@@ -82,30 +83,53 @@ static cof_status estimate_size(const cof_archive *fit, size_t *size)
         return COF_FAIL(fit->context, "the fit has %ld arrays, and the limit is %d", count,
                         COF_MOST_OBJECTS / 2);
     *size = (size_t)bytes;
-    return cof_memory_check(fit->context, 3 * bytes, "saving the fit");
+    return cof_memory_check(fit->context, 2 * bytes, "saving the fit");
 }
 
-static cof_status build_image(cof_arena *arena, const cof_archive *fit, file_image *image)
+/* HDF5 grows the image through these, and so leaves it to us when the file is closed. A copy taken
+ * earlier by H5Fget_file_image would have a wrong checksum. */
+static void *grow_image(void *bytes, size_t size, H5FD_file_image_op_t reason, void *closure)
+{
+    (void)reason;
+    unsigned char *grown = realloc(bytes, size);
+    if (grown) *(file_image *)closure = (file_image){grown, size};
+    return grown;
+}
+
+static herr_t leave_image(void *bytes, H5FD_file_image_op_t reason, void *closure)
+{
+    (void)bytes, (void)reason, (void)closure;
+    return 0;
+}
+
+static void *share_closure(void *closure) { return closure; }
+static herr_t leave_closure(void *closure) { return closure ? 0 : -1; }
+
+static cof_status build_image(const cof_archive *fit, file_image *image)
 {
     size_t size = 0;
     COF_TRY(estimate_size(fit, &size));
     COF_HANDLE(access, H5Pcreate(H5P_FILE_ACCESS));
     H5Pset_fapl_core(access, size, false);
     H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18); /* checksummed, widely read */
+    H5Pset_file_image_callbacks(access, &(H5FD_file_image_callbacks_t){.image_realloc = grow_image,
+                                                                       .image_free = leave_image,
+                                                                       .udata_copy = share_closure,
+                                                                       .udata_free = leave_closure,
+                                                                       .udata = image});
 
     char name[64]; /* HDF5 tells open files apart by name; this one cannot exist on a disk */
-    snprintf(name, sizeof name, "/dev/null/%p", (const void *)fit);
-    COF_HANDLE(file, H5Fcreate(name, H5F_ACC_EXCL, H5P_DEFAULT, access));
-    if (!write_format(file)) return COF_FAIL(arena->context, "HDF5 could not begin a file");
-    for (const cof_entry *entry = fit->entries; entry; entry = entry->next)
-        if (!write_entry(arena->context, file, entry))
-            return COF_FAIL(arena->context, "HDF5 could not store /%s", entry->path);
-
-    H5Fflush(file, H5F_SCOPE_LOCAL);
-    const ssize_t length = H5Fget_file_image(file, NULL, 0);
-    *image = (file_image){cof_allocate(arena, length, 1), (size_t)length};
-    if (image->bytes && H5Fget_file_image(file, image->bytes, image->size) == length) return COF_OK;
-    return COF_FAIL(arena->context, "out of memory");
+    snprintf(name, sizeof name, "/dev/null/%p", (const void *)image);
+    const hid_t file = H5Fcreate(name, H5F_ACC_EXCL, H5P_DEFAULT, access);
+    const bool begun = write_format(file);
+    const cof_entry *entry = fit->entries;
+    while (begun && entry && write_entry(fit->context, file, entry)) entry = entry->next;
+    const bool closed = H5Fclose(file) >= 0;
+    if (begun && entry) return COF_FAIL(fit->context, "HDF5 could not store /%s", entry->path);
+    if (!begun || !closed || cof_stated_length(image->bytes) > (double)image->size)
+        return COF_FAIL(fit->context, "HDF5 could not build the file in memory");
+    image->size = (size_t)cof_stated_length(image->bytes);
+    return COF_OK;
 }
 
 static cof_status write_image(const void *content, FILE *out)
@@ -118,14 +142,16 @@ static cof_status write_image(const void *content, FILE *out)
 cof_status cof_store_write(const cof_archive *fit, const char *path)
 {
     COF_TRY(cof_archive_status(fit));
-    COF_SCRATCH(scratch, fit->context);
     file_image image = {0};
     cof_status status = COF_OK;
-    H5E_BEGIN_TRY { status = build_image(&scratch, fit, &image); }
+    H5E_BEGIN_TRY { status = build_image(fit, &image); }
     H5E_END_TRY;
-    if (status != COF_OK)
-        return COF_FAIL(fit->context, "cannot write %s: %s", path, fit->context->error);
-    return cof_write_file(fit->context, path, write_image, &image);
+    if (status == COF_OK)
+        status = cof_write_file(fit->context, path, write_image, &image);
+    else
+        cof_set_error(fit->context, "cannot write %s: %s", path, fit->context->error);
+    free(image.bytes);
+    return status;
 }
 
 static cof_status write_nothing(const void *content, FILE *out)

@@ -1,1 +1,1 @@
-check_PROGRAMS += tests/trainer/run_test
+check_PROGRAMS += tests/trainer/run_test tests/trainer/store_test
