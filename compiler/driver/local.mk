@@ -1,4 +1,4 @@
-EXTRA_PROGRAMS = cofactor
+bin_PROGRAMS += cofactor
 cofactor_SOURCES += \
 	compiler/driver/cache.c \
 	compiler/driver/cache.h \
@@ -20,6 +20,10 @@ cofactor_SOURCES += \
 	compiler/driver/words.h
 nodist_cofactor_SOURCES = compiler/driver/configured.c
 cofactor_LDADD = libcompiler.a libcofactor.a $(runtime_libs)
+
+# `compare` loads models as shared objects, which find the whole runtime in the command.
+cofactor_LDFLAGS = -rdynamic -Wl,--whole-archive,libcofactor.a,--no-whole-archive \
+	-Wl,--unresolved-symbols=ignore-in-object-files
 
 # Generated C may contract a * b + c, which -std=c11 alone would forbid.
 trainer_cflags = -D_GNU_SOURCE $(BLAS_CFLAGS) $(JANSSON_CFLAGS) $(CPPFLAGS) \
