@@ -13,6 +13,10 @@
 static const double cube[] = {1, -2, 1e-300, NAN, INFINITY, 0.1};
 static const char *const names[] = {"", "Größe", "a,\"b\"\n"};
 
+/* HDF5 itself loses a block on each wrong checksum. */
+/* NOLINTNEXTLINE(bugprone-reserved-identifier) */
+const char *__lsan_default_suppressions(void) { return "leak:H5FL_\nleak:libhdf5"; }
+
 /* Writes a small fit to a new temporary file, which the test removes. */
 static const char *small_fit(void)
 {
