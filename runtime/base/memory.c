@@ -62,7 +62,8 @@ static struct cof_chunk *zeroed_chunk(size_t bytes)
 void *cof_allocate(cof_arena *arena, long count, size_t size)
 {
     const double wanted = (double)count * (double)size;
-    const bool possible = count >= 0 && (wanted < MAPPED_FROM || wanted < cof_memory_limit());
+    const bool possible =
+        count >= 0 && (wanted < MAPPED_FROM || arena->bytes + wanted < cof_memory_limit());
     const size_t bytes = possible ? ALIGNMENT + (size_t)count * size : 0;
     struct cof_chunk *chunk = possible ? zeroed_chunk(bytes) : NULL;
     if (!chunk) {
@@ -75,6 +76,7 @@ void *cof_allocate(cof_arena *arena, long count, size_t size)
     }
     *chunk = (struct cof_chunk){arena->chunks, bytes};
     arena->chunks = chunk;
+    arena->bytes += wanted;
     return (char *)chunk + ALIGNMENT;
 }
 

@@ -12,6 +12,7 @@ typedef struct cof_arena {
     struct cof_chunk *chunks;
     char *text; /* short strings share a chunk, which has text_left bytes free from here */
     size_t text_left;
+    double bytes; /* in all its chunks */
     bool failed;
 } cof_arena;
 

@@ -14,6 +14,9 @@ typedef struct cof_ranks {
 /* Sums values [n] over the context's ranks; does nothing in a single process. */
 void cof_sum_ranks(const cof_context *context, long n, double *values);
 
+/* Gives every rank the first one's values [n]. */
+void cof_share_first_rank(const cof_context *context, long n, double *values);
+
 /* How many threads a parallel loop will use. Scratch for each thread is sized by it. */
 int cof_thread_count(void);
 

@@ -8,11 +8,13 @@
 typedef struct {
     const char *name;
     long count;
-    bool per_row;  /* each rank holds its own rows' entries; otherwise all hold the same */
+    bool per_row;  /* shaped [N,width], for this rank's rows; otherwise all ranks share it */
     bool positive; /* optimised as log(value - floor) */
     double floor;
-    bool held;   /* kept at its starting value during the warm-up */
-    double step; /* fills `step` at first; 0 stands for 1 */
+    bool held;    /* kept at its starting value during the warm-up */
+    double step;  /* fills `step` at first; 0 stands for 1 */
+    double rate;  /* the length of Adam's steps; 0 stands for 0.01 */
+    bool learned; /* its term moves it, in `learn`: the optimiser leaves it alone */
 } cof_parameter_spec;
 
 typedef struct cof_parameter {

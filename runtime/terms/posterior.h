@@ -27,7 +27,8 @@ typedef struct cof_posterior_kind {
      * or -KL(q || p) if it accounts for the prior too. */
     cof_status (*forward)(void *posterior, const cof_moments *moments, double *value);
 
-    /* Adds the parameters' gradients, from the moments' and from `weight` times its own value. */
+    /* Adds the parameters' gradients, from the moments' and from `weight` times its own value.
+     * The engine sums the value, and the gradients of global parameters, over ranks. */
     void (*backward)(void *posterior, const cof_moments *moments, double weight);
 
     /* Optional. Writes what queries need beyond the moments. */

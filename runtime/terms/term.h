@@ -90,6 +90,10 @@ typedef struct cof_term_kind {
     /* Optional. Turns the sums over all rows into gradients of global parameters. */
     void (*collect)(cof_term *term, const double *sums);
 
+    /* Optional. After a minibatch, moves its `learned` parameters this share of the way to their
+     * optimum for that minibatch: a natural-gradient step. */
+    void (*learn)(cof_term *term, double share);
+
     /* Optional. After all rows have been passed over, writes what its map needs to predict, and
      * warnings. */
     cof_status (*publish)(cof_term *term, const cof_rows *all, cof_archive *fit);

@@ -1,0 +1,104 @@
+/* Posteriors with free parameters for each row: a mean, and a variance unless it is a point. */
+#include "runtime/terms/latent/latent.h"
+
+#include "runtime/base/vector.h"
+
+#include <math.h>
+
+static const double LOG_VARIANCE_STEP = 1.4; /* the entropy's curvature in log S is 1/2 */
+static const double LEAST_VARIANCE = 1e-12, LEAST_CURVATURE = 1e-3, RATE = 0.1;
+
+typedef struct {
+    const cof_latent *latent;
+    cof_parameter *mean, *variance; /* [N,size]; a point has no variance */
+} per_row;
+
+static cof_status create(const cof_setup *setup, void **posterior)
+{
+    per_row *self = *posterior = COF_NEW(setup->arena, per_row, 1);
+    COF_TRY(cof_arena_status(setup->arena));
+    self->latent = setup->latent;
+    cof_parameter_spec spec = {.name = "mean",
+                               .count = setup->data->rows * setup->latent->size,
+                               .per_row = true,
+                               .rate = RATE};
+    self->mean = cof_parameter_add(setup->parameters, spec);
+    if (!setup->latent->is_point) {
+        spec.name = "variance";
+        spec.positive = true;
+        spec.floor = LEAST_VARIANCE;
+        spec.step = LOG_VARIANCE_STEP;
+        self->variance = cof_parameter_add(setup->parameters, spec);
+    }
+    return cof_arena_status(setup->arena);
+}
+
+/* Where row n of the pass begins in the parameters, and in the moments. */
+static long own_at(const per_row *self, const cof_moments *moments, long n)
+{
+    return (moments->index ? moments->index[n] : n) * self->latent->size;
+}
+
+static long moment_at(const per_row *self, const cof_moments *moments, long n)
+{
+    return n * moments->Q + self->latent->offset;
+}
+
+static cof_status start(void *posterior, const cof_moments *moments, cof_random *random)
+{
+    (void)random;
+    per_row *self = posterior;
+    const long size = self->latent->size;
+    for (long n = 0; n < moments->data->rows; n++) {
+        const long own = own_at(self, moments, n), at = moment_at(self, moments, n);
+        cof_copy(size, moments->mean + at, self->mean->value + own);
+        if (self->variance) cof_copy(size, moments->variance + at, self->variance->value + own);
+    }
+    return COF_OK;
+}
+
+/* At the optimum, a variance is one over the curvature along its mean. */
+static void rescale(void *posterior, const cof_moments *moments, const double *curvature)
+{
+    (void)moments;
+    per_row *self = posterior;
+    const cof_latent *latent = self->latent;
+    for (long i = 0; i < self->mean->spec.count; i++)
+        self->mean->step[i] =
+            self->variance
+                ? sqrt(self->variance->value[i])
+                : 1 / sqrt(fmax(curvature[latent->offset + i % latent->size], LEAST_CURVATURE));
+}
+
+static cof_status forward(void *posterior, const cof_moments *moments, double *entropy)
+{
+    per_row *self = posterior;
+    *entropy = 0;
+    for (long n = 0; n < moments->data->rows; n++) {
+        const long own = own_at(self, moments, n), at = moment_at(self, moments, n);
+        for (long q = 0; q < self->latent->size; q++) {
+            moments->mean[at + q] = self->mean->value[own + q];
+            if (!self->variance) continue;
+            moments->variance[at + q] = self->variance->value[own + q];
+            *entropy += 0.5 * (1 + COF_LOG_2PI + log(self->variance->value[own + q]));
+        }
+    }
+    return COF_OK;
+}
+
+static void backward(void *posterior, const cof_moments *moments, double weight)
+{
+    per_row *self = posterior;
+    for (long n = 0; n < moments->data->rows; n++) {
+        const long own = own_at(self, moments, n), at = moment_at(self, moments, n);
+        for (long q = 0; q < self->latent->size; q++) {
+            self->mean->gradient[own + q] += moments->d_mean[at + q];
+            if (self->variance)
+                self->variance->gradient[own + q] +=
+                    moments->d_variance[at + q] + 0.5 * weight / self->variance->value[own + q];
+        }
+    }
+}
+
+const cof_posterior_kind cof_gaussian_posterior = {create, start, rescale, forward, backward, NULL};
+const cof_posterior_kind cof_point_posterior = {create, start, rescale, forward, backward, NULL};
