@@ -50,6 +50,11 @@ cof_status cof_predict(cof_arena *arena, const cof_fit *fit, const cof_data *dat
 cof_status cof_impute(cof_arena *arena, const cof_fit *fit, const cof_data *data, cof_tables *mean,
                       cof_tables *sd);
 
+/* Puts back the numbers that `given`, the tables behind the data, holds: coding loses their last
+ * digits, and those of a column that was constant in training. */
+cof_status cof_impute_restore(cof_context *context, const cof_tables *given, cof_tables *mean,
+                              cof_tables *sd);
+
 typedef struct {
     const char *kind; /* "exact", "bound" or "estimate" */
     double total;

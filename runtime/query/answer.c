@@ -1,0 +1,87 @@
+#include "runtime/query/answer.h"
+
+#include "runtime/base/vector.h"
+#include "runtime/query/batch.h"
+#include "runtime/query/mixture.h"
+#include "runtime/query/modes.h"
+
+static cof_status allocate(cof_arena *arena, const cof_fit *fit, long rows, cof_answer *answer)
+{
+    const long statements = fit->model->statement_count;
+    answer->modes = cof_min(answer->modes, cof_fit_is_curved(fit) ? COF_MOST_MODES : 1);
+    answer->of = COF_NEW(arena, cof_outcome, statements);
+    answer->candidates = COF_NEW(arena, cof_outcome, statements);
+    answer->probability = cof_doubles(arena, rows * answer->modes);
+    COF_TRY(cof_arena_status(arena));
+    for (long s = 0; s < statements; s++) {
+        const long view = fit->model->statements[s].view;
+        if (!fit->maps[s] || (answer->view != COF_EVERY_VIEW && answer->view != view)) continue;
+        const long cells = rows * fit->maps[s]->part.D;
+        answer->of[s].mean = cof_doubles(arena, cells);
+        answer->of[s].variance = answer->with_variance ? cof_doubles(arena, cells) : NULL;
+        answer->candidates[s].mean = cof_doubles(arena, cells * answer->modes);
+    }
+    return cof_arena_status(arena);
+}
+
+/* Answers the rows of `batch`, which are `rows` of the data, each by one Gaussian. */
+static cof_status answer_batch(const cof_fit *fit, const cof_data *batch, const cof_belief *belief,
+                               const long *rows, cof_answer *answer)
+{
+    for (long s = 0; s < fit->model->statement_count; s++) {
+        const cof_outcome *whole = &answer->of[s];
+        if (!whole->mean) continue;
+        COF_SCRATCH(scratch, fit->context);
+        const long D = fit->maps[s]->part.D;
+        const cof_outcome own = {cof_doubles(&scratch, batch->rows * D),
+                                 whole->variance ? cof_doubles(&scratch, batch->rows * D) : NULL};
+        COF_TRY(cof_arena_status(&scratch));
+        COF_TRY(cof_belief_outcome(fit, fit->maps[s], batch, belief, &own));
+        for (long i = 0; i < batch->rows; i++) {
+            const long n = rows[i], first_mode = n * answer->modes;
+            cof_copy(D, own.mean + i * D, whole->mean + n * D);
+            if (own.variance) cof_copy(D, own.variance + i * D, whole->variance + n * D);
+            if (answer->modes == 0) continue;
+            cof_copy(D, own.mean + i * D, answer->candidates[s].mean + first_mode * D);
+            answer->probability[first_mode] = 1;
+        }
+    }
+    return COF_OK;
+}
+
+static cof_status answer_by_belief(cof_inference *inference, const cof_data *data, long count,
+                                   const long *rows, cof_answer *answer)
+{
+    const long size = cof_batch_size(inference->fit, data);
+    for (long first = 0; first < count; first += size) {
+        COF_SCRATCH(scratch, inference->fit->context);
+        cof_data batch;
+        cof_belief belief;
+        COF_TRY(
+            cof_data_subset(&scratch, data, cof_min(size, count - first), rows + first, &batch));
+        COF_TRY(cof_believe(&scratch, inference, &batch, false, &belief));
+        COF_TRY(answer_batch(inference->fit, &batch, &belief, rows + first, answer));
+    }
+    return COF_OK;
+}
+
+cof_status cof_answer_rows(cof_arena *arena, const cof_fit *fit, const cof_data *data,
+                           cof_answer *answer)
+{
+    COF_TRY(cof_check_inputs(fit, data, answer->view));
+    COF_TRY(allocate(arena, fit, data->rows, answer));
+    COF_SCRATCH(scratch, fit->context);
+    cof_inference inference;
+    COF_TRY(cof_inference_open(&scratch, fit, data, &inference));
+    long *single = COF_NEW(&scratch, long, data->rows), singles = 0;
+    long *mixed = COF_NEW(&scratch, long, data->rows), mixtures = 0;
+    COF_TRY(cof_arena_status(&scratch));
+    for (long n = 0; n < data->rows; n++) {
+        if (inference.ensemble && !cof_row_is_encoded(fit, data, n))
+            mixed[mixtures++] = n;
+        else
+            single[singles++] = n;
+    }
+    if (mixtures) COF_TRY(cof_mixture_answer(inference.ensemble, data, mixtures, mixed, answer));
+    return answer_by_belief(&inference, data, singles, single, answer);
+}

@@ -1,0 +1,42 @@
+/* One Gaussian for the latents of each new row. */
+#ifndef COF_QUERY_BELIEF_H
+#define COF_QUERY_BELIEF_H
+
+#include "runtime/query/encoded.h"
+#include "runtime/query/ensemble.h"
+#include "runtime/query/prior.h"
+#include "runtime/terms/network/encoder.h"
+
+/* What inference needs of a fit, opened once for all batches of some data. */
+typedef struct {
+    const cof_fit *fit;
+    cof_static_prior prior;
+    cof_ensemble *ensemble; /* NULL unless the fit is curved */
+    cof_encoder **encoders; /* [latent_count]; NULL for a block that has none */
+} cof_inference;
+
+cof_status cof_inference_open(cof_arena *arena, const cof_fit *fit, const cof_data *data,
+                              cof_inference *inference);
+
+typedef struct {
+    double *mean;        /* [rows,Q] */
+    double *covariance;  /* [rows,Q,Q] */
+    double *log_density; /* [rows] of the observed cells, in modelled units; NULL if not asked */
+} cof_belief;
+
+/* Under curved maps a row starts at the exemplar that fits it best. A density is that of the maps
+ * and the prior, so an encoder then gives only the start. */
+cof_status cof_believe(cof_arena *arena, const cof_inference *inference, const cof_data *data,
+                       bool with_density, cof_belief *belief);
+
+/* The moments [rows,D] of one part's cells, in modelled units. */
+typedef struct {
+    double *mean;
+    double *variance; /* NULL if not wanted */
+} cof_outcome;
+
+/* What the belief implies for the part's gaps; the results for observed cells mean nothing. */
+cof_status cof_belief_outcome(const cof_fit *fit, const cof_map *map, const cof_data *data,
+                              const cof_belief *belief, const cof_outcome *outcome);
+
+#endif

@@ -1,0 +1,12 @@
+/* Prediction under curved maps, where a row's posterior has several modes: a mixture over the
+ * exemplars, weighted by their tempered likelihoods and then blended. */
+#ifndef COF_QUERY_MIXTURE_H
+#define COF_QUERY_MIXTURE_H
+
+#include "runtime/query/answer.h"
+
+/* Fills in the listed rows of an answer whose arrays are allocated. */
+cof_status cof_mixture_answer(cof_ensemble *ensemble, const cof_data *data, long count,
+                              const long *rows, cof_answer *answer);
+
+#endif

@@ -1,0 +1,23 @@
+/* Probes: training rows that stand in for new ones while prediction is calibrated. */
+#ifndef COF_QUERY_PROBES_H
+#define COF_QUERY_PROBES_H
+
+#include "runtime/query/exemplars.h"
+
+/* A probe may not use the exemplars of its own fold. Each row is a fold of its own, unless rows
+ * resemble their neighbours, as frames do: a new row would have no such neighbours, so folds are
+ * then long runs. */
+typedef struct {
+    cof_data whole;         /* P rows; none if there are too few to calibrate with */
+    cof_data given;         /* the same without the cells that are to be predicted */
+    long *fold;             /* [P] */
+    long *fold_of_exemplar; /* [A] */
+} cof_probes;
+
+cof_status cof_probes_choose(cof_arena *arena, const cof_fit *fit, const cof_data *training,
+                             cof_probes *probes);
+
+/* Sets `given`, withholding a view or, with COF_EVERY_VIEW, a random quarter of the cells. */
+cof_status cof_probes_withhold(cof_arena *arena, cof_probes *probes, long target);
+
+#endif

@@ -1,0 +1,191 @@
+/* Relevance, roles and variance explained. */
+#include "runtime/base/vector.h"
+#include "runtime/query/calibration.h"
+#include "runtime/query/query.h"
+#include "runtime/query/spread.h"
+
+#include <math.h>
+
+enum { MOST_CELLS = 1 << 23 }; /* of a part, that its columns' variances are taken from */
+
+/* Writes the variance [D] of each column's observed cells. */
+static cof_status put_column_variance(const cof_fit *fit, const cof_part *part,
+                                      const cof_data *training)
+{
+    COF_SCRATCH(scratch, fit->context);
+    const long N = training->rows, D = part->D;
+    double *count = cof_doubles(&scratch, D), *sum = cof_doubles(&scratch, D);
+    double *squares = cof_doubles(&scratch, D);
+    COF_TRY(cof_arena_status(&scratch));
+    const double *Y = cof_part_block(part, training)->values;
+    const long rows = cof_min(N, cof_max(4096, MOST_CELLS / (D + 1)));
+    for (long r = 0; Y && r < rows; r++) {
+        const double *y = Y + r * N / rows * D;
+        for (long d = 0; d < D; d++) {
+            const double value = isnan(y[d]) ? 0 : y[d];
+            count[d] += !isnan(y[d]);
+            sum[d] += value;
+            squares[d] += value * value;
+        }
+    }
+    for (long d = 0; d < D; d++)
+        if (count[d] > 0)
+            squares[d] = fmax(0, squares[d] / count[d] - cof_square(sum[d] / count[d]));
+    cof_part_put(part, fit->archive, "column_variance", COF_VECTOR(D), squares);
+    return COF_OK;
+}
+
+/* Sums over a view's columns, in modelled units. */
+typedef struct {
+    double *driven; /* [Q + 1] by each dimension, and by the inputs together */
+    double explained, total;
+} view_sums;
+
+static cof_status add_map(const cof_fit *fit, const cof_exemplars *exemplars, const cof_map *map,
+                          const double *variance, view_sums *sums)
+{
+    COF_SCRATCH(scratch, fit->context);
+    const cof_statement *statement = map->part.statement;
+    const long K = map->part.K, D = map->part.D, latents = statement->dimension_count;
+    const double *column_variance = NULL;
+    cof_spread spread;
+    COF_TRY(cof_part_get(&map->part, &scratch, fit->archive, "column_variance", COF_VECTOR(D),
+                         &column_variance));
+    COF_TRY(cof_spread_open(&scratch, fit, exemplars, map, variance, &spread));
+    bool *shuffled = COF_NEW(&scratch, bool, K);
+    double *change = cof_doubles(&scratch, D);
+    COF_TRY(cof_arena_status(&scratch));
+
+    const double share = cof_map_share(map), total = share * cof_sum(D, column_variance);
+    for (long k = 0; k < cof_min(latents + 1, K); k++) {
+        for (long l = 0; l < K; l++) shuffled[l] = cof_min(l, latents) == k;
+        COF_TRY(cof_spread_of(&spread, shuffled, change));
+        const long place = k < latents ? statement->dimensions[k] : fit->model->dimension_count;
+        sums->driven[place] += share * cof_sum(D, change);
+    }
+    sums->total += total;
+    if (map->likelihood.family == COF_NORMAL) {
+        sums->explained += total - share * cof_sum(D, map->likelihood.noise_variance);
+        return COF_OK;
+    }
+    for (long l = 0; l < K; l++) shuffled[l] = true;
+    COF_TRY(cof_spread_of(&spread, shuffled, change));
+    sums->explained += share * cof_sum(D, change);
+    return COF_OK;
+}
+
+/* A latent space that keeps a view's distances has the view's units, and is its own map. */
+static cof_status add_distances(const cof_fit *fit, const cof_part *part, const double *variance,
+                                view_sums *sums)
+{
+    COF_SCRATCH(scratch, fit->context);
+    const double *column_variance = NULL;
+    COF_TRY(cof_part_get(part, &scratch, fit->archive, "column_variance", COF_VECTOR(part->D),
+                         &column_variance));
+    sums->total += cof_sum(part->D, column_variance);
+    for (long k = 0; k < part->statement->dimension_count; k++) {
+        const long q = part->statement->dimensions[k];
+        sums->driven[q] += variance[q];
+        sums->explained += variance[q];
+    }
+    return COF_OK;
+}
+
+static cof_status measure_view(const cof_fit *fit, const cof_exemplars *exemplars, long view)
+{
+    COF_SCRATCH(scratch, fit->context);
+    const cof_model *model = fit->model;
+    const long Q = model->dimension_count;
+    const double *variance = cof_spread_variances(&scratch, fit);
+    view_sums sums = {.driven = cof_doubles(&scratch, Q + 1)};
+    COF_TRY(cof_arena_status(&scratch));
+    for (long s = 0; s < model->statement_count; s++) {
+        const cof_part part = cof_part_of(model, &fit->coding, s);
+        if (part.statement->view != view) continue;
+        if (fit->maps[s]) COF_TRY(add_map(fit, exemplars, fit->maps[s], variance, &sums));
+        if (part.statement->family == COF_DISTANCES)
+            COF_TRY(add_distances(fit, &part, variance, &sums));
+    }
+    const double unit = sums.total > 0 ? 1 / sums.total : 0;
+    const cof_folder folder = cof_view_folder(fit, view);
+    cof_scale(Q + 1, unit, sums.driven);
+    cof_put(&folder, "relevance", COF_VECTOR(Q), sums.driven);
+    cof_put_number(&folder, "input_relevance", sums.driven[Q]);
+    cof_put_number(&folder, "variance_explained", fmin(1, fmax(0, unit * sums.explained)));
+    return cof_archive_status(fit->archive);
+}
+
+static cof_status measure_views(const cof_fit *fit)
+{
+    COF_SCRATCH(scratch, fit->context);
+    cof_fit narrow = *fit;
+    cof_exemplars exemplars;
+    if (cof_fit_is_curved(fit)) COF_TRY(cof_fit_narrow(&scratch, fit, &narrow));
+    COF_TRY(cof_exemplars_load(&scratch, fit, &exemplars));
+    for (long view = 0; view < cof_view_count(fit->model); view++)
+        COF_TRY(measure_view(&narrow, &exemplars, view));
+    return COF_OK;
+}
+
+cof_status cof_fit_complete(const cof_fit *fit, const cof_data *training, uint64_t seed,
+                            bool calibrate)
+{
+    for (long s = 0; s < fit->model->statement_count; s++) {
+        const cof_part part = cof_part_of(fit->model, &fit->coding, s);
+        COF_TRY(put_column_variance(fit, &part, training));
+    }
+    COF_TRY(cof_exemplars_choose(fit, training, seed));
+    COF_TRY(measure_views(fit));
+    return calibrate ? cof_calibrate(fit, training) : COF_OK;
+}
+
+static void assign_roles(long Q, double threshold, cof_structure *structure)
+{
+    const long V = structure->views;
+    for (long q = 0; q < Q; q++) {
+        long users = 0;
+        for (long v = 0; v < V; v++)
+            users += structure->on[q * V + v] = structure->relevance[q * V + v] > threshold;
+        structure->role[q] = users == 0 ? COF_OFF : users == 1 ? COF_PRIVATE : COF_SHARED;
+    }
+}
+
+/* Total indices need not add up, so what the view explains is divided in proportion to them. */
+static void split_variance(long Q, long view, double inputs, cof_structure *structure)
+{
+    const long V = structure->views;
+    double *split = structure->split + 4 * view;
+    for (long q = 0; q < Q; q++) {
+        const bool shared = structure->role[q] == COF_SHARED && structure->on[q * V + view];
+        split[shared ? 0 : 1] += structure->relevance[q * V + view];
+    }
+    split[2] = inputs;
+    const double driven = cof_sum(3, split);
+    if (driven > 0) cof_scale(3, structure->variance_explained[view] / driven, split);
+    split[3] = fmax(0, 1 - cof_sum(3, split));
+}
+
+cof_status cof_fit_structure(cof_arena *arena, const cof_fit *fit, double threshold,
+                             cof_structure *structure)
+{
+    const long Q = fit->model->dimension_count, V = cof_view_count(fit->model);
+    *structure = (cof_structure){.views = V,
+                                 .relevance = cof_doubles(arena, Q * V),
+                                 .on = COF_NEW(arena, bool, Q *V),
+                                 .role = COF_NEW(arena, cof_role, Q),
+                                 .variance_explained = cof_doubles(arena, V),
+                                 .split = cof_doubles(arena, V * 4)};
+    double *inputs = cof_doubles(arena, V);
+    COF_TRY(cof_arena_status(arena));
+    for (long v = 0; v < V; v++) {
+        const cof_folder folder = cof_view_folder(fit, v);
+        const double *relevance = NULL;
+        COF_TRY(cof_get(&folder, "relevance", COF_VECTOR(Q), &relevance));
+        COF_TRY(cof_get_number(&folder, "input_relevance", &inputs[v]));
+        COF_TRY(cof_get_number(&folder, "variance_explained", &structure->variance_explained[v]));
+        for (long q = 0; q < Q; q++) structure->relevance[q * V + v] = relevance[q];
+    }
+    assign_roles(Q, threshold, structure);
+    for (long v = 0; v < V; v++) split_variance(Q, v, inputs[v], structure);
+    return COF_OK;
+}
