@@ -57,17 +57,23 @@ static cof_status name_columns(cof_arena *arena, const cof_slot_coding *coding,
     return cof_arena_status(arena);
 }
 
-/* `sd` may be NULL. */
-static void decode_label(long levels, const double *p, bool probabilities, double *mean, double *sd)
+/* Indicators that were modelled as normal have means that are only nearly probabilities. */
+static void decode_label(long levels, const double *means, bool probabilities, double *mean,
+                         double *sd)
 {
     long best = 0;
+    double total = 0;
     for (long l = 0; l < levels; l++) {
-        if (p[l] > p[best]) best = l;
-        if (probabilities) mean[1 + l] = p[l];
-        if (probabilities && sd) sd[1 + l] = sqrt(fmax(0, p[l] * (1 - p[l])));
+        if (means[l] > means[best]) best = l;
+        total += fmax(0, means[l]);
     }
     mean[0] = (double)best;
-    if (sd) sd[0] = sqrt(fmax(0, p[best] * (1 - p[best])));
+    for (long l = 0; l < levels; l++) {
+        const double p = total > 0 ? fmax(0, means[l]) / total : 1 / (double)levels;
+        if (probabilities) mean[1 + l] = p;
+        if (probabilities && sd) sd[1 + l] = sqrt(p * (1 - p));
+        if (l == best && sd) sd[0] = sqrt(p * (1 - p));
+    }
 }
 
 static void decode_row(const cof_slot_coding *coding, const origin *origins, bool probabilities,
