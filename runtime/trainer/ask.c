@@ -48,17 +48,21 @@ static cof_status withhold(cof_context *context, const char *target, cof_sources
     return COF_OK;
 }
 
-/* Reads and codes the DATA operands, but for the table of `withheld`, which may be NULL. */
+/* Reads the DATA operands, but for the table of `withheld`, which may be NULL. */
+static cof_status read_tables(const cof_command *command, const char *withheld, cof_tables *tables)
+{
+    cof_sources sources;
+    COF_TRY(cof_command_sources(command, false, &sources));
+    if (withheld) COF_TRY(withhold(command->context, withheld, &sources));
+    return cof_tables_read(command->arena, &sources, tables);
+}
+
 static cof_status read_rows(const cof_command *command, const cof_fit *fit, const char *withheld,
                             cof_data *data)
 {
-    cof_sources sources;
-    cof_tables *tables = COF_NEW(command->arena, cof_tables, 1);
-    COF_TRY(cof_arena_status(command->arena));
-    COF_TRY(cof_command_sources(command, false, &sources));
-    if (withheld) COF_TRY(withhold(command->context, withheld, &sources));
-    COF_TRY(cof_tables_read(command->arena, &sources, tables));
-    return cof_data_code(command->arena, &fit->coding, tables, false, data);
+    cof_tables tables;
+    COF_TRY(read_tables(command, withheld, &tables));
+    return cof_data_code(command->arena, &fit->coding, &tables, true, data);
 }
 
 /* The table that an option names, or NULL if it was not given. */
@@ -156,9 +160,11 @@ static cof_status impute(const cof_command *command, const cof_fit *fit)
     const char *sd_folder = cof_format(command->arena, "%s/sd", folder);
     COF_TRY(cof_arena_status(command->arena));
     cof_data data;
-    cof_tables mean, sd;
-    COF_TRY(read_rows(command, fit, NULL, &data));
+    cof_tables given, mean, sd;
+    COF_TRY(read_tables(command, NULL, &given));
+    COF_TRY(cof_data_code(command->arena, &fit->coding, &given, false, &data));
     COF_TRY(cof_impute(command->arena, fit, &data, &mean, &sd));
+    COF_TRY(cof_impute_restore(command->context, &given, &mean, &sd));
     COF_TRY(cof_tables_write(command->context, &mean, folder, ""));
     return cof_tables_write(command->context, &sd, sd_folder, "");
 }
