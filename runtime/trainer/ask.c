@@ -30,7 +30,7 @@ static cof_status named_slot(const cof_command *command, const char *name, long 
 {
     *slot = COF_NONE;
     if (!option(command, name)) return COF_OK;
-    return cof_model_target(command->context, command->model, option(command, name), slot);
+    return cof_find_target(command->context, command->model, option(command, name), slot);
 }
 
 static cof_status withhold(cof_context *context, const char *target, cof_sources *sources)

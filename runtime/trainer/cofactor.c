@@ -245,7 +245,7 @@ static cof_status answer(cofactor_fit *fit, long count, const cofactor_table *gi
     cof_tables tables;
     cof_data data;
     cof_prediction result;
-    if (target && cof_model_target(&fit->context, fit->model, target, &question.target) != COF_OK)
+    if (target && cof_find_target(&fit->context, fit->model, target, &question.target) != COF_OK)
         return COF_USAGE;
     COF_TRY(borrow_tables(fit, &arena, count, given, target, &tables));
     COF_TRY(cof_data_code(&arena, &opened->coding, &tables, false, &data));

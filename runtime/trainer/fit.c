@@ -129,10 +129,8 @@ static cof_status read_earlier(const training *job, cof_archive *earlier)
         return COF_OK;
     }
     COF_TRY(cof_store_read(job->path, earlier));
-    COF_TRY(cof_checkpoint_adopt(command->arena, command->model, earlier, job->path,
-                                 &command->arguments));
-    cof_command_set_threads(command);
-    return COF_OK;
+    return cof_checkpoint_adopt(command->arena, command->model, earlier, job->path,
+                                &command->arguments);
 }
 
 cof_status cof_command_fit(cof_command *command)
@@ -144,6 +142,8 @@ cof_status cof_command_fit(cof_command *command)
     COF_ARCHIVE(earlier, command->context);
     cof_settings settings;
     COF_TRY(read_earlier(&job, &earlier));
+    COF_TRY(cof_arguments_from_model(command->arena, command->model, &command->arguments));
+    cof_command_set_threads(command);
     COF_TRY(cof_settings_read(command->arena, command->model, &command->arguments, &settings));
     COF_TRY(read_data(&job));
     if (!earlier.entries) return train(&job, &settings, &earlier);

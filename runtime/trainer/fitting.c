@@ -8,6 +8,19 @@
 #include <jansson.h>
 #include <string.h>
 
+cof_status cof_arguments_from_model(cof_arena *arena, const cof_model *model,
+                                    cof_arguments *arguments)
+{
+    const cof_option *option = NULL;
+    for (long i = 0; (option = cof_verb_option(arguments->verb, i)); i++)
+        for (long j = 0; j < model->default_count; j++)
+            if (strcmp(model->defaults[j].name, option->name) == 0 &&
+                cof_arguments_default(arena, arguments, option->name, model->defaults[j].value))
+                return COF_FAIL(arena->context, "in the train(...) of model '%s': %s", model->name,
+                                arena->context->error);
+    return COF_OK;
+}
+
 cof_status cof_settings_read(cof_arena *arena, const cof_model *model,
                              const cof_arguments *arguments, cof_settings *settings)
 {
@@ -17,10 +30,7 @@ cof_status cof_settings_read(cof_arena *arena, const cof_model *model,
         const char *text = cof_argument(arguments, option->name);
         if (text) COF_TRY(cof_arguments_default(arena, &all, option->name, text));
     }
-    for (long i = 0; i < model->default_count; i++)
-        if (cof_arguments_default(arena, &all, model->defaults[i].name, model->defaults[i].value))
-            return COF_FAIL(arena->context, "in the train(...) of model '%s': %s", model->name,
-                            arena->context->error);
+    COF_TRY(cof_arguments_from_model(arena, model, &all));
     *settings = (cof_settings){
         .seed = (uint64_t)cof_argument_number(&all, "seed", COF_DEFAULT_SEED),
         .restarts = (long)cof_argument_number(&all, "restarts", 1),
@@ -123,8 +133,8 @@ cof_status cof_fit_load(cof_arena *arena, const cof_model *model, const char *pa
     return COF_FAIL(arena->context, "%s: %s", path, arena->context->error);
 }
 
-cof_status cof_model_target(cof_context *context, const cof_model *model, const char *name,
-                            long *slot)
+cof_status cof_find_target(cof_context *context, const cof_model *model, const char *name,
+                           long *slot)
 {
     char views[COF_MESSAGE_SIZE / 2] = "";
     for (*slot = 0; *slot < model->slot_count; ++*slot) {

@@ -8,6 +8,10 @@
 
 enum { COF_DEFAULT_SEED = 1 };
 
+/* Adds those options of the model's train(...) that the verb takes and that were not given. */
+cof_status cof_arguments_from_model(cof_arena *arena, const cof_model *model,
+                                    cof_arguments *arguments);
+
 /* The settings that `arguments` give, then those of the model's train(...), then the defaults.
  * `arguments` may be NULL. */
 cof_status cof_settings_read(cof_arena *arena, const cof_model *model,
@@ -32,7 +36,8 @@ cof_status cof_fit_load(cof_arena *arena, const cof_model *model, const char *pa
                         cof_archive *archive, cof_fit *fit);
 
 /* The slot of a view, or of the input of `factorise`. The failure lists those there are. */
-cof_status cof_model_target(cof_context *context, const cof_model *model, const char *name,
-                            long *slot);
+cof_status cof_find_target(cof_context *context, const cof_model *model, const char *name,
+                           long *slot);
+#define cof_model_target cof_find_target
 
 #endif

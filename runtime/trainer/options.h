@@ -43,10 +43,12 @@ typedef struct {
 extern const cof_verb cof_trainer_verbs[];
 
 /* Groups that other verbs may share. */
-extern const cof_option cof_model_options[];    /* --set, --views */
+extern const cof_option cof_variant_options[];  /* --set, --views */
 extern const cof_option cof_table_options[];    /* --id, --transpose */
 extern const cof_option cof_training_options[]; /* those that train(...) may also give */
 extern const cof_option cof_running_options[];  /* --threads, --quiet */
+
+#define cof_model_options cof_variant_options
 
 /* Has the training options alone, to hold settings that come from no command line. */
 extern const cof_verb cof_training_verb;

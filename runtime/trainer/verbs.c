@@ -20,7 +20,7 @@
     VALUE("threshold", "T", COF_VALUE_NUMBER, "a dimension is on above this relevance (0.005)"),   \
         .most = 1
 
-const cof_option cof_model_options[] = {
+const cof_option cof_variant_options[] = {
     {VALUE("set", "NAME=VALUE", COF_VALUE_TEXT, "give a parameter of the model"), .repeats = true},
     {VALUE("views", "A,B", COF_VALUE_TEXT, "the tables that `view ...` takes")},
     {0}};
@@ -110,7 +110,7 @@ const cof_verb cof_trainer_verbs[] = {
      "Train the model on tables",
      false,
      COF_DATA_REQUIRED,
-     {fit_options, cof_model_options, cof_training_options, cof_table_options,
+     {fit_options, cof_variant_options, cof_training_options, cof_table_options,
       cof_running_options}},
     {"summary", "FIT", "Show which dimensions are shared, private or off", true, COF_DATA_NEVER,
      WITHOUT_TABLES(summary_options)},
