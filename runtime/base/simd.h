@@ -60,6 +60,12 @@ COF_INLINE cof_vec cof_vec_sin(cof_vec x)
     return x;
 }
 
+COF_INLINE cof_vec cof_vec_sin_squared(cof_vec x)
+{
+    x = cof_vec_sin(x);
+    return x * x;
+}
+
 /* Below 2^-340 the exponential is 0: products of three results then stay normal numbers, which
  * many processors multiply a hundred times faster than subnormal ones. */
 #define COF_EXP2_FLOOR (-340.0)

@@ -37,6 +37,11 @@ COF_INLINE cof_vec cof_strip_same(const cof_strip *strip, long row, long column)
     return same;
 }
 
+COF_INLINE cof_vec *cof_strip_d_theta(const cof_strip *strip, long entry, long column)
+{
+    return cof_vec_at(strip->d_theta + entry * COF_STRIP + column);
+}
+
 /* Expectations of rbf kernels over a block of rows, x_n ~ N(mean_n, diag variance_n). With
  * k1 and k2 the kernels of unit variance that have the `left` and the `right` weights,
  *
