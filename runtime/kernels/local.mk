@@ -1,8 +1,12 @@
 libcofactor_a_SOURCES += \
+	runtime/kernels/affine.c \
 	runtime/kernels/covariance.c \
 	runtime/kernels/kernel.c \
-	runtime/kernels/plain.c
+	runtime/kernels/plain.c \
+	runtime/kernels/psi.c
 
 nobase_pkginclude_HEADERS += \
+	runtime/kernels/affine.h \
 	runtime/kernels/kernel.h \
-	runtime/kernels/loops.h
+	runtime/kernels/loops.h \
+	runtime/kernels/psi.h

@@ -1,0 +1,17 @@
+/* The state of cof_gp_term. */
+#ifndef COF_TERMS_GP_COLLAPSED_H
+#define COF_TERMS_GP_COLLAPSED_H
+
+#include "runtime/terms/gp/block.h"
+
+typedef struct {
+    cof_term base;
+    cof_hyper hyper;
+    cof_inducing inducing;
+    cof_bound bound;
+    cof_gp_block *blocks; /* [threads] */
+    double rows;          /* over all ranks */
+    double *curvature;    /* [K] scratch */
+} cof_collapsed;
+
+#endif

@@ -1,0 +1,30 @@
+/* The posterior of a GP map, as a fit keeps it. Given the M points Z, and k = k(Z, x), column d of
+ * group g has
+ *
+ *     E f_d(x) = weights_d' k,
+ *     Var f_d(x) = k(x, x) - sum_i (basis_gi' k)^2 / (eigenvalues_gi + noise_d).
+ *
+ * The collapsed bound and the exact GP both take this form. */
+#ifndef COF_TERMS_GP_FITTED_H
+#define COF_TERMS_GP_FITTED_H
+
+#include "runtime/terms/gp/hyper.h"
+
+typedef struct {
+    long M;
+    const double *Z; /* [M,K] */
+    double jitter;
+    double *weights;     /* [D,M] in the order of columns.order */
+    double *basis;       /* [groups,M,M] */
+    double *eigenvalues; /* [groups,M] */
+} cof_gp_posterior;
+
+/* Allocates the last three, as zeros. */
+cof_status cof_gp_posterior_init(cof_gp_posterior *posterior, cof_arena *arena,
+                                 const cof_hyper *hyper, long M, const double *Z);
+
+/* Writes all that cof_gp_map reads. */
+cof_status cof_gp_publish(const cof_hyper *hyper, const cof_gp_posterior *posterior,
+                          cof_archive *fit);
+
+#endif
