@@ -100,11 +100,3 @@ model_parts emit_parts(writer *out, const graph_model *model)
     }
     return made;
 }
-
-/* Until the kernels' emitter is linked in. */
-__attribute__((weak)) const char *emit_kernel(writer *out, kernel_list *emitted, kernel_use use)
-{
-    (void)emitted, (void)use;
-    emit_line(out, "#error the kernels' emitter is missing");
-    return "NULL";
-}

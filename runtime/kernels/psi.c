@@ -47,20 +47,21 @@ static cof_status init_summands(cof_psi *psi, cof_arena *arena)
 }
 
 cof_status cof_psi_init(cof_psi *psi, cof_arena *arena, const cof_kernel *kernel, long K,
-                        const double *theta, long M, const double *Z, long groups, bool uncertain)
+                        const double *theta, long M, const double *Z, cof_psi_needs needs)
 {
+    const long groups = needs.groups, rows = needs.uncertain ? ROWS : cof_min(needs.rows, ROWS);
     *psi = (cof_psi){.K = K,
                      .M = M,
                      .Z = Z,
-                     .uncertain = uncertain,
+                     .uncertain = needs.uncertain,
                      .psi0 = cof_doubles(arena, ROWS),
-                     .Psi1 = cof_doubles(arena, M * ROWS),
+                     .Psi1 = cof_doubles(arena, M * rows),
                      .member = cof_doubles(arena, groups * ROWS),
                      .d_psi0 = cof_doubles(arena, ROWS),
-                     .dPsi1 = cof_doubles(arena, M * ROWS),
-                     .wide = cof_doubles(arena, M * ROWS)};
+                     .dPsi1 = cof_doubles(arena, M * rows),
+                     .wide = cof_doubles(arena, M * rows)};
     COF_TRY(cof_covariance_init(&psi->covariance, arena, kernel, K, theta));
-    if (!uncertain) return COF_OK;
+    if (!needs.uncertain) return COF_OK;
 
     psi->square = cof_doubles(arena, M * M);
     psi->lanes = cof_doubles(arena, 4 * K * ROWS);

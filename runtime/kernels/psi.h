@@ -64,9 +64,14 @@ typedef struct {
 /* Whether the kernel was compiled to take uncertain rows. */
 bool cof_kernel_takes_variances(const cof_kernel *kernel);
 
-/* `groups` is the most that any call will have; with 0, there is no Psi2. */
+/* The most that any call will have. With no groups there is no Psi2. */
+typedef struct {
+    long rows, groups;
+    bool uncertain;
+} cof_psi_needs;
+
 cof_status cof_psi_init(cof_psi *psi, cof_arena *arena, const cof_kernel *kernel, long K,
-                        const double *theta, long M, const double *Z, long groups, bool uncertain);
+                        const double *theta, long M, const double *Z, cof_psi_needs needs);
 
 /* Computes psi0 and Psi1 of at most COF_PSI_ROWS rows [count,K], which must stay in place. */
 void cof_psi_load(cof_psi *psi, long count, const double *mean, const double *variance);

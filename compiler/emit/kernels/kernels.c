@@ -1,6 +1,7 @@
 #include "compiler/emit/kernels/kernels.h"
 
 #include "compiler/emit/kernels/leaves.h"
+#include "compiler/print.h"
 
 #include <string.h>
 
@@ -79,8 +80,8 @@ static void emit_factors(writer *out, const flat_kernel *flat)
     emit_close_with(out, ";");
 }
 
-void emit_kernel(writer *out, const graph_kernel *kernel, const char *symbol, long K,
-                 bool uncertain)
+static void define_kernel(writer *out, const graph_kernel *kernel, const char *symbol, long K,
+                          bool uncertain)
 {
     flat_kernel flat = {.symbol = symbol, .K = K, .value = value_text(out->memory, kernel, -1, 0)};
     add_leaves(out->memory, &flat, (kernel_leaf){.kernel = kernel, .adjoint = "dC"}, true);
@@ -100,4 +101,18 @@ void emit_kernel(writer *out, const graph_kernel *kernel, const char *symbol, lo
               symbol, needs_psi ? pool_format(out->memory, "&kernel_psi_%s", symbol) : "NULL");
     emit_close_with(out, ";");
     emit_blank(out);
+}
+
+const char *emit_kernel(writer *out, kernel_list *emitted, kernel_use use)
+{
+    const char *text = pool_format(out->memory, "%s %ld %d", kernel_text(out->memory, use.kernel),
+                                   use.arguments, use.uncertain);
+    long place = 0;
+    while (place < emitted->count && strcmp(emitted->texts[place], text) != 0) place++;
+    const char *symbol = pool_format(out->memory, "%ld", place + 1);
+    if (place == emitted->count) {
+        *POOL_PUSH(out->memory, emitted->texts, emitted->count) = text;
+        define_kernel(out, use.kernel, symbol, use.arguments, use.uncertain);
+    }
+    return pool_format(out->memory, "&kernel_%s", symbol);
 }

@@ -17,7 +17,8 @@ cof_status cof_gp_blocks_new(cof_arena *arena, const cof_inducing *inducing,
         block->moments = cof_doubles(arena, 4 * K * ROWS);
         block->buffer = cof_doubles(arena, columns->complete ? 0 : ROWS * columns->width);
         COF_TRY(cof_psi_init(&block->psi, arena, hyper->kernel, K, hyper->theta, inducing->M,
-                             inducing->Z->value, columns->group_count, uncertain));
+                             inducing->Z->value,
+                             (cof_psi_needs){ROWS, columns->group_count, uncertain}));
     }
     return COF_OK;
 }

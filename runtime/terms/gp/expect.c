@@ -52,9 +52,9 @@ typedef struct {
     cof_psi psi;
     double *scaled;   /* [ROWS,D] y / noise, with zeros for gaps */
     double *constant; /* [D] -log(2 pi noise) / 2 */
-    double *forms;    /* [PATTERNS,M,M], once a row has gaps */
+    double *forms;    /* [most,M,M], once a row has gaps */
     long *listed;     /* [D] scratch */
-    long patterns;
+    long patterns, most;
     const double *example[PATTERNS]; /* a row of each */
 } expectation;
 
@@ -72,7 +72,7 @@ static cof_status fill_form(expectation *work, const double *y, double *form)
     const long D = map->base.part.D, M = map->M;
     long gaps = 0, count = 0;
     for (long d = 0; d < D; d++) gaps += isnan(y[d]) != 0;
-    const bool subtract = 2 * gaps < D;
+    const bool subtract = map->complete_form && 2 * gaps < D;
     for (long d = 0; d < D; d++)
         if ((isnan(y[d]) != 0) == subtract) work->listed[count++] = d;
     if (subtract)
@@ -86,13 +86,13 @@ static cof_status fill_form(expectation *work, const double *y, double *form)
 static cof_status find_patterns(expectation *work, cof_rows *block, const double **forms)
 {
     const long D = work->map->base.part.D, M = work->map->M;
-    cof_fill(PATTERNS * ROWS, 0, work->psi.member);
+    cof_fill(work->most * ROWS, 0, work->psi.member);
     work->patterns = 0;
     for (long n = 0; n < block->count; n++) {
         const double *y = block->y + n * D;
         long p = 0;
         while (p < work->patterns && !same_gaps(D, y, work->example[p])) p++;
-        if (p == PATTERNS) {
+        if (p == work->most) {
             block->count = n;
             break;
         }
@@ -100,8 +100,8 @@ static cof_status find_patterns(expectation *work, cof_rows *block, const double
         work->psi.member[p * ROWS + n] = 1;
     }
     *forms = work->map->complete_form;
-    if (work->patterns == 1 && cof_all_finite(D, block->y)) return COF_OK;
-    if (!work->forms) work->forms = cof_doubles(work->arena, PATTERNS * M * M);
+    if (*forms && work->patterns == 1 && cof_all_finite(D, block->y)) return COF_OK;
+    if (!work->forms) work->forms = cof_doubles(work->arena, work->most * M * M);
     COF_TRY(cof_arena_status(work->arena));
     for (long p = 0; p < work->patterns; p++)
         COF_TRY(fill_form(work, work->example[p], work->forms + p * M * M));
@@ -138,12 +138,14 @@ cof_status cof_gp_expect(const cof_map *map, cof_context *context, const cof_row
     const long K = map->part.K, D = map->part.D;
     const double *noise = map->likelihood.noise_variance;
     COF_SCRATCH(scratch, context);
-    expectation work = {.map = (const cof_gp_fitted *)map,
-                        .arena = &scratch,
-                        .scaled = cof_doubles(&scratch, cof_min(rows->count, ROWS) * D),
-                        .constant = cof_doubles(&scratch, D),
-                        .listed = COF_NEW(&scratch, long, D)};
-    COF_TRY(cof_gp_psi_init(work.map, &scratch, rows, PATTERNS, &work.psi));
+    expectation work = {
+        .map = (const cof_gp_fitted *)map,
+        .arena = &scratch,
+        .most = cof_all_finite(rows->count * D, rows->y) ? 1 : cof_min(PATTERNS, rows->count),
+        .scaled = cof_doubles(&scratch, cof_min(rows->count, ROWS) * D),
+        .constant = cof_doubles(&scratch, D),
+        .listed = COF_NEW(&scratch, long, D)};
+    COF_TRY(cof_gp_psi_init(work.map, &scratch, rows, work.most, &work.psi));
     for (long d = 0; d < D; d++)
         work.constant[d] = d > 0 && noise[d] == noise[d - 1] ? work.constant[d - 1]
                                                              : -(COF_LOG_2PI + log(noise[d])) / 2;

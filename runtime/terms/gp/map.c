@@ -51,6 +51,7 @@ static cof_status open_map(cof_arena *arena, const cof_part *part, cof_archive *
     COF_TRY(cof_likelihood_open(arena, part, fit, &self->base.likelihood));
     COF_TRY(get_posterior(self, arena, fit));
 
+    if (part->statement->dimension_count == 0) return COF_OK; /* no search will call expect */
     self->complete_form = cof_doubles(arena, self->M * self->M);
     COF_TRY(cof_arena_status(arena));
     for (long d = 0; d < part->D; d++) all[d] = d;
@@ -63,7 +64,8 @@ cof_status cof_gp_psi_init(const cof_gp_fitted *map, cof_arena *arena, const cof
     const cof_part *part = &map->base.part;
     const cof_kernel *kernel = part->statement->kernel;
     const bool uncertain = rows->variance && cof_kernel_takes_variances(kernel);
-    return cof_psi_init(psi, arena, kernel, part->K, map->theta, map->M, map->Z, groups, uncertain);
+    return cof_psi_init(psi, arena, kernel, part->K, map->theta, map->M, map->Z,
+                        (cof_psi_needs){rows->count, groups, uncertain});
 }
 
 const cof_map_kind cof_gp_map = {open_map, cof_gp_predict, cof_gp_expect};

@@ -12,7 +12,7 @@ typedef struct {
     const double *weights;             /* [D,M] */
     const double *basis, *eigenvalues; /* [groups,M,M] and [groups,M] */
     long *group;                       /* [D] */
-    double *complete_form;             /* [M,M] cof_gp_add_form over every column */
+    double *complete_form;             /* [M,M] cof_gp_add_form over every column, or NULL */
 } cof_gp_fitted;
 
 /* Scratch for a block of the rows. Variances count only if the kernel was compiled for them. */
