@@ -8,7 +8,8 @@ AM_TESTS_ENVIRONMENT = export top_srcdir='$(abs_top_srcdir)' top_builddir='$(abs
 	XDG_CACHE_HOME='$(abs_top_builddir)/tests/cache' OMP_WAIT_POLICY=passive;
 
 check_LIBRARIES = tests/libsupport.a
-tests_libsupport_a_SOURCES = tests/support/support.c tests/support/support.h
+tests_libsupport_a_SOURCES = tests/support/support.c tests/support/support.h \
+	tests/support/gradient.c tests/support/gradient.h
 EXTRA_DIST += tests/support/cli.sh
 
 LDADD = tests/libsupport.a libcofactor.a $(runtime_libs) $(CHECK_LIBS)

@@ -188,7 +188,8 @@ static cof_status publish(cof_term *term, const cof_rows *all, cof_archive *fit)
     const independent *self = (independent *)term;
     const long K = self->latent->size;
     const cof_folder folder = cof_latent_folder(self->latent, fit);
-    if (self->unmixing) cof_put(&folder, "unmixing", COF_MATRIX(K, K), self->unmixing->value);
+    if (self->unmixing)
+        cof_put(&folder, "unmixing/matrix", COF_MATRIX(K, K), self->unmixing->value);
     return COF_OK;
 }
 

@@ -1,6 +1,8 @@
 libcofactor_a_SOURCES += \
 	runtime/terms/linear/expect.c \
-	runtime/terms/linear/map.c
+	runtime/terms/linear/map.c \
+	runtime/terms/linear/solved.c \
+	runtime/terms/linear/term.c
 
 nobase_pkginclude_HEADERS += \
 	runtime/terms/linear/expect.h \

@@ -1,0 +1,108 @@
+/* Chooses minibatches and a schedule to suit the model, and joins them to its passes. */
+#include "runtime/train/gradient/schedule.h"
+
+#include "runtime/base/vector.h"
+#include "runtime/train/gradient/start.h"
+
+enum { NETWORK_BATCH = 128, ALL_PAIRS = 5000 };
+
+typedef struct {
+    cof_pass pass;
+    cof_packing packing;
+    cof_starter starter;
+    const cof_schedule *schedule;
+    void *scheduled; /* its state */
+} engine;
+
+/* The minibatch to use when none is asked for, or 0. Networks learn best from minibatches, and all
+ * pairs of many rows are too costly; but rows with parameters of their own would seldom move. */
+static long default_batch(const cof_model *model, const cof_data *data)
+{
+    long batch = 0;
+    for (const cof_latent *l = model->latents; l < model->latents + model->latent_count; l++) {
+        if (!l->encoder || l->prior == COF_PRIOR_GP) return 0;
+        if (l->encoder->corrupt > 0) batch = NETWORK_BATCH;
+    }
+    for (const cof_statement *s = model->statements; s < model->statements + model->statement_count;
+         s++) {
+        if (s->form == COF_MAP_GP && s->inducing > 0) return 0;
+        if (s->form == COF_MAP_MLP || (s->family == COF_DISTANCES && data->total_rows > ALL_PAIRS))
+            batch = NETWORK_BATCH;
+    }
+    return batch;
+}
+
+static bool is_stochastic(const cof_pass *pass)
+{
+    for (long i = 0; i < pass->model->latent_count; i++) {
+        const cof_encoder_spec *encoder = pass->model->latents[i].encoder;
+        if (encoder && encoder->corrupt > 0) return true;
+    }
+    for (long i = 0; i < pass->summand_count; i++)
+        if (pass->summands[i].kind && pass->summands[i].kind->stochastic) return true;
+    return pass->batch > 0;
+}
+
+static cof_status create(cof_arena *arena, const cof_model *model, const cof_data *data,
+                         const cof_settings *settings, void **state)
+{
+    engine *self = *state = COF_NEW(arena, engine, 1);
+    COF_TRY(cof_arena_status(arena));
+    const bool needs_exact = settings->optimiser == COF_LBFGS || settings->optimiser == COF_SCG;
+    long batch = settings->batch;
+    if (batch == 0 && !needs_exact) batch = default_batch(model, data);
+    COF_TRY(cof_pass_create(arena, model, data, cof_min(batch, data->rows), &self->pass));
+    const bool is_noisy = is_stochastic(&self->pass);
+    if (needs_exact && is_noisy)
+        return COF_FAIL_USAGE(
+            arena->context, "--optimiser %s needs exact gradients, but %s; use --optimiser adam",
+            settings->optimiser == COF_SCG ? "scg" : "lbfgs",
+            batch > 0 ? "--batch gives noisy ones" : "this model's are estimated by sampling");
+    self->schedule =
+        is_noisy || settings->optimiser == COF_ADAM ? &cof_noisy_schedule : &cof_exact_schedule;
+    COF_TRY(cof_packing_init(&self->packing, &self->pass.parameters));
+    COF_TRY(self->schedule->create(arena, &self->pass, &self->packing, settings, &self->scheduled));
+    return cof_starter_init(&self->starter, arena, model, data);
+}
+
+static cof_status start(void *state, long number, cof_random *random, cof_progress *progress)
+{
+    engine *self = state;
+    cof_pass *pass = &self->pass;
+    COF_SCRATCH(scratch, pass->context);
+    cof_moments moments;
+    COF_TRY(
+        cof_moments_new(&scratch, pass->data, pass->data->rows, pass->moments.Q, false, &moments));
+    COF_TRY(cof_starter_fill(&self->starter, pass->context, number, random, &moments));
+    COF_TRY(cof_pass_start(pass, &moments, random));
+    cof_arena_free(&scratch);
+    return self->schedule->start(self->scheduled, random, progress);
+}
+
+static cof_status step(void *state, cof_progress *progress)
+{
+    engine *self = state;
+    return self->schedule->step(self->scheduled, progress);
+}
+
+static void keep(void *state, const cof_keeper *keeper)
+{
+    engine *self = state;
+    long index = 0;
+    for (cof_parameter *p = self->pass.parameters.first; p; p = p->next, index++) {
+        if (!p->spec.learned) continue;
+        const cof_keeper own = cof_subkeeper(keeper, "learned", index);
+        cof_keep(&own, p->spec.name, p->spec.count, p->value);
+    }
+    self->schedule->keep(self->scheduled, keeper);
+}
+
+static cof_status publish(void *state, bool final, cof_progress *progress, cof_archive *fit)
+{
+    (void) final;
+    engine *self = state;
+    self->schedule->settle(self->scheduled);
+    return cof_pass_publish(&self->pass, &progress->objective, fit);
+}
+
+const cof_engine cof_gradient_engine = {create, start, step, keep, publish};

@@ -1,0 +1,141 @@
+/* Preconditioned descent on the exact gradient. During the warm-up the `held` parameters stay
+ * where they began, or the noise would explain everything before the latents had moved. */
+#include "runtime/train/gradient/schedule.h"
+
+#include "runtime/base/vector.h"
+#include "runtime/optim/objective.h"
+
+#include <math.h>
+
+enum {
+    WARM_UP = 100, /* iterations, at most */
+    RESCALE_EVERY = 20,
+    WINDOW = 50,      /* iterations over which convergence is judged */
+    SHORT_WINDOW = 3, /* where there are only a few global parameters */
+    FEW_PARAMETERS = 500,
+    LIMIT = 3000
+};
+
+/* It has converged when a window gains less than this for each cell, and less than this share of
+ * all that has been gained. */
+static const double TOLERANCE = 1e-4;
+
+typedef struct {
+    cof_pass *pass;
+    const cof_packing *packing;
+    cof_minimiser *minimiser;
+    double cells;
+    long window;
+    bool warming;
+    long steps;            /* in this phase */
+    double first_value;    /* of the minimiser, at the start */
+    double recent[WINDOW]; /* its value before each of the last steps, as a ring */
+} exact;
+
+static cof_status evaluate(void *closure, const double *x, double *value, double *gradient)
+{
+    exact *self = closure;
+    cof_pass *pass = self->pass;
+    double overflows = !cof_unpack(self->packing, x);
+    cof_sum_ranks(pass->context, 1, &overflows);
+    pass->value = NAN;
+    if (overflows > 0) return COF_FAIL_NUMERIC(pass->context, "a parameter overflowed");
+    COF_TRY(cof_pass_run(pass, pass->data, NULL, 0, true));
+    *value = -pass->value;
+    cof_pack_gradient(self->packing, gradient);
+    return COF_OK;
+}
+
+static cof_status create(cof_arena *arena, cof_pass *pass, const cof_packing *packing,
+                         const cof_settings *settings, void **state)
+{
+    exact *self = *state = COF_NEW(arena, exact, 1);
+    COF_TRY(cof_arena_status(arena));
+    const bool is_small = pass->model->latent_count == 0 && packing->n < FEW_PARAMETERS;
+    *self = (exact){.pass = pass, .packing = packing, .window = is_small ? SHORT_WINDOW : WINDOW};
+    for (long i = 0; i < pass->summand_count; i++)
+        self->cells += (double)pass->data->total_rows * (double)pass->summands[i].part.D;
+    const cof_method *method = settings->optimiser == COF_SCG ? &cof_scg : &cof_lbfgs;
+    return method->create(arena, &(cof_objective){packing->n, packing->local, evaluate, self},
+                          &self->minimiser);
+}
+
+static cof_status rescale(exact *self)
+{
+    cof_minimiser *minimiser = self->minimiser;
+    if (self->pass->value != -minimiser->value) /* the last pass was a rejected trial */
+        COF_TRY(cof_minimiser_evaluate(minimiser, minimiser->x, &minimiser->value,
+                                       minimiser->gradient));
+    COF_TRY(cof_pass_rescale(self->pass));
+    cof_pack_steps(self->packing, self->warming, minimiser->scale);
+    return COF_OK;
+}
+
+static void report(const exact *self, cof_progress *progress)
+{
+    progress->objective = -self->minimiser->value;
+    progress->evaluations = self->minimiser->evaluations;
+}
+
+static cof_status start(void *state, cof_random *random, cof_progress *progress)
+{
+    (void)random;
+    exact *self = state;
+    cof_minimiser *minimiser = self->minimiser;
+    self->warming = false;
+    for (long i = 0; i < self->packing->count && self->pass->model->latent_count > 0; i++)
+        self->warming = self->warming || self->packing->whole[i].parameter->spec.held;
+    self->steps = minimiser->evaluations = 0;
+    cof_pack(self->packing, minimiser->x);
+    COF_TRY(cof_minimiser_start(minimiser));
+    self->first_value = minimiser->value;
+    progress->limit = LIMIT;
+    report(self, progress);
+    return rescale(self);
+}
+
+static bool has_settled(const exact *self)
+{
+    const cof_minimiser *minimiser = self->minimiser;
+    if (minimiser->stalled) return true;
+    if (self->steps < self->window) return false;
+    const double gain = self->recent[self->steps % self->window] - minimiser->value;
+    return gain < TOLERANCE * fmin(self->cells, self->first_value - minimiser->value);
+}
+
+static cof_status step(void *state, cof_progress *progress)
+{
+    exact *self = state;
+    cof_minimiser *minimiser = self->minimiser;
+    self->pass->value = NAN; /* so that a resumed run repeats the same passes */
+    self->recent[self->steps++ % self->window] = minimiser->value;
+    COF_TRY(minimiser->method->step(minimiser));
+    const bool settled = has_settled(self);
+    progress->converged = settled && !self->warming;
+    if (self->warming && (settled || self->steps == WARM_UP)) {
+        self->warming = minimiser->stalled = false;
+        self->steps = 0;
+        minimiser->method->forget(minimiser);
+    }
+    if (!progress->converged && self->steps % RESCALE_EVERY == 0) COF_TRY(rescale(self));
+    report(self, progress);
+    return COF_OK;
+}
+
+static void keep(void *state, const cof_keeper *keeper)
+{
+    exact *self = state;
+    cof_keep_flag(keeper, "warming", &self->warming);
+    cof_keep_count(keeper, "steps", COF_NO_LIMIT, &self->steps);
+    cof_keep(keeper, "first_value", 1, &self->first_value);
+    cof_keep(keeper, "recent", WINDOW, self->recent);
+    cof_minimiser_keep(self->minimiser, keeper);
+}
+
+static void settle(void *state)
+{
+    exact *self = state;
+    cof_unpack(self->packing, self->minimiser->x);
+}
+
+const cof_schedule cof_exact_schedule = {create, start, step, keep, settle};

@@ -1,0 +1,51 @@
+/* A model's posteriors and terms, bound to training data, and the passes that evaluate them. */
+#ifndef COF_TRAIN_GRADIENT_PASS_H
+#define COF_TRAIN_GRADIENT_PASS_H
+
+#include "runtime/train/gradient/gradient.h"
+#include "runtime/train/gradient/summand.h"
+
+struct cof_pass {
+    cof_context *context;
+    const cof_model *model;
+    const cof_data *data;
+    long batch; /* or 0 */
+    cof_parameters parameters;
+    cof_parameter *last_of_posteriors; /* they declare theirs first */
+    void **posteriors;                 /* [latent_count] */
+    long summand_count;
+    cof_summand *summands; /* each latent's prior, each latent's pin, then each statement */
+
+    /* Of the last pass. */
+    cof_moments moments;
+    double weight; /* of each row */
+    bool differentiate;
+    double value;  /* what is maximised */
+    double pinned; /* the part of it that only pins the scale of points */
+};
+
+cof_status cof_pass_create(cof_arena *arena, const cof_model *model, const cof_data *data,
+                           long batch, cof_pass *pass);
+
+/* Starts the posteriors at these moments of the training rows, and then the terms. */
+cof_status cof_pass_start(cof_pass *pass, const cof_moments *start, cof_random *random);
+
+/* Evaluates the objective over `rows`: the training data if `index` is NULL, or else those rows of
+ * it. With `differentiate`, overwrites the gradients of the global parameters and of these rows'.
+ */
+cof_status cof_pass_run(cof_pass *pass, const cof_data *rows, const long *index, uint64_t draw,
+                        bool differentiate);
+
+/* After a pass: refreshes every parameter's steps; or lets the terms move their own parameters. */
+cof_status cof_pass_rescale(cof_pass *pass);
+void cof_pass_learn(cof_pass *pass, double share);
+
+/* Passes over all training rows, in minibatches if it has them, and writes the fit.
+ * `objective` is the one to report. */
+cof_status cof_pass_publish(cof_pass *pass, double *objective, cof_archive *fit);
+
+/* Allocates the moments of `rows` rows, with their gradients if `differentiate`. */
+cof_status cof_moments_new(cof_arena *arena, const cof_data *data, long rows, long Q,
+                           bool differentiate, cof_moments *moments);
+
+#endif

@@ -1,0 +1,261 @@
+/* Dimensions that the same statements use form a group, and the most widely used group is filled
+ * first. Its candidates are the directions that its parts share, by generalised canonical
+ * correlation of their principal components, and then the principal components of what each part
+ * has left. Those that explain most are taken. A signal thus starts in one dimension: if it began
+ * as a copy for each view, it would tend to stay so. */
+#include "runtime/train/gradient/start.h"
+
+#include "runtime/base/linalg.h"
+#include "runtime/base/reducer.h"
+#include "runtime/base/vector.h"
+
+#include <math.h>
+
+enum { SPARE_COMPONENTS = 5, ROWS_PER_COMPONENT = 8 };
+
+static const double STARTING_VARIANCE = 0.1;
+static const double LEAST_CORRELATION = 0.7; /* of a shared direction */
+static const double FAINT = 0.002;           /* components below this share of a part count less */
+static const double DISTURBANCE = 0.3, FILLER = 0.1;
+
+static cof_status find_components(cof_arena *arena, const cof_part *part, const cof_data *data,
+                                  cof_components *components)
+{
+    const long N = data->rows, K = part->statement->dimension_count;
+    if (K == 0 || part->D == 0) return COF_OK;
+    const cof_block *block = cof_part_block(part, data);
+    const long wanted =
+        cof_max(K, cof_min(2 * K + SPARE_COMPONENTS, data->total_rows / ROWS_PER_COMPONENT));
+    COF_SCRATCH(scratch, arena->context);
+    const bool is_centred =
+        block->complete && part->statement->family == COF_NORMAL && !arena->context->ranks;
+    const double *Y =
+        is_centred ? block->values : cof_centred_copy(&scratch, N, part->D, block->values);
+    COF_TRY(cof_arena_status(&scratch));
+    return cof_principal(arena, N, part->D, Y, wanted, components);
+}
+
+cof_status cof_starter_init(cof_starter *starter, cof_arena *arena, const cof_model *model,
+                            const cof_data *data)
+{
+    *starter = (cof_starter){model, data, COF_NEW(arena, cof_components, model->statement_count)};
+    COF_TRY(cof_arena_status(arena));
+    for (long s = 0; s < model->statement_count; s++) {
+        const cof_part part = cof_part_of(model, data->coding, s);
+        COF_TRY(find_components(arena, &part, data, &starter->components[s]));
+    }
+    return COF_OK;
+}
+
+/* One start in the making. Series of N values are rows here. */
+typedef struct {
+    const cof_starter *starter;
+    cof_arena *arena;
+    long N, Q, S;
+    bool *uses;        /* [Q,S] whether a statement uses a dimension */
+    bool *filled;      /* [Q] */
+    double **residual; /* [S] each [count,N]: components times the root of their share */
+    double least_correlation;
+    double *mean; /* [Q,N] */
+} filling;
+
+typedef struct {
+    long count;
+    double *series; /* [count,N] each of mean square 1 */
+    double *gain;   /* [count] the sum of the parts' shares that it explains */
+} candidates;
+
+static long rank_of(const filling *self, long s) { return self->starter->components[s].count; }
+
+/* C [a,b] = the mean over all ranks' rows of A [a,N] B [b,N]'. */
+static double *mean_products(const filling *self, long a, const double *A, long b, const double *B)
+{
+    double *C = cof_doubles(self->arena, a * b);
+    if (!C) return NULL;
+    cof_gemm(COF_N, COF_T, a, b, self->N, 1 / (double)self->starter->data->total_rows, A, B, 0, C);
+    cof_sum_ranks(self->arena->context, a * b, C);
+    return C;
+}
+
+/* The principal components of series A [a,N], whitened, and their variances [a], largest first. */
+static cof_status principal(const filling *self, long a, const double *A, candidates *found)
+{
+    double *vectors = mean_products(self, a, A, a, A);
+    *found = (candidates){0, cof_doubles(self->arena, a * self->N), cof_doubles(self->arena, a)};
+    COF_TRY(cof_arena_status(self->arena));
+    if (a > 0 && !cof_eigen(a, vectors, found->gain)) return COF_NUMERIC;
+    while (found->count < a && found->gain[found->count] > 1e-9) found->count++;
+    for (long i = 0; i < found->count; i++) cof_scale(a, 1 / sqrt(found->gain[i]), vectors + i * a);
+    cof_gemm(COF_N, COF_N, found->count, self->N, a, 1, vectors, A, 0, found->series);
+    return COF_OK;
+}
+
+/* Removes from A [a,N] what the uncorrelated series B [b,N] of mean square 1 explain. */
+static cof_status explain_away(const filling *self, long a, double *A, long b, const double *B)
+{
+    const double *weights = mean_products(self, a, A, b, B);
+    COF_TRY(cof_arena_status(self->arena));
+    cof_gemm(COF_N, COF_N, a, self->N, b, -1, weights, B, 1, A);
+    return COF_OK;
+}
+
+/* Two parts that correlate by r along a direction give the stacked components a variance of 1 + r
+ * there. Within the span of such directions, the axes are those that explain most. */
+static cof_status find_shared(const filling *self, const bool *group, double least, long most,
+                              candidates *shared)
+{
+    const long N = self->N;
+    long total = 0, rows = 0;
+    for (long s = 0; s < self->S; s++) total += group[s] ? rank_of(self, s) : 0;
+    double *stacked = cof_doubles(self->arena, total * N),
+           *white = cof_doubles(self->arena, total * N);
+    COF_TRY(cof_arena_status(self->arena));
+    for (long s = 0; s < self->S; s++) {
+        if (!group[s]) continue;
+        const cof_components *own = &self->starter->components[s];
+        for (long j = 0; j < own->count; j++, rows++) {
+            const double share = own->variance[j] / own->total;
+            cof_copy(N, self->residual[s] + j * N, stacked + rows * N);
+            cof_axpy(N, 1 / sqrt(share + FAINT), stacked + rows * N, white + rows * N);
+        }
+    }
+    candidates span;
+    COF_TRY(principal(self, total, white, &span));
+    long count = 0;
+    while (count < cof_min(span.count, most) && span.gain[count] > 1 + least) count++;
+    const double *weights = mean_products(self, total, stacked, count, span.series);
+    COF_TRY(cof_arena_status(self->arena));
+    cof_gemm(COF_N, COF_N, total, N, count, 1, weights, span.series, 0, stacked);
+    return principal(self, total, stacked, shared);
+}
+
+static bool same_group(const filling *self, long q, long other)
+{
+    for (long s = 0; s < self->S; s++)
+        if (self->uses[q * self->S + s] != self->uses[other * self->S + s]) return false;
+    return true;
+}
+
+/* Whether statement s has dimensions outside q's group that are still to be filled. */
+static bool has_other_room(const filling *self, long q, long s)
+{
+    for (long other = 0; other < self->Q; other++)
+        if (!self->filled[other] && self->uses[other * self->S + s] && !same_group(self, q, other))
+            return true;
+    return false;
+}
+
+/* lists [S + 1]: each part's own candidates, then the shared ones. */
+static cof_status find_candidates(const filling *self, long q, candidates *lists)
+{
+    const bool *group = self->uses + q * self->S;
+    long parts = 0, roomy = 0, size = 0;
+    for (long s = 0; s < self->S; s++) {
+        parts += group[s];
+        roomy += group[s] && has_other_room(self, q, s);
+    }
+    for (long other = 0; other < self->Q; other++) size += same_group(self, q, other);
+    candidates *shared = &lists[self->S];
+    if (parts > 1) /* where private signal has a place of its own, any correlation will do */
+        COF_TRY(
+            find_shared(self, group, roomy == parts ? 0 : self->least_correlation, size, shared));
+    for (long s = 0; s < self->S; s++) {
+        if (!group[s]) continue;
+        const long rank = rank_of(self, s);
+        double *left = cof_copy_doubles(self->arena, self->residual[s], rank * self->N);
+        COF_TRY(cof_arena_status(self->arena));
+        COF_TRY(explain_away(self, rank, left, shared->count, shared->series));
+        COF_TRY(principal(self, rank, left, &lists[s]));
+        if (parts > 1 && has_other_room(self, q, s)) cof_scale(rank, 1e-3, lists[s].gain);
+    }
+    return COF_OK;
+}
+
+static cof_status fill_group(filling *self, long first, cof_random *random)
+{
+    const long N = self->N;
+    candidates *lists = COF_NEW(self->arena, candidates, self->S + 1);
+    COF_TRY(cof_arena_status(self->arena));
+    COF_TRY(find_candidates(self, first, lists));
+    for (long q = first; q < self->Q; q++) {
+        if (!same_group(self, first, q)) continue;
+        candidates *best = NULL;
+        for (candidates *list = lists; list <= lists + self->S; list++)
+            if (list->count > 0 && (!best || list->gain[0] > best->gain[0])) best = list;
+        double *mean = self->mean + q * N;
+        self->filled[q] = true;
+        if (!best) {
+            for (long n = 0; n < N; n++) mean[n] = FILLER * cof_random_normal(random);
+            continue;
+        }
+        cof_copy(N, best->series, mean);
+        *best = (candidates){best->count - 1, best->series + N, best->gain + 1};
+        for (long s = 0; s < self->S; s++)
+            if (self->uses[q * self->S + s])
+                COF_TRY(explain_away(self, rank_of(self, s), self->residual[s], 1, mean));
+    }
+    return COF_OK;
+}
+
+/* The unfilled dimension that most statements use, or COF_NONE. */
+static long next_dimension(const filling *self)
+{
+    long next = COF_NONE, most = -1;
+    for (long q = 0; q < self->Q; q++) {
+        long users = 0;
+        for (long s = 0; s < self->S; s++) users += self->uses[q * self->S + s];
+        if (self->filled[q] || users <= most) continue;
+        next = q;
+        most = users;
+    }
+    return next;
+}
+
+static cof_status add_part(filling *self, long s)
+{
+    const cof_statement *statement = &self->starter->model->statements[s];
+    const cof_components *own = &self->starter->components[s];
+    double *residual = self->residual[s] = cof_doubles(self->arena, own->count * self->N);
+    COF_TRY(cof_arena_status(self->arena));
+    cof_transpose(self->N, own->count, own->scores, residual);
+    for (long j = 0; j < own->count; j++)
+        cof_scale(self->N, sqrt(own->variance[j] / own->total), residual + j * self->N);
+    for (long k = 0; k < statement->dimension_count; k++)
+        self->uses[statement->dimensions[k] * self->S + s] = true;
+    return COF_OK;
+}
+
+cof_status cof_starter_fill(const cof_starter *starter, cof_context *context, long start,
+                            cof_random *random, const cof_moments *moments)
+{
+    const cof_model *model = starter->model;
+    const long N = starter->data->rows, Q = model->dimension_count, S = model->statement_count;
+    COF_SCRATCH(arena, context);
+    filling self = {starter,
+                    &arena,
+                    N,
+                    Q,
+                    S,
+                    .uses = COF_NEW(&arena, bool, Q *S),
+                    .filled = COF_NEW(&arena, bool, Q),
+                    .residual = COF_NEW(&arena, double *, S),
+                    .least_correlation =
+                        start == 0 ? LEAST_CORRELATION : 0.3 + 0.65 * cof_random_uniform(random),
+                    .mean = cof_doubles(&arena, Q * N)};
+    COF_TRY(cof_arena_status(&arena));
+    cof_set_error(context, "no starting values could be found");
+    for (long s = 0; s < S; s++) COF_TRY(add_part(&self, s));
+    for (long q = next_dimension(&self); q != COF_NONE; q = next_dimension(&self))
+        COF_TRY(fill_group(&self, q, random));
+
+    cof_transpose(Q, N, self.mean, moments->mean);
+    for (long i = 0; start > 0 && i < N * Q; i++)
+        moments->mean[i] = sqrt(1 - cof_square(DISTURBANCE)) * moments->mean[i] +
+                           DISTURBANCE * cof_random_normal(random);
+    for (const cof_latent *latent = model->latents; latent < model->latents + model->latent_count;
+         latent++)
+        for (long n = 0; n < N; n++)
+            cof_fill(latent->size, latent->is_point ? 0 : STARTING_VARIANCE,
+                     moments->variance + n * Q + latent->offset);
+    return COF_OK;
+}

@@ -1,0 +1,22 @@
+/* Starting values for the latents, from the linear structure of the views. */
+#ifndef COF_TRAIN_GRADIENT_START_H
+#define COF_TRAIN_GRADIENT_START_H
+
+#include "runtime/base/principal.h"
+#include "runtime/terms/posterior.h"
+
+typedef struct {
+    const cof_model *model;
+    const cof_data *data;
+    cof_components *components; /* [statement_count] of each part */
+} cof_starter;
+
+/* Does the work that all starts share. */
+cof_status cof_starter_init(cof_starter *starter, cof_arena *arena, const cof_model *model,
+                            const cof_data *data);
+
+/* Fills the moments. Start 0 is the best guess, and later ones are disturbed. */
+cof_status cof_starter_fill(const cof_starter *starter, cof_context *context, long start,
+                            cof_random *random, const cof_moments *moments);
+
+#endif

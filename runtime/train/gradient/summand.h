@@ -1,0 +1,33 @@
+/* A term, with what runs it over rows: its arguments are gathered from the moments a block at a
+ * time, and its gradients scattered back. */
+#ifndef COF_TRAIN_GRADIENT_SUMMAND_H
+#define COF_TRAIN_GRADIENT_SUMMAND_H
+
+#include "runtime/base/reducer.h"
+#include "runtime/terms/posterior.h"
+
+typedef struct {
+    const cof_term_kind *kind; /* NULL if there is nothing to compute */
+    cof_term *term;
+    cof_part part;           /* a prior's has its block as arguments, and no columns */
+    cof_statement arguments; /* of a prior's part */
+    bool is_prior, uncertain;
+    cof_reducer forward, backward;
+    double *statistics, *sums;
+    long block;      /* the most rows in a call */
+    double *scratch; /* [threads, 4, block, K] */
+} cof_summand;
+
+/* `setup` names a part or a latent. */
+cof_status cof_summand_create(cof_setup setup, const cof_term_kind *kind, cof_summand *summand);
+
+/* The term's value over the moments' rows, each counting `weight` times. With `differentiate`,
+ * adds the gradients of the moments and of the term's parameters. */
+cof_status cof_summand_run(cof_summand *summand, const cof_moments *moments, double weight,
+                           bool differentiate, double *value);
+
+/* All the moments' rows, as the term sees them, in `arena`. */
+cof_status cof_summand_rows(const cof_summand *summand, cof_arena *arena,
+                            const cof_moments *moments, cof_rows *rows);
+
+#endif
