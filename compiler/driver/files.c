@@ -3,7 +3,10 @@
 #include "runtime/data/output.h"
 
 #include <errno.h>
+#include <libgen.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 bool file_holds(const char *path, const char *text)
 {
@@ -13,6 +16,27 @@ bool file_holds(const char *path, const char *text)
     const bool same = !*text && getc(file) == EOF;
     fclose(file);
     return same;
+}
+
+bool file_is_same(const char *path, const char *other)
+{
+    struct stat one, two;
+    return other && stat(path, &one) == 0 && stat(other, &two) == 0 && S_ISREG(one.st_mode) &&
+           one.st_dev == two.st_dev && one.st_ino == two.st_ino;
+}
+
+cof_status file_check_writable(cof_context *context, const char *path)
+{
+    COF_SCRATCH(scratch, context);
+    char *copy = cof_format(&scratch, "%s", path);
+    COF_TRY(cof_arena_status(&scratch));
+    struct stat about;
+    const bool exists = stat(path, &about) == 0;
+    if (exists && S_ISDIR(about.st_mode))
+        errno = EISDIR;
+    else if (access(exists ? path : dirname(copy), W_OK) == 0)
+        return COF_OK;
+    return COF_FAIL(context, "cannot write '%s': %s", path, strerror(errno));
 }
 
 static cof_status write_text(const void *text, FILE *out)

@@ -63,6 +63,11 @@ static const command before_fitting[] = {
      1}};
 
 static const command after_fitting[] = {
+    {{"compare", "MODEL... DATA...", "Score models and baselines on held-out rows",
+      .groups = {compare_options, cof_training_options, cof_table_options, cof_running_options}},
+     verb_compare,
+     1,
+     MANY},
     {{"help", "[VERB]", "Show a verb's options", .groups = {help_options}}, verb_help, 0, 1}};
 
 /* Fills both tables, in the order of use. Each then ends with a NULL name. */

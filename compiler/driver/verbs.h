@@ -25,6 +25,9 @@ cof_status verb_emit(invocation *call);
 cof_status verb_models(invocation *call);
 cof_status verb_build(invocation *call);
 
+extern const cof_option compare_options[];
+cof_status verb_compare(invocation *call);
+
 /* These two become the trainer, and return only if they cannot. */
 cof_status verb_fit(invocation *call);
 cof_status verb_on_fit(invocation *call);

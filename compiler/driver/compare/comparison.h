@@ -1,0 +1,146 @@
+/* `cofactor compare`: what its stages hand to one another.
+ *
+ *   variants -> question -> folds -> trials, in parallel -> verdict -> output */
+#ifndef COMPARE_COMPARISON_H
+#define COMPARE_COMPARISON_H
+
+#include "compiler/driver/compare/folds.h"
+#include "compiler/driver/compare/metric.h"
+#include "compiler/driver/models.h"
+#include "compiler/driver/toolchain.h"
+
+#include <math.h>
+
+enum { MOST_BASELINES = 6, MOST_CLASSES = 1000 };
+
+typedef enum { KIND_MODEL, KIND_BASELINE, KIND_ORACLE } entrant_kind;
+
+typedef enum {
+    BY_MODEL,
+    BY_REGRESSION, /* a model from input `a` to view `b` */
+    BY_MEAN,
+    BY_NEIGHBOUR,
+    BY_NEIGHBOUR_PATH,
+    BY_TARGET_NEIGHBOUR
+} method;
+
+/* What a fit to all the training rows says of itself. NaN where it says nothing. */
+typedef struct {
+    bool known, converged;
+    char objective_kind[16];
+    double objective, aic, bic;
+    long shared, private, off;
+} fit_facts;
+
+/* One row of the table. */
+typedef struct {
+    const char *name;
+    entrant_kind kind;
+    method method;
+    const char *failure; /* why it has no score, or NULL */
+
+    const model_outline *outline; /* these four are for models and regressions */
+    const graph_model *graph;
+    generated_code code;
+    const char *module;
+
+    /* Results. */
+    double error, error_se;
+    double *target_error; /* [target_count] */
+    double log_density;   /* a total over `density_rows` held-out rows, or NaN */
+    long density_rows;
+    const char *density_kind;
+    fit_facts facts;
+    double seconds;
+    bool probed; /* it lacks the target, which is read off its latents */
+    bool best, near;
+    word_list warnings;
+} entrant;
+
+static inline double density_per_row(const entrant *row)
+{
+    return row->density_rows > 0 ? row->log_density / (double)row->density_rows : NAN;
+}
+
+/* A table to be predicted. With `is_label`, `truth` has levels in every column. */
+typedef struct {
+    const char *name;
+    cof_table truth;
+    bool is_label;
+} target;
+
+typedef struct {
+    invocation *call;
+    long entrant_count;
+    entrant *entrants; /* the user's models, then the baselines */
+
+    cof_tables tables;    /* the training rows, then those of --test */
+    long training_rows;   /* how many are of the first kind */
+    const char *sole;     /* a sole table, which binds to a sole view of any name; or NULL */
+    word_list predictors; /* the tables from which baselines predict */
+
+    long target_count;
+    target *targets;
+    bool by_cells; /* the sole target's cells are hidden a share at a time, not all at once */
+    metric metric;
+
+    ordering order;
+    split split;
+    uint64_t seed;
+    int cores;
+    const entrant *top, *best; /* the model with the top score, and the one chosen; or NULL */
+} comparison;
+
+static inline bool has_test_rows(const comparison *work)
+{
+    return work->tables.rows > work->training_rows;
+}
+
+/* Whether --target names a table that is predicted from others. */
+static inline bool has_named_target(const comparison *work)
+{
+    return cof_argument(&work->call->arguments, "target") && !work->by_cells;
+}
+
+/* variants.c. The models of the command line under every combination of --set, with room for the
+ * baselines; the other operands are added to `data`. */
+cof_status list_variants(comparison *work, word_list *data);
+
+/* Checks the entrant's outline and generates its code, or notes its failure. */
+void compile_entrant(const comparison *work, entrant *row, name_list views);
+
+/* question.c. Reads the tables, compiles the variants for them, and settles targets and metric. */
+cof_status pose_question(comparison *work, const word_list *data);
+
+/* Fails if an output of the command is the file `input`. */
+cof_status protect_input(const comparison *work, const char *input);
+
+/* The name of the table that a model's slot takes. */
+const char *table_of_slot(const comparison *work, const graph_model *graph, long slot);
+
+/* targets.c. The slot that takes the table, or NO_SLOT; `graph` may be NULL. */
+long slot_of_table(const comparison *work, const graph_model *graph, const char *name);
+
+/* Whether the table holds classes, by --metric, the models, its cells or its name. */
+bool holds_labels(const comparison *work, const cof_table *table);
+
+/* `named` is the table of --target, or NULL. */
+cof_status choose_targets(comparison *work, const char *named);
+
+/* baselines.c. */
+cof_status add_baselines(comparison *work);
+
+/* tournament.c. Runs every trial, and fills in the entrants' results. */
+cof_status run_tournament(comparison *work);
+
+/* verdict.c. Sets `best` and `near`. */
+void reach_verdict(comparison *work);
+
+/* display.c, for people. */
+cof_status print_table(const comparison *work);
+cof_status write_report(const comparison *work, const char *path);
+
+/* output.c, for programs; and the choice among all four. */
+cof_status write_outputs(const comparison *work);
+
+#endif
