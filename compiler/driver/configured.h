@@ -10,8 +10,8 @@ extern const char *const configured_ldflags[];
 extern const char *const configured_libs[];
 extern const char *const configured_static_libs[];
 
-/* A digest of the runtime library and its headers. */
-extern const char *const configured_runtime[];
+/* A digest of the runtime's headers. */
+extern const char *const configured_headers[];
 
 /* The folders of the runtime library, its headers and the library of models: in the build tree,
  * relative to the installed command, and as installed. */

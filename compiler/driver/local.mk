@@ -35,8 +35,7 @@ trainer_static_libs = -static $(runtime_libs) $(STATIC_LIBS) -Wl,-u,pthread_mute
 installed_folders = "$(libdir)" "$(pkgincludedir)" "$(pkgdatadir)/models"
 configured = $(SHELL) $(srcdir)/compiler/driver/configured.sh
 
-compiler/driver/configured.c: compiler/driver/configured.sh Makefile libcofactor.a \
-		$(nobase_pkginclude_HEADERS)
+compiler/driver/configured.c: compiler/driver/configured.sh Makefile $(nobase_pkginclude_HEADERS)
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && { \
 	echo '#include "compiler/driver/configured.h"' && \
 	$(configured) cc $(CC) && \
@@ -45,7 +44,7 @@ compiler/driver/configured.c: compiler/driver/configured.sh Makefile libcofactor
 	$(configured) ldflags $(LDFLAGS) && \
 	$(configured) libs $(runtime_libs) $(LIBS) && \
 	$(configured) static_libs $(trainer_static_libs) $(LIBS) && \
-	$(configured) runtime "$$(cat $(filter %.a %.h,$^) | sha256sum)" && \
+	$(configured) headers "$$(cat $(filter %.h,$^) | sha256sum)" && \
 	$(configured) build_folders . "$(abs_top_srcdir)" "$(abs_top_srcdir)/models" && \
 	$(configured) installed_folders $(installed_folders) && \
 	set -- && for folder in $(installed_folders); do \
@@ -55,7 +54,7 @@ compiler/driver/configured.c: compiler/driver/configured.sh Makefile libcofactor
 CLEANFILES += compiler/driver/configured.c
 EXTRA_DIST += compiler/driver/configured.sh
 
-# man1_MANS = cofactor.1
+man1_MANS = cofactor.1
 cofactor.1: cofactor$(EXEEXT)
 	$(AM_V_GEN)./cofactor help --man >$@.new && mv $@.new $@
 CLEANFILES += cofactor.1
@@ -63,12 +62,19 @@ CLEANFILES += cofactor.1
 completiondir = $(datadir)/bash-completion/completions
 dist_completion_DATA = compiler/driver/completion/cofactor
 
+# $(call pkgconfig,CFLAGS,LIBS). pkg-config prefers the uninstalled file, if it is told of the
+# build folder.
+pkgconfig = printf '%s\n' 'prefix=$(prefix)' 'libdir=$(libdir)' 'includedir=$(includedir)' '' \
+	'Name: $(PACKAGE_NAME)' 'Description: Runtime for models compiled by cofactor' \
+	'Version: $(PACKAGE_VERSION)' \
+	'Cflags: $(1) $(BLAS_CFLAGS) $(OPENMP_CFLAGS) -ffp-contract=fast -fno-math-errno' \
+	'Libs: $(2) -lcofactor $(OPENMP_CFLAGS) $(filter -fsanitize%,$(CFLAGS)) $(LDFLAGS) $(runtime_libs)' >$@
+
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = cofactor.pc
+noinst_DATA = cofactor-uninstalled.pc
 cofactor.pc: Makefile
-	$(AM_V_GEN)printf '%s\n' 'prefix=$(prefix)' 'libdir=$(libdir)' 'includedir=$(includedir)' '' \
-		'Name: $(PACKAGE_NAME)' 'Description: Runtime for models compiled by cofactor' \
-		'Version: $(PACKAGE_VERSION)' \
-		'Cflags: -I$${includedir}/$(PACKAGE) $(BLAS_CFLAGS) $(OPENMP_CFLAGS) -ffp-contract=fast -fno-math-errno' \
-		'Libs: -L$${libdir} -lcofactor $(OPENMP_CFLAGS) $(runtime_libs)' >$@
-CLEANFILES += cofactor.pc
+	$(AM_V_GEN)$(call pkgconfig,-I$${includedir}/$(PACKAGE),-L$${libdir})
+cofactor-uninstalled.pc: Makefile
+	$(AM_V_GEN)$(call pkgconfig,-I$(abs_top_srcdir) -I$(abs_top_srcdir)/runtime/trainer,-L$(abs_top_builddir))
+CLEANFILES += cofactor.pc cofactor-uninstalled.pc

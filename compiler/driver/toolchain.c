@@ -29,11 +29,13 @@ static const struct {
 #endif
     {"plain", NULL, "1"}};
 
-/* Commands run in the cache entry's folder, on model.c and main.c. */
+/* One run of the C compiler, in a folder of the cache, on a file called code.c. A product takes one
+ * for each object and one to link, so a trainer and a module share the costly part. */
 typedef struct {
-    const char *model_code, *main_code, *product_name;
-    long command_count;
-    word_list commands[COF_COUNT(instruction_sets) + 1];
+    const char *code; /* or NULL */
+    const char *output;
+    word_list command;
+    word_list depends;     /* what else would change the output */
     bool from_environment; /* CC names the compiler */
     double *seconds;
 } compilation;
@@ -44,15 +46,16 @@ static void add_variable(word_list *list, const char *name)
     if (value) words_split(list, value, " \t\n");
 }
 
-/* The compiler and its flags, with `tuning` before the user's own. */
-static word_list *add_command(cof_arena *arena, compilation *job, const home *cofactor,
-                              const char *const *tuning)
+/* Begins the command with the compiler and its flags, with `tuning` before the user's own. */
+static compilation begin(cof_arena *arena, const home *cofactor, const char *const *tuning,
+                         double *seconds)
 {
-    word_list *command = &job->commands[job->command_count++];
-    *command = (word_list){.arena = arena};
+    compilation job = {
+        .command = {.arena = arena}, .depends = {.arena = arena}, .seconds = seconds};
+    word_list *command = &job.command;
     add_variable(command, "CC");
-    job->from_environment = command->count > 0;
-    if (!job->from_environment) words_add_all(command, configured_cc);
+    job.from_environment = command->count > 0;
+    if (!job.from_environment) words_add_all(command, configured_cc);
     char here[PATH_MAX];
     const char *program = command->count > 0 ? command->items[0] : "";
     if (program[0] != '/' && strchr(program, '/') && getcwd(here, sizeof here))
@@ -61,52 +64,17 @@ static word_list *add_command(cof_arena *arena, compilation *job, const home *co
     words_add_all(command, configured_cflags);
     words_add_all(command, tuning);
     add_variable(command, "COFACTOR_CFLAGS");
-    return command;
+    return job;
 }
 
-static void compose_portable(cof_arena *arena, compilation *job, const home *cofactor,
-                             word_list *inputs)
+static bool add_file_identity(word_list *recipe, const char *path)
 {
-    word_list code = {.arena = arena};
-    words_add(&code, "#include \"runtime/trainer/trainer.h\"\n"
-                     "#define HAS(feature) __builtin_cpu_supports(#feature)\n"
-                     "int main(int argc, char **argv)\n{");
-    for (long i = 0; i < COF_COUNT(instruction_sets); i++) {
-        const char *name = instruction_sets[i].name, *object = cof_format(arena, "%s.o", name);
-        const char *symbol = cof_format(arena, "-DCOF_SYMBOL=cof_%s_model", name);
-        word_list *command = add_command(arena, job, cofactor, WORDS(instruction_sets[i].flag));
-        words_add_all(command, WORDS("-DCOF_NO_MAIN", symbol, "-c", "model.c", "-o", object));
-        words_add(inputs, object);
-        words_add(&code,
-                  cof_format(arena,
-                             "    extern const cof_model cof_%s_model;\n"
-                             "    if (%s) return cof_trainer_main(&cof_%s_model, argc, argv);",
-                             name, instruction_sets[i].test, name));
-    }
-    words_add(&code, "}\n");
-    job->main_code = words_join(&code, "\n");
-    words_add(inputs, "main.c");
-}
-
-static void compose(cof_arena *arena, compilation *job, const home *cofactor, product kind)
-{
-    const bool portable = kind == PORTABLE_TRAINER || kind == STATIC_TRAINER;
-    word_list inputs = {.arena = arena};
-    if (portable)
-        compose_portable(arena, job, cofactor, &inputs);
-    else
-        words_add_all(&inputs, WORDS("-DCOF_SYMBOL=" MODULE_SYMBOL, "model.c"));
-
-    word_list *link = add_command(arena, job, cofactor, portable ? NULL : configured_native_cflags);
-    words_add_all(link, configured_ldflags);
-    words_add_all(link, inputs.items);
-    words_add_all(link, WORDS("-o", job->product_name));
-    if (kind == MODEL_MODULE) {
-        words_add_all(link, WORDS("-DCOF_NO_MAIN", "-fPIC", "-shared", "-lm"));
-        return;
-    }
-    words_add(link, cofactor->library);
-    words_add_all(link, kind == STATIC_TRAINER ? configured_static_libs : configured_libs);
+    struct stat about;
+    if (!path || stat(path, &about) != 0) return false;
+    words_add(recipe, cof_format(recipe->arena, "%s: %lld bytes, dated %lld.%09ld", path,
+                                 (long long)about.st_size, (long long)about.st_mtim.tv_sec,
+                                 about.st_mtim.tv_nsec));
+    return true;
 }
 
 /* Tells one release of a program from the next without running it. */
@@ -120,11 +88,7 @@ static void add_program_identity(word_list *recipe, const char *program)
         words_split(&folders, search ? search : "/bin:/usr/bin", ":");
     for (long i = 0; i < folders.count; i++) {
         const char *path = cof_format(recipe->arena, "%s/%s", folders.items[i], program);
-        struct stat about;
-        if (!path || access(path, X_OK) != 0 || stat(path, &about) != 0) continue;
-        words_add(recipe, cof_format(recipe->arena, "compiler of %lld bytes, dated %lld",
-                                     (long long)about.st_size, (long long)about.st_mtime));
-        return;
+        if (path && access(path, X_OK) == 0 && add_file_identity(recipe, path)) return;
     }
 }
 
@@ -142,18 +106,6 @@ static void add_processor_identity(word_list *recipe)
                 words_add(recipe, cof_copy_text(recipe->arena, line, (size_t)length - 1));
     free(line);
     fclose(processors);
-}
-
-static const char *recipe_of(cof_arena *arena, const compilation *job)
-{
-    word_list recipe = {.arena = arena};
-    for (long i = 0; i < job->command_count; i++)
-        words_add(&recipe, words_join(&job->commands[i], " "));
-    words_add_all(&recipe, configured_runtime);
-    add_program_identity(&recipe, job->commands[0].items[0]);
-    add_processor_identity(&recipe);
-    words_add_all(&recipe, WORDS(job->model_code, job->main_code));
-    return words_join(&recipe, "\n");
 }
 
 /* Returns an error number. Standard input may hold a table, so the program does not get it. */
@@ -184,48 +136,100 @@ static cof_status compiler_failed(cof_context *context, const compilation *job, 
     if (file) fclose(file);
     while (length > 0 && said[length - 1] == '\n') said[--length] = '\0';
     return COF_FAIL(context, "the C compiler '%s'%s could not build the model%s%s",
-                    job->commands[0].items[0], job->from_environment ? ", which CC names," : "",
+                    job->command.items[0], job->from_environment ? ", which CC names," : "",
                     length > 0 ? ". It said:\n" : "", said);
 }
 
 static cof_status compile(cof_arena *arena, const char *folder, const void *data)
 {
     const compilation *job = data;
-    const char *model_file = cof_format(arena, "%s/model.c", folder);
-    const char *main_file = cof_format(arena, "%s/main.c", folder);
-    const char *output = cof_format(arena, "%s/%s", folder, job->product_name);
+    const char *code_file = cof_format(arena, "%s/code.c", folder);
+    const char *output = cof_format(arena, "%s/%s", folder, job->output);
     const char *log = cof_format(arena, "%s/log", folder);
     COF_TRY(cof_arena_status(arena));
-    COF_TRY(file_write_text(arena->context, model_file, job->model_code));
-    if (job->main_code) COF_TRY(file_write_text(arena->context, main_file, job->main_code));
+    if (job->code) COF_TRY(file_write_text(arena->context, code_file, job->code));
 
     const double started = omp_get_wtime();
     int outcome = 0;
-    for (long i = 0; i < job->command_count && outcome == 0; i++) {
-        const int error = run_logged(&job->commands[i], folder, &outcome);
-        if (error != 0)
-            return COF_FAIL(arena->context,
-                            "cannot run the C compiler '%s': %s; install gcc or clang, or set CC",
-                            job->commands[i].items[0], strerror(error));
-    }
-    *job->seconds = omp_get_wtime() - started;
-    if (outcome != 0 || access(output, X_OK) != 0) return compiler_failed(arena->context, job, log);
+    const int error = run_logged(&job->command, folder, &outcome);
+    if (error != 0)
+        return COF_FAIL(arena->context,
+                        "cannot run the C compiler '%s': %s; install gcc or clang, or set CC",
+                        job->command.items[0], strerror(error));
+    *job->seconds += omp_get_wtime() - started;
+    if (outcome != 0 || access(output, R_OK) != 0) return compiler_failed(arena->context, job, log);
     return COF_OK;
+}
+
+static cof_status fetch(compilation *job, const char *output, const char **path)
+{
+    cof_arena *arena = job->command.arena;
+    job->output = output;
+    words_add_all(&job->command, WORDS("-o", output));
+    COF_TRY(cof_arena_status(arena));
+    word_list *recipe = &job->depends;
+    words_add_all(recipe, configured_headers);
+    add_program_identity(recipe, job->command.items[0]);
+    words_add_all(recipe, WORDS(words_join(&job->command, " "), job->code));
+    const char *text = words_join(recipe, "\n"), *folder = NULL;
+    COF_TRY(cof_arena_status(arena));
+    COF_TRY(cache_fetch(arena, text, compile, job, &folder));
+    *path = cof_format(arena, "%s/%s", folder, output);
+    return cof_arena_status(arena);
+}
+
+/* Adds to `link` an object that defines the model as cof_VARIANT_model. */
+static cof_status add_object(compilation *link, const home *cofactor, generated_code code,
+                             const char *variant, const char *const *tuning)
+{
+    cof_arena *arena = link->command.arena;
+    compilation job = begin(arena, cofactor, tuning, link->seconds);
+    job.code = cof_format(arena, "#define COF_NO_MAIN\n#define cof_model_%s cof_%s_model\n%s",
+                          code.model_name, variant, code.text);
+    words_add_all(&job.command, WORDS("-fPIC", "-c", "code.c"));
+    if (tuning == configured_native_cflags) add_processor_identity(&job.depends);
+    const char *object = NULL;
+    COF_TRY(fetch(&job, "model.o", &object));
+    words_add(&link->command, object);
+    return COF_OK;
+}
+
+/* The lines of `main` that run a variant if the processor passes the test. */
+static const char *choice_of(cof_arena *arena, const char *variant, const char *test)
+{
+    return cof_format(arena,
+                      "    extern const cof_model cof_%s_model;\n"
+                      "    if (%s) return cof_trainer_main(&cof_%s_model, argc, argv);",
+                      variant, test, variant);
 }
 
 cof_status toolchain_build(cof_arena *arena, const home *cofactor, generated_code code,
                            product kind, const char **path, double *seconds)
 {
-    compilation job = {.model_code = cof_format(arena, "#define cof_model_%s COF_SYMBOL\n%s",
-                                                code.model_name, code.text),
-                       .product_name = kind == MODEL_MODULE ? "model.so" : "trainer",
-                       .seconds = seconds};
     *seconds = 0;
-    compose(arena, &job, cofactor, kind);
-    COF_TRY(cof_arena_status(arena));
-    const char *recipe = recipe_of(arena, &job), *folder = NULL;
-    COF_TRY(cof_arena_status(arena));
-    COF_TRY(cache_fetch(arena, recipe, compile, &job, &folder));
-    *path = cof_format(arena, "%s/%s", folder, job.product_name);
-    return cof_arena_status(arena);
+    compilation link = begin(arena, cofactor, configured_ldflags, seconds);
+    word_list entry = {.arena = arena};
+    words_add(&entry, "#include \"runtime/trainer/trainer.h\"\n"
+                      "#define HAS(feature) __builtin_cpu_supports(#feature)\n"
+                      "int main(int argc, char **argv)\n{");
+    const bool portable = kind == PORTABLE_TRAINER || kind == STATIC_TRAINER;
+    for (long i = 0; portable && i < COF_COUNT(instruction_sets); i++) {
+        const char *name = instruction_sets[i].name;
+        COF_TRY(add_object(&link, cofactor, code, name, WORDS(instruction_sets[i].flag)));
+        words_add(&entry, choice_of(arena, name, instruction_sets[i].test));
+    }
+    if (!portable) {
+        COF_TRY(add_object(&link, cofactor, code, "native", configured_native_cflags));
+        words_add(&entry, choice_of(arena, "native", "1"));
+    }
+    if (kind == MODEL_MODULE) {
+        words_add_all(&link.command, WORDS("-shared", "-lm"));
+        return fetch(&link, "model.so", path);
+    }
+    words_add(&entry, "}\n");
+    link.code = words_join(&entry, "\n");
+    add_file_identity(&link.depends, cofactor->library);
+    words_add_all(&link.command, WORDS("code.c", cofactor->library));
+    words_add_all(&link.command, kind == STATIC_TRAINER ? configured_static_libs : configured_libs);
+    return fetch(&link, "trainer", path);
 }

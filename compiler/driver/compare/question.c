@@ -28,21 +28,21 @@ static void declared_names(const comparison *work, word_list *views, word_list *
 
 const char *table_of_slot(const comparison *work, const graph_model *graph, long slot)
 {
-    const char *name = graph->slots[slot].name;
-    return work->sole && graph->slot_count == 1 ? work->sole : name;
+    const bool one_view = graph->slot_count == 1 || graph->slots[1].is_input;
+    return work->sole && one_view && slot == 0 ? work->sole : graph->slots[slot].name;
 }
 
 /* The target is read first, since whether it holds labels decides which views the models take. */
 static cof_status read_target(comparison *work, const cof_sources *sources, cof_table *table,
-                              const cof_source **source)
+                              const cof_source **file)
 {
     const char *name = option(work, "target");
-    *source = name ? cof_sources_find(sources, name) : NULL;
+    *file = name ? cof_sources_find(sources, name) : NULL;
     if (!name) return COF_OK;
     word_list views = {.arena = work->call->arena}, names = {.arena = work->call->arena};
     declared_names(work, &views, &names);
-    if (!*source && sources->count == 1 && words_have(&views, name)) *source = &sources->of[0];
-    if (*source) return cof_table_read(work->call->arena, *source, table);
+    if (!*file && sources->count == 1 && words_have(&views, name)) *file = &sources->of[0];
+    if (*file) return cof_table_read(work->call->arena, *file, table);
     names = (word_list){.arena = work->call->arena};
     for (long i = 0; i < sources->count; i++) words_add(&names, sources->of[i].name);
     return COF_FAIL(work->call->context,
@@ -60,7 +60,7 @@ static cof_status compile_variants(comparison *work, const cof_sources *sources,
     declared_names(work, &views, &inputs);
     for (long i = 0; i < inputs.count; i++)
         if (!words_have(&views, inputs.items[i])) words_add(&withheld, inputs.items[i]);
-    words_add(&withheld, label_target);
+    if (!option(work, "views")) words_add(&withheld, label_target);
     for (entrant *row = work->entrants; row < work->entrants + work->entrant_count; row++) {
         name_list names;
         COF_TRY(views_from_data(work->call, row->outline, sources, &withheld, &names));
@@ -123,24 +123,24 @@ static cof_status read_tables(comparison *work, const cof_sources *sources,
     cof_table *tables = COF_NEW(arena, cof_table, sources->count);
     COF_TRY(cof_arena_status(arena));
     long count = 0;
-    for (const cof_source *source = sources->of; source < sources->of + sources->count; source++) {
-        const char *role = source == read_source ? "target" : role_of(work, source->name);
-        if (!role && orders_rows(source->name)) role = "row order";
-        if (!role && !source->from_folder)
+    for (const cof_source *file = sources->of; file < sources->of + sources->count; file++) {
+        const char *role = file == read_source ? "target" : role_of(work, file->name);
+        if (!role && orders_rows(file->name)) role = "row order";
+        if (!role && !file->from_folder)
             return COF_FAIL(arena->context,
                             "none of the models can use '%s' (%s); leave it out, or name it in "
                             "--views or --target",
-                            source->name, source->label);
+                            file->name, file->label);
         if (!role) {
-            cof_note(arena->context, "skipped %s: none of the models uses it", source->label);
+            cof_note(arena->context, "skipped %s: none of the models uses it", file->label);
             continue;
         }
-        cof_note(arena->context, "%s %s: %s", role, source->name, source->label);
-        COF_TRY(protect_input(work, source->path));
-        if (source == read_source)
+        cof_note(arena->context, "%s %s: %s", role, file->name, file->label);
+        COF_TRY(protect_input(work, file->path));
+        if (file == read_source)
             tables[count++] = *read;
         else
-            COF_TRY(cof_table_read(arena, source, &tables[count++]));
+            COF_TRY(cof_table_read(arena, file, &tables[count++]));
     }
     COF_TRY(cof_tables_join(arena, count, tables, &work->tables));
     work->training_rows = work->tables.rows;
@@ -179,13 +179,14 @@ static const char *sole_table(const comparison *work, const cof_sources *sources
     cof_names names;
     word_list views = {.arena = &scratch}, inputs = {.arena = &scratch};
     declared_names(work, &views, &inputs);
+    if (label_target && words_have(&views, label_target)) return NULL;
     words_add(&inputs, label_target);
     if (cof_sources_views(&scratch, sources, NULL, (cof_names){inputs.count, inputs.items},
                           &names) != COF_OK ||
         names.count != 1 || option(work, "views"))
         return NULL;
-    const cof_source *source = cof_sources_find(sources, names.names[0]);
-    return source ? source->name : NULL;
+    const cof_source *file = cof_sources_find(sources, names.names[0]);
+    return file ? file->name : NULL;
 }
 
 cof_status pose_question(comparison *work, const word_list *data)

@@ -66,19 +66,19 @@ static double nearest_level(const cof_levels *levels, double value)
     return (double)nearest;
 }
 
-/* Column `source` of the prediction as the target's column c holds it, into out [rows, D]. */
+/* That `column` of the prediction as the target's column c holds it, into out [rows, D]. */
 static cof_status translate_column(cof_arena *arena, const target *aim, long c,
-                                   const cof_table *predicted, long source, double *out)
+                                   const cof_table *predicted, long column, double *out)
 {
-    const bool is_text = cof_table_is_text(predicted, source);
+    const bool is_text = cof_table_is_text(predicted, column);
     cof_index levels = {.arena = arena};
     if (aim->is_label)
         COF_TRY(cof_index_add_all(&levels, aim->truth.levels[c].count, aim->truth.levels[c].names,
                                   NULL));
     for (long n = 0; n < predicted->rows; n++) {
-        double value = predicted->values[n * predicted->columns + source];
+        double value = predicted->values[n * predicted->columns + column];
         if (isnan(value)) continue;
-        const char *text = is_text ? predicted->levels[source].names[(long)value] : NULL;
+        const char *text = is_text ? predicted->levels[column].names[(long)value] : NULL;
         if (aim->is_label)
             value = text ? (double)cof_index_find(&levels, text)
                          : nearest_level(&aim->truth.levels[c], value);
@@ -102,9 +102,9 @@ cof_status score_table(const trial *self, long aim, const cof_table *predicted, 
     COF_TRY(cof_arena_status(&scratch));
     cof_fill(predicted->rows * D, NAN, cells);
     for (long c = 0; c < D; c++) {
-        long source = cof_index_find(&names, wanted->truth.column_names[c]);
-        if (source < 0 && c == 0) source = cof_index_find(&names, wanted->name);
-        if (source >= 0) COF_TRY(translate_column(&scratch, wanted, c, predicted, source, cells));
+        long column = cof_index_find(&names, wanted->truth.column_names[c]);
+        if (column < 0 && c == 0) column = cof_index_find(&names, wanted->name);
+        if (column >= 0) COF_TRY(translate_column(&scratch, wanted, c, predicted, column, cells));
     }
     return score_cells(self, aim, cells, hidden);
 }

@@ -40,15 +40,9 @@ cof_status trial_density(const trial *self, const cof_fit *fit, const cof_data *
     return self->work->metric.form == METRIC_LOG_DENSITY ? status : COF_OK;
 }
 
-/* A number of the summary, at its top or in one of its sections. */
-static double summary_number(json_t *summary, const char *name)
+static double statistic(const json_t *summary, const char *name)
 {
-    const char *key = NULL;
-    json_t *section = NULL, *number = json_object_get(summary, name);
-    json_object_foreach(summary, key, section)
-    {
-        if (!json_is_number(number)) number = json_object_get(section, name);
-    }
+    const json_t *number = json_object_get(json_object_get(summary, "statistics"), name);
     return json_is_number(number) ? json_number_value(number) : NAN;
 }
 
@@ -62,8 +56,8 @@ static cof_status record_facts(const trial *self, const cof_fit *fit)
     *facts = (fit_facts){.known = true,
                          .converged = json_is_true(json_object_get(summary, "converged")),
                          .objective = NAN,
-                         .aic = summary_number(summary, "aic"),
-                         .bic = summary_number(summary, "bic")};
+                         .aic = statistic(summary, "aic"),
+                         .bic = statistic(summary, "bic")};
     json_unpack(summary, "{s:{s:s, s:F}}", "objective", "kind", &kind, "value", &facts->objective);
     snprintf(facts->objective_kind, sizeof facts->objective_kind, "%s", kind);
     size_t i = 0;
