@@ -125,7 +125,7 @@ static void emit_encoder(writer *out, const graph_model *model, const graph_enco
                          part_symbols parts)
 {
     emit_open(out, ".encoder = &(const cof_encoder_spec)");
-    emit_member(out, "kind", encoder->kernel ? "&cof_kernel_encoder" : "&cof_network_encoder");
+    emit_member(out, "kind", "&cof_fitted_encoder");
     emit_slot_list(out, model, "view", encoder->view_count, encoder->views);
     emit_member(out, "kernel", parts.kernel);
     emit_member(out, "network", parts.network);

@@ -12,8 +12,7 @@ static const char *kind(writer *out, const char *folder, const char *name)
 const char *posterior_kind(writer *out, const graph_latent *latent)
 {
     if (latent->encoder)
-        return kind(out, "network/encoder",
-                    latent->encoder->kernel ? "kernel_posterior" : "network_posterior");
+        return kind(out, "network/encoder", "encoder_posterior");
     if (latent->is_point) return kind(out, "latent/latent", "point_posterior");
     return kind(out, "latent/latent",
                 latent->prior == PRIOR_GP ? "time_posterior" : "gaussian_posterior");

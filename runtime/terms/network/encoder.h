@@ -19,10 +19,9 @@ typedef struct cof_encoder_kind {
                          double *mean, double *variance);
 } cof_encoder_kind;
 
-/* `linear` and `mlp`, and `kernel_map`. */
-extern const cof_encoder_kind cof_network_encoder, cof_kernel_encoder;
+extern const cof_encoder_kind cof_fitted_encoder; /* `linear`, `kernel_map` or `mlp` */
 
-/* The same while they are trained, as points or as independent normals. */
-extern const cof_posterior_kind cof_network_posterior, cof_kernel_posterior;
+/* The same while it is trained, as points or as independent normals. */
+extern const cof_posterior_kind cof_encoder_posterior;
 
 #endif
