@@ -73,12 +73,24 @@ const char **cof_counting_names(cof_arena *arena, long count)
     return arena->failed ? NULL : names;
 }
 
+const char *cof_shorten(cof_arena *arena, const char *text, long most)
+{
+    const char *cut = text;
+    long characters = 0;
+    for (const char *at = text; *at && characters <= most; at++)
+        if ((*at & 0xc0) != 0x80 && ++characters == most) cut = at;
+    if (characters <= most) return text;
+    const char *shortened = cof_format(arena, "%.*s\u2026", (int)(cut - text), text);
+    return shortened ? shortened : text;
+}
+
 const char *cof_list_names(cof_arena *arena, long count, const char *const *names)
 {
-    enum { SHOWN = 6 };
+    enum { SHOWN = 6, LONGEST = 60 };
     const char *list = "";
     for (long i = 0; list && i < cof_min(count, SHOWN); i++)
-        list = cof_format(arena, "%s%s'%.60s'", list, i > 0 ? ", " : "", names[i]);
+        list = cof_format(arena, "%s%s'%s'", list, i > 0 ? ", " : "",
+                          cof_shorten(arena, names[i], LONGEST));
     if (list && count > SHOWN) list = cof_format(arena, "%s and %ld more", list, count - SHOWN);
     return list ? list : "";
 }

@@ -59,6 +59,9 @@ const char *cof_table_place(cof_arena *arena, const cof_table *table, long row);
 /* "1", "2", ...: the names of rows or columns that have none. NULL if memory runs out. */
 const char **cof_counting_names(cof_arena *arena, long count);
 
+/* The text, or its start and an ellipsis if it has more than `most` characters. */
+const char *cof_shorten(cof_arena *arena, const char *text, long most);
+
 /* "'a', 'b', 'c' and 12 more", for a message. */
 const char *cof_list_names(cof_arena *arena, long count, const char *const *names);
 

@@ -6,6 +6,7 @@
 #define COF_REPORT_FINDINGS_H
 
 #include "runtime/query/query.h"
+#include "runtime/train/facts.h"
 
 #include <jansson.h>
 
@@ -13,7 +14,8 @@ enum { COF_IN_SUMMARY = 1, COF_IN_REPORT = 2 };
 
 typedef enum {
     COF_PLAIN,
-    COF_HEAT /* the report shades each cell by its number */
+    COF_SIGNIFICANT, /* numbers of any size, each to three significant digits */
+    COF_HEAT         /* the report shades each cell by its number */
 } cof_panel_style;
 
 /* A titled table. Gaps are shown blank, and text columns have levels, as in any table. */
@@ -31,6 +33,7 @@ typedef struct {
     cof_arena *arena; /* for all that panels point to */
     const cof_fit *fit;
     double threshold;
+    cof_facts facts;
     cof_structure structure;
     const char **dimension_names; /* [Q] */
     json_t *json;                 /* the summary; "views" and "dimensions" are already there */
@@ -41,6 +44,9 @@ typedef cof_status cof_section(cof_findings *findings);
 
 /* Appends a copy of `panel`. */
 cof_status cof_add_panel(cof_findings *findings, cof_panel panel);
+
+/* Adds a sentence to the warnings. */
+void cof_add_warning(cof_findings *findings, const char *text);
 
 /* A JSON number, or null if the value is not finite. */
 json_t *cof_json_number(double value);

@@ -1,4 +1,23 @@
+libcofactor_a_SOURCES += \
+	runtime/report/charts.c \
+	runtime/report/diagram.c \
+	runtime/report/effects.c \
+	runtime/report/export.c \
+	runtime/report/findings.c \
+	runtime/report/grid.c \
+	runtime/report/html.c \
+	runtime/report/overview.c \
+	runtime/report/page.c \
+	runtime/report/scatter.c \
+	runtime/report/summary.c \
+	runtime/report/svg.c \
+	runtime/report/weights.c
+
 nobase_pkginclude_HEADERS += \
+	runtime/report/figures.h \
 	runtime/report/findings.h \
+	runtime/report/grid.h \
 	runtime/report/html.h \
-	runtime/report/report.h
+	runtime/report/overview.h \
+	runtime/report/report.h \
+	runtime/report/svg.h

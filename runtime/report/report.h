@@ -1,8 +1,4 @@
-/* What people look at: a fit's summary, its tables and its HTML report.
- *
- * Besides what the engine and cof_fit_complete wrote, these read the facts of the run:
- *   run/objective (in the data's units), run/converged (0 or 1), run/evaluations, run/iterations,
- *   run/seconds, and if present trace [T,3] and warnings. */
+/* What people look at: a fit's summary, its tables and its HTML report. */
 #ifndef COF_REPORT_REPORT_H
 #define COF_REPORT_REPORT_H
 

@@ -1,0 +1,183 @@
+/* The model drawn: latent blocks, divided by the roles that the fit found, and inputs on the left;
+ * views on the right. */
+#include "runtime/base/vector.h"
+#include "runtime/report/figures.h"
+#include "runtime/report/overview.h"
+#include "runtime/report/svg.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { BOX_WIDTH = 320, BOX_HEIGHT = 42, PITCH = 50, RIGHT = COF_PAGE_WIDTH - BOX_WIDTH - 1 };
+
+typedef struct {
+    const char *title, *detail, *style;
+    double *strength; /* [V] of its link to each view; 0 for none */
+} cause;
+
+typedef struct {
+    cof_arena *arena;
+    const cof_findings *findings;
+    long count;
+    cause *causes;
+} diagram;
+
+static const char *prior_text(cof_arena *arena, const cof_model *model, const cof_latent *latent)
+{
+    static const char *const words[] = {
+        [COF_PRIOR_NORMAL] = "normal",      [COF_PRIOR_CORRELATED] = "correlated normal",
+        [COF_PRIOR_FLAT] = "flat",          [COF_PRIOR_LAPLACE] = "laplace",
+        [COF_PRIOR_LOGISTIC] = "logistic",  [COF_PRIOR_GP] = "gp",
+        [COF_PRIOR_DIRICHLET] = "dirichlet"};
+    const char *text = latent->prior == COF_PRIOR_GP
+                           ? cof_format(arena, "gp(%s)", model->slots[latent->time].name)
+                           : NULL;
+    return text ? text : words[latent->prior];
+}
+
+/* Adds the block's dimensions of one role, and if that is private, of one view. */
+static cof_status add_dimensions(diagram *self, const cof_latent *latent, cof_role role, long view)
+{
+    const cof_model *model = self->findings->fit->model;
+    const cof_structure *structure = &self->findings->structure;
+    const long V = structure->views;
+    double *strength = cof_doubles(self->arena, V);
+    COF_TRY(cof_arena_status(self->arena));
+    long count = 0;
+    for (long q = latent->offset; q < latent->offset + latent->size; q++) {
+        if (structure->role[q] != role || (role == COF_PRIVATE && !structure->on[q * V + view]))
+            continue;
+        count++;
+        for (long v = 0; v < V; v++)
+            if (structure->on[q * V + v]) strength[v] += structure->relevance[q * V + v];
+    }
+    if (count == 0) return COF_OK;
+    self->causes[self->count++] =
+        (cause){cof_format(self->arena, "%ld %s%s%s", count, cof_role_names[role],
+                           role == COF_PRIVATE ? " to " : "",
+                           role == COF_PRIVATE ? model->slots[view].name : ""),
+                cof_format(self->arena, "latent %s, %s prior", latent->name,
+                           prior_text(self->arena, model, latent)),
+                cof_role_names[role], strength};
+    return cof_arena_status(self->arena);
+}
+
+static cof_status add_input(diagram *self, long slot)
+{
+    const cof_model *model = self->findings->fit->model;
+    const cof_structure *structure = &self->findings->structure;
+    double *strength = cof_doubles(self->arena, structure->views);
+    COF_TRY(cof_arena_status(self->arena));
+    bool used = false;
+    for (long s = 0; s < model->statement_count; s++) {
+        const cof_statement *statement = &model->statements[s];
+        bool takes = statement->family == COF_TOPICS && statement->factorise == slot;
+        for (long i = 0; i < statement->input_count; i++) takes |= statement->inputs[i] == slot;
+        if (takes)
+            strength[statement->view] =
+                fmax(1e-3, structure->split[statement->view * COF_SPLIT_PARTS + 2]);
+        used |= takes;
+    }
+    if (used)
+        self->causes[self->count++] = (cause){model->slots[slot].name, "input", "inputs", strength};
+    return COF_OK;
+}
+
+static cof_status list_causes(diagram *self)
+{
+    const cof_model *model = self->findings->fit->model;
+    const long V = self->findings->structure.views;
+    self->causes = COF_NEW(self->arena, cause, model->dimension_count + model->slot_count);
+    COF_TRY(cof_arena_status(self->arena));
+    const cof_latent *const end = model->latents + model->latent_count;
+    /* The shared dimensions stand in the middle, so that fewer links cross. */
+    for (long v = 0; v < V; v++) {
+        for (const cof_latent *latent = model->latents; v == V / 2 && latent < end; latent++)
+            COF_TRY(add_dimensions(self, latent, COF_SHARED, COF_NONE));
+        for (const cof_latent *latent = model->latents; latent < end; latent++)
+            COF_TRY(add_dimensions(self, latent, COF_PRIVATE, v));
+    }
+    for (long slot = V; slot < model->slot_count; slot++) COF_TRY(add_input(self, slot));
+    for (const cof_latent *latent = model->latents; latent < end; latent++)
+        COF_TRY(add_dimensions(self, latent, COF_OFF, COF_NONE));
+    return COF_OK;
+}
+
+/* "64 columns: normal, linear map", with each kind of statement once. */
+static const char *view_text(cof_arena *arena, const cof_fit *fit, long view)
+{
+    static const char *const families[] = {
+        [COF_NORMAL] = "normal",           [COF_BERNOULLI] = "bernoulli", [COF_POISSON] = "poisson",
+        [COF_CATEGORICAL] = "categorical", [COF_DISTANCES] = "distances", [COF_TOPICS] = "topics"};
+    static const char *const forms[] = {[COF_MAP_NONE] = "",
+                                        [COF_MAP_LINEAR] = ", linear map",
+                                        [COF_MAP_GP] = ", gp map",
+                                        [COF_MAP_MLP] = ", mlp map"};
+    const long columns = fit->coding.of[view].columns;
+    const char *text = cof_format(arena, "%ld column%s", columns, columns == 1 ? "" : "s");
+    for (long s = 0; text && s < fit->model->statement_count; s++) {
+        const cof_statement *statement = &fit->model->statements[s];
+        if (statement->view != view) continue;
+        const char *kind =
+            cof_format(arena, "; %s%s", families[statement->family], forms[statement->form]);
+        if (kind && !strstr(text, kind)) text = cof_format(arena, "%s%s", text, kind);
+    }
+    return text ? text : "";
+}
+
+/* Latents are rounded and observed tables square, as in a graphical model. */
+static void draw_box(FILE *out, double x, double y, const cause *box, bool observed)
+{
+    fprintf(out,
+            "<rect x=\"%.0f\" y=\"%.1f\" width=\"%d\" height=\"%d\" rx=\"%d\" class=\"solid %s\" "
+            "fill-opacity=\".1\" stroke=\"currentColor\"/>\n",
+            x, y - BOX_HEIGHT / 2.0, BOX_WIDTH, BOX_HEIGHT, observed ? 3 : BOX_HEIGHT / 2,
+            box->style);
+    cof_svg_text(out, x + BOX_WIDTH / 2.0, y - 8, BOX_WIDTH - 20, "middle strong", box->title);
+    cof_svg_text(out, x + BOX_WIDTH / 2.0, y + 8, BOX_WIDTH, "middle soft", box->detail);
+}
+
+static double place_of(long index, long count, double height)
+{
+    return height * ((double)index + 0.5) / (double)count;
+}
+
+cof_status cof_draw_structure(const cof_page *page)
+{
+    const cof_findings *findings = page->findings;
+    COF_SCRATCH(scratch, findings->fit->context);
+    diagram self = {.arena = &scratch, .findings = findings};
+    COF_TRY(list_causes(&self));
+    const long V = findings->structure.views;
+    const double height = (double)cof_max(self.count, V) * PITCH;
+    const char *roles = cof_roles_sentence(findings);
+    COF_TRY(cof_arena_status(findings->arena));
+    FILE *out = page->out;
+    cof_html_section(out, "Structure",
+                     cof_format(&scratch, "%s%s. A link is as wide as the variance that it drives.",
+                                *roles == 'n' ? "The model has " : "", roles));
+    cof_svg_open(out, COF_PAGE_WIDTH, height, "The model's latent dimensions, inputs and views");
+    for (long i = 0; i < self.count; i++) {
+        const cause *own = &self.causes[i];
+        const double y = place_of(i, self.count, height);
+        for (long v = 0; v < V; v++) {
+            if (own->strength[v] <= 0) continue;
+            const double to = place_of(v, V, height);
+            fprintf(
+                out,
+                "<path d=\"M%d %.1fC%d %.1f %d %.1f %d %.1f\" class=\"line %s\" opacity=\".55\" "
+                "style=\"stroke-width:%.1f\"/>\n",
+                BOX_WIDTH + 1, y, COF_PAGE_WIDTH / 2, y, COF_PAGE_WIDTH / 2, to, RIGHT, to,
+                own->style, 1 + 17 * fmin(own->strength[v], 1));
+        }
+        draw_box(out, 1, y, own, strcmp(own->style, "inputs") == 0);
+    }
+    for (long v = 0; v < V; v++) {
+        const cause box = {findings->fit->model->slots[v].name,
+                           view_text(&scratch, findings->fit, v), "muted", NULL};
+        draw_box(out, RIGHT, place_of(v, V, height), &box, true);
+    }
+    cof_svg_close(out);
+    cof_html_section_close(out);
+    return cof_arena_status(&scratch);
+}

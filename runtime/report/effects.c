@@ -1,0 +1,154 @@
+/* The columns that each dimension moves most, for a map of any kind. */
+#include "runtime/base/vector.h"
+#include "runtime/report/figures.h"
+#include "runtime/report/overview.h"
+#include "runtime/report/svg.h"
+
+#include <math.h>
+
+enum {
+    CARD_WIDTH = 236,
+    ROW = 17,
+    TOP_COLUMNS = 8,
+    PROBES = 16,
+    MOST_CARDS = 32,
+    CARDS_ACROSS = 4
+};
+
+static double spread_of(const cof_fit *fit, long q)
+{
+    const long Q = fit->model->dimension_count;
+    double mean = 0, squares = 0;
+    for (long n = 0; n < fit->rows; n++) mean += fit->mean[n * Q + q] / (double)fit->rows;
+    for (long n = 0; n < fit->rows; n++)
+        squares += cof_square(fit->mean[n * Q + q] - mean) + fit->variance[n * Q + q];
+    return sqrt(squares / (double)fit->rows);
+}
+
+/* effect [D] is the change in the map's output for one standard deviation of dimension q: its root
+ * mean square over some training rows, with the sign of its mean. */
+static cof_status measure_effect(const cof_fit *fit, const cof_map *map, long q, double *effect)
+{
+    COF_SCRATCH(scratch, fit->context);
+    const long Q = fit->model->dimension_count, K = map->part.K, D = map->part.D;
+    const long probes = map->part.statement->form == COF_MAP_LINEAR ? 1 : PROBES;
+    double *latent = cof_doubles(&scratch, 2 * probes * Q),
+           *X = cof_doubles(&scratch, 2 * probes * K);
+    double *certain = cof_doubles(&scratch, 2 * probes * K),
+           *f = cof_doubles(&scratch, 2 * probes * D);
+    COF_TRY(cof_arena_status(&scratch));
+    const double spread = spread_of(fit, q);
+    for (long i = 0; i < 2 * probes; i++) {
+        cof_copy(Q, fit->mean + i / 2 * fit->rows / probes * Q, latent + i * Q);
+        latent[i * Q + q] += i % 2 ? spread / 2 : -spread / 2;
+    }
+    cof_part_arguments(&map->part, NULL, 0, 2 * probes, latent, X);
+    const cof_rows rows = {.count = 2 * probes, .mean = X, .variance = certain};
+    COF_TRY(map->kind->predict(map, fit->context, &rows, f, NULL));
+    for (long d = 0; d < D; d++) {
+        double sum = 0, squares = 0;
+        for (long i = 0; i < probes; i++) {
+            const double change = f[(2 * i + 1) * D + d] - f[2 * i * D + d];
+            sum += change;
+            squares += change * change;
+        }
+        effect[d] = isfinite(squares) ? copysign(sqrt(squares / (double)probes), sum) : 0;
+    }
+    return COF_OK;
+}
+
+/* A view's modelled columns, over all its statements. */
+typedef struct {
+    long count;
+    const char **names;
+    double *effect, *keys;
+    long *order;
+} column_list;
+
+static cof_status rank_columns(const cof_fit *fit, long view, long q, column_list *list)
+{
+    list->count = 0;
+    for (long s = 0; s < fit->model->statement_count; s++) {
+        const cof_map *map = fit->maps[s];
+        if (!map || map->part.statement->view != view) continue;
+        COF_TRY(measure_effect(fit, map, q, list->effect + list->count));
+        for (long d = 0; d < map->part.D; d++)
+            list->names[list->count++] = map->part.layout->names[d];
+    }
+    for (long d = 0; d < list->count; d++) list->keys[d] = -fabs(list->effect[d]);
+    cof_sort_order(list->count, list->keys, list->order);
+    return COF_OK;
+}
+
+static void draw_card(const cof_page *page, long q, const column_list *list)
+{
+    const char *role = cof_role_names[page->findings->structure.role[q]], *names[TOP_COLUMNS];
+    const double largest = fabs(list->effect[list->order[0]]);
+    long count = 0;
+    for (; count < cof_min(list->count, TOP_COLUMNS) && list->keys[list->order[count]] < 0; count++)
+        names[count] = list->names[list->order[count]];
+    const double room = fmax(cof_svg_room(count, names, 105), 28),
+                 reach = (CARD_WIDTH - room - 58) / 2;
+    const double zero = room + 8 + reach, height = (double)(count + 1) * ROW + 10;
+    FILE *out = page->out;
+    cof_svg_open(out, CARD_WIDTH, height, "The columns that a dimension moves most");
+    cof_svg_text(out, 0, ROW / 2.0, CARD_WIDTH - 60, "strong", page->findings->dimension_names[q]);
+    cof_svg_text(out, CARD_WIDTH - 8, ROW / 2.0, 60, "soft end", role);
+    cof_svg_line(out, 0, ROW + 1, CARD_WIDTH - 8, ROW + 1, "frame");
+    for (long i = 0; i < count; i++) {
+        const double y = ((double)i + 1.5) * ROW + 4, effect = list->effect[list->order[i]];
+        cof_svg_text(out, 0, y, room, "", names[i]);
+        cof_svg_bar(out, zero, y, reach * effect / largest, ROW - 6, role);
+        cof_svg_number(out, CARD_WIDTH - 8, y, "soft end", fabs(effect) < 10 ? "%.2f" : "%.0f",
+                       effect);
+    }
+    cof_svg_line(out, zero, ROW + 1, zero, height - 6, "frame");
+    cof_svg_close(out);
+}
+
+static long modelled_columns(const cof_fit *fit, long view)
+{
+    long count = 0;
+    for (long s = 0; s < fit->model->statement_count; s++)
+        if (fit->maps[s] && fit->model->statements[s].view == view) count += fit->maps[s]->part.D;
+    return count;
+}
+
+/* `opened` tells whether the section has begun. */
+static cof_status draw_view(const cof_page *page, long view, long most, bool *opened)
+{
+    const cof_fit *fit = page->findings->fit;
+    COF_SCRATCH(scratch, fit->context);
+    const long D = modelled_columns(fit, view);
+    long on = 0;
+    const long *ranked = cof_rank_dimensions(&scratch, page->findings, view, &on);
+    column_list list = {0, COF_NEW(&scratch, const char *, D), cof_doubles(&scratch, D),
+                        cof_doubles(&scratch, D), COF_NEW(&scratch, long, D)};
+    COF_TRY(cof_arena_status(&scratch));
+    if (D == 0 || on == 0) return COF_OK;
+    if (!*opened)
+        cof_html_section(
+            page->out, "Top columns",
+            "How far a column moves, after scaling, for one standard deviation of each "
+            "of a view's leading dimensions. For a linear map these are the loadings.");
+    *opened = true;
+    cof_html_element(page->out, "h3", NULL, fit->model->slots[view].name);
+    fputs("<div class=\"row\">\n", page->out);
+    for (long i = 0; i < cof_min(on, most); i++) {
+        COF_TRY(rank_columns(fit, view, ranked[i], &list));
+        draw_card(page, ranked[i], &list);
+    }
+    fputs("</div>\n", page->out);
+    return COF_OK;
+}
+
+cof_status cof_draw_columns(const cof_page *page)
+{
+    const long V = page->findings->structure.views;
+    const long lines = cof_min(2, cof_max(1, MOST_CARDS / CARDS_ACROSS / V));
+    bool opened = false;
+    for (long view = 0; view < V; view++)
+        COF_TRY(draw_view(page, view, lines * CARDS_ACROSS, &opened));
+    if (opened) cof_html_section_close(page->out);
+    return COF_OK;
+}

@@ -1,0 +1,159 @@
+/* A fit's tables as CSV, in the data's units. */
+#include "runtime/base/vector.h"
+#include "runtime/data/index.h"
+#include "runtime/data/output.h"
+#include "runtime/report/findings.h"
+#include "runtime/report/report.h"
+#include "runtime/terms/linear/map.h"
+
+#include <math.h>
+
+static cof_status write_table(cof_context *context, const char *folder, cof_table table)
+{
+    table.id_name = NULL;
+    return cof_tables_write(context, &(cof_tables){.count = 1, .tables = &table}, folder, "");
+}
+
+static cof_status write_latents(const cof_findings *findings, const char *folder)
+{
+    const cof_fit *fit = findings->fit;
+    COF_SCRATCH(scratch, fit->context);
+    cof_table table = {.name = "latents",
+                       .rows = fit->rows,
+                       .columns = fit->model->dimension_count,
+                       .ids = fit->ids,
+                       .column_names = findings->dimension_names,
+                       .values = fit->mean};
+    if (table.columns == 0) return COF_OK;
+    COF_TRY(write_table(fit->context, folder, table));
+    table.name = "latents_sd";
+    table.values = cof_doubles(&scratch, table.rows * table.columns);
+    COF_TRY(cof_arena_status(&scratch));
+    for (long i = 0; i < table.rows * table.columns; i++) table.values[i] = sqrt(fit->variance[i]);
+    return write_table(fit->context, folder, table);
+}
+
+/* The centre and scale of a part's argument k, which are 0 and 1 for a latent dimension. */
+static void argument_coding(const cof_part *part, long k, double *center, double *scale)
+{
+    *center = 0;
+    *scale = 1;
+    k -= part->statement->dimension_count;
+    for (long i = 0; k >= 0; i++) {
+        const cof_slot_coding *input = &part->coding->of[part->statement->inputs[i]];
+        if (k < input->layouts[0].width) {
+            *center = input->center[input->layouts[0].column[k]];
+            *scale = input->scale[input->layouts[0].column[k]];
+        }
+        k -= input->layouts[0].width;
+    }
+}
+
+enum { INTERCEPT, NOISE, PER_COLUMN };
+
+/* A view's tables, each with a row for every modelled column. */
+typedef struct {
+    cof_index arguments;
+    cof_table loadings, columns;
+} view_tables;
+
+static void fill_linear(const cof_map *map, const char **arguments, long first, view_tables *tables)
+{
+    const cof_part *part = &map->part;
+    const cof_linear_weights *weights = &((const cof_linear_fitted *)map)->weights;
+    const cof_slot_coding *coding = &part->coding->of[part->statement->view];
+    double *columns = tables->columns.values + first * PER_COLUMN;
+    for (long d = 0; d < part->D; d++) {
+        const long c = part->layout->column[d];
+        columns[d * PER_COLUMN + INTERCEPT] =
+            coding->center[c] + coding->scale[c] * weights->intercept[d];
+    }
+    for (long k = 0; k < part->K; k++) {
+        const long place = cof_index_find(&tables->arguments, arguments[k]);
+        double center = 0, scale = 1;
+        argument_coding(part, k, &center, &scale);
+        for (long d = 0; d < part->D; d++) {
+            const double loading =
+                weights->loadings[d * part->K + k] * coding->scale[part->layout->column[d]] / scale;
+            tables->loadings.values[(first + d) * tables->loadings.columns + place] = loading;
+            columns[d * PER_COLUMN + INTERCEPT] -= loading * center;
+        }
+    }
+}
+
+static void fill_columns(const cof_map *map, long first, cof_table *columns)
+{
+    const cof_part *part = &map->part;
+    const double *scale = part->coding->of[part->statement->view].scale;
+    for (long d = 0; d < part->D; d++) {
+        double *row = columns->values + (first + d) * PER_COLUMN;
+        columns->ids[first + d] = part->layout->names[d];
+        row[INTERCEPT] = NAN;
+        row[NOISE] =
+            part->statement->family == COF_NORMAL
+                ? map->likelihood.noise_variance[d] * cof_square(scale[part->layout->column[d]])
+                : NAN;
+    }
+}
+
+static bool is_about(const cof_map *map, long view)
+{
+    return map && map->part.statement->view == view;
+}
+
+static cof_status write_view(const cof_fit *fit, long view, const char *folder)
+{
+    COF_SCRATCH(scratch, fit->context);
+    const long S = fit->model->statement_count;
+    view_tables tables = {.arguments = {.arena = &scratch}};
+    const char ***arguments = COF_NEW(&scratch, const char **, S); /* of the linear parts */
+    COF_TRY(cof_arena_status(&scratch));
+    long D = 0;
+    for (long s = 0; s < S; s++) {
+        if (!is_about(fit->maps[s], view)) continue;
+        const cof_part *part = &fit->maps[s]->part;
+        D += part->D;
+        if (part->statement->form != COF_MAP_LINEAR) continue;
+        arguments[s] = cof_part_argument_names(part, &scratch);
+        COF_TRY(cof_arena_status(&scratch));
+        COF_TRY(cof_index_add_all(&tables.arguments, part->K, arguments[s], NULL));
+    }
+    if (D == 0) return COF_OK;
+    const char *name = fit->model->slots[view].name, **ids = COF_NEW(&scratch, const char *, D);
+    COF_TRY(cof_table_new(&scratch, cof_format(&scratch, "columns_%s", name), D, ids, PER_COLUMN,
+                          &tables.columns));
+    COF_TRY(cof_table_new(&scratch, cof_format(&scratch, "loadings_%s", name), D, ids,
+                          tables.arguments.count, &tables.loadings));
+    tables.columns.column_names[INTERCEPT] = "intercept";
+    tables.columns.column_names[NOISE] = "noise_variance";
+    tables.loadings.column_names = tables.arguments.texts;
+    for (long s = 0, first = 0; s < S; s++) {
+        const cof_map *map = fit->maps[s];
+        if (!is_about(map, view)) continue;
+        fill_columns(map, first, &tables.columns);
+        if (arguments[s])
+            fill_linear(map, arguments[s], first, &tables);
+        else
+            cof_fill(map->part.D * tables.loadings.columns, NAN,
+                     tables.loadings.values + first * tables.loadings.columns);
+        first += map->part.D;
+    }
+    if (tables.loadings.columns > 0) COF_TRY(write_table(fit->context, folder, tables.loadings));
+    return write_table(fit->context, folder, tables.columns);
+}
+
+cof_status cof_export(const cof_fit *fit, double threshold, const char *folder)
+{
+    COF_SCRATCH(scratch, fit->context);
+    COF_FINDINGS(findings);
+    COF_TRY(cof_findings_gather(&scratch, fit, threshold, &findings));
+    COF_TRY(write_latents(&findings, folder));
+    for (long view = 0; view < findings.structure.views; view++)
+        COF_TRY(write_view(fit, view, folder));
+    for (const cof_panel *panel = findings.panels; panel; panel = panel->next) {
+        cof_table table = panel->table;
+        table.name = panel->file;
+        if (panel->file) COF_TRY(write_table(fit->context, folder, table));
+    }
+    return COF_OK;
+}

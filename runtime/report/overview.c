@@ -1,0 +1,208 @@
+#include "runtime/report/overview.h"
+
+#include "runtime/base/vector.h"
+
+#include <math.h>
+#include <string.h>
+
+const char *const cof_split_names[COF_SPLIT_PARTS] = {"shared", "private", "inputs", "noise"};
+const char *const cof_role_names[] = {
+    [COF_OFF] = "off", [COF_PRIVATE] = "private", [COF_SHARED] = "shared"};
+
+static long count_role(const cof_findings *findings, cof_role role)
+{
+    long count = 0;
+    for (long q = 0; q < findings->fit->model->dimension_count; q++)
+        count += findings->structure.role[q] == role;
+    return count;
+}
+
+const char *cof_roles_sentence(const cof_findings *findings)
+{
+    const long Q = findings->fit->model->dimension_count;
+    if (Q == 0) return "no latent dimensions";
+    return cof_format(findings->arena, "%ld latent dimension%s: %ld shared, %ld private, %ld off",
+                      Q, Q == 1 ? "" : "s", count_role(findings, COF_SHARED),
+                      count_role(findings, COF_PRIVATE), count_role(findings, COF_OFF));
+}
+
+const char *cof_rows_sentence(const cof_findings *findings)
+{
+    const long rows = findings->fit->rows;
+    if (findings->fit->model->slot_count == 1) return cof_format(findings->arena, "%ld rows", rows);
+    return cof_format(findings->arena, "%ld rows, %ld matched in every table", rows,
+                      findings->facts.matched_rows);
+}
+
+const char *cof_run_sentence(const cof_findings *findings)
+{
+    const cof_facts *facts = &findings->facts;
+    const char *starts = facts->restarts > 1
+                             ? cof_format(findings->arena, ", best of %ld starts", facts->restarts)
+                             : "";
+    const char *state = !facts->finished   ? "unfinished"
+                        : facts->converged ? "converged"
+                                           : "not converged";
+    return cof_format(findings->arena, "%s %.*f, %s after %ld evaluation%s in %.*f s%s",
+                      cof_objective_name(findings->fit->model->objective),
+                      fabs(facts->objective) < 1e5 ? 3 : 1, facts->objective, state,
+                      facts->evaluations, facts->evaluations == 1 ? "" : "s",
+                      facts->seconds < 1 ? 2 : 1, facts->seconds, starts ? starts : "");
+}
+
+static bool has_warned(const cof_findings *findings, const char *words)
+{
+    const json_t *warnings = json_object_get(findings->json, "warnings");
+    for (size_t i = 0; i < json_array_size(warnings); i++)
+        if (strstr(json_string_value(json_array_get(warnings, i)), words)) return true;
+    return false;
+}
+
+static cof_status gather_warnings(cof_findings *findings)
+{
+    const cof_fit *fit = findings->fit;
+    for (long s = 0; s < fit->model->slot_count; s++)
+        for (long i = 0; i < fit->coding.of[s].warnings.count; i++)
+            cof_add_warning(findings, fit->coding.of[s].warnings.names[i]);
+    const cof_folder root = cof_root(fit->archive);
+    const cof_entry *entry = cof_find(&root, "warnings");
+    const char *const *texts = NULL;
+    if (entry) COF_TRY(cof_get_texts(&root, "warnings", COF_VECTOR(COF_ANY), &texts));
+    for (long i = 0; entry && i < entry->shape.size[0]; i++) cof_add_warning(findings, texts[i]);
+
+    const long Q = fit->model->dimension_count;
+    if (Q > 0 && count_role(findings, COF_OFF) == Q && !has_warned(findings, "no structure found"))
+        cof_add_warning(findings, "no structure found: every latent dimension is off, so the model "
+                                  "treats the data as noise");
+    if (!findings->facts.finished && !has_warned(findings, "--resume"))
+        cof_add_warning(findings, "training has not finished; fit --resume continues it");
+    return COF_OK;
+}
+
+cof_status cof_describe_run(cof_findings *findings)
+{
+    const cof_fit *fit = findings->fit;
+    const cof_facts *facts = &findings->facts;
+    json_t *objectives = json_array();
+    for (long i = 0; i < facts->restarts; i++)
+        json_array_append_new(objectives, cof_json_number(facts->objectives[i]));
+    json_t *run = json_pack(
+        "{s:s, s:I, s:I, s:b, s:b, s:I, s:I, s:f, s:[], s:{s:s, s:f, s:o}, s:o, s:{}, s:[]}",
+        "model", fit->model->name, "rows", (json_int_t)fit->rows, "matched_rows",
+        (json_int_t)facts->matched_rows, "converged", facts->converged, "finished", facts->finished,
+        "evaluations", (json_int_t)facts->evaluations, "iterations", (json_int_t)facts->iterations,
+        "seconds", facts->seconds, "warnings", "objective", "kind",
+        cof_objective_name(fit->model->objective), "value", facts->objective, "starts", objectives,
+        "threshold", cof_json_number(findings->threshold), "views", "dimensions");
+    if (json_object_update_new(findings->json, run) != 0)
+        return COF_FAIL(fit->context, "the facts of the fit cannot be written as JSON");
+    return gather_warnings(findings);
+}
+
+static void add_dimension_json(const cof_findings *findings, const cof_latent *latent, long q)
+{
+    const cof_structure *structure = &findings->structure;
+    json_t *views = json_array(), *relevance = json_object();
+    for (long v = 0; v < structure->views; v++) {
+        const char *view = findings->fit->model->slots[v].name;
+        const long at = q * structure->views + v;
+        if (structure->on[at]) json_array_append_new(views, json_string(view));
+        json_object_set_new(relevance, view, cof_json_number(structure->relevance[at]));
+    }
+    json_array_append_new(json_object_get(findings->json, "dimensions"),
+                          json_pack("{s:s, s:I, s:s, s:o, s:o}", "latent", latent->name, "index",
+                                    (json_int_t)q - latent->offset + 1, "role",
+                                    cof_role_names[structure->role[q]], "views", views, "relevance",
+                                    relevance));
+}
+
+/* The views in which a dimension is on; NULL if memory runs out. */
+static const char *views_text(const cof_findings *findings, long q)
+{
+    const long V = findings->structure.views;
+    const char *text = "";
+    long count = 0;
+    for (long v = 0; text && v < V; v++)
+        if (findings->structure.on[q * V + v])
+            text = cof_format(findings->arena, "%s%s%s", text, count++ ? " " : "",
+                              findings->fit->model->slots[v].name);
+    return count == V && V > 2 ? "all" : text;
+}
+
+cof_status cof_describe_dimensions(cof_findings *findings)
+{
+    enum { ROLE, VIEWS, RELEVANCE };
+    const cof_model *model = findings->fit->model;
+    const long Q = model->dimension_count, V = findings->structure.views;
+    if (Q == 0) return COF_OK;
+    cof_table table;
+    COF_TRY(cof_table_new(findings->arena, "relevance", Q, findings->dimension_names, RELEVANCE + V,
+                          &table));
+    const char **views = COF_NEW(findings->arena, const char *, Q);
+    table.levels = COF_NEW(findings->arena, cof_levels, table.columns);
+    COF_TRY(cof_arena_status(findings->arena));
+    table.id_name = "dimension";
+    table.column_names[ROLE] = "role";
+    table.column_names[VIEWS] = "views";
+    table.levels[ROLE] = (cof_levels){COF_SHARED + 1, (const char **)cof_role_names};
+    table.levels[VIEWS] = (cof_levels){Q, views};
+    for (long v = 0; v < V; v++) table.column_names[RELEVANCE + v] = model->slots[v].name;
+    const cof_latent *latent = model->latents;
+    for (long q = 0; q < Q; q++) {
+        double *row = table.values + q * table.columns;
+        while (q >= latent->offset + latent->size) latent++;
+        row[ROLE] = findings->structure.role[q];
+        row[VIEWS] = (double)q;
+        cof_copy(V, findings->structure.relevance + q * V, row + RELEVANCE);
+        views[q] = views_text(findings, q);
+        add_dimension_json(findings, latent, q);
+    }
+    const char *note = cof_format(
+        findings->arena, "The share of each view's variance that a dimension drives; on above %g.",
+        findings->threshold);
+    return cof_add_panel(
+        findings, (cof_panel){"Relevance", note, table, COF_IN_SUMMARY, .file = "relevance"});
+}
+
+static void add_view_json(const cof_findings *findings, long v)
+{
+    const cof_slot_coding *coding = &findings->fit->coding.of[v];
+    json_t *split = json_object();
+    for (long part = 0; part < COF_SPLIT_PARTS; part++)
+        json_object_set_new(split, cof_split_names[part],
+                            cof_json_number(findings->structure.split[v * COF_SPLIT_PARTS + part]));
+    json_object_set_new(
+        json_object_get(findings->json, "views"), findings->fit->model->slots[v].name,
+        json_pack("{s:I, s:I, s:I, s:o, s:o}", "columns", (json_int_t)coding->columns, "rows",
+                  (json_int_t)coding->observed_rows, "missing_cells",
+                  (json_int_t)coding->missing_cells, "variance_explained",
+                  cof_json_number(findings->structure.variance_explained[v]), "variance_split",
+                  split));
+}
+
+cof_status cof_describe_views(cof_findings *findings)
+{
+    enum { ROWS, COLUMNS, GAPS, EXPLAINED, SPLIT };
+    static const char *const headings[SPLIT] = {"rows", "columns", "gaps", "explained"};
+    const cof_fit *fit = findings->fit;
+    const long V = findings->structure.views;
+    cof_table table;
+    COF_TRY(cof_table_new(findings->arena, "views", V, COF_NEW(findings->arena, const char *, V),
+                          SPLIT + COF_SPLIT_PARTS, &table));
+    table.id_name = "view";
+    for (long c = 0; c < table.columns; c++)
+        table.column_names[c] = c < SPLIT ? headings[c] : cof_split_names[c - SPLIT];
+    for (long v = 0; v < V; v++) {
+        double *row = table.values + v * table.columns;
+        table.ids[v] = fit->model->slots[v].name;
+        row[ROWS] = (double)fit->coding.of[v].observed_rows;
+        row[COLUMNS] = (double)fit->coding.of[v].columns;
+        row[GAPS] = (double)fit->coding.of[v].missing_cells;
+        row[EXPLAINED] = findings->structure.variance_explained[v];
+        cof_copy(COF_SPLIT_PARTS, findings->structure.split + v * COF_SPLIT_PARTS, row + SPLIT);
+        add_view_json(findings, v);
+    }
+    return cof_add_panel(findings,
+                         (cof_panel){"Views", "From 'explained' on, shares of the view's variance.",
+                                     table, COF_IN_SUMMARY | COF_IN_REPORT, .file = "variance"});
+}

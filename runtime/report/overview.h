@@ -1,0 +1,22 @@
+/* What every fit has: dimensions with roles, views, and the facts of its run. */
+#ifndef COF_REPORT_OVERVIEW_H
+#define COF_REPORT_OVERVIEW_H
+
+#include "runtime/report/findings.h"
+
+/* The parts of a view's variance, in the order of cof_structure's split. */
+enum { COF_SPLIT_PARTS = 4 };
+extern const char *const cof_split_names[COF_SPLIT_PARTS];
+extern const char *const cof_role_names[];
+
+cof_section cof_describe_run, cof_describe_dimensions, cof_describe_views;
+
+/* Raw kernel weights, which are also added to the JSON of the dimensions. */
+cof_section cof_describe_kernels;
+
+/* Sentences such as "2 shared, 3 private and 5 off"; NULL if memory runs out. */
+const char *cof_roles_sentence(const cof_findings *findings);
+const char *cof_rows_sentence(const cof_findings *findings);
+const char *cof_run_sentence(const cof_findings *findings);
+
+#endif

@@ -1,0 +1,98 @@
+/* The raw weights of the gp maps' kernels. */
+#include "runtime/base/vector.h"
+#include "runtime/data/index.h"
+#include "runtime/kernels/kernel.h"
+#include "runtime/report/overview.h"
+
+#include <math.h>
+
+/* One factor of one statement's kernel. */
+typedef struct {
+    const cof_statement *statement;
+    const char *name; /* the view's; with the part and the factor where there are several */
+    long K;
+    const char **arguments; /* [K] */
+    const double *weights;  /* [K] */
+} weighting;
+
+static long count_weighted(const cof_statement *statement)
+{
+    long count = 0;
+    for (long f = 0; statement->form == COF_MAP_GP && f < statement->kernel->factor_count; f++) {
+        const cof_kernel_factor *factor = &statement->kernel->factors[f];
+        count += factor->ard && factor->word != COF_KERNEL_BIAS && factor->word != COF_KERNEL_WHITE;
+    }
+    return count;
+}
+
+/* Appends the statement's weightings to `all`, which has `count`. */
+static cof_status read_weights(cof_findings *findings, long s, weighting *all, long *count)
+{
+    const cof_fit *fit = findings->fit;
+    const cof_part part = cof_part_of(fit->model, &fit->coding, s);
+    const cof_statement *statement = part.statement;
+    const cof_folder folder = cof_part_folder(&part, fit->archive);
+    const char *view = fit->model->slots[statement->view].cut_count == 1
+                           ? part.view
+                           : cof_format(findings->arena, "%s.%ld", part.view, statement->cut + 1);
+    const char **arguments = cof_part_argument_names(&part, findings->arena);
+    COF_TRY(cof_arena_status(findings->arena));
+    for (long f = 0; f < statement->kernel->factor_count; f++) {
+        const cof_kernel_factor *factor = &statement->kernel->factors[f];
+        if (!factor->ard || factor->word == COF_KERNEL_BIAS || factor->word == COF_KERNEL_WHITE)
+            continue;
+        const cof_folder own = cof_subfolder(&folder, "kernel/%s", factor->name);
+        weighting *next = &all[(*count)++];
+        *next = (weighting){statement, view, part.K, arguments, NULL};
+        if (count_weighted(statement) > 1)
+            next->name = cof_format(findings->arena, "%s.%s", view, factor->name);
+        COF_TRY(cof_get(&own, "weights", COF_VECTOR(part.K), &next->weights));
+    }
+    return cof_arena_status(findings->arena);
+}
+
+static void add_json(const cof_findings *findings, const weighting *each)
+{
+    const json_t *dimensions = json_object_get(findings->json, "dimensions");
+    for (long k = 0; k < each->statement->dimension_count; k++) {
+        json_t *dimension = json_array_get(dimensions, (size_t)each->statement->dimensions[k]);
+        if (!json_object_get(dimension, "weights"))
+            json_object_set_new(dimension, "weights", json_object());
+        json_object_set_new(json_object_get(dimension, "weights"), each->name,
+                            cof_json_number(each->weights[k]));
+    }
+}
+
+cof_status cof_describe_kernels(cof_findings *findings)
+{
+    const cof_model *model = findings->fit->model;
+    long most = 0, count = 0;
+    for (long s = 0; s < model->statement_count; s++) most += count_weighted(&model->statements[s]);
+    if (most == 0) return COF_OK;
+    weighting *all = COF_NEW(findings->arena, weighting, most);
+    COF_TRY(cof_arena_status(findings->arena));
+    for (long s = 0; s < model->statement_count; s++)
+        if (count_weighted(&model->statements[s]) > 0)
+            COF_TRY(read_weights(findings, s, all, &count));
+
+    cof_index rows = {.arena = findings->arena};
+    for (long c = 0; c < count; c++)
+        COF_TRY(cof_index_add_all(&rows, all[c].K, all[c].arguments, NULL));
+    cof_table table;
+    COF_TRY(cof_table_new(findings->arena, "weights", rows.count, rows.texts, count, &table));
+    table.id_name = "dimension";
+    cof_fill(rows.count * count, NAN, table.values);
+    for (long c = 0; c < count; c++) {
+        table.column_names[c] = all[c].name;
+        for (long k = 0; k < all[c].K; k++)
+            table.values[cof_index_find(&rows, all[c].arguments[k]) * count + c] =
+                all[c].weights[k];
+        add_json(findings, &all[c]);
+    }
+    return cof_add_panel(
+        findings,
+        (cof_panel){"Kernel weights",
+                    "Inverse squared lengthscales. A small weight can still matter: judge "
+                    "by relevance.",
+                    table, COF_IN_SUMMARY | COF_IN_REPORT, "weights", .style = COF_SIGNIFICANT});
+}
