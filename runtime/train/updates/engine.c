@@ -1,0 +1,69 @@
+#include "runtime/train/updates/state.h"
+
+enum { MOST_ITERATIONS = 5000 };
+
+static cof_status create(cof_arena *arena, const cof_model *model, const cof_data *data,
+                         const cof_settings *settings, void **state)
+{
+    (void)settings;
+    cof_updates *q = NULL;
+    COF_TRY(cof_vb_create(arena, model, data, &q));
+    *state = q;
+    return COF_OK;
+}
+
+static void report(const cof_updates *q, cof_progress *progress)
+{
+    progress->objective = q->bound;
+    progress->evaluations = q->sweeps;
+    progress->limit = MOST_ITERATIONS;
+    progress->converged = cof_vb_converged(q);
+}
+
+static cof_status start(void *state, long index, cof_random *random, cof_progress *progress)
+{
+    COF_TRY(cof_vb_start(state, index, random));
+    report(state, progress);
+    return COF_OK;
+}
+
+static cof_status step(void *state, cof_progress *progress)
+{
+    COF_TRY(cof_vb_step(state));
+    report(state, progress);
+    return COF_OK;
+}
+
+static void keep_span(cof_updates *q, const cof_keeper *keeper)
+{
+    cof_vb_span *span = &q->span;
+    cof_keep_count(keeper, "rank", span->capacity, &span->rank);
+    cof_keep_count(keeper, "fixed", cof_min(span->rank, q->E - q->Q), &span->fixed);
+    cof_keep(keeper, "directions", span->rank * q->width, span->directions);
+    cof_keep(keeper, "table", span->rank * q->width, span->table);
+    cof_keep(keeper, "coordinates", q->Q * span->rank, span->coordinates);
+}
+
+static void keep(void *state, const cof_keeper *keeper)
+{
+    cof_updates *q = state;
+    cof_keep(keeper, "state", q->state_size, q->state);
+    if (q->kept_rows) cof_keep(keeper, "rows", q->data->rows * q->row_size, q->kept_rows);
+    if (q->condensed) keep_span(q, keeper);
+    cof_keep(keeper, "bound", 1, &q->bound);
+    cof_keep(keeper, "gain", 1, &q->gain);
+    cof_keep_count(keeper, "sweeps", COF_NO_LIMIT, &q->sweeps);
+    cof_keep_count(keeper, "settled", COF_NO_LIMIT, &q->settled);
+    cof_keep_count(keeper, "streak", COF_NO_LIMIT, &q->streak);
+    cof_keep_count(keeper, "calm", COF_NO_LIMIT, &q->calm);
+    cof_keep_flag(keeper, "centring", &q->centring);
+}
+
+static cof_status publish(void *state, bool final, cof_progress *progress, cof_archive *fit)
+{
+    (void) final;
+    (void)progress;
+    return cof_vb_publish(state, fit);
+}
+
+const cof_engine cof_updates_engine = {create, start, step, keep, publish};
