@@ -24,6 +24,7 @@ typedef uint64_t cof_vec_bits __attribute__((vector_size(8 * COF_LANES)));
 
 /* Before a short loop of constant length, so that its arrays stay in registers. */
 #define COF_UNROLL _Pragma("GCC unroll 16")
+#define COF_EACH(i, count) COF_UNROLL for (long i = 0; (i) < (count); (i)++)
 
 #define COF_LOG2_E 1.44269504088896340736
 
@@ -31,6 +32,16 @@ COF_INLINE cof_vec cof_splat(double x) { return x - (cof_vec){0}; }
 
 /* The vector that starts at x, which must be aligned to its size. */
 COF_INLINE cof_vec *cof_vec_at(const double *x) { return (cof_vec *)x; }
+
+/* Keeps x in a register, and its computation in the order written. A compiler would otherwise load
+ * it again for each use, or put independent chains one after the other. */
+COF_INLINE cof_vec cof_vec_hold(cof_vec x)
+{
+#if defined(__x86_64__)
+    __asm__ volatile("" : "+v"(x));
+#endif
+    return x;
+}
 
 COF_INLINE void cof_vec_clear(long count, cof_vec *x)
 {
@@ -70,10 +81,14 @@ COF_INLINE cof_vec cof_vec_sin_squared(cof_vec x)
  * many processors multiply a hundred times faster than subnormal ones. */
 #define COF_EXP2_FLOOR (-340.0)
 
+enum { COF_EXP2_AT_ONCE = 6 }; /* the most that cof_vec_exp2_each takes */
+
 /* 2^x for x < 1000, to about one unit in the last place. Adding a large constant rounds x, and
  * leaves the rounded value in the sum's low bits. The polynomials interpolate 2^f at Chebyshev
  * nodes. */
 #if defined(__AVX512F__)
+enum { COF_EXP2_MULTIPLIES = 8 };
+
 COF_INLINE cof_vec cof_vec_exp2(cof_vec x)
 {
     typedef long long indices __attribute__((vector_size(64)));
@@ -100,23 +115,38 @@ COF_INLINE cof_vec cof_vec_exp2(cof_vec x)
         __builtin_ia32_cmppd512_mask(x, cof_splat(COF_EXP2_FLOOR), NOT_LESS, ALL, USUAL_ROUNDING);
     return __builtin_ia32_scalefpd512_mask(p * power, rounded, (cof_vec){0}, kept, USUAL_ROUNDING);
 }
+
+COF_INLINE void cof_vec_exp2_each(long count, const cof_vec *x, cof_vec *y)
+{
+    COF_EACH(i, count) y[i] = cof_vec_exp2(x[i]);
+}
 #else
+enum { COF_EXP2_MULTIPLIES = 11 };
+
+/* The polynomials advance side by side: each alone would wait for its last multiply-add. */
+COF_INLINE void cof_vec_exp2_each(long count, const cof_vec *x, cof_vec *y)
+{
+    static const double coefficients[] = {
+        1.0205905413765595e-07, 1.3215451633221434e-06, 1.5252672924850737e-05,
+        0.00015403530424776529, 0.0013333558200794592,  0.009618129107618665,
+        0.05550410866465167,    0.24022650695910075,    0.6931471805599462,     1};
+    const double shift = 0x1.8p52 + 1023; /* with the exponent's bias */
+    cof_vec f[COF_EXP2_AT_ONCE], p[COF_EXP2_AT_ONCE];
+    COF_EACH(i, count) {
+        f[i] = x[i] - ((x[i] + shift) - shift);
+        p[i] = cof_splat(7.070977866508139e-09);
+    }
+    COF_EACH(term, 10) COF_EACH(i, count) p[i] = cof_vec_hold(p[i] * f[i] + coefficients[term]);
+    COF_EACH(i, count) {
+        const cof_vec power = (cof_vec)((cof_vec_bits)(x[i] + shift) << 52);
+        y[i] = (cof_vec)((cof_vec_bits)(p[i] * power) & ~(cof_vec_bits)(x[i] < COF_EXP2_FLOOR));
+    }
+}
+
 COF_INLINE cof_vec cof_vec_exp2(cof_vec x)
 {
-    const double shift = 0x1.8p52 + 1023; /* with the exponent's bias */
-    const cof_vec shifted = x + shift, f = x - (shifted - shift);
-    cof_vec p = 7.070977866508139e-09 * f + 1.0205905413765595e-07;
-    p = p * f + 1.3215451633221434e-06;
-    p = p * f + 1.5252672924850737e-05;
-    p = p * f + 0.00015403530424776529;
-    p = p * f + 0.0013333558200794592;
-    p = p * f + 0.009618129107618665;
-    p = p * f + 0.05550410866465167;
-    p = p * f + 0.24022650695910075;
-    p = p * f + 0.6931471805599462;
-    p = p * f + 1;
-    const cof_vec power = (cof_vec)((cof_vec_bits)shifted << 52);
-    return (cof_vec)((cof_vec_bits)(p * power) & ~(cof_vec_bits)(x < COF_EXP2_FLOOR));
+    cof_vec_exp2_each(1, &x, &x);
+    return x;
 }
 #endif
 

@@ -9,4 +9,5 @@ nobase_pkginclude_HEADERS += \
 	runtime/kernels/affine.h \
 	runtime/kernels/kernel.h \
 	runtime/kernels/loops.h \
-	runtime/kernels/psi.h
+	runtime/kernels/psi.h \
+	runtime/kernels/tiles.h

@@ -50,13 +50,13 @@ COF_INLINE cof_vec *cof_strip_d_theta(const cof_strip *strip, long entry, long c
  *
  * Rows lie in the lanes: an array over rows is COF_PSI_ROWS long, and finite beyond `count`, where
  * `member` is 0. */
-enum { COF_PSI_ROWS = 120, COF_PSI_TILE = 4 };
+enum { COF_PSI_ROWS = 120 };
 
 typedef struct {
     long K, M, count, groups;
     const double *mean, *variance; /* [K,COF_PSI_ROWS] */
     const double *member;          /* [groups,COF_PSI_ROWS] */
-    const double *Z;               /* [M,K], and zeros up to a whole number of tiles */
+    const double *Z;               /* [M,K], and zeros up to cof_psi_padded(M) */
     const double *left, *right;    /* [K]; for Psi1, `right` is 0 */
     double scale;
     double *scratch; /* [cof_psi_scratch] */
@@ -82,88 +82,23 @@ typedef struct cof_psi_loops {
 /* The twin of the generated loops, written for clarity. */
 extern const cof_psi_loops cof_plain_psi;
 
+/* The triangle of pairs is cut into bands of rows, and a band into tiles of a few columns. */
+enum { COF_PSI_BAND = 4, COF_PSI_WIDTH = 3 };
+
+/* Room for M points, and for the tiles that overhang them. */
 static inline long cof_psi_padded(long M)
 {
-    return (M + COF_PSI_TILE - 1) / COF_PSI_TILE * COF_PSI_TILE;
+    return ((M + COF_PSI_BAND - 1) / COF_PSI_BAND + 1) * COF_PSI_BAND;
 }
 
 static inline long cof_psi_scratch(long K, long M, long groups)
 {
-    const long P = cof_psi_padded(M);
-    const long forward = COF_PSI_ROWS * (4 * K + 1 + P) + COF_MAX_LANES * groups * COF_PSI_TILE * P;
-    const long backward = COF_MAX_LANES * (10 * K + 2 * groups + P * (2 * K + 3));
-    return cof_max(forward, backward) + COF_MAX_LANES * COF_PSI_TILE * K;
+    const long P = cof_psi_padded(M), pairs = groups > 0 ? P * P : 0;
+    const long forward =
+        COF_PSI_ROWS * (4 * K + groups + P) + COF_MAX_LANES * (groups + 1) * COF_PSI_BAND * P;
+    const long backward =
+        COF_MAX_LANES * (10 * K + groups + P * (K + 1) + pairs) + groups * P * (P + 4) / 2;
+    return cof_max(forward, backward) + COF_MAX_LANES * COF_PSI_BAND * K;
 }
-
-/* Takes `count` objects of a type made of vectors from the scratch at `*unused`. */
-#define COF_TAKE(unused, type, count)                                                              \
-    ((type *)cof_psi_take(unused, (count) * (long)sizeof(type) / (long)sizeof(double)))
-
-COF_INLINE void *cof_psi_take(double **unused, long count)
-{
-    *unused += count;
-    return *unused - count;
-}
-
-/* One argument of a vector of rows. With d = mean - z and d' = mean - z',
- *
- *     E k1(x, z) k2(x, z') = norm exp sum_q (cross d d' - left d^2 / 2 - right d'^2 / 2). */
-typedef struct {
-    cof_vec mean, left, right, cross;
-} cof_axis;
-
-/* Fills axes [K] for the rows from n on, and returns scale times norm. */
-COF_INLINE cof_vec cof_psi_axes(const cof_psi_job *job, long K, long n, cof_axis *axes)
-{
-    cof_vec volume = cof_splat(1);
-    for (long q = 0; q < K; q++) {
-        const double w1 = job->left[q], w2 = job->right[q];
-        const cof_vec S = *cof_vec_at(job->variance + q * COF_PSI_ROWS + n);
-        const cof_vec h = 1 / (1 + (w1 + w2) * S), cross = w1 * w2 * S * h;
-        axes[q] = (cof_axis){*cof_vec_at(job->mean + q * COF_PSI_ROWS + n), w1 * h + cross,
-                             w2 * h + cross, cross};
-        volume *= h;
-    }
-    return job->scale * cof_vec_sqrt(volume);
-}
-
-/* The reverse. `value` is the gradient of log norm, and d_weights [K,2] gathers those of the left
- * and right weights. */
-COF_INLINE void cof_psi_axes_backprop(const cof_psi_job *job, long K, long n,
-                                      const cof_axis *d_axes, cof_vec value, cof_vec *d_weights)
-{
-    *cof_vec_at(job->value + n) += value;
-    for (long q = 0; q < K; q++) {
-        const cof_axis *d = &d_axes[q];
-        const double w1 = job->left[q], w2 = job->right[q];
-        const cof_vec S = *cof_vec_at(job->variance + q * COF_PSI_ROWS + n);
-        const cof_vec h = 1 / (1 + (w1 + w2) * S), d_cross = d->cross + d->left + d->right;
-        const cof_vec d_log_h =
-            h * (w1 * d->left + w2 * d->right + w1 * w2 * S * d_cross) + value / 2;
-        *cof_vec_at(job->d_mean + q * COF_PSI_ROWS + n) += d->mean;
-        *cof_vec_at(job->d_variance + q * COF_PSI_ROWS + n) +=
-            h * (w1 * w2 * d_cross - (w1 + w2) * d_log_h);
-        d_weights[2 * q] += h * (d->left + S * (w2 * d_cross - d_log_h));
-        d_weights[2 * q + 1] += h * (d->right + S * (w1 * d_cross - d_log_h));
-    }
-}
-
-/* Sums the lanes of dZ [M,K] and d_weights [K,2] into the job's gradients. */
-static inline void cof_psi_gather(const cof_psi_job *job, const cof_vec *dZ,
-                                  const cof_vec *d_weights)
-{
-    for (long i = 0; i < job->M * job->K; i++) job->dZ[i] += cof_vec_sum(dZ[i]);
-    for (long q = 0; q < job->K; q++) {
-        job->d_left[q] += cof_vec_sum(d_weights[2 * q]);
-        job->d_right[q] += cof_vec_sum(d_weights[2 * q + 1]);
-    }
-}
-
-/* The pair loops hold a tile of COF_PSI_TILE by COF_PSI_WIDTH pairs in half of the registers. */
-enum { COF_PSI_WIDTH = COF_REGISTERS / 2 / COF_PSI_TILE };
-typedef cof_vec cof_tile[COF_PSI_TILE][COF_PSI_WIDTH];
-
-#define COF_EACH_ROW(i) COF_UNROLL for (long i = 0; (i) < COF_PSI_TILE; (i)++)
-#define COF_EACH_COLUMN(j) COF_UNROLL for (long j = 0; (j) < COF_PSI_WIDTH; (j)++)
 
 #endif

@@ -91,6 +91,7 @@ static void define_kernel(writer *out, const graph_kernel *kernel, const char *s
     bool needs_psi = false;
     for (long i = 0; i < flat.leaf_count; i++)
         needs_psi |= uncertain && flat.leaves[i].kernel->form == KERNEL_RBF;
+    if (needs_psi) emit_include(out, "runtime/kernels/tiles.h");
     for (long i = 0; needs_psi && i < COUNT_OF(psi_template); i++)
         emit_template_line(out, &flat, psi_template[i]);
 
