@@ -10,7 +10,7 @@ cof_status cof_factors_check(cof_context *context, const cof_model *model, cof_r
 
 /* Orders, signs and rotates in place the factors that an engine has published: the latents'
  * moments, a block's correlation, and each array of a part that has a column for each argument.
- * Does nothing for a model with an encoder, a time prior or a map that is not linear. */
+ * A dimension with an encoder, a time prior or a map that is not linear stays as it is. */
 cof_status cof_factors_arrange(const cof_model *model, const cof_coding *coding,
                                cof_rotation rotation, cof_archive *fit);
 

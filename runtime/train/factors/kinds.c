@@ -1,0 +1,87 @@
+#include "runtime/train/factors/kinds.h"
+
+#include "runtime/train/factors/factors.h"
+
+const cof_latent *cof_latent_of(const cof_model *model, long dimension)
+{
+    const cof_latent *latent = model->latents;
+    while (dimension >= latent->offset + latent->size) latent++;
+    return latent;
+}
+
+bool cof_statement_takes(const cof_statement *statement, long dimension)
+{
+    for (long k = 0; k < statement->dimension_count; k++)
+        if (statement->dimensions[k] == dimension) return true;
+    return false;
+}
+
+bool cof_dimension_within(const cof_model *model, long inner, long outer)
+{
+    for (long s = 0; s < model->statement_count; s++) {
+        const cof_statement *statement = &model->statements[s];
+        if (cof_statement_takes(statement, inner) && !cof_statement_takes(statement, outer))
+            return false;
+    }
+    return true;
+}
+
+long cof_list_kind(const cof_model *model, long first, long *members)
+{
+    const cof_latent *latent = cof_latent_of(model, first);
+    long size = 0;
+    for (long q = latent->offset; q < latent->offset + latent->size; q++) {
+        if (!cof_same_statements(model, first, q)) continue;
+        if (q < first) return 0;
+        members[size++] = q;
+    }
+    return size;
+}
+
+bool cof_dimension_moves(const cof_model *model, long dimension)
+{
+    const cof_latent *latent = cof_latent_of(model, dimension);
+    if (latent->encoder || latent->prior == COF_PRIOR_GP) return false;
+    for (long s = 0; s < model->statement_count; s++) {
+        const cof_statement *statement = &model->statements[s];
+        if (statement->form != COF_MAP_LINEAR && cof_statement_takes(statement, dimension))
+            return false;
+    }
+    return true;
+}
+
+/* Why a dimension's orientation is not free, or NULL if it is. */
+static const char *what_fixes(const cof_model *model, long dimension)
+{
+    const cof_prior prior = cof_latent_of(model, dimension)->prior;
+    if (!cof_dimension_moves(model, dimension))
+        return "only latents under linear maps, with no encoder or time prior, can be rotated";
+    if (prior != COF_PRIOR_NORMAL && prior != COF_PRIOR_CORRELATED && prior != COF_PRIOR_FLAT)
+        return "the latents' prior already fixes their orientation";
+    for (long s = 0; s < model->statement_count; s++) {
+        const cof_statement *statement = &model->statements[s];
+        if (statement->loading_prior != COF_LOADINGS_FREE &&
+            cof_statement_takes(statement, dimension))
+            return "the prior on the loadings already fixes their orientation";
+    }
+    return NULL;
+}
+
+bool cof_dimension_rotates(const cof_model *model, long dimension)
+{
+    return !what_fixes(model, dimension);
+}
+
+cof_status cof_factors_check(cof_context *context, const cof_model *model, cof_rotation rotation)
+{
+    if (rotation == COF_ROTATE_NONE) return COF_OK;
+    const char *reason = "no two dimensions of a latent block load on the same columns";
+    for (long q = 0; q < model->dimension_count; q++) {
+        const char *fixed = what_fixes(model, q);
+        if (fixed) reason = fixed;
+        for (long other = cof_latent_of(model, q)->offset; !fixed && other < q; other++)
+            if (cof_same_statements(model, q, other)) return COF_OK;
+    }
+    return COF_FAIL_USAGE(context, "model '%s' leaves nothing to rotate: %s; drop --rotate",
+                          model->name, reason);
+}

@@ -1,0 +1,36 @@
+/* The orientation, order and sign of factors, chosen from their loadings. */
+#ifndef COF_TRAIN_FACTORS_ORIENT_H
+#define COF_TRAIN_FACTORS_ORIENT_H
+
+#include "runtime/train/engine.h"
+
+/* The linear statements of a model, with their D columns side by side. */
+typedef struct {
+    long D;
+    double *W;                 /* [Q,D] loadings, zero where a statement lacks a dimension */
+    double *Phi;               /* [Q,Q] the latents' correlations */
+    const double *noise;       /* [D] variances */
+    const double *information; /* [Q,Q] W Psi^-1 W' */
+} cof_factors;
+
+/* Replaces W by T W and Phi by that of the new latents, which are T^-T x. If they are not NULL,
+ * sets T and mixing = T^-T, both [Q,Q]. */
+cof_status cof_factors_orient(cof_context *context, const cof_model *model, cof_rotation rotation,
+                              const cof_factors *factors, double *T, double *mixing);
+
+/* 1 or -1: the sign that makes the sum of the loadings' cubes positive. */
+double cof_factor_sign(long D, const double *loadings);
+
+/* Writes each block's correlations, where its prior or the rotation allows any, and names the
+ * rotation. cof_factors_arrange leaves such a fit alone. */
+void cof_factors_put(const cof_model *model, cof_rotation rotation, const double *Phi,
+                     cof_archive *fit);
+
+/* Writes the block's square of all [Q,Q] to its folder. */
+void cof_latent_put_square(const cof_latent *latent, cof_archive *fit, const char *name, long Q,
+                           const double *all);
+
+/* Whether a block's dimensions may be correlated in a fit. */
+bool cof_latent_is_oblique(const cof_model *model, const cof_latent *latent, cof_rotation rotation);
+
+#endif
