@@ -1,0 +1,104 @@
+#include "runtime/base/vector.h"
+#include "runtime/train/likelihood/start.h"
+#include "runtime/train/likelihood/state.h"
+
+enum { ITERATION_LIMIT = 10000, REVIEW_EVERY = 25 };
+
+/* For each observed cell: the gain that a further step may still promise, and the least gain
+ * between reviews, which ends a crawl along a flat ridge. */
+static const double TOLERANCE = 1e-13, CRAWL = 1e-10;
+
+cof_status cof_ml_objective(void *state, const double *x, double *value, double *gradient)
+{
+    cof_ml_state *self = state;
+    cof_ml_unpack(&self->coordinates, x, &self->estimate);
+    COF_TRY(cof_ml_evaluate(&self->pass, &self->estimate));
+    cof_ml_chain(&self->coordinates, x, &self->pass.sums, gradient);
+    *value = -*self->pass.sums.value;
+    return COF_OK;
+}
+
+static cof_status create(cof_arena *arena, const cof_model *model, const cof_data *data,
+                         const cof_settings *settings, void **state)
+{
+    if (settings->optimiser == COF_ADAM)
+        return COF_FAIL_USAGE(arena->context, "maximum likelihood needs an exact optimiser; use "
+                                              "--optimiser lbfgs or scg");
+    cof_ml_state *self = *state = COF_NEW(arena, cof_ml_state, 1);
+    COF_TRY(cof_arena_status(arena));
+    cof_ml_problem *problem = &self->problem;
+    COF_TRY(cof_ml_problem_init(problem, arena, model, data));
+    COF_TRY(cof_ml_estimate_new(problem, arena, &self->plain));
+    COF_TRY(cof_ml_estimate_new(problem, arena, &self->estimate));
+    COF_TRY(cof_ml_plain(problem, arena, &self->plain));
+    COF_TRY(cof_ml_coordinates_init(&self->coordinates, arena, problem));
+    COF_TRY(cof_ml_pass_init(&self->pass, arena, problem));
+    self->rotation = settings->rotation;
+    self->tolerance = TOLERANCE * cof_sum(problem->D, problem->count);
+    const cof_objective objective = {self->coordinates.n, 0, cof_ml_objective, self};
+    const cof_method *method = settings->optimiser == COF_SCG ? &cof_scg : &cof_lbfgs;
+    return method->create(arena, &objective, &self->minimiser);
+}
+
+static void rescale(const cof_ml_state *self)
+{
+    cof_ml_scales(&self->coordinates, self->minimiser->x, &self->pass.sums, self->minimiser->scale);
+}
+
+static void report(const cof_ml_state *self, cof_progress *progress)
+{
+    const cof_minimiser *minimiser = self->minimiser;
+    double promise = 0;
+    for (long i = 0; i < minimiser->objective.n; i++)
+        promise += 0.5 * cof_square(minimiser->scale[i] * minimiser->gradient[i]);
+    progress->objective = -minimiser->value;
+    progress->evaluations = minimiser->evaluations;
+    progress->converged = minimiser->stalled || promise < self->tolerance;
+}
+
+static cof_status start(void *state, long which, cof_random *random, cof_progress *progress)
+{
+    cof_ml_state *self = state;
+    if (which == 0)
+        COF_TRY(cof_ml_first_start(&self->problem, &self->plain, &self->estimate));
+    else
+        cof_ml_random_start(&self->problem, &self->plain, random, &self->estimate);
+    COF_TRY(cof_ml_pack(&self->coordinates, &self->estimate, self->minimiser->x));
+    self->minimiser->evaluations = 0;
+    COF_TRY(cof_minimiser_start(self->minimiser));
+    rescale(self);
+    self->earlier_value = self->minimiser->value;
+    progress->limit = ITERATION_LIMIT;
+    report(self, progress);
+    return COF_OK;
+}
+
+static cof_status step(void *state, cof_progress *progress)
+{
+    cof_ml_state *self = state;
+    cof_minimiser *minimiser = self->minimiser;
+    const bool reviews = (progress->iterations + 1) % REVIEW_EVERY == 0;
+    COF_TRY(minimiser->method->step(minimiser));
+    if (minimiser->method == &cof_lbfgs && !minimiser->stalled) {
+        rescale(self); /* its last evaluation was at the new x */
+    } else if (reviews && !minimiser->stalled) {
+        COF_TRY(cof_minimiser_start(minimiser));
+        rescale(self);
+    }
+    report(self, progress);
+    if (reviews) {
+        const double gain = self->earlier_value - minimiser->value;
+        progress->converged |= gain < self->tolerance * (CRAWL / TOLERANCE);
+        self->earlier_value = minimiser->value;
+    }
+    return COF_OK;
+}
+
+static void keep(void *state, const cof_keeper *keeper)
+{
+    cof_ml_state *self = state;
+    cof_keep(keeper, "earlier_value", 1, &self->earlier_value);
+    cof_minimiser_keep(self->minimiser, keeper);
+}
+
+const cof_engine cof_likelihood_engine = {create, start, step, keep, cof_ml_publish};

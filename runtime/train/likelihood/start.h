@@ -1,0 +1,22 @@
+/* Starting values. Where the maximum has a closed form, the first start is that maximum. */
+#ifndef COF_TRAIN_LIKELIHOOD_START_H
+#define COF_TRAIN_LIKELIHOOD_START_H
+
+#include "runtime/base/random.h"
+#include "runtime/train/likelihood/problem.h"
+
+/* `plain` has no latents: least squares on the inputs, with the residuals as noise. Also sets the
+ * frames of the full bands. */
+cof_status cof_ml_plain(cof_ml_problem *problem, cof_arena *arena, const cof_ml_estimate *plain);
+
+cof_status cof_ml_first_start(const cof_ml_problem *problem, const cof_ml_estimate *plain,
+                              const cof_ml_estimate *start);
+void cof_ml_random_start(const cof_ml_problem *problem, const cof_ml_estimate *plain,
+                         cof_random *random, const cof_ml_estimate *start);
+
+/* scores.c: a guess X [rows,Q] of the latents in each row of the table, from the residuals of
+ * `plain`. A column has mean square 1 over the rows stood for, or is zero if nothing is left. */
+cof_status cof_ml_guess_scores(const cof_ml_problem *problem, const cof_ml_estimate *plain,
+                               const double *residual, double *X);
+
+#endif

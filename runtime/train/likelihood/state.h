@@ -1,0 +1,25 @@
+/* The engine's state, shared by its steps and by what it publishes. */
+#ifndef COF_TRAIN_LIKELIHOOD_STATE_H
+#define COF_TRAIN_LIKELIHOOD_STATE_H
+
+#include "runtime/optim/objective.h"
+#include "runtime/train/likelihood/coordinates.h"
+
+typedef struct {
+    cof_ml_problem problem;
+    cof_ml_coordinates coordinates;
+    cof_ml_pass pass;
+    cof_rotation rotation;
+    cof_ml_estimate plain;    /* the model without its latents */
+    cof_ml_estimate estimate; /* at the last evaluation */
+    cof_minimiser *minimiser;
+    double tolerance;     /* in the log-likelihood */
+    double earlier_value; /* at the last review of progress */
+} cof_ml_state;
+
+/* Minus the log-likelihood at x, and its gradient. */
+cof_status cof_ml_objective(void *state, const double *x, double *value, double *gradient);
+
+cof_status cof_ml_publish(void *state, bool final, cof_progress *progress, cof_archive *fit);
+
+#endif
