@@ -2,7 +2,7 @@
 
 #include "runtime/train/factors/factors.h"
 
-const cof_latent *cof_latent_of(const cof_model *model, long dimension)
+const cof_latent *cof_block_of(const cof_model *model, long dimension)
 {
     const cof_latent *latent = model->latents;
     while (dimension >= latent->offset + latent->size) latent++;
@@ -28,7 +28,7 @@ bool cof_dimension_within(const cof_model *model, long inner, long outer)
 
 long cof_list_kind(const cof_model *model, long first, long *members)
 {
-    const cof_latent *latent = cof_latent_of(model, first);
+    const cof_latent *latent = cof_block_of(model, first);
     long size = 0;
     for (long q = latent->offset; q < latent->offset + latent->size; q++) {
         if (!cof_same_statements(model, first, q)) continue;
@@ -40,7 +40,7 @@ long cof_list_kind(const cof_model *model, long first, long *members)
 
 bool cof_dimension_moves(const cof_model *model, long dimension)
 {
-    const cof_latent *latent = cof_latent_of(model, dimension);
+    const cof_latent *latent = cof_block_of(model, dimension);
     if (latent->encoder || latent->prior == COF_PRIOR_GP) return false;
     for (long s = 0; s < model->statement_count; s++) {
         const cof_statement *statement = &model->statements[s];
@@ -53,7 +53,7 @@ bool cof_dimension_moves(const cof_model *model, long dimension)
 /* Why a dimension's orientation is not free, or NULL if it is. */
 static const char *what_fixes(const cof_model *model, long dimension)
 {
-    const cof_prior prior = cof_latent_of(model, dimension)->prior;
+    const cof_prior prior = cof_block_of(model, dimension)->prior;
     if (!cof_dimension_moves(model, dimension))
         return "only latents under linear maps, with no encoder or time prior, can be rotated";
     if (prior != COF_PRIOR_NORMAL && prior != COF_PRIOR_CORRELATED && prior != COF_PRIOR_FLAT)
@@ -79,7 +79,7 @@ cof_status cof_factors_check(cof_context *context, const cof_model *model, cof_r
     for (long q = 0; q < model->dimension_count; q++) {
         const char *fixed = what_fixes(model, q);
         if (fixed) reason = fixed;
-        for (long other = cof_latent_of(model, q)->offset; !fixed && other < q; other++)
+        for (long other = cof_block_of(model, q)->offset; !fixed && other < q; other++)
             if (cof_same_statements(model, q, other)) return COF_OK;
     }
     return COF_FAIL_USAGE(context, "model '%s' leaves nothing to rotate: %s; drop --rotate",

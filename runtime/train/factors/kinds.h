@@ -4,7 +4,7 @@
 
 #include "runtime/terms/model.h"
 
-const cof_latent *cof_latent_of(const cof_model *model, long dimension);
+const cof_latent *cof_block_of(const cof_model *model, long dimension);
 bool cof_statement_takes(const cof_statement *statement, long dimension);
 
 /* Whether every statement that takes dimension `inner` also takes `outer`. */

@@ -184,13 +184,6 @@ static cof_status check_rows(const cof_ml_problem *problem, const cof_band *band
         "use noise = diagonal, with private latents for what each view does not share, or keep "
         "full noise and give the loadings a prior, linear(..., prior = ard)";
     const long rows = band_rows(problem, band), spare = rows - band->rank;
-    if (band->K > 0 && spare <= band->K)
-        return COF_FAIL(problem->context,
-                        "view '%s' has %ld rows, too few for maximum likelihood with %ld latent "
-                        "dimension%s%s; use fewer, or give the loadings a prior, linear(..., "
-                        "prior = ard)",
-                        band->part.view, rows, band->K, band->K == 1 ? "" : "s",
-                        band->rank > 1 ? " beside its inputs" : "");
     if (band->noise != COF_NOISE_FULL) return COF_OK;
     if (spare < band->D)
         return COF_FAIL(problem->context,

@@ -77,6 +77,13 @@ static cof_status warn_of_floors(const cof_ml_pass *pass, const cof_band *band, 
                      "held at a floor and the likelihood depends on that floor; drop a column that "
                      "the others determine",
                      view, count == 1 ? "" : "s", list);
+    else if (count == band->D &&
+             pass->problem->count[band->first] <= (double)(band->K + band->rank))
+        COF_FIT_WARN(
+            fit,
+            "view '%s' has too few rows for its %ld latent dimensions and inputs, so it is "
+            "fitted exactly; use fewer, or linear(..., prior = ard)",
+            view, band->part.K);
     else if (count == band->D && count > 1)
         COF_FIT_WARN(fit,
                      "view '%s' is fitted exactly, so its noise is held at a floor and the "
