@@ -9,7 +9,7 @@
 
 extern const cof_model cof_model_psi2;
 
-enum { K = 10, M = 100, ROWS = COF_PSI_ROWS, CHAINS = 12, TRIALS = 60 };
+enum { K = 10, M = 100, ROWS = COF_PSI_ROWS, CHAINS = 12, TRIALS = 150 };
 
 /* Vector multiplications and multiply-adds that a row and a pair need. Both passes take K for the
  * exponent and the exponential's own; the value adds 1, and the gradient 2 K + 2. */

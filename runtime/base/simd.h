@@ -23,7 +23,12 @@ typedef uint64_t cof_vec_bits __attribute__((vector_size(8 * COF_LANES)));
 #define COF_INLINE static inline __attribute__((always_inline))
 
 /* Before a short loop of constant length, so that its arrays stay in registers. */
+#if defined(__clang__) /* given a count, it would unroll before the length is known */
+#define COF_UNROLL _Pragma("unroll")
+#pragma clang diagnostic ignored "-Wpass-failed"
+#else
 #define COF_UNROLL _Pragma("GCC unroll 16")
+#endif
 #define COF_EACH(i, count) COF_UNROLL for (long i = 0; (i) < (count); (i)++)
 
 #define COF_LOG2_E 1.44269504088896340736
