@@ -1,0 +1,14 @@
+check_PROGRAMS += tests/compare/parts_test
+tests_compare_parts_test_SOURCES = \
+	compiler/driver/compare/folds.c \
+	compiler/driver/compare/jobs.c \
+	compiler/driver/compare/metric.c \
+	compiler/driver/compare/neighbours.c \
+	tests/compare/parts_test.c
+
+dist_check_SCRIPTS += \
+	tests/compare/choice.sh \
+	tests/compare/labels.sh \
+	tests/compare/refusals.sh \
+	tests/compare/target.sh
+EXTRA_DIST += tests/compare/simulate.bash
