@@ -3,6 +3,7 @@
 #ifndef DRIVER_CONFIGURED_H
 #define DRIVER_CONFIGURED_H
 
+extern const char *const configured_version[];
 extern const char *const configured_cc[];
 extern const char *const configured_cflags[];
 extern const char *const configured_native_cflags[]; /* tune for the processor at hand */

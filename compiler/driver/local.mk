@@ -38,6 +38,7 @@ configured = $(SHELL) $(srcdir)/compiler/driver/configured.sh
 compiler/driver/configured.c: compiler/driver/configured.sh Makefile $(nobase_pkginclude_HEADERS)
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && { \
 	echo '#include "compiler/driver/configured.h"' && \
+	$(configured) version $(PACKAGE_VERSION) && \
 	$(configured) cc $(CC) && \
 	$(configured) cflags $(trainer_cflags) && \
 	$(configured) native_cflags $(NATIVE_CFLAGS) && \

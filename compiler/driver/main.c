@@ -1,4 +1,5 @@
 /* The `cofactor` command: its table of verbs, its help, and the choice of one. */
+#include "compiler/driver/configured.h"
 #include "compiler/driver/verbs.h"
 #include "runtime/base/vector.h"
 
@@ -166,7 +167,7 @@ static cof_status run(cof_arena *arena, int argc, char **argv, bool *quiet)
         return COF_USAGE;
     }
     if (strcmp(argv[1], "--version") == 0) {
-        puts("cofactor " PACKAGE_VERSION);
+        printf("cofactor %s\n", configured_version[0]);
         return COF_OK;
     }
     const bool wants_help = strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0;

@@ -1,8 +1,8 @@
 /* The manual page, whose verbs and options come from the tables that the parser uses. */
+#include "compiler/driver/configured.h"
 #include "compiler/driver/verbs.h"
 
 static const char introduction[] =
-    ".TH COFACTOR 1 \"\" \"Cofactor " PACKAGE_VERSION "\" \"User Commands\"\n"
     ".SH NAME\ncofactor \\- compile and fit multi-view latent variable models\n"
     ".SH SYNOPSIS\n.B cofactor\n.I VERB ARGUMENTS...\n"
     ".SH DESCRIPTION\n"
@@ -46,6 +46,7 @@ static void print_roff(FILE *out, const char *before, const char *text)
 
 void print_manual(FILE *out, const cof_verb *verbs)
 {
+    fprintf(out, ".TH COFACTOR 1 \"\" \"Cofactor %s\" \"User Commands\"\n", configured_version[0]);
     fputs(introduction, out);
     for (const cof_verb *verb = verbs; verb->name; verb++) {
         print_roff(out, ".SS cofactor ", verb->name);

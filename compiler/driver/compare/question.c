@@ -37,11 +37,12 @@ static cof_status read_target(comparison *work, const cof_sources *sources, cof_
                               const cof_source **file)
 {
     const char *name = option(work, "target");
-    *file = name ? cof_sources_find(sources, name) : NULL;
     if (!name) return COF_OK;
+    *file = cof_sources_find(sources, name);
     word_list views = {.arena = work->call->arena}, names = {.arena = work->call->arena};
     declared_names(work, &views, &names);
-    if (!*file && sources->count == 1 && words_have(&views, name)) *file = &sources->of[0];
+    if (!*file && sources->count == 1 && words_have(&views, name))
+        *file = cof_sources_find(sources, sources->of[0].name);
     if (*file) return cof_table_read(work->call->arena, *file, table);
     names = (word_list){.arena = work->call->arena};
     for (long i = 0; i < sources->count; i++) words_add(&names, sources->of[i].name);
@@ -124,7 +125,8 @@ static cof_status read_tables(comparison *work, const cof_sources *sources,
     COF_TRY(cof_arena_status(arena));
     long count = 0;
     for (const cof_source *file = sources->of; file < sources->of + sources->count; file++) {
-        const char *role = file == read_source ? "target" : role_of(work, file->name);
+        const bool is_read = read_source && file == read_source;
+        const char *role = is_read ? "target" : role_of(work, file->name);
         if (!role && orders_rows(file->name)) role = "row order";
         if (!role && !file->from_folder)
             return COF_FAIL(arena->context,
@@ -137,7 +139,7 @@ static cof_status read_tables(comparison *work, const cof_sources *sources,
         }
         cof_note(arena->context, "%s %s: %s", role, file->name, file->label);
         COF_TRY(protect_input(work, file->path));
-        if (file == read_source)
+        if (is_read)
             tables[count++] = *read;
         else
             COF_TRY(cof_table_read(arena, file, &tables[count++]));

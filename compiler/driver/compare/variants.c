@@ -111,9 +111,10 @@ static cof_status add_grid(comparison *work, const char *word, const model_outli
         for (long i = 0, stride = points; i < axes->count; i++) {
             if (!outline_has_parameter(model, axes->settings[i].name)) continue;
             const word_list *values = &axes->values[i];
-            stride = cof_max(stride / values->count, 1);
+            const long count = cof_max(values->count, 1);
+            stride = cof_max(stride / count, 1);
             const model_setting setting = {axes->settings[i].name,
-                                           values->items[point / stride % values->count]};
+                                           values->items[point / stride % count]};
             variant = compiler_vary(work->call->session, variant, setting);
             if (!variant) return compiler_said_why(work->call);
         }
