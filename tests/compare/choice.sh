@@ -19,6 +19,7 @@ contains page.html '<svg'
 # The objective and the criteria are those of a fit to all the rows.
 cofactor fit fa data -o fit.h5 -q
 cofactor summary fit.h5 --json >summary.json
+# shellcheck disable=SC2016
 jq -s . views.json summary.json | holds '.[0].rows[1] as $row | .[1] |
     ($row.objective.value - .objective.value | fabs) < 1e-6 and ($row.bic - .statistics.bic | fabs) < 1e-6'
 

@@ -17,7 +17,7 @@ contains log 'compiled fa in'
 # Nothing is compiled again, for the model or for its fit.
 cofactor fit fa data -o one.h5 2>log
 cofactor summary one.h5 >summary.txt 2>>log
-! grep -q compiled log && [ "$(entries)" = 2 ] || fail "it compiled again: $(cat log)"
+if grep -q compiled log || [ "$(entries)" != 2 ]; then fail "it compiled again: $(cat log)"; fi
 
 # A compiler's failure is told, and leaves nothing behind.
 refuses 1 'install gcc or clang' env CC=no-such-compiler cofactor fit fa data -o one.h5

@@ -109,12 +109,12 @@ static cof_status add_grid(comparison *work, const char *word, const model_outli
     for (long point = 0; point < points; point++) {
         const model_outline *variant = model;
         for (long i = 0, stride = points; i < axes->count; i++) {
-            if (!outline_has_parameter(model, axes->settings[i].name)) continue;
             const word_list *values = &axes->values[i];
-            const long count = cof_max(values->count, 1);
-            stride = cof_max(stride / count, 1);
+            if (values->count == 0 || !outline_has_parameter(model, axes->settings[i].name))
+                continue;
+            stride = cof_max(stride / values->count, 1);
             const model_setting setting = {axes->settings[i].name,
-                                           values->items[point / stride % count]};
+                                           values->items[point / stride % values->count]};
             variant = compiler_vary(work->call->session, variant, setting);
             if (!variant) return compiler_said_why(work->call);
         }
