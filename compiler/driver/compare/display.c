@@ -163,7 +163,7 @@ static void note_verdict(display *self)
     const double sign = metric_rises(work->metric) ? 1 : -1;
     long models = 0;
     for (const entrant *row = work->entrants; row < work->entrants + work->entrant_count; row++) {
-        models += row->kind == KIND_MODEL;
+        models += row->kind == KIND_MODEL && !row->failure;
         if (row->kind == KIND_BASELINE &&
             sign * row->error > sign * (rival ? rival : work->top)->error)
             rival = row;

@@ -133,12 +133,13 @@ static cof_status write_csv(const void *content, FILE *out)
 }
 
 /* A warning that several models give, as about the data, is printed once. */
-static void repeat_warnings(const comparison *work)
+static void repeat_warnings(const comparison *work, bool failures_too)
 {
     const entrant *const end = work->entrants + work->entrant_count;
     word_list said = {.arena = work->call->arena};
     for (const entrant *row = work->entrants; row < end; row++) {
-        if (row->failure) cof_warn(work->call->context, "%s failed: %s", row->name, row->failure);
+        if (row->failure && failures_too)
+            cof_warn(work->call->context, "%s failed: %s", row->name, row->failure);
         for (long i = 0; i < row->warnings.count; i++) {
             const char *text = row->warnings.items[i];
             if (words_have(&said, text)) continue;
@@ -160,11 +161,11 @@ cof_status write_outputs(const comparison *work)
     const cof_arguments *arguments = &work->call->arguments;
     const char *csv = cof_argument(arguments, "output"),
                *report = cof_argument(arguments, "report");
-    repeat_warnings(work);
-    if (cof_argument(arguments, "json"))
-        COF_TRY(print_json(work));
-    else if (!csv || strcmp(csv, "-") != 0)
-        COF_TRY(print_table(work));
+    const bool json = cof_argument(arguments, "json") != NULL;
+    const bool table = !json && (!csv || strcmp(csv, "-") != 0);
+    repeat_warnings(work, !table);
+    if (json) COF_TRY(print_json(work));
+    if (table) COF_TRY(print_table(work));
     fflush(stdout);
     if (csv) COF_TRY(cof_write_file(work->call->context, csv, write_csv, work));
     if (!report) return COF_OK;
