@@ -1,0 +1,109 @@
+/* From tables to the numbers that a model sees. */
+#include "tests/data/files.h"
+
+#include <math.h>
+
+static cof_cut cut;
+static cof_slot slot = {.name = "t", .cut_count = 1, .cuts = &cut};
+static cof_coding coding;
+static cof_data data;
+
+static cof_status read_tables(const char *text, cof_tables *tables)
+{
+    cof_sources sources;
+    COF_TRY(cof_sources_resolve(&arena, 1, (const char *[]){save("t.csv", text)}, NULL, &sources));
+    return cof_tables_read(&arena, &sources, tables);
+}
+
+/* The coded block as CSV, or the message. */
+static const char *code(const char *text)
+{
+    cof_tables tables;
+    if (read_tables(text, &tables) || cof_data_code(&arena, &coding, &tables, true, &data))
+        return context.error;
+    const cof_layout *layout = &coding.of->layouts[0];
+    return shown(COF_OK, &(cof_table){.rows = data.rows,
+                                      .columns = layout->width,
+                                      .column_names = layout->names,
+                                      .values = (double *)data.of->blocks->values});
+}
+
+/* The same for training rows, whose coding goes through an archive. */
+static const char *learn(cof_content content, cof_scaling scaling, const char *text)
+{
+    static cof_archive archive;
+    cof_archive_free(&archive);
+    archive.context = &context;
+    cut.content = content;
+    slot.scaling = scaling;
+    slot.is_input = content == COF_COVARIATES;
+    cof_tables tables;
+    if (read_tables(text, &tables) || cof_coding_learn(&arena, 1, &slot, &tables, &coding))
+        return context.error;
+    cof_coding_save(&coding, &archive);
+    ASSERT_OK(cof_coding_load(&arena, 1, &slot, &archive, &coding));
+    return code(text);
+}
+
+START_TEST(measurements_are_centred_and_scaled)
+{
+    static const char text[] = "a,same,b\n1,5,10\n3,5,24\n";
+    ck_assert_str_eq(learn(COF_MEASUREMENTS, COF_SCALE_NONE, text), "id,a,b|1,-1,-7|2,1,7");
+    ck_assert_str_eq(learn(COF_MEASUREMENTS, COF_SCALE_COLUMNS, text), "id,a,b|1,-1,-1|2,1,1");
+    ck_assert_double_eq_tol(cof_data_log_jacobian(&data), -2 * log(7), 1e-12);
+    learn(COF_MEASUREMENTS, COF_SCALE_VIEW, text);
+    ck_assert(coding.of->scale[0] == 5 && coding.of->scale[1] == 0 && coding.of->scale[2] == 5);
+    ASSERT_HAS(coding.of->warnings.names[0], "only one value: 'same'");
+}
+END_TEST
+
+START_TEST(new_columns_are_matched_by_name)
+{
+    learn(COF_MEASUREMENTS, COF_SCALE_NONE, "a,b\n1,10\n3,\n2,20\n");
+    ck_assert(!data.of->blocks->complete && coding.of->missing_cells == 1);
+    ck_assert_str_eq(code("b,extra,a\n16,0,4\n"), "id,a,b|1,2,1");
+    ck_assert_str_eq(code("b\n16\n"), "id,a,b|1,,1");
+    ck_assert_str_eq(code("4,16\n"), "id,a,b|1,2,1");
+    ASSERT_HAS(code("4,16,1\n"), "has 3 columns");
+    ASSERT_HAS(code("x,y\n4,16\n"), "it needs 'a', 'b', and has 'x', 'y'");
+}
+END_TEST
+
+START_TEST(levels_and_truths_become_indicators)
+{
+    ck_assert_str_eq(learn(COF_LABELS, COF_SCALE_VIEW, "k\nb\na\nNA\n"),
+                     "id,k.a,k.b|1,0,1|2,1,0|3,,");
+    ck_assert_str_eq(code("k\nc\nb\n"), "id,k.a,k.b|1,,|2,0,1");
+    ck_assert_str_eq(learn(COF_BINARY, COF_SCALE_VIEW, "k\nTRUE\nFALSE\n"), "id,k|1,1|2,0");
+    ck_assert_str_eq(learn(COF_COVARIATES, COF_SCALE_COLUMNS, "x,k\n0,b\n4,a\n"),
+                     "id,x,k.b|1,-1,1|2,1,0");
+    ASSERT_HAS(code("x,k\n0,c\n"), "training had only 'a', 'b'");
+    ASSERT_HAS(code("x,k\n,a\n"), "has no value in column 'x'");
+}
+END_TEST
+
+START_TEST(a_bad_cell_is_named)
+{
+    static const struct {
+        cof_content content;
+        const char *text, *words;
+    } cases[] = {
+        {COF_MEASUREMENTS, "a,b\n1,2\n3,oops\n4,5\n",
+         "t.csv:3: column 'b' of view 't' holds 'oops'"},
+        {COF_MEASUREMENTS, "1.5,x,2.5\n3.5,1,2\n4.5,5,6\n", "t.csv:1: column '2'"},
+        {COF_MEASUREMENTS, "a,b\ncm,kg\n1,2\n3,4\n4,5\n", "delete the row if it holds units"},
+        {COF_MEASUREMENTS, "a;b\n7;1\n1,234;2\n5,678;3\n", "holds '1,234', whose marks"},
+        {COF_MEASUREMENTS, "a,b\n1,2\n-inf,3\n", "t.csv:3: column 'a' of view 't' holds '-inf'"},
+        {COF_MEASUREMENTS, "a,a\n1,2\n2,3\n", "two columns called 'a'"},
+        {COF_MEASUREMENTS, "a,b\n1,2\n", "only one row"},
+        {COF_MEASUREMENTS, "a\n1e200\n-1e200\n", "too large"},
+        {COF_BINARY, "a\n0\n2\n", "only 0 and 1"},
+        {COF_COUNTS, "a\n1\n2.5\n", "whole numbers"},
+        {COF_COVARIATES, "day\n01/02/2024\n03/02/2024\n", "YYYY-MM-DD"}};
+    for (long i = 0; i < COF_COUNT(cases); i++)
+        ASSERT_HAS(learn(cases[i].content, COF_SCALE_VIEW, cases[i].text), cases[i].words);
+}
+END_TEST
+
+TEST_MAIN(measurements_are_centred_and_scaled, new_columns_are_matched_by_name,
+          levels_and_truths_become_indicators, a_bad_cell_is_named)
