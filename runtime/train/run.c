@@ -1,10 +1,10 @@
 #include "runtime/train/run.h"
 
 #include "runtime/base/vector.h"
+#include "runtime/train/factors/factors.h"
 #include "runtime/train/facts.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <time.h>
 
 enum {
@@ -104,6 +104,20 @@ static cof_status move(cof_run *run, bool is_start)
     return COF_OK;
 }
 
+static cof_status check_latents(const cof_run *run, cof_archive *fit)
+{
+    for (long i = 0; i < run->model->latent_count; i++) {
+        const cof_latent *latent = &run->model->latents[i];
+        const cof_folder folder = cof_latent_folder(latent, fit);
+        const cof_shape shape = COF_MATRIX(run->data->rows, latent->size);
+        const double *values = NULL;
+        if (cof_get(&folder, "mean", shape, &values) != COF_OK ||
+            cof_get(&folder, "variance", shape, &values) != COF_OK)
+            return COF_FAIL_NUMERIC(run->context, "the latent '%s' overflowed", latent->name);
+    }
+    return COF_OK;
+}
+
 /* Replaces `fit` by the engine's present state. `progress` receives the refined objective. */
 static cof_status publish_state(cof_run *run, bool final, cof_progress *progress, cof_archive *fit)
 {
@@ -111,9 +125,10 @@ static cof_status publish_state(cof_run *run, bool final, cof_progress *progress
     *progress = run->progress;
     COF_TRY(run->model->engine->publish(run->engine, final, progress, fit));
     COF_TRY(cof_archive_status(fit));
-    return isfinite(progress->objective)
-               ? COF_OK
-               : COF_FAIL_NUMERIC(run->context, "the objective overflowed");
+    if (!isfinite(progress->objective))
+        return COF_FAIL_NUMERIC(run->context, "the objective overflowed");
+    COF_TRY(check_latents(run, fit));
+    return cof_factors_arrange(run->model, run->data->coding, run->settings.rotation, fit);
 }
 
 static bool beats_best(const cof_run *run, double objective)
@@ -122,26 +137,37 @@ static bool beats_best(const cof_run *run, double objective)
     return run->best_start == COF_NONE || objective > best + WINNING_MARGIN * fabs(best);
 }
 
+static cof_folder history_of_start(cof_run *run, long start)
+{
+    const cof_folder history = cof_root(&run->history);
+    return cof_subfolder(&history, "start_%ld", start + 1);
+}
+
 /* Keeps the start's latent means, to compare the starts by. */
 static cof_status remember_means(cof_run *run, cof_archive *published)
 {
-    const cof_model *model = run->model;
-    const long N = run->data->rows, Q = model->dimension_count;
-    const cof_folder history = cof_root(&run->history);
-    char name[32];
-    snprintf(name, sizeof name, "mean_%ld", run->start + 1);
-    double *all = cof_put_zeros(&history, name, COF_MATRIX(N, Q));
-    COF_TRY(cof_archive_status(&run->history));
-    for (const cof_latent *latent = model->latents; latent < model->latents + model->latent_count;
-         latent++) {
-        const cof_folder folder = cof_latent_folder(latent, published);
-        const double *own = NULL;
-        if (cof_get(&folder, "mean", COF_MATRIX(N, latent->size), &own) != COF_OK)
-            return COF_FAIL_NUMERIC(run->context, "the latent '%s' overflowed", latent->name);
-        for (long n = 0; n < N; n++)
-            cof_copy(latent->size, own + n * latent->size, all + n * Q + latent->offset);
+    COF_SCRATCH(scratch, run->context);
+    long N = 0;
+    double *mean = NULL, *variance = NULL;
+    COF_TRY(cof_latents_get(run->model, &scratch, published, &N, &mean, &variance));
+    const cof_folder folder = history_of_start(run, run->start);
+    cof_put(&folder, "mean", COF_MATRIX(N, run->model->dimension_count), mean);
+    return cof_archive_status(&run->history);
+}
+
+static cof_status put_stability(cof_run *run, cof_archive *fit)
+{
+    COF_SCRATCH(scratch, run->context);
+    const double **others = COF_NEW(&scratch, const double *, run->settings.restarts);
+    COF_TRY(cof_arena_status(&scratch));
+    const cof_shape shape = COF_MATRIX(run->data->rows, run->model->dimension_count);
+    long count = 0;
+    for (long start = 0; start < run->settings.restarts; start++) {
+        if (start == run->best_start || isnan(run->objectives[start])) continue;
+        const cof_folder folder = history_of_start(run, start);
+        COF_TRY(cof_get(&folder, "mean", shape, &others[count++]));
     }
-    return COF_OK;
+    return count > 0 ? cof_factors_stability(run->model, count, others, fit) : COF_OK;
 }
 
 /* Only a start that wins pays for the final statistics. */
@@ -247,6 +273,7 @@ static cof_status publish_start(cof_run *run, long start, const cof_progress *pr
     cof_copy_folder(&from, &root);
     put_trace(run, progress->objective, fit);
     put_warnings(run, progress, fit);
+    if (cof_run_ended(run)) COF_TRY(put_stability(run, fit));
 
     COF_SCRATCH(scratch, run->context);
     cof_facts facts = {.objective = cof_run_reported(run, progress->objective),

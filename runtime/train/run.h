@@ -29,7 +29,7 @@ typedef struct {
     long best_start;    /* or COF_NONE */
     cof_progress best_progress;
     cof_archive best;    /* what the best start published */
-    cof_archive history; /* "warnings" about failed starts; "mean_I" [N,Q] if there are several */
+    cof_archive history; /* "warnings" about failed starts; if several, "start_I/mean" [N,Q] */
 
     double peak;   /* the highest objective of any step */
     double *trace; /* [trace_rows,3], a row every trace_stride iterations */

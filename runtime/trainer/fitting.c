@@ -3,6 +3,7 @@
 #include "runtime/base/reducer.h"
 #include "runtime/report/report.h"
 #include "runtime/store/store.h"
+#include "runtime/train/factors/factors.h"
 #include "runtime/trainer/views.h"
 
 #include <jansson.h>
@@ -36,8 +37,9 @@ cof_status cof_settings_read(cof_arena *arena, const cof_model *model,
         .restarts = (long)cof_argument_number(&all, "restarts", 1),
         .iterations = (long)cof_argument_number(&all, "iterations", 0),
         .batch = (long)cof_argument_number(&all, "batch", 0),
-        .optimiser = (cof_optimiser)cof_argument_number(&all, "optimiser", COF_OPTIMISER_AUTO)};
-    return COF_OK;
+        .optimiser = (cof_optimiser)cof_argument_number(&all, "optimiser", COF_OPTIMISER_AUTO),
+        .rotation = (cof_rotation)cof_argument_number(&all, "rotate", COF_ROTATE_NONE)};
+    return cof_factors_check(arena->context, model, settings->rotation);
 }
 
 /* Settings stand under their options' names. One that was left to the engine is absent. */
@@ -47,11 +49,16 @@ static void put_settings(const cof_folder *folder, const cof_settings *settings)
                                              [COF_LBFGS] = "lbfgs",
                                              [COF_SCG] = "scg",
                                              [COF_ADAM] = "adam"};
+    static const char *const rotations[] = {[COF_ROTATE_NONE] = "none",
+                                            [COF_VARIMAX] = "varimax",
+                                            [COF_PROMAX] = "promax",
+                                            [COF_OBLIMIN] = "oblimin"};
     cof_put_number(folder, "seed", (double)settings->seed);
     cof_put_number(folder, "restarts", (double)settings->restarts);
     if (settings->iterations) cof_put_number(folder, "iterations", (double)settings->iterations);
     if (settings->batch) cof_put_number(folder, "batch", (double)settings->batch);
     cof_put_text(folder, "optimiser", optimisers[settings->optimiser]);
+    cof_put_text(folder, "rotate", rotations[settings->rotation]);
     cof_put_number(folder, "threads", cof_thread_count());
 }
 

@@ -37,6 +37,8 @@ const cof_option cof_training_options[] = {
     {WHOLE("iterations", "N", 1, 1e9, "the most iterations from each start")},
     {WHOLE("batch", "N", 1, 1e9, "rows in a minibatch, for a model with a network")},
     {VALUE("optimiser", "auto|lbfgs|scg|adam", COF_VALUE_CHOICE, "for gradient training (auto)")},
+    {VALUE("rotate", "none|varimax|promax|oblimin", COF_VALUE_CHOICE,
+           "rotate the factors of a linear model (none)")},
     {0}};
 
 const cof_verb cof_training_verb = {.name = "training", .groups = {cof_training_options}};
