@@ -122,6 +122,8 @@ static cof_status check_latents(const cof_run *run, cof_archive *fit)
 static cof_status publish_state(cof_run *run, bool final, cof_progress *progress, cof_archive *fit)
 {
     cof_archive_free(fit);
+    const cof_folder root = cof_root(fit);
+    cof_put_texts(&root, "rows", COF_VECTOR(run->data->rows), run->data->ids);
     *progress = run->progress;
     COF_TRY(run->model->engine->publish(run->engine, final, progress, fit));
     COF_TRY(cof_archive_status(fit));
@@ -269,7 +271,6 @@ static cof_status publish_start(cof_run *run, long start, const cof_progress *pr
 {
     const cof_folder root = cof_root(fit), from = cof_root(published);
     cof_coding_save(run->data->coding, fit);
-    cof_put_texts(&root, "rows", COF_VECTOR(run->data->rows), run->data->ids);
     cof_copy_folder(&from, &root);
     put_trace(run, progress->objective, fit);
     put_warnings(run, progress, fit);

@@ -38,6 +38,4 @@ cof_status cof_fit_load(cof_arena *arena, const cof_model *model, const char *pa
 /* The slot of a view, or of the input of `factorise`. The failure lists those there are. */
 cof_status cof_find_target(cof_context *context, const cof_model *model, const char *name,
                            long *slot);
-#define cof_model_target cof_find_target
-
 #endif

@@ -48,8 +48,6 @@ extern const cof_option cof_table_options[];    /* --id, --transpose */
 extern const cof_option cof_training_options[]; /* those that train(...) may also give */
 extern const cof_option cof_running_options[];  /* --threads, --quiet */
 
-#define cof_model_options cof_variant_options
-
 /* Has the training options alone, to hold settings that come from no command line. */
 extern const cof_verb cof_training_verb;
 

@@ -1,1 +1,12 @@
-check_PROGRAMS += tests/trainer/run_test tests/trainer/store_test
+check_PROGRAMS += tests/trainer/api_test tests/trainer/run_test tests/trainer/store_test
+nodist_tests_trainer_api_test_SOURCES = tests/trainer/curved.model.c tests/trainer/linear.model.c
+tests_trainer_api_test_SOURCES = tests/trainer/api_test.c
+
+dist_check_SCRIPTS += \
+	tests/trainer/example.sh \
+	tests/trainer/verbs.sh
+
+EXTRA_DIST += \
+	tests/trainer/curved.cof \
+	tests/trainer/linear.cof \
+	tests/trainer/simulate.sh
