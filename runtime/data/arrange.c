@@ -17,7 +17,8 @@ static cof_status copy_ids(cof_arena *arena, long column, cof_table *table)
         const double level = table->values[n * table->columns + column];
         if (isnan(level))
             return COF_FAIL(arena->context,
-                            "%s: the row has no id in column %ld; give it one, delete the row, or "
+                            "%s: the row has no id in column %ld; give it one, delete the row if "
+                            "it holds units or totals, or "
                             "use --id none if that column is data",
                             cof_table_place(arena, table, n), column + 1);
         ids[n] = table->levels[column].names[(long)level];

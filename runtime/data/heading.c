@@ -63,14 +63,33 @@ static void tally(const outline *self, const cof_record *record, long counts[KIN
         if (self->kinds[i + shift] >= WHOLE) counts[kind_of(record->fields[i], &value)]++;
 }
 
-/* The first record that names every column in words; a later one if that was a title after all. */
+static bool heads_ids(const cof_record *record) { return strcasecmp(record->fields[0], "id") == 0; }
+
+/* Group names above the column names come in runs. */
+static bool repeats_a_name(const cof_record *record)
+{
+    for (long i = 1; i < cof_record_extent(record); i++)
+        if (strcmp(record->fields[i], record->fields[i - 1]) == 0) return true;
+    return false;
+}
+
+/* Whether `lower`, which could be a header too, shows that `upper` was a title. */
+static bool displaces(const outline *self, const cof_record *upper, const cof_record *lower)
+{
+    if (heads_ids(upper) || heads_ids(lower)) return !heads_ids(upper);
+    if (!self->has_numbers)
+        return lower == upper + 1 && lower->after_blank && is_short(self, upper);
+    return lower->after_blank || is_short(self, upper) || repeats_a_name(upper);
+}
+
+/* The record above the rows that names every column in words, or -1. */
 static long find_names(const outline *self)
 {
     const cof_record *records = self->head->records;
     long found = -1;
     for (long r = 0; r < cof_min(self->head->count, MOST_TITLES); r++) {
-        const bool after_title = found >= 0 && is_short(self, &records[found]);
-        if (found >= 0 && !self->has_numbers && (!after_title || r > found + 1)) break;
+        if (found >= 0 && !self->has_numbers && r > found + 1 && !is_short(self, &records[found]))
+            break;
         if (!is_full(self, &records[r])) continue;
         long counts[KIND_COUNT] = {0};
         tally(self, &records[r], counts);
@@ -78,9 +97,7 @@ static long find_names(const outline *self)
             if (counts[WHOLE] + counts[FRACTION] > 0) break;
             continue;
         }
-        if (found < 0 || records[r].after_blank ||
-            (after_title && (self->has_numbers || strcasecmp(records[r].fields[0], "id") == 0)))
-            found = r;
+        if (found < 0 || displaces(self, &records[found], &records[r])) found = r;
     }
     return found;
 }
@@ -127,7 +144,7 @@ static bool is_header(const outline *self, long r)
     const cof_record *record = &self->head->records[r];
     long counts[KIND_COUNT] = {0};
     tally(self, record, counts);
-    if (strcasecmp(record->fields[0], "id") == 0 || !self->has_numbers) return true;
+    if (heads_ids(record) || !self->has_numbers) return true;
     if (!*record->fields[0] && counts[GAP] == (self->kinds[0] >= WHOLE) &&
         (self->kinds[0] == TEXT ||
          (self->kinds[0] == WHOLE && (is_ordered(record, 1) || record->quoted))))
@@ -147,7 +164,7 @@ static bool recurs(const outline *self, long r)
     for (long other = r + 1; other < head->count; other++)
         if (last < head->records[other].width &&
             strcmp(head->records[other].fields[last], head->records[r].fields[last]) == 0)
-            return strcasecmp(head->records[r].fields[0], "id") != 0 && *head->records[r].fields[0];
+            return !heads_ids(&head->records[r]) && *head->records[r].fields[0];
     return false;
 }
 
@@ -177,7 +194,7 @@ static bool is_title(const outline *self, const cof_record *record)
 static cof_status name_columns(cof_arena *arena, const outline *self, const cof_record *header,
                                cof_heading *heading)
 {
-    const bool shift = is_short(self, header) && strcasecmp(header->fields[0], "id") != 0;
+    const bool shift = is_short(self, header) && !heads_ids(header);
     if (header->width != self->width && !shift) heading->width = cof_record_extent(header);
     heading->names = COF_NEW(arena, const char *, heading->width);
     COF_TRY(cof_arena_status(arena));

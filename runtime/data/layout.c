@@ -163,7 +163,8 @@ static cof_status refuse_text(cof_context *context, const cof_slot *slot, const 
     else if (!text && cof_table_is_text(table, column))
         advice = "whose marks could be read in two ways, or differ from the other numbers'; save "
                  "the numbers with decimal points and no thousands marks";
-    else if (numbers > 0 && row == 0 && !slot->is_input)
+    else if (numbers > 0 && row == 0 && cof_table_is_text(table, table->columns - 1) &&
+             !slot->is_input)
         advice = "which is not a number; correct it, or delete the row if it holds units or a "
                  "second header";
     else if (numbers > 0)

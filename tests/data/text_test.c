@@ -36,6 +36,8 @@ START_TEST(every_dialect_gives_the_clean_table)
         "id,a,b\n\ns1,1.5,1234.25\n  \ns2,-0.75,\n,,\ns3,3,7\n\n\n",
         "Trial 4, second run\n\nid,a,b\ns1,1.5,1234.25\ns2,-0.75,\ns3,3,7\n",
         "Trial,,\nExported,2024,\n,,\nid,a,b\ns1,1.5,1234.25\ns2,-0.75,\ns3,3,7\n",
+        "who,size,size\nsample,a,b\ns1,1.5,1234.25\ns2,-0.75,\ns3,3,7\n",
+        "who,what,else\nid,a,b\ns1,1.5,1234.25\ns2,-0.75,\ns3,3,7\n",
         ",size,\nid,a,b\ns1,1.5,1234.25\ns2,-0.75,\ns3,3,7\n",
         "# made today\n# by a script\nid,a,b\ns1,1.5,1234.25\ns2,-0.75,\ns3,3,7\n",
         "#id,a,b\ns1,1.5,1234.25\ns2,-0.75,\ns3,3,7\n"};
