@@ -134,7 +134,7 @@ static void draw_box(FILE *out, double x, double y, const cause *box, bool obser
             x, y - BOX_HEIGHT / 2.0, BOX_WIDTH, BOX_HEIGHT, observed ? 3 : BOX_HEIGHT / 2,
             box->style);
     cof_svg_text(out, x + BOX_WIDTH / 2.0, y - 8, BOX_WIDTH - 20, "middle strong", box->title);
-    cof_svg_text(out, x + BOX_WIDTH / 2.0, y + 8, BOX_WIDTH, "middle soft", box->detail);
+    cof_svg_text(out, x + BOX_WIDTH / 2.0, y + 8, 1.1 * BOX_WIDTH, "middle soft", box->detail);
 }
 
 static double place_of(long index, long count, double height)

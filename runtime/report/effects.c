@@ -87,7 +87,7 @@ static void draw_card(const cof_page *page, long q, const column_list *list)
     long count = 0;
     for (; count < cof_min(list->count, TOP_COLUMNS) && list->keys[list->order[count]] < 0; count++)
         names[count] = list->names[list->order[count]];
-    const double room = fmax(cof_svg_room(count, names, 105), 28),
+    const double room = fmax(cof_svg_room(count, names, 112), 28),
                  reach = (CARD_WIDTH - room - 58) / 2;
     const double zero = room + 8 + reach, height = (double)(count + 1) * ROW + 10;
     FILE *out = page->out;

@@ -4,7 +4,7 @@
 
 #include "runtime/report/html.h"
 
-enum { COF_PAGE_WIDTH = 990, COF_CHARACTER_WIDTH = 7 };
+enum { COF_PAGE_WIDTH = 990, COF_CHARACTER_WIDTH = 8 };
 
 /* `label` describes the figure to those who cannot see it. */
 void cof_svg_open(FILE *out, double width, double height, const char *label);
