@@ -2,17 +2,18 @@
 #include "runtime/train/updates/state.h"
 #include "tests/updates/world.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-
 enum { COMBINATIONS = 150, SWEEPS = 6, STEPS = 12 };
 
-static bool sometimes(cof_random *random, double chance) { return cof_random_uniform(random) < chance; }
+static bool sometimes(cof_random *random, double chance)
+{
+    return cof_random_uniform(random) < chance;
+}
 
 static view_plan random_view(cof_random *random, long dimensions)
 {
     view_plan view = {.columns = 1 + cof_random_below(random, 7)};
-    view.family = sometimes(random, 0.7) ? COF_NORMAL : (cof_family)(1 + cof_random_below(random, 3));
+    view.family =
+        sometimes(random, 0.7) ? COF_NORMAL : (cof_family)(1 + cof_random_below(random, 3));
     if (view.family == COF_NORMAL) view.noise = (cof_noise)cof_random_below(random, 3);
     view.prior = (cof_loading_prior)cof_random_below(random, 3);
     view.truth = (unsigned)cof_random_below(random, 8);
@@ -31,8 +32,8 @@ static world *random_world(uint64_t seed)
     plan.dimensions = cof_random_below(&random, 6);
     plan.view_count = 1 + cof_random_below(&random, MOST_VIEWS);
     plan.correlated = plan.dimensions > 1 && sometimes(&random, 0.3);
-    for (long i = 0; i < plan.view_count; i++) plan.views[i] = random_view(&random, plan.dimensions);
-    if (getenv("SHOW")) { printf("seed %ld N %ld Q %ld corr %d:", (long)seed, plan.rows, plan.dimensions, plan.correlated); for (long i = 0; i < plan.view_count; i++) {view_plan *v=&plan.views[i]; printf(" [D%ld f%d n%d p%d t%x r%x c%d g%d a%d]", v->columns, v->family, v->noise, v->prior, v->truth, v->reads, v->covariates, v->gaps>0, v->absent>0);} puts(""); fflush(stdout);}
+    for (long i = 0; i < plan.view_count; i++)
+        plan.views[i] = random_view(&random, plan.dimensions);
     return simulate(&plan, seed);
 }
 
@@ -61,7 +62,6 @@ START_TEST(the_bound_never_falls)
             ASSERT_OK(i < SWEEPS || i >= SWEEPS + STEPS ? cof_vb_sweep(q) : cof_vb_step(q));
             assert_no_fall(seed, before, q->bound);
         }
-        if (getenv("SHOW")) { while (!cof_vb_converged(q) && q->sweeps < 5000) { const double before = q->bound; ASSERT_OK(cof_vb_step(q)); assert_no_fall(seed, before, q->bound);} printf("   sweeps %ld kept %ld bound %.4f\n", q->sweeps, q->settled, q->bound);}
         cof_arena_free(&arena);
     }
 }

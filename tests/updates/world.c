@@ -6,7 +6,10 @@
 
 enum { LEVELS = 3 };
 
-static void solve(const cof_gaussians *block) { cof_solve_gaussians(block, block->size, block->random); }
+static void solve(const cof_gaussians *block)
+{
+    cof_solve_gaussians(block, block->size, block->random);
+}
 
 static void send(const cof_arguments *x, const cof_gaussians *rows)
 {
@@ -32,7 +35,8 @@ static double bound(const cof_updates *q)
     return sum;
 }
 
-static const cof_view_loops loops[] = {{send, take, solve}, {send, take, solve}, {send, take, solve}};
+static const cof_view_loops loops[] = {
+    {send, take, solve}, {send, take, solve}, {send, take, solve}};
 static const cof_updates_program program = {sweep, bound, solve, loops};
 static const char *const view_names[] = {"a", "b", "c"};
 static const char *level_names[] = {"one", "three", "two"};
@@ -82,13 +86,15 @@ static cof_table simulate_view(world *made, const view_plan *plan, long index,
     double *W = made->loadings[index] = random_normals(random, D * MOST_DIMENSIONS);
     for (long i = 0; i < D * MOST_DIMENSIONS; i++) {
         const bool used = plan->truth >> i % MOST_DIMENSIONS & 1;
-        W[i] = used && cof_random_uniform(random) >= plan->zeros ? 0.5 * W[i] + copysign(0.5, W[i]) : 0;
+        W[i] = used && cof_random_uniform(random) >= plan->zeros ? 0.5 * W[i] + copysign(0.5, W[i])
+                                                                 : 0;
     }
     const double *effects = random_normals(random, 2 * D);
     for (long n = 0; n < rows; n++) {
         const bool absent = cof_random_uniform(random) < plan->absent;
         for (long d = 0; d < D; d++) {
-            double f = cof_dot(MOST_DIMENSIONS, W + d * MOST_DIMENSIONS, made->factors + n * MOST_DIMENSIONS);
+            double f = cof_dot(MOST_DIMENSIONS, W + d * MOST_DIMENSIONS,
+                               made->factors + n * MOST_DIMENSIONS);
             if (plan->covariates) f += 0.5 * cof_dot(2, effects + 2 * d, inputs->values + 2 * n);
             const bool gap = absent || cof_random_uniform(random) < plan->gaps;
             table.values[n * D + d] = gap ? NAN : observe(plan, f, random);
@@ -141,11 +147,16 @@ world *simulate(const world_plan *plan, uint64_t seed)
         z[1] = 0.6 * z[0] + 0.8 * z[1];
     }
     each[V] = simulate_inputs(plan->rows, &random);
-    slots[V] = (cof_slot){.name = "u", .is_input = true, .scaling = COF_SCALE_COLUMNS, .cut_count = 1, .cuts = &covariates};
+    slots[V] = (cof_slot){.name = "u",
+                          .is_input = true,
+                          .scaling = COF_SCALE_COLUMNS,
+                          .cut_count = 1,
+                          .cuts = &covariates};
     bool has_inputs = false;
     for (long i = 0; i < V; i++) {
         each[i] = simulate_view(made, &plan->views[i], i, &each[V], &random);
-        slots[i] = (cof_slot){.name = view_names[i], .cut_count = 1, .cuts = &cuts[plan->views[i].family]};
+        slots[i] =
+            (cof_slot){.name = view_names[i], .cut_count = 1, .cuts = &cuts[plan->views[i].family]};
         statements[i] = state(plan, i);
         has_inputs |= plan->views[i].covariates;
     }
@@ -173,7 +184,8 @@ world *simulate(const world_plan *plan, uint64_t seed)
 double train(const world *simulated, cof_archive *fit)
 {
     COF_RUN(run);
-    ASSERT_OK(cof_run_create(&arena, &simulated->model, &simulated->data, &(cof_settings){0}, &run));
+    ASSERT_OK(
+        cof_run_create(&arena, &simulated->model, &simulated->data, &(cof_settings){0}, &run));
     ASSERT_OK(cof_run_continue(&run, NULL, NULL));
     ck_assert(run.best_progress.converged);
     ASSERT_OK(cof_run_publish(&run, fit));

@@ -13,9 +13,9 @@ typedef struct {
     cof_family family;
     cof_noise noise;
     cof_loading_prior prior;
-    unsigned truth;  /* the true factors that drive it */
-    unsigned reads;  /* the model's dimensions in its map; 0 stands for all */
-    bool covariates; /* a number and a text of three levels drive it, and are in its map */
+    unsigned truth;      /* the true factors that drive it */
+    unsigned reads;      /* the model's dimensions in its map; 0 stands for all */
+    bool covariates;     /* a number and a text of three levels drive it, and are in its map */
     double gaps, absent; /* shares of cells and of rows */
     double zeros;        /* the share of its true loadings that are zero */
     double noise_sd;     /* 0 stands for 0.5; negative for none */

@@ -5,7 +5,11 @@ enum { MOST_ITERATIONS = 5000 };
 static cof_status create(cof_arena *arena, const cof_model *model, const cof_data *data,
                          const cof_settings *settings, void **state)
 {
-    (void)settings;
+    if (settings->optimiser != COF_OPTIMISER_AUTO)
+        cof_warn(arena->context,
+                 "--optimiser is ignored: this model is fitted by coordinate updates");
+    if (settings->batch > 0)
+        cof_warn(arena->context, "--batch is ignored: each sweep of this model is over all rows");
     cof_updates *q = NULL;
     COF_TRY(cof_vb_create(arena, model, data, &q));
     *state = q;
@@ -57,6 +61,7 @@ static void keep(void *state, const cof_keeper *keeper)
     cof_keep_count(keeper, "streak", COF_NO_LIMIT, &q->streak);
     cof_keep_count(keeper, "calm", COF_NO_LIMIT, &q->calm);
     cof_keep_flag(keeper, "centring", &q->centring);
+    cof_keep_flag(keeper, "switching", &q->switching);
 }
 
 static cof_status publish(void *state, bool final, cof_progress *progress, cof_archive *fit)

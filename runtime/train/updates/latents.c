@@ -80,6 +80,31 @@ cof_status cof_vb_widen_span(cof_updates *q)
     return cof_vb_span_extend(q, alive);
 }
 
+typedef struct {
+    const cof_updates *q;
+    double *mean;
+} projection;
+
+static void project_block(void *closure, int thread, long first, long count, double *sums)
+{
+    (void)sums;
+    const projection *to = closure;
+    const long Q = to->q->Q;
+    cof_vb_project(to->q, thread, first, count, Q, to->q->span.fresh, to->mean + first * Q);
+}
+
+cof_status cof_vb_condensed_marginals(cof_updates *q, double *mean, double *variance)
+{
+    const long Q = q->Q;
+    double *covariance = q->small[0], *pull = q->span.image;
+    COF_TRY(solve_shared(q, covariance, pull));
+    cof_gemm(COF_N, COF_N, Q, q->width, Q, 1, covariance, pull, 0, q->span.fresh);
+    cof_vb_reduce(q, 0, COF_VB_BLOCK, project_block, &(projection){q, mean}, q->sums);
+    for (long n = 0; n < q->data->rows; n++)
+        for (long k = 0; k < Q; k++) variance[n * Q + k] = covariance[k * Q + k];
+    return COF_OK;
+}
+
 /* A correlated block's covariance is left free, and is scaled to a correlation when published. */
 static cof_status update_prior(cof_updates *q)
 {

@@ -2,11 +2,21 @@
  * then is lower than before, the state is restored and the sweep is a plain one. */
 #include "runtime/train/updates/rows.h"
 
-/* Switches are left to the plain updates at first, while the factors find their places. */
-enum { SETTLING_SWEEPS = 5 };
+/* A dimension that is firmly off in a view can no longer rotate. So switches are left to the plain
+ * updates until those gain little, or for this many sweeps. */
+enum { PATIENT_SWEEPS = 20 };
+
+/* A step over all rows is one sweep, which may gain little by chance. */
+enum { CALM_SWEEPS = 3 };
+
 static const double LARGEST_BOOST = 10;
 
-static const double TOLERANCE = 1e-7; /* the least gain worth a step, for each observed cell */
+/* The least gain that is worth three more sweeps: a millionth of a nat for each observed cell, and
+ * down to a tenth of that for small data, whose sweeps are cheap. */
+static double tolerance(const cof_updates *q)
+{
+    return q->cells * fmin(fmax(1e-9 * sqrt(q->cells), 1e-7), 1e-6);
+}
 
 cof_status cof_vb_sweep(cof_updates *q)
 {
@@ -110,8 +120,9 @@ static cof_status leap(cof_updates *q)
 {
     const double bound = q->bound, streak = (double)q->streak;
     if (q->streak > 0) {
+        q->switching |= q->settled > PATIENT_SWEEPS || q->gain < 2 * tolerance(q);
         const bool centring = wants_centring(q);
-        const double boost = q->settled > SETTLING_SWEEPS ? fmin(1 + streak, LARGEST_BOOST) : 1;
+        const double boost = q->switching ? fmin(1 + streak, LARGEST_BOOST) : 1;
         copy_state(q, false);
         for (cof_vb_view *v = q->views; v < q->end; v++) carry(v, streak / (streak + 3), boost);
         if (centring) centre(q);
@@ -140,19 +151,16 @@ static long sweeps_for_a_pass(const cof_updates *q)
 
 cof_status cof_vb_step(cof_updates *q)
 {
-    const double before = q->bound, tolerance = TOLERANCE * q->cells;
+    const double before = q->bound, least = tolerance(q) / (q->condensed ? 1 : CALM_SWEEPS);
+    const bool was_switching = q->switching;
     if (q->condensed) COF_TRY(cof_vb_widen_span(q));
     COF_TRY(leap(q));
     for (long i = 1; q->condensed && i < sweeps_for_a_pass(q); i++) {
-        if (q->settled > SETTLING_SWEEPS + 1 && q->gain < 0.01 * tolerance) break;
+        if (q->switching && q->gain < 0.01 * least) break;
         COF_TRY(leap(q));
     }
-    q->calm = q->bound - before < tolerance ? q->calm + 1 : 0;
+    q->calm = was_switching && q->bound - before < least ? q->calm + 1 : 0;
     return COF_OK;
 }
 
-/* A step over all rows is one sweep, which may gain little by chance. */
-bool cof_vb_converged(const cof_updates *q)
-{
-    return q->calm >= (q->condensed ? 1 : 3) && q->settled > SETTLING_SWEEPS + 1;
-}
+bool cof_vb_converged(const cof_updates *q) { return q->calm >= (q->condensed ? 1 : CALM_SWEEPS); }

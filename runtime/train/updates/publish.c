@@ -87,7 +87,10 @@ cof_status cof_vb_publish(cof_updates *q, cof_archive *fit)
     double *scale = cof_doubles(&scratch, Q);
     COF_TRY(cof_arena_status(&scratch));
     COF_TRY(put_correlations(q, scale, fit));
-    cof_vb_row_marginals(q, mean, variance);
+    if (q->condensed)
+        COF_TRY(cof_vb_condensed_marginals(q, mean, variance));
+    else
+        cof_vb_row_marginals(q, mean, variance);
     for (long n = 0; n < rows; n++)
         for (long k = 0; k < Q; k++) {
             mean[n * Q + k] /= scale[k];

@@ -9,7 +9,7 @@
 #include "runtime/optim/objective.h"
 #include "runtime/train/updates/rows.h"
 
-enum { MOST_STEPS = 6 };
+enum { MOST_STEPS = 20 };
 
 /* The preconditioner keeps a pair's two entries from being more correlated than this. */
 static const double MOST_COUPLING = 0.995;
@@ -272,7 +272,7 @@ cof_status cof_update_rotation(cof_updates *q)
     rotation *self = q->rotation;
     precondition(self);
     cof_fill(self->minimiser->objective.n, 0, self->minimiser->x);
-    COF_TRY(cof_minimise(self->minimiser, MOST_STEPS, 0.01 * fmax(q->gain, 1e-6) / q->N));
+    COF_TRY(cof_minimise(self->minimiser, MOST_STEPS, 0.003 * fmax(q->gain, 1e-6) / q->N));
     build(self, self->minimiser->x);
     return cof_vb_rotate(q, self->R);
 }

@@ -159,6 +159,7 @@ static cof_status begin_sweeps(cof_updates *q)
     q->bound = -INFINITY;
     q->streak = q->settled = q->calm = 0;
     q->centring = true;
+    q->switching = false;
     return cof_vb_sweep(q);
 }
 

@@ -121,10 +121,10 @@ struct cof_updates {
 
     double bound, gain; /* after the last sweep, and what it added */
     long sweeps;
-    long settled; /* sweeps that were kept, under the present priors */
-    long streak;  /* leaps since one failed */
-    long calm;    /* steps in a row that gained too little to go on */
-    bool centring;
+    long settled;             /* sweeps that were kept, under the present priors */
+    long streak;              /* leaps since one failed */
+    long calm;                /* steps in a row that gained too little to go on */
+    bool centring, switching; /* which guesses a leap may make */
 
     cof_reducer reducer;
     long sums_size;
@@ -218,6 +218,8 @@ void cof_vb_project(const cof_updates *q, int thread, long first, long count, lo
 /* Sets the statistics from the span's coordinates, for rows with this covariance [Q,Q]. */
 void cof_vb_condensed_statistics(cof_updates *q, const double *covariance);
 cof_status cof_vb_widen_span(cof_updates *q);
+cof_status cof_vb_condensed_marginals(cof_updates *q, double *mean,
+                                      double *variance); /* [rows,Q] */
 
 /* rotation.c */
 cof_status cof_vb_rotation_create(cof_arena *arena, cof_updates *q);
