@@ -138,8 +138,13 @@ static const graph_model *check_and_plan(compiler *session, const model_outline 
     views = model->takes_views ? data_views(session, model, views) : (name_list){0};
     node_list statements;
     if (diags->errors > errors || !resolve(diags, model->closure, views, &statements)) return NULL;
+    const source *base = model->closure->definition->span.source;
+    diags->variant = model->closure->named_at->span;
+    diags->base = base == diags->variant.source ? NULL : base;
     graph_model *graph = check(diags, model->closure, statements);
-    return graph && plan(diags, graph) ? graph : NULL;
+    const bool can_be_fitted = graph && plan(diags, graph);
+    diags->base = NULL;
+    return can_be_fitted ? graph : NULL;
 }
 
 const graph_model *compiler_check(compiler *session, const model_outline *model, name_list views)

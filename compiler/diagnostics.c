@@ -114,6 +114,8 @@ void diag_error(diagnostics *diags, span place, const char *format, ...)
     va_start(arguments, format);
     add(diags, true, place, format, arguments);
     va_end(arguments);
+    if (diags->base && place.source == diags->base)
+        diag_note(diags, diags->variant, "in this variant");
 }
 
 void diag_warning(diagnostics *diags, span place, const char *format, ...)

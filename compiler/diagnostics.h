@@ -21,6 +21,9 @@ typedef struct {
     struct diagnostic *pending, *last;
     const char **printed;
     bool overflowed;
+    /* While a variant of a model in another text is checked: errors there also point at it. */
+    const source *base;
+    span variant;
 } diagnostics;
 
 /* The same complaint about the same place, as when a loop is unrolled, is made once. */

@@ -176,10 +176,10 @@ static void check_statement(diagnostics *diags, const graph_model *model,
                   uncertain->name);
     }
     if (statement->noise != NOISE_FULL) return;
-    if (model->engine == ENGINE_GRADIENT) {
-        diag_error(diags, statement->family_span,
-                   "full noise needs a model of linear maps and normal "
-                   "latents alone, with no 'infer'");
+    const bool is_sparse = statement->loading_prior == LOADINGS_SPARSE;
+    if (statement->form != MAP_LINEAR || (is_sparse && model->engine == ENGINE_GRADIENT)) {
+        diag_error(diags, statement->family_span, "full noise cannot be fitted with %s",
+                   is_sparse ? "sparse loadings in this model" : "a gp or mlp map");
         diag_help(diags, "use 'noise = diagonal', and a private latent for what the columns share");
     }
 }

@@ -13,7 +13,7 @@ const word built_in_words[] = {
     {WORD_STATEMENT, "latent", 0, "latent x[k]", {0}},
     {WORD_STATEMENT, "infer", 0, "infer x = POSTERIOR", {0}},
     {WORD_STATEMENT, "train", 0, "train(restarts = 3)",
-     {"restarts", "iterations", "seed", "batch", "threads", "optimiser"}},
+     {"restarts", "iterations", "seed", "batch", "threads", "optimiser", "rotate"}},
     {WORD_STATEMENT, "for", 0, "for v in views { ... }", {0}},
 
     {WORD_FAMILY, "normal", FAMILY_NORMAL, "normal(MAP, noise = isotropic)", {"noise"}},
@@ -73,6 +73,10 @@ const word built_in_words[] = {
     {WORD_OPTIMISER, "lbfgs", 1, NULL, {0}},
     {WORD_OPTIMISER, "scg", 2, NULL, {0}},
     {WORD_OPTIMISER, "adam", 3, NULL, {0}},
+    {WORD_ROTATION, "none", 0, NULL, {0}},
+    {WORD_ROTATION, "varimax", 1, NULL, {0}},
+    {WORD_ROTATION, "promax", 2, NULL, {0}},
+    {WORD_ROTATION, "oblimin", 3, NULL, {0}},
     {WORD_TRUTH, "true", true, NULL, {0}},
     {WORD_TRUTH, "false", false, NULL, {0}},
 };
@@ -123,6 +127,7 @@ const char *word_kind_name(word_kind kind)
                                         [WORD_NAMER] = "source of names",
                                         [WORD_TYPE] = "type",
                                         [WORD_OPTIMISER] = "optimiser",
+                                        [WORD_ROTATION] = "rotation",
                                         [WORD_TRUTH] = "truth value"};
     return names[kind];
 }

@@ -20,10 +20,11 @@ typedef enum {
     WORD_NAMER,
     WORD_TYPE,
     WORD_OPTIMISER,
+    WORD_ROTATION,
     WORD_TRUTH
 } word_kind;
 
-enum { MAX_OPTIONS = 6 };
+enum { MAX_OPTIONS = 7 };
 
 typedef struct {
     word_kind kind;

@@ -20,3 +20,9 @@ dist_models_DATA = \
 	models/ppca.cof \
 	models/shared_gplvm.cof \
 	models/sparse_ibfa.cof
+
+editorsdir = $(pkgdatadir)
+nobase_dist_editors_DATA = \
+	editors/cofactor.tmLanguage.json \
+	editors/vim/ftdetect/cofactor.vim \
+	editors/vim/syntax/cofactor.vim

@@ -63,7 +63,8 @@ static const char *training_value(checker *c, const node *statement, const node 
                    ranges[i].least, ranges[i].most, &number);
         return pool_format(c->memory, "%ld", number);
     }
-    return word_name(WORD_OPTIMISER, read_choice(c, statement, "optimiser", WORD_OPTIMISER, 0));
+    const word_kind kind = strcmp(option->text, "rotate") == 0 ? WORD_ROTATION : WORD_OPTIMISER;
+    return word_name(kind, read_choice(c, statement, option->text, kind, 0));
 }
 
 static void check_training(checker *c, node_list statements)

@@ -149,8 +149,8 @@ bool read_whole(checker *c, const node *value, const char *what, long least, lon
                least, most, node_text(c->memory, value));
     if (value->kind == NODE_NAME && !find_name(c, value->text, ~0) &&
         !word_of_any_kind(value->text))
-        diag_help(c->diags, "a parameter is declared after the model's name: model %s(%s = %ld)",
-                  c->model->name, value->text, least + 2);
+        diag_help(c->diags, "a parameter is declared after the model's name: model NAME(%s = %ld)",
+                  value->text, least + 2);
     return false;
 }
 

@@ -3,14 +3,13 @@
 #include "runtime/base/vector.h"
 #include "runtime/terms/network/outputs.h"
 
-enum { MOST_KEPT_ROWS = 5000 }; /* whose distances take 100 MB */
+enum { MOST_KEPT_ROWS = 5000 /* whose distances take 100 MB */, STRESS_ROWS = 2000 };
 
 typedef struct {
     cof_term base;
     cof_part part;
     double *kept;     /* the view's distances below the diagonal, if every pass has the same rows */
     double *gradient; /* [n,K] of the last pass */
-    double stress;    /* of the last pass */
 } distances;
 
 /* Gaps count as the mean of the other columns' differences. NaN if no column is in both rows. */
@@ -55,7 +54,7 @@ static void accumulate(cof_term *term, const cof_rows *rows, double *statistics)
     distances *self = (distances *)term;
     const long K = self->part.K, D = self->part.D;
     const double weight = 1 / (double)cof_max(rows->count - 1, 1), *kept = self->kept;
-    double errors = 0, squares = 0;
+    double errors = 0;
     cof_fill(rows->count * K, 0, self->gradient);
     for (long i = 0; i < rows->count; i++) {
         for (long j = 0; j < i; j++) {
@@ -66,7 +65,6 @@ static void accumulate(cof_term *term, const cof_rows *rows, double *statistics)
             for (long k = 0; k < K; k++) apart += cof_square(a[k] - b[k]);
             apart = sqrt(apart);
             errors += cof_square(apart - wanted);
-            squares += cof_square(wanted);
             const double pull = apart > 0 ? 2 * weight * (wanted / apart - 1) : 0;
             for (long k = 0; k < K; k++) {
                 self->gradient[i * K + k] += pull * (a[k] - b[k]);
@@ -74,7 +72,6 @@ static void accumulate(cof_term *term, const cof_rows *rows, double *statistics)
             }
         }
     }
-    self->stress = squares > 0 ? sqrt(errors / squares) : 0;
     statistics[0] += weight * errors;
 }
 
@@ -90,6 +87,22 @@ static void backprop(cof_term *term, const cof_rows *rows, double *sums)
     (void)sums;
     const distances *self = (const distances *)term;
     cof_copy(rows->count * self->part.K, self->gradient, rows->d_mean);
+}
+
+/* Over all pairs, or those of evenly spaced rows if there are many. */
+static double measure_stress(const cof_part *part, const cof_rows *all)
+{
+    const long K = part->K, D = part->D, spacing = (all->count - 1) / STRESS_ROWS + 1;
+    double errors = 0, squares = 0;
+    for (long i = 0; i < all->count; i += spacing) {
+        for (long j = 0; j < i; j += spacing) {
+            const double wanted = distance(D, all->y + i * D, all->y + j * D);
+            if (isnan(wanted)) continue;
+            errors += cof_square(distance(K, all->mean + i * K, all->mean + j * K) - wanted);
+            squares += cof_square(wanted);
+        }
+    }
+    return squares > 0 ? sqrt(errors / squares) : 0;
 }
 
 static void scale_entry(const cof_folder *folder, const char *name, double factor)
@@ -123,10 +136,9 @@ static void restore_units(const cof_part *part, cof_archive *fit)
 
 static cof_status publish(cof_term *term, const cof_rows *all, cof_archive *fit)
 {
-    (void)all;
     const distances *self = (const distances *)term;
     const cof_folder folder = cof_part_folder(&self->part, fit);
-    cof_put_number(&folder, "stress", self->stress);
+    cof_put_number(&folder, "stress", measure_stress(&self->part, all));
     restore_units(&self->part, fit);
     return cof_archive_status(fit);
 }
