@@ -129,7 +129,8 @@ START_TEST(what_passes_a_limit_is_refused)
     assert_refused("too large once unrolled", body, repeated("for v%ld in a, a, a {\n", 30),
                    repeated("}\n", 30));
     assert_refused("too many names", body, repeated("view v%ld\n", MAX_SLOTS), "");
-    assert_refused("too many latent dimensions", body, repeated("latent z%ld[600]\n", 2), "");
+    assert_refused("too many latent dimensions", body, "latent y[600], z[600]\n",
+                   "a ~ normal(linear(x))");
     assert_refused("too many statements", body,
                    repeated("a[c%ld] ~ normal(linear(x))\n", MAX_STATEMENTS + 1), "");
     assert_refused("too many models", "%s%s", repeated("model m%ld = fa\n", MAX_MODELS + 1), "");

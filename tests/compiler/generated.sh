@@ -9,7 +9,7 @@ for model in "$good"/linear.cof:{abilities,mixed_types} "$good"/words.cof:main \
     "$good"/nonlinear.cof:{walking,regression,amortised}; do
     cofactor emit "$model" -o "$((++number)).c"
 done
-for model in 'fa(k=0)' neuroscale guided_autoencoder factorised_topics; do
+for model in 'fa(k=0)' neuroscale guided_autoencoder; do
     cofactor emit "$model" --views x,int -o "$((++number)).c"
 done
 

@@ -111,16 +111,20 @@ static void scale_entry(const cof_folder *folder, const char *name, double facto
     if (entry) cof_scale(cof_shape_count(entry->shape), factor, entry->numbers);
 }
 
-/* The points were trained against the scaled view. Where nothing else depends on their scale, they
- * are stored so that their distances are in the data's own units. */
-static void restore_units(const cof_part *part, cof_archive *fit)
+double cof_distances_unit(const cof_part *part)
 {
     const cof_model *model = part->model;
     const long view = part->statement->view;
-    if (model->statement_count > 1 || model->slots[view].scaling != COF_SCALE_VIEW) return;
+    if (model->statement_count > 1 || model->slots[view].scaling != COF_SCALE_VIEW) return 1;
     for (long i = 0; i < model->latent_count; i++)
-        if (model->latents[i].prior != COF_PRIOR_FLAT) return;
-    const double unit = part->coding->of[view].scale[part->layout->column[0]];
+        if (model->latents[i].prior != COF_PRIOR_FLAT) return 1;
+    return part->D > 0 ? part->coding->of[view].scale[part->layout->column[0]] : 1;
+}
+
+static void restore_units(const cof_part *part, cof_archive *fit)
+{
+    const cof_model *model = part->model;
+    const double unit = cof_distances_unit(part);
     for (const cof_latent *latent = model->latents; latent < model->latents + model->latent_count;
          latent++) {
         const cof_folder folder = cof_latent_folder(latent, fit),
