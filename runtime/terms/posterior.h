@@ -12,6 +12,7 @@ typedef struct {
     uint64_t draw; /* seeds any sampling; 0 asks for none that can be left out, as corruption can */
     double *mean, *variance;     /* [N,Q]; a point's variance stays 0 */
     double *d_mean, *d_variance; /* [N,Q] gradients of the objective */
+    bool tied;                   /* all rows have the same variances, and must keep them so */
 } cof_moments;
 
 typedef struct cof_posterior_kind {

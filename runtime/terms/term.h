@@ -25,6 +25,8 @@ typedef struct {
     const double *y;        /* [count,D], NaN for a gap; NULL for a prior */
     double *d_mean;         /* [count,K] zero on entry to backprop */
     double *d_variance;     /* [count,K] likewise; NULL if `variance` is */
+    /* Every row of the pass has the same variances, and only the sum of d_variance counts. */
+    bool tied;
 } cof_rows;
 
 /* At most `most` of the rows, from their own row `first` on. */
@@ -59,6 +61,7 @@ typedef struct {
     long statistics; /* how many doubles accumulate adds to */
     long sums;       /* how many backprop adds to */
     long block; /* the most rows in a call; 0 asks for all at once, for a term that couples them */
+    bool gains_from_ties; /* a pass over `tied` rows is much cheaper */
 } cof_term;
 
 /* Entries marked optional may be NULL. */

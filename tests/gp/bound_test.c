@@ -130,6 +130,33 @@ START_TEST(gradients_match_central_differences)
 }
 END_TEST
 
+START_TEST(tied_rows_give_the_same_bound_and_gradients)
+{
+    enum { N = COF_PSI_ROWS + 11 };
+    for (int variant = 0; variant < 2; variant++) {
+        fixture *pair[2];
+        double value[2], d_variance[2][K] = {{0}};
+        for (int tied = 0; tied < 2; tied++) {
+            fixture *self = pair[tied] = fixture_new((recipe){RBF, N, 4, 7, true, .gaps = variant});
+            ck_assert(self->term->gains_from_ties);
+            for (long n = 1; n < N; n++) cof_copy(K, self->variance, self->variance + n * K);
+            self->rows.tied = tied;
+            value[tied] = fixture_evaluate(self);
+            for (long n = 0; n < N; n++)
+                cof_axpy(K, 1, self->rows.d_variance + n * K, d_variance[tied]);
+        }
+        ck_assert_double_lt(relative_error(1, value, value + 1), 1e-12);
+        ck_assert_double_lt(relative_error(K, d_variance[1], d_variance[0]), 1e-10);
+        ck_assert_double_lt(relative_error(N * K, pair[1]->rows.d_mean, pair[0]->rows.d_mean),
+                            1e-10);
+        for (const cof_parameter *p = pair[0]->parameters.first; p; p = p->next) {
+            const double *found = fixture_parameter(pair[1], p->spec.name)->gradient;
+            ck_assert_double_lt(relative_error(p->spec.count, found, p->gradient), 1e-10);
+        }
+    }
+}
+END_TEST
+
 static void copy_parameters(const fixture *from, fixture *to)
 {
     for (cof_parameter *p = to->parameters.first; p; p = p->next) {
@@ -216,6 +243,7 @@ START_TEST(repeated_rows_start_with_distinct_inducing_points)
 END_TEST
 
 TEST_MAIN(the_bound_and_every_gradient_match_gpy, gradients_match_central_differences,
+          tied_rows_give_the_same_bound_and_gradients,
           gaps_wide_views_and_diagonal_noise_give_the_sum_over_columns,
           the_work_of_a_wide_view_does_not_grow_with_its_columns,
           the_bound_is_tight_with_a_point_on_every_row,

@@ -3,10 +3,13 @@
 #include "runtime/base/linalg.h"
 #include "runtime/base/reducer.h"
 
+#include <cblas.h>
+
 enum { ROWS = COF_PSI_ROWS };
 
 cof_status cof_gp_blocks_new(cof_arena *arena, const cof_inducing *inducing,
-                             const cof_columns *columns, bool uncertain, cof_gp_block **blocks)
+                             const cof_columns *columns, bool uncertain, bool ties,
+                             cof_gp_block **blocks)
 {
     const cof_hyper *hyper = inducing->hyper;
     const long K = hyper->part.K, threads = cof_thread_count();
@@ -14,11 +17,14 @@ cof_status cof_gp_blocks_new(cof_arena *arena, const cof_inducing *inducing,
     COF_TRY(cof_arena_status(arena));
     for (cof_gp_block *block = *blocks; block < *blocks + threads; block++) {
         block->columns = columns;
-        block->moments = cof_doubles(arena, 4 * K * ROWS);
+        block->moments = cof_doubles(arena, 5 * K * ROWS);
         block->buffer = cof_doubles(arena, columns->complete ? 0 : ROWS * columns->width);
         COF_TRY(cof_psi_init(&block->psi, arena, hyper->kernel, K, hyper->theta, inducing->M,
                              inducing->Z->value,
                              (cof_psi_needs){ROWS, columns->group_count, uncertain}));
+        if (ties)
+            COF_TRY(cof_psi_init(&block->wider, arena, hyper->kernel, K, hyper->theta, inducing->M,
+                                 inducing->Z->value, (cof_psi_needs){ROWS, 0, true}));
     }
     return COF_OK;
 }
@@ -43,6 +49,17 @@ static long load(cof_gp_block *block, const cof_rows *rows)
     return count;
 }
 
+/* Loads E, if the rows are tied and that is of use. */
+static bool load_wider(cof_gp_block *block, const cof_rows *rows)
+{
+    if (!rows->tied || !block->wider.uncertain) return false;
+    const long K = block->psi.K, count = block->psi.count;
+    double *doubled = block->moments + 4 * K * ROWS;
+    for (long i = 0; i < count * K; i++) doubled[i] = 2 * block->moments[K * ROWS + i];
+    cof_psi_load(&block->wider, count, block->moments, doubled);
+    return true;
+}
+
 void cof_gp_block_accumulate(cof_gp_block *block, const cof_rows *rows, double *statistics)
 {
     cof_psi *psi = &block->psi;
@@ -59,7 +76,11 @@ void cof_gp_block_accumulate(cof_gp_block *block, const cof_rows *rows, double *
     }
     cof_gemm_strided(COF_T, COF_T, width, M, count, 1, block->Y, width, psi->Psi1, psi->stride, 1,
                      sums.YPsi1, M);
-    cof_psi2_add(psi, block->columns->group_count, sums.Psi2);
+    if (load_wider(block, rows))
+        cblas_dsyrk(CblasRowMajor, CblasLower, CblasNoTrans, (int)M, (int)count, 1,
+                    block->wider.Psi1, ROWS, 1, sums.Psi2, (int)M);
+    else
+        cof_psi2_add(psi, block->columns->group_count, sums.Psi2);
 }
 
 void cof_gp_block_backprop(cof_gp_block *block, const cof_rows *rows,
@@ -76,8 +97,15 @@ void cof_gp_block_backprop(cof_gp_block *block, const cof_rows *rows,
 
     double *d_mean = block->moments + 2 * K * ROWS, *d_variance = d_mean + K * ROWS;
     cof_fill(2 * K * ROWS, 0, d_mean);
-    cof_psi_backprop(psi, block->columns->group_count, adjoint->Psi2,
-                     &(cof_psi_gradients){NULL, d_mean, d_variance, dZ, d_theta});
+    const cof_psi_gradients out = {NULL, d_mean, d_variance, dZ, d_theta};
+    const bool tied = load_wider(block, rows);
+    if (tied) {
+        cof_gemm_strided(COF_N, COF_N, M, count, M, 2, adjoint->Psi2, M, block->wider.Psi1, ROWS, 0,
+                         block->wider.dPsi1, ROWS);
+        cof_psi_backprop(&block->wider, 0, NULL, &out);
+        cof_scale(count * K, 2, d_variance);
+    }
+    cof_psi_backprop(psi, tied ? 0 : block->columns->group_count, adjoint->Psi2, &out);
     for (long i = 0; i < count; i++) {
         const long n = block->present[i];
         if (rows->d_mean) cof_axpy(K, 1, d_mean + i * K, rows->d_mean + n * K);

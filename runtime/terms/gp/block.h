@@ -10,15 +10,17 @@
 typedef struct {
     const cof_columns *columns;
     cof_psi psi;
+    cof_psi wider; /* for tied rows: the same with twice the variances; see tied.h */
     long present[COF_PSI_ROWS];
-    double *moments; /* [4,COF_PSI_ROWS,K] means and variances, and their gradients */
+    double *moments; /* [5,COF_PSI_ROWS,K] means and variances, their gradients, and scratch */
     double *buffer;  /* [COF_PSI_ROWS,width], if there are gaps */
     const double *Y; /* [count,width] */
 } cof_gp_block;
 
-/* One for each thread. */
+/* One for each thread. With `ties`, tied rows add E E' to the statistics in place of Psi2. */
 cof_status cof_gp_blocks_new(cof_arena *arena, const cof_inducing *inducing,
-                             const cof_columns *columns, bool uncertain, cof_gp_block **blocks);
+                             const cof_columns *columns, bool uncertain, bool ties,
+                             cof_gp_block **blocks);
 
 void cof_gp_block_accumulate(cof_gp_block *block, const cof_rows *rows, double *statistics);
 

@@ -168,17 +168,16 @@ static void add_group_adjoints(cof_bound *bound, long g, double *R)
     sandwich(bound, CblasNoTrans, dPsi2);
 }
 
-cof_status cof_bound_evaluate(cof_bound *bound, const double *statistics, double *value)
+cof_status cof_bound_evaluate(cof_bound *bound, const cof_gp_statistics *statistics, double *value)
 {
     const cof_columns *columns = bound->columns;
     const long M = bound->M;
-    const cof_gp_statistics parts = cof_gp_statistics_at(columns, M, statistics);
     *value = bound->freedom = 0;
     cof_fill(M * M, 0, bound->dKuu);
     for (long g = 0; g < columns->group_count; g++) {
         double *R = bound->adjoint.YPsi1 + columns->groups[g].first * M;
-        COF_TRY(solve_group(bound, &parts, g, R));
-        COF_TRY(add_group_value(bound, &parts, g, R, value));
+        COF_TRY(solve_group(bound, statistics, g, R));
+        COF_TRY(add_group_value(bound, statistics, g, R, value));
         add_group_adjoints(bound, g, R);
     }
     times_inverse(bound, CblasNoTrans, columns->width, bound->adjoint.YPsi1);

@@ -38,7 +38,7 @@ cof_status cof_bound_init(cof_bound *bound, cof_arena *arena, const cof_hyper *h
 cof_status cof_bound_factor(cof_bound *bound);
 
 /* Overwrites `adjoint` and dKuu, and adds to the noise's gradient. */
-cof_status cof_bound_evaluate(cof_bound *bound, const double *statistics, double *value);
+cof_status cof_bound_evaluate(cof_bound *bound, const cof_gp_statistics *statistics, double *value);
 
 /* The optimal posterior of the function, which the bound has integrated out. */
 cof_status cof_bound_posterior(cof_bound *bound, const double *statistics,

@@ -28,13 +28,16 @@ static cof_status create(const cof_setup *setup, cof_term **term)
     const cof_columns *columns = &self->hyper.columns;
     const long M = self->inducing.M;
     COF_TRY(cof_bound_init(&self->bound, setup->arena, &self->hyper, columns, M, false));
-    COF_TRY(
-        cof_gp_blocks_new(setup->arena, &self->inducing, columns, setup->uncertain, &self->blocks));
+    const bool ties = setup->uncertain && setup->batch == 0 && cof_ties_apply(&self->hyper);
+    if (ties) COF_TRY(cof_ties_init(&self->ties, setup->arena, &self->inducing));
+    COF_TRY(cof_gp_blocks_new(setup->arena, &self->inducing, columns, setup->uncertain, ties,
+                              &self->blocks));
     self->rows = (double)setup->data->total_rows;
     self->curvature = curvature;
     self->base = (cof_term){.statistics = cof_gp_statistics_size(columns, M),
                             .sums = M * setup->part->K + self->hyper.size,
-                            .block = COF_PSI_ROWS};
+                            .block = COF_PSI_ROWS,
+                            .gains_from_ties = ties};
     *term = &self->base;
     return COF_OK;
 }
@@ -74,13 +77,20 @@ static cof_status prepare(cof_term *term)
 
 static void accumulate(cof_term *term, const cof_rows *rows, double *statistics)
 {
-    cof_gp_block_accumulate(&((cof_collapsed *)term)->blocks[rows->thread], rows, statistics);
+    cof_collapsed *self = (cof_collapsed *)term;
+    if (term->gains_from_ties && rows->first == 0) cof_ties_note(&self->ties, rows);
+    cof_gp_block_accumulate(&self->blocks[rows->thread], rows, statistics);
 }
 
 static cof_status finish(cof_term *term, const double *statistics, double *value)
 {
     cof_collapsed *self = (cof_collapsed *)term;
-    COF_TRY(cof_bound_evaluate(&self->bound, statistics, value));
+    cof_gp_statistics sums =
+        cof_gp_statistics_at(&self->hyper.columns, self->inducing.M, statistics);
+    const double *products = sums.Psi2;
+    if (self->ties.active) sums.Psi2 = cof_ties_psi2(&self->ties, products);
+    COF_TRY(cof_bound_evaluate(&self->bound, &sums, value));
+    if (self->ties.active) cof_ties_backprop(&self->ties, products, self->bound.adjoint.Psi2);
     cof_inducing_backprop(&self->inducing, self->bound.dKuu);
     return COF_OK;
 }
@@ -90,6 +100,8 @@ static void backprop(cof_term *term, const cof_rows *rows, double *sums)
     cof_collapsed *self = (cof_collapsed *)term;
     cof_gp_block_backprop(&self->blocks[rows->thread], rows, &self->bound.adjoint, sums,
                           sums + self->inducing.Z->spec.count);
+    if (self->ties.active && rows->first == 0)
+        cof_axpy(self->hyper.part.K, 1, self->ties.d_variance, rows->d_variance);
 }
 
 static void collect(cof_term *term, const double *sums)
@@ -130,7 +142,7 @@ static cof_status publish(cof_term *term, const cof_rows *all, cof_archive *fit)
     COF_TRY(cof_reducer_init(&reducer, &scratch, cof_gp_statistics_size(&columns, M)));
     COF_TRY(cof_bound_init(&bound, &scratch, &self->hyper, &columns, M, true));
     COF_TRY(cof_gp_blocks_new(&scratch, &self->inducing, &columns, self->blocks->psi.uncertain,
-                              &pass.blocks));
+                              false, &pass.blocks));
     COF_TRY(cof_gp_posterior_init(&posterior, &scratch, &self->hyper, M, self->inducing.Z->value));
 
     COF_TRY(factor_covariance(self, &bound));

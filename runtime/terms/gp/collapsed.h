@@ -3,6 +3,7 @@
 #define COF_TERMS_GP_COLLAPSED_H
 
 #include "runtime/terms/gp/block.h"
+#include "runtime/terms/gp/tied.h"
 
 typedef struct {
     cof_term base;
@@ -10,6 +11,7 @@ typedef struct {
     cof_inducing inducing;
     cof_bound bound;
     cof_gp_block *blocks; /* [threads] */
+    cof_ties ties;        /* if base.gains_from_ties */
     double rows;          /* over all ranks */
     double *curvature;    /* [K] scratch */
 } cof_collapsed;

@@ -10,7 +10,8 @@ libcofactor_a_SOURCES += \
 	runtime/terms/gp/inducing.c \
 	runtime/terms/gp/map.c \
 	runtime/terms/gp/predict.c \
-	runtime/terms/gp/shifted.c
+	runtime/terms/gp/shifted.c \
+	runtime/terms/gp/tied.c
 
 nobase_pkginclude_HEADERS += \
 	runtime/terms/gp/block.h \
@@ -22,4 +23,5 @@ nobase_pkginclude_HEADERS += \
 	runtime/terms/gp/hyper.h \
 	runtime/terms/gp/inducing.h \
 	runtime/terms/gp/map.h \
-	runtime/terms/gp/shifted.h
+	runtime/terms/gp/shifted.h \
+	runtime/terms/gp/tied.h

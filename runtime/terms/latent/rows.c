@@ -1,6 +1,7 @@
 /* Posteriors with free parameters for each row: a mean, and a variance unless it is a point. */
 #include "runtime/terms/latent/latent.h"
 
+#include "runtime/base/reducer.h"
 #include "runtime/base/vector.h"
 
 #include <math.h>
@@ -9,7 +10,9 @@ static const double LOG_VARIANCE_STEP = 1.4; /* the entropy's curvature in log S
 static const double LEAST_VARIANCE = 1e-12, LEAST_CURVATURE = 1e-3, RATE = 0.1;
 
 typedef struct {
+    const cof_context *context;
     const cof_latent *latent;
+    double *sums;                   /* [size] scratch */
     cof_parameter *mean, *variance; /* [N,size]; a point has no variance */
 } per_row;
 
@@ -17,7 +20,9 @@ static cof_status create(const cof_setup *setup, void **posterior)
 {
     per_row *self = *posterior = COF_NEW(setup->arena, per_row, 1);
     COF_TRY(cof_arena_status(setup->arena));
+    self->context = setup->arena->context;
     self->latent = setup->latent;
+    self->sums = cof_doubles(setup->arena, setup->latent->size);
     cof_parameter_spec spec = {.name = "mean",
                                .count = setup->data->rows * setup->latent->size,
                                .per_row = true,
@@ -86,9 +91,23 @@ static cof_status forward(void *posterior, const cof_moments *moments, double *e
     return COF_OK;
 }
 
+/* Gives every row the mean of the variances' gradients, so that they move as one. */
+static void share_gradient(const per_row *self, const cof_moments *moments)
+{
+    const long N = moments->data->rows, size = self->latent->size;
+    cof_fill(size, 0, self->sums);
+    for (long n = 0; n < N; n++)
+        cof_axpy(size, 1 / (double)moments->data->total_rows,
+                 moments->d_variance + moment_at(self, moments, n), self->sums);
+    cof_sum_ranks(self->context, size, self->sums);
+    for (long n = 0; n < N; n++)
+        cof_copy(size, self->sums, moments->d_variance + moment_at(self, moments, n));
+}
+
 static void backward(void *posterior, const cof_moments *moments, double weight)
 {
     per_row *self = posterior;
+    if (self->variance && moments->tied) share_gradient(self, moments);
     for (long n = 0; n < moments->data->rows; n++) {
         const long own = own_at(self, moments, n), at = moment_at(self, moments, n);
         for (long q = 0; q < self->latent->size; q++) {

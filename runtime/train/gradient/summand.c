@@ -60,6 +60,7 @@ static cof_rows gather(const cof_summand *summand, const cof_moments *moments, l
     if (summand->uncertain) {
         cof_part_arguments(part, NULL, first, count, moments->variance + at, variance);
         rows.variance = variance;
+        rows.tied = moments->tied;
     }
     if (!summand->is_prior) rows.y = cof_part_block(part, moments->data)->values + first * part->D;
     return rows;
