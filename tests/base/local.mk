@@ -1,0 +1,1 @@
+check_PROGRAMS += tests/base/numbers_test tests/base/archive_test tests/base/optim_test
