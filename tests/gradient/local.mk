@@ -1,0 +1,22 @@
+check_PROGRAMS += tests/gradient/terms_test tests/gradient/time_test tests/gradient/engine_test
+EXTRA_DIST += tests/gradient/parts.cof tests/gradient/parts.h
+
+gradient_parts = \
+	tests/gradient/families.model.c \
+	tests/gradient/layered.model.c \
+	tests/gradient/moving.model.c \
+	tests/gradient/points.model.c \
+	tests/gradient/seasonal.model.c \
+	tests/gradient/sources.model.c \
+	tests/gradient/still.model.c \
+	tests/gradient/unmixed.model.c
+
+tests/gradient/%.model.c: tests/gradient/parts.cof cofactor$(EXEEXT)
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && ./cofactor emit $<:$* -o $@
+
+nodist_tests_gradient_terms_test_SOURCES = $(gradient_parts)
+tests_gradient_terms_test_SOURCES = tests/gradient/terms_test.c
+nodist_tests_gradient_time_test_SOURCES = $(gradient_parts)
+tests_gradient_time_test_SOURCES = tests/gradient/time_test.c
+nodist_tests_gradient_engine_test_SOURCES = $(gradient_parts)
+tests_gradient_engine_test_SOURCES = tests/gradient/engine_test.c
