@@ -2,7 +2,7 @@
 #ifndef COF_QUERY_ANSWER_H
 #define COF_QUERY_ANSWER_H
 
-#include "runtime/query/belief.h"
+#include "runtime/query/outcome.h"
 
 typedef struct {
     long view; /* the one that is wanted, or COF_EVERY_VIEW */

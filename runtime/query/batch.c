@@ -121,3 +121,10 @@ const double *cof_row_cells(const cof_part *part, const cof_data *data, long n)
         if (!isnan(values[n * part->D + d])) return values + n * part->D;
     return NULL;
 }
+
+bool cof_row_is_observed(const cof_fit *fit, const cof_data *data, long n)
+{
+    for (long s = 0; s < fit->model->statement_count; s++)
+        if (fit->maps[s] && cof_row_cells(&fit->maps[s]->part, data, n)) return true;
+    return false;
+}

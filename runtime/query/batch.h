@@ -28,6 +28,9 @@ cof_status cof_batch_of(cof_arena *arena, const cof_data *data, long first, long
 /* Row n's cells [D] of a part; NULL if it has none. */
 const double *cof_row_cells(const cof_part *part, const cof_data *data, long n);
 
+/* Whether row n has a cell in any view that has a map. */
+bool cof_row_is_observed(const cof_fit *fit, const cof_data *data, long n);
+
 /* The first block with a time prior, or NULL. */
 const cof_latent *cof_timed_latent(const cof_model *model);
 

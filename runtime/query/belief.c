@@ -1,12 +1,17 @@
 #include "runtime/query/belief.h"
 
-#include "runtime/base/linalg.h"
 #include "runtime/base/vector.h"
 #include "runtime/query/batch.h"
-#include "runtime/query/evidence.h"
+#include "runtime/query/route.h"
 #include "runtime/query/solver.h"
+#include "runtime/query/timeline.h"
+#include "runtime/query/topics.h"
+#include "runtime/train/topics/infer.h"
 
 #include <math.h>
+
+enum { MOST_SWEEPS = 200, MOST_CURVED_SWEEPS = 8 };
+static const double SWEEP_STEP = 0.7, SWEEP_TOLERANCE = 1e-4;
 
 /* How tightly the solver holds an encoded dimension while it infers the others. */
 static const double PINNING_PRECISION = 1e10;
@@ -41,18 +46,26 @@ typedef struct {
     double *code_mean, *code_variance; /* [rows,Q] from the encoders */
     bool *encoded;                     /* [Q] in the row in hand */
     double *precision, *shift;         /* [Q,Q], [Q] its prior */
-} separate_rows;
+    cof_timeline **timelines;          /* [latent_count]; NULL for a block with no time prior */
+    bool started;                      /* the belief's means are where the solver should start */
+} batch_state;
 
-static cof_status solve_row(const separate_rows *self, long n)
+static cof_status solve_row(const batch_state *self, long n)
 {
     const cof_static_prior *prior = &self->inference->prior;
     const long Q = self->inference->fit->model->dimension_count;
     double *mean = self->belief->mean + n * Q;
     double *density = self->belief->log_density ? &self->belief->log_density[n] : NULL;
-    if (self->inference->ensemble)
+    if (self->inference->ensemble && !self->started)
         COF_TRY(cof_ensemble_start(self->inference->ensemble, self->data, n, mean));
     cof_copy(Q * Q, prior->precision, self->precision);
     cof_copy(Q, prior->shift, self->shift);
+    double log_share = 0;
+    for (long i = 0; i < self->inference->fit->model->latent_count; i++) {
+        if (!self->timelines[i]) continue;
+        cof_timeline_cavity(self->timelines[i], n, self->precision, self->shift);
+        if (density) log_share += cof_timeline_log_share(self->timelines[i], n);
+    }
     for (long q = 0; q < Q; q++) {
         if (!self->encoded[q]) continue;
         mean[q] = self->code_mean[n * Q + q];
@@ -63,11 +76,11 @@ static cof_status solve_row(const separate_rows *self, long n)
     const cof_row_prior own = {self->precision, self->shift};
     COF_TRY(
         cof_solver_fit(self->solver, n, &own, mean, self->belief->covariance + n * Q * Q, density));
-    if (density) *density -= prior->log_mass;
+    if (density) *density += log_share - prior->log_mass;
     return COF_OK;
 }
 
-static cof_status infer_row(const separate_rows *self, long n)
+static cof_status infer_row(const batch_state *self, long n)
 {
     const cof_fit *fit = self->inference->fit;
     const long Q = fit->model->dimension_count;
@@ -88,6 +101,48 @@ static cof_status infer_row(const separate_rows *self, long n)
     return COF_OK;
 }
 
+/* Infers every row from its cavities, and smooths again, until the two agree. */
+static cof_status infer_sequences(cof_arena *arena, batch_state *self)
+{
+    const cof_fit *fit = self->inference->fit;
+    const cof_model *model = fit->model;
+    const long Q = model->dimension_count;
+    cof_ensemble *ensemble = self->inference->ensemble;
+    for (long i = 0; i < model->latent_count; i++)
+        if (model->latents[i].prior == COF_PRIOR_GP)
+            COF_TRY(cof_timeline_open(arena, fit, &model->latents[i], self->data,
+                                      &self->timelines[i]));
+    if (ensemble) COF_TRY(cof_route_starts(ensemble, self->data, self->belief->mean));
+    self->started = true;
+    for (int sweep = 1;; sweep++) {
+        for (long n = 0; n < self->data->rows; n++) COF_TRY(infer_row(self, n));
+        if (sweep == (ensemble ? MOST_CURVED_SWEEPS : MOST_SWEEPS)) return COF_OK;
+        double distance = 0;
+        for (long i = 0; i < model->latent_count; i++) {
+            if (!self->timelines[i]) continue;
+            for (long n = 0; n < self->data->rows; n++)
+                distance = fmax(distance,
+                                cof_timeline_update(self->timelines[i], n, self->belief->mean + n * Q,
+                                                    self->belief->covariance + n * Q * Q,
+                                                    sweep == 1 ? 1 : SWEEP_STEP));
+            COF_TRY(cof_timeline_smooth(self->timelines[i]));
+        }
+        if (distance < SWEEP_TOLERANCE) return COF_OK;
+    }
+}
+
+static cof_status infer_documents(const cof_fit *fit, const cof_data *data, const cof_belief *belief)
+{
+    COF_SCRATCH(scratch, fit->context);
+    const long Q = fit->model->dimension_count;
+    const cof_topic_answers answers = {belief->mean, cof_doubles(&scratch, data->rows * Q),
+                                       belief->log_density, NULL};
+    COF_TRY(cof_arena_status(&scratch));
+    COF_TRY(cof_topics_infer(fit->context, fit->model, &fit->coding, fit->archive, data, &answers));
+    for (long i = 0; i < data->rows * Q; i++) belief->covariance[i * Q + i % Q] = answers.variance[i];
+    return COF_OK;
+}
+
 cof_status cof_believe(cof_arena *arena, const cof_inference *inference, const cof_data *data,
                        bool with_density, cof_belief *belief)
 {
@@ -97,106 +152,24 @@ cof_status cof_believe(cof_arena *arena, const cof_inference *inference, const c
                            .covariance = cof_doubles(arena, data->rows * Q * Q),
                            .log_density = with_density ? cof_doubles(arena, data->rows) : NULL};
     COF_TRY(cof_arena_status(arena));
+    if (cof_model_has_topics(fit->model)) return infer_documents(fit, data, belief);
     COF_SCRATCH(scratch, fit->context);
-    separate_rows self = {.inference = inference,
+    batch_state self = {.inference = inference,
                           .data = data,
                           .belief = belief,
                           .code_mean = cof_doubles(&scratch, data->rows * Q),
                           .code_variance = cof_doubles(&scratch, data->rows * Q),
                           .encoded = COF_NEW(&scratch, bool, Q),
                           .precision = cof_doubles(&scratch, Q * Q),
-                          .shift = cof_doubles(&scratch, Q)};
+                          .shift = cof_doubles(&scratch, Q),
+.timelines = COF_NEW(&scratch, cof_timeline *, fit->model->latent_count)};
     COF_TRY(cof_solver_new(&scratch, fit, data, &self.solver));
     for (long i = 0; i < fit->model->latent_count; i++)
         if (inference->encoders[i])
             COF_TRY(fit->model->latents[i].encoder->kind->encode(
                 inference->encoders[i], fit->context, data, self.code_mean, self.code_variance));
+    if (cof_timed_latent(fit->model)) return infer_sequences(&scratch, &self);
     for (long n = 0; n < data->rows; n++) COF_TRY(infer_row(&self, n));
     return COF_OK;
 }
 
-/* variance [count] += the diagonal of W covariance W', for W [count,K]; or only the part that the
- * covariances between dimensions make. Overwrites `work` [count + K,K]. */
-static void add_latent_variance(const cof_part *part, long count, const double *W,
-                                const double *covariance, bool between, double *work,
-                                double *variance)
-{
-    const long K = part->K, Q = part->model->dimension_count;
-    const long latents = part->statement->dimension_count, *at = part->statement->dimensions;
-    double *own = work + count * K;
-    cof_fill(K * K, 0, own);
-    for (long k = 0; k < latents; k++)
-        for (long l = 0; l < latents; l++)
-            own[k * K + l] = between && k == l ? 0 : covariance[at[k] * Q + at[l]];
-    cof_gemm(COF_N, COF_N, count, K, K, 1, W, own, 0, work);
-    for (long d = 0; d < count; d++)
-        variance[d] = fmax(0, variance[d] + cof_dot(K, W + d * K, work + d * K));
-}
-
-/* Under full noise R, a row's observed cells o also tell of its gaps' noise. With
- * G = L^-1 R[o,:], y = f + G' (whitened residual) + noise of covariance R - G' G. */
-static cof_status condition_noise(const cof_fit *fit, const cof_map *map, const cof_data *data,
-                                  const cof_belief *belief, const cof_outcome *outcome)
-{
-    COF_SCRATCH(scratch, fit->context);
-    const cof_block *block = cof_part_block(&map->part, data);
-    const long Q = fit->model->dimension_count, K = map->part.K, D = map->part.D;
-    double *G = cof_doubles(&scratch, D * D), *W = cof_doubles(&scratch, D * K);
-    double *noise = cof_doubles(&scratch, D), *residual = cof_doubles(&scratch, D);
-    double *x = cof_doubles(&scratch, K), *work = cof_doubles(&scratch, (D + K) * K);
-    cof_pattern pattern;
-    long *order = NULL;
-    COF_TRY(cof_pattern_init(&scratch, map, &pattern));
-    COF_TRY(cof_pattern_order(&scratch, block, data->rows, D, &order));
-    for (long i = 0; i < data->rows; i++) {
-        const long n = order[i];
-        bool changed = false;
-        COF_TRY(cof_pattern_take(&pattern, fit->context, block->values + n * D, &changed));
-        const long count = pattern.count;
-        if (count == 0 || count == D) continue;
-        if (changed) {
-            for (long j = 0; j < count; j++)
-                cof_copy(D, map->likelihood.noise_covariance + pattern.observed[j] * D, G + j * D);
-            cof_solve_left(COF_N, count, D, pattern.L, G);
-            cof_copy(D * K, cof_map_weights(map)->loadings, W);
-            cof_gemm(COF_T, COF_N, D, K, count, -1, G, pattern.loadings, 1, W); /* W - G' L^-1 W */
-            cof_copy(D, map->likelihood.noise_variance, noise);
-            for (long j = 0; j < count * D; j++) noise[j % D] -= G[j] * G[j];
-        }
-        cof_part_arguments(&map->part, data, n, 1, belief->mean + n * Q, x);
-        cof_pattern_residual(&pattern, block->values + n * D, x, residual);
-        cof_gemv(COF_T, count, D, 1, G, residual, 1, outcome->mean + n * D);
-        if (!outcome->variance) continue;
-        cof_copy(D, noise, outcome->variance + n * D);
-        add_latent_variance(&map->part, D, W, belief->covariance + n * Q * Q, false, work,
-                            outcome->variance + n * D);
-    }
-    return COF_OK;
-}
-
-cof_status cof_belief_outcome(const cof_fit *fit, const cof_map *map, const cof_data *data,
-                              const cof_belief *belief, const cof_outcome *outcome)
-{
-    COF_SCRATCH(scratch, fit->context);
-    const long rows = data->rows, Q = fit->model->dimension_count, K = map->part.K, D = map->part.D;
-    double *marginal = cof_doubles(&scratch, rows * Q), *work = cof_doubles(&scratch, (D + K) * K);
-    double *variance = outcome->variance;
-    if (!variance && map->likelihood.family != COF_NORMAL)
-        variance = cof_doubles(&scratch, rows * D);
-    COF_TRY(cof_arena_status(&scratch));
-    for (long i = 0; i < rows * Q; i++) marginal[i] = belief->covariance[i * Q + i % Q];
-    const cof_points points = {
-        .data = data, .count = rows, .mean = belief->mean, .variance = marginal};
-    COF_TRY(cof_map_at(map, fit->context, &points, outcome->mean, variance));
-
-    const cof_linear_weights *weights = cof_map_weights(map);
-    for (long n = 0; variance && n < rows; n++) {
-        if (weights)
-            add_latent_variance(&map->part, D, weights->loadings, belief->covariance + n * Q * Q,
-                                true, work, variance + n * D);
-        cof_likelihood_moments(&map->likelihood, outcome->mean + n * D, variance + n * D);
-    }
-    if (weights && map->likelihood.noise_covariance && cof_part_block(&map->part, data)->values)
-        return condition_noise(fit, map, data, belief, outcome);
-    return COF_OK;
-}

@@ -97,16 +97,11 @@ static void decode_row(const cof_slot_coding *coding, const origin *origins, boo
     }
 }
 
-cof_status cof_decode_view(cof_arena *arena, const cof_fit *fit, const cof_decoding *decoding,
-                           cof_table *mean, cof_table *sd)
+static cof_status decode(cof_arena *arena, const cof_fit *fit, const cof_decoding *decoding,
+                         const origin *origins, long width, cof_table *mean, cof_table *sd)
 {
-    COF_SCRATCH(scratch, fit->context);
     const cof_slot_coding *coding = &fit->coding.of[decoding->view];
     const char *name = fit->model->slots[decoding->view].name;
-    origin *origins = COF_NEW(&scratch, origin, coding->columns);
-    long width = 0;
-    COF_TRY(cof_arena_status(&scratch));
-    COF_TRY(trace_columns(&scratch, fit, decoding, origins, &width));
     COF_TRY(cof_table_new(arena, name, decoding->rows, decoding->ids, width, mean));
     COF_TRY(name_columns(arena, coding, origins, decoding->probabilities, mean));
     if (sd) {
@@ -117,6 +112,30 @@ cof_status cof_decode_view(cof_arena *arena, const cof_fit *fit, const cof_decod
         decode_row(coding, origins, decoding->probabilities, n, mean->values + n * width,
                    sd ? sd->values + n * width : NULL);
     return COF_OK;
+}
+
+cof_status cof_decode_view(cof_arena *arena, const cof_fit *fit, const cof_decoding *decoding,
+                           cof_table *mean, cof_table *sd)
+{
+    COF_SCRATCH(scratch, fit->context);
+    origin *origins = COF_NEW(&scratch, origin, fit->coding.of[decoding->view].columns);
+    long width = 0;
+    COF_TRY(cof_arena_status(&scratch));
+    COF_TRY(trace_columns(&scratch, fit, decoding, origins, &width));
+    return decode(arena, fit, decoding, origins, width, mean, sd);
+}
+
+cof_status cof_decode_classes(cof_arena *arena, const cof_fit *fit, long input, const cof_data *data,
+                              const double *probability, cof_table *mean, cof_table *sd)
+{
+    COF_SCRATCH(scratch, fit->context);
+    const long C = fit->coding.of[input].levels[0].count;
+    origin *origins = COF_NEW(&scratch, origin, fit->coding.of[input].columns);
+    COF_TRY(cof_arena_status(&scratch));
+    const cof_outcome outcome = {.mean = (double *)probability};
+    const cof_decoding decoding = {input, data->rows, data->ids, NULL, true};
+    origins[0] = (origin){.outcome = &outcome, .D = C};
+    return decode(arena, fit, &decoding, origins, 1 + C, mean, sd);
 }
 
 cof_status cof_latent_table(cof_arena *arena, const cof_fit *fit, long rows, const char **ids,

@@ -2,7 +2,7 @@
 #ifndef COF_QUERY_DECODE_H
 #define COF_QUERY_DECODE_H
 
-#include "runtime/query/belief.h"
+#include "runtime/query/outcome.h"
 
 typedef struct {
     long view;
@@ -16,6 +16,10 @@ typedef struct {
  * is that of this level's indicator. `sd` may be NULL. */
 cof_status cof_decode_view(cof_arena *arena, const cof_fit *fit, const cof_decoding *decoding,
                            cof_table *mean, cof_table *sd);
+
+/* The same for an input's first column, from the probability [rows,levels] of each level. */
+cof_status cof_decode_classes(cof_arena *arena, const cof_fit *fit, long input, const cof_data *data,
+                              const double *probability, cof_table *mean, cof_table *sd);
 
 /* A table of values [rows,Q], which it keeps, with columns x.1, x.2, ... */
 cof_status cof_latent_table(cof_arena *arena, const cof_fit *fit, long rows, const char **ids,

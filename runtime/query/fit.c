@@ -2,6 +2,7 @@
 
 #include "runtime/base/linalg.h"
 #include "runtime/base/vector.h"
+#include "runtime/query/topics.h"
 
 enum { NARROW_WIDTH = 1024 };
 
@@ -37,7 +38,8 @@ cof_status cof_fit_open(cof_arena *arena, const cof_model *model, cof_archive *a
     for (long i = 0; i < model->latent_count; i++)
         COF_TRY(open_correlation(fit, &model->latents[i]));
     for (long s = 0; s < model->statement_count; s++) {
-        const cof_map_kind *kind = model->statements[s].map;
+        const cof_map_kind *kind =
+ cof_model_has_topics(model) ? &cof_topic_rates : model->statements[s].map;
         const cof_part part = cof_part_of(model, &fit->coding, s);
         if (kind) COF_TRY(kind->open(arena, &part, archive, &fit->maps[s]));
     }
@@ -102,7 +104,7 @@ static cof_status narrow_map(cof_arena *arena, cof_archive *archive, cof_map **m
     layout->column = column;
     layout->stored = stored;
     part.layout = layout;
-    return statement->map->open(arena, &part, archive, map);
+    return (*map)->kind->open(arena, &part, archive, map);
 }
 
 cof_status cof_fit_narrow(cof_arena *arena, const cof_fit *fit, cof_fit *narrow)
@@ -129,6 +131,7 @@ bool cof_map_is_linear_normal(const cof_map *map)
 
 bool cof_fit_is_curved(const cof_fit *fit)
 {
+    if (cof_model_has_topics(fit->model)) return false;
     for (long s = 0; s < fit->model->statement_count; s++) {
         const cof_map *map = fit->maps[s];
         if (map && !cof_map_weights(map) && map->part.statement->dimension_count > 0) return true;

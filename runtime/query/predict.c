@@ -4,7 +4,7 @@
 #include "runtime/query/answer.h"
 #include "runtime/query/batch.h"
 #include "runtime/query/decode.h"
-#include "runtime/query/query.h"
+#include "runtime/query/topics.h"
 
 #include <math.h>
 
@@ -71,6 +71,8 @@ cof_status cof_predict(cof_arena *arena, const cof_fit *fit, const cof_data *dat
 {
     COF_SCRATCH(scratch, fit->context);
     *prediction = (cof_prediction){0};
+    if (fit->model->slots[question->target].is_input)
+        return cof_predict_class(arena, fit, data, question, prediction);
     cof_data given;
     cof_answer answer = {
         .view = question->target, .with_variance = question->sd, .modes = question->modes};

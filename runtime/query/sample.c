@@ -1,48 +1,14 @@
 /* New rows from the prior, or from given latent points. */
-#include "runtime/base/linalg.h"
 #include "runtime/base/vector.h"
 #include "runtime/query/batch.h"
 #include "runtime/query/decode.h"
+#include "runtime/query/draw.h"
 #include "runtime/query/query.h"
 
 #include <math.h>
 #include <string.h>
 
 enum { LATENT_STREAM, NOISE_STREAM };
-
-/* A heavy-tailed variate of unit variance, from a uniform one. */
-static double draw_heavy(cof_prior prior, double u)
-{
-    if (prior == COF_PRIOR_LOGISTIC) return sqrt(3.0) / COF_PI * log(u / (1 - u));
-    return (u < 0.5 ? log(2 * u) : -log(2 - 2 * u)) / sqrt(2.0);
-}
-
-static cof_status draw_latents(const cof_fit *fit, long rows, cof_random *random, double *X)
-{
-    COF_SCRATCH(scratch, fit->context);
-    const cof_model *model = fit->model;
-    const long Q = model->dimension_count;
-    double *z = cof_doubles(&scratch, Q);
-    cof_static_prior prior;
-    COF_TRY(cof_static_prior_of(&scratch, fit, &prior));
-    for (long n = 0; n < rows; n++)
-        for (long q = 0; q < Q; q++) {
-            z[q] = cof_random_normal(random);
-            X[n * Q + q] = prior.mean[q] + cof_dot(q + 1, prior.L + q * Q, z);
-        }
-    for (long i = 0; i < model->latent_count; i++) {
-        const cof_latent *latent = &model->latents[i];
-        if (latent->prior == COF_PRIOR_FLAT)
-            cof_note(fit->context,
-                     "'%s' has a flat prior, so it is drawn from a normal with the training rows' "
-                     "means and variances",
-                     latent->name);
-        for (long n = 0; cof_prior_is_heavy(latent->prior) && n < rows; n++)
-            for (long q = latent->offset; q < latent->offset + latent->size; q++)
-                X[n * Q + q] = draw_heavy(latent->prior, cof_random_uniform(random));
-    }
-    return COF_OK;
-}
 
 static cof_status check_latent_column(cof_arena *arena, const cof_table *given, long c)
 {
@@ -156,13 +122,13 @@ cof_status cof_sample(cof_arena *arena, const cof_fit *fit, const cof_sampling *
 
     const char **ids = inputs ? inputs->ids : given ? given->ids : NULL;
     *samples = (cof_tables){rows, ids ? ids : cof_counting_names(arena, rows), 0,
-                            COF_NEW(arena, cof_table, V + 2)};
+                            COF_NEW(arena, cof_table, V + 1)};
     cof_table latent;
     COF_TRY(
         cof_latent_table(arena, fit, rows, samples->ids, cof_doubles(arena, rows * Q), &latent));
     cof_random random = cof_random_seeded(sampling->seed, LATENT_STREAM);
     COF_TRY(given ? read_latents(fit, given, &latent)
-                  : draw_latents(fit, rows, &random, latent.values));
+                  : cof_draw_latents(fit, inputs, rows, &random, latent.values));
     for (long view = 0; view < V; view++)
         if (cof_view_is_mapped(fit, view))
             COF_TRY(sample_view(arena, fit, sampling, &latent, view,

@@ -2,8 +2,7 @@
 #include "runtime/base/vector.h"
 #include "runtime/query/batch.h"
 #include "runtime/query/importance.h"
-#include "runtime/query/query.h"
-#include "runtime/query/solver.h"
+#include "runtime/query/topics.h"
 
 #include <math.h>
 
@@ -26,6 +25,7 @@ static accuracy accuracy_of(const cof_fit *fit, const cof_data *data)
         bound |= map->likelihood.family != COF_NORMAL && has_latents;
         estimate |= !cof_map_weights(map);
     }
+    if (observed && cof_model_has_topics(model)) return BOUND;
     return !observed ? EXACT : estimate ? ESTIMATE : bound ? BOUND : EXACT;
 }
 
@@ -79,24 +79,33 @@ static cof_status check_scorable(const cof_fit *fit, const cof_data *data, long 
                     name, name);
 }
 
+static cof_status score_views(const cof_fit *fit, const cof_data *data, long target, double *of_row,
+                              accuracy *kind)
+{
+    COF_TRY(check_scorable(fit, data, target));
+    *kind = accuracy_of(fit, data);
+    COF_TRY(add_densities(fit, data, 1, of_row));
+    if (target == COF_NONE) return COF_OK;
+
+    COF_SCRATCH(scratch, fit->context);
+    cof_data others; /* p(target | others) = p(all) / p(others) */
+    COF_TRY(cof_batch_of(&scratch, data, 0, data->rows, target, &others));
+    if (!cof_has_mapped_cells(fit, &others)) return COF_OK;
+    if (accuracy_of(fit, &others) != EXACT) *kind = ESTIMATE;
+    return add_densities(fit, &others, -1, of_row);
+}
+
 cof_status cof_score_rows(cof_arena *arena, const cof_fit *fit, const cof_data *data, long target,
                           cof_score *score)
 {
     static const char *const kinds[] = {"exact", "bound", "estimate"};
-    COF_TRY(check_scorable(fit, data, target));
     *score = (cof_score){.of_row = cof_doubles(arena, data->rows)};
     COF_TRY(cof_arena_status(arena));
-    accuracy kind = accuracy_of(fit, data);
-    COF_TRY(add_densities(fit, data, 1, score->of_row));
-    if (target != COF_NONE) { /* p(target | others) = p(all) / p(others) */
-        COF_SCRATCH(scratch, fit->context);
-        cof_data others;
-        COF_TRY(cof_batch_of(&scratch, data, 0, data->rows, target, &others));
-        if (cof_has_mapped_cells(fit, &others)) {
-            COF_TRY(add_densities(fit, &others, -1, score->of_row));
-            if (accuracy_of(fit, &others) != EXACT) kind = ESTIMATE;
-        }
-    }
+    accuracy kind = ESTIMATE;
+    if (target != COF_NONE && fit->model->slots[target].is_input)
+        COF_TRY(cof_score_class(fit, data, target, score->of_row));
+    else
+        COF_TRY(score_views(fit, data, target, score->of_row, &kind));
     score->kind = kinds[kind];
     score->total = cof_sum(data->rows, score->of_row);
     return COF_OK;
