@@ -110,8 +110,8 @@ static cof_status infer_sequences(cof_arena *arena, batch_state *self)
     cof_ensemble *ensemble = self->inference->ensemble;
     for (long i = 0; i < model->latent_count; i++)
         if (model->latents[i].prior == COF_PRIOR_GP)
-            COF_TRY(cof_timeline_open(arena, fit, &model->latents[i], self->data,
-                                      &self->timelines[i]));
+            COF_TRY(
+                cof_timeline_open(arena, fit, &model->latents[i], self->data, &self->timelines[i]));
     if (ensemble) COF_TRY(cof_route_starts(ensemble, self->data, self->belief->mean));
     self->started = true;
     for (int sweep = 1;; sweep++) {
@@ -121,17 +121,18 @@ static cof_status infer_sequences(cof_arena *arena, batch_state *self)
         for (long i = 0; i < model->latent_count; i++) {
             if (!self->timelines[i]) continue;
             for (long n = 0; n < self->data->rows; n++)
-                distance = fmax(distance,
-                                cof_timeline_update(self->timelines[i], n, self->belief->mean + n * Q,
-                                                    self->belief->covariance + n * Q * Q,
-                                                    sweep == 1 ? 1 : SWEEP_STEP));
+                distance = fmax(distance, cof_timeline_update(self->timelines[i], n,
+                                                              self->belief->mean + n * Q,
+                                                              self->belief->covariance + n * Q * Q,
+                                                              sweep == 1 ? 1 : SWEEP_STEP));
             COF_TRY(cof_timeline_smooth(self->timelines[i]));
         }
         if (distance < SWEEP_TOLERANCE) return COF_OK;
     }
 }
 
-static cof_status infer_documents(const cof_fit *fit, const cof_data *data, const cof_belief *belief)
+static cof_status infer_documents(const cof_fit *fit, const cof_data *data,
+                                  const cof_belief *belief)
 {
     COF_SCRATCH(scratch, fit->context);
     const long Q = fit->model->dimension_count;
@@ -139,7 +140,8 @@ static cof_status infer_documents(const cof_fit *fit, const cof_data *data, cons
                                        belief->log_density, NULL};
     COF_TRY(cof_arena_status(&scratch));
     COF_TRY(cof_topics_infer(fit->context, fit->model, &fit->coding, fit->archive, data, &answers));
-    for (long i = 0; i < data->rows * Q; i++) belief->covariance[i * Q + i % Q] = answers.variance[i];
+    for (long i = 0; i < data->rows * Q; i++)
+        belief->covariance[i * Q + i % Q] = answers.variance[i];
     return COF_OK;
 }
 
@@ -155,14 +157,14 @@ cof_status cof_believe(cof_arena *arena, const cof_inference *inference, const c
     if (cof_model_has_topics(fit->model)) return infer_documents(fit, data, belief);
     COF_SCRATCH(scratch, fit->context);
     batch_state self = {.inference = inference,
-                          .data = data,
-                          .belief = belief,
-                          .code_mean = cof_doubles(&scratch, data->rows * Q),
-                          .code_variance = cof_doubles(&scratch, data->rows * Q),
-                          .encoded = COF_NEW(&scratch, bool, Q),
-                          .precision = cof_doubles(&scratch, Q * Q),
-                          .shift = cof_doubles(&scratch, Q),
-.timelines = COF_NEW(&scratch, cof_timeline *, fit->model->latent_count)};
+                        .data = data,
+                        .belief = belief,
+                        .code_mean = cof_doubles(&scratch, data->rows * Q),
+                        .code_variance = cof_doubles(&scratch, data->rows * Q),
+                        .encoded = COF_NEW(&scratch, bool, Q),
+                        .precision = cof_doubles(&scratch, Q * Q),
+                        .shift = cof_doubles(&scratch, Q),
+                        .timelines = COF_NEW(&scratch, cof_timeline *, fit->model->latent_count)};
     COF_TRY(cof_solver_new(&scratch, fit, data, &self.solver));
     for (long i = 0; i < fit->model->latent_count; i++)
         if (inference->encoders[i])
@@ -172,4 +174,3 @@ cof_status cof_believe(cof_arena *arena, const cof_inference *inference, const c
     for (long n = 0; n < data->rows; n++) COF_TRY(infer_row(&self, n));
     return COF_OK;
 }
-

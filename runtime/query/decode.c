@@ -125,8 +125,9 @@ cof_status cof_decode_view(cof_arena *arena, const cof_fit *fit, const cof_decod
     return decode(arena, fit, decoding, origins, width, mean, sd);
 }
 
-cof_status cof_decode_classes(cof_arena *arena, const cof_fit *fit, long input, const cof_data *data,
-                              const double *probability, cof_table *mean, cof_table *sd)
+cof_status cof_decode_classes(cof_arena *arena, const cof_fit *fit, long input,
+                              const cof_data *data, const double *probability, cof_table *mean,
+                              cof_table *sd)
 {
     COF_SCRATCH(scratch, fit->context);
     const long C = fit->coding.of[input].levels[0].count;

@@ -18,8 +18,9 @@ cof_status cof_decode_view(cof_arena *arena, const cof_fit *fit, const cof_decod
                            cof_table *mean, cof_table *sd);
 
 /* The same for an input's first column, from the probability [rows,levels] of each level. */
-cof_status cof_decode_classes(cof_arena *arena, const cof_fit *fit, long input, const cof_data *data,
-                              const double *probability, cof_table *mean, cof_table *sd);
+cof_status cof_decode_classes(cof_arena *arena, const cof_fit *fit, long input,
+                              const cof_data *data, const double *probability, cof_table *mean,
+                              cof_table *sd);
 
 /* A table of values [rows,Q], which it keeps, with columns x.1, x.2, ... */
 cof_status cof_latent_table(cof_arena *arena, const cof_fit *fit, long rows, const char **ids,

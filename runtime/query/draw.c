@@ -22,8 +22,8 @@ static cof_status regular_sequence(cof_arena *arena, const cof_fit *fit, const c
     if (prior->K != 1)
         return COF_FAIL(fit->context, "'%s' depends on the input '%s'; give it, as %s=FILE",
                         prior->latent->name, name, name);
-    *sequences = (cof_sequences){1, rows, 1, COF_NEW(arena, long, 2), COF_NEW(arena, long, rows),
-                                 cof_doubles(arena, rows)};
+    *sequences = (cof_sequences){
+        1, rows, 1, COF_NEW(arena, long, 2), COF_NEW(arena, long, rows), cof_doubles(arena, rows)};
     double interval = 0;
     COF_TRY(cof_usual_interval(arena, prior, &interval));
     sequences->first[1] = rows;
@@ -32,7 +32,8 @@ static cof_status regular_sequence(cof_arena *arena, const cof_fit *fit, const c
         sequences->time[n] = (double)n * interval;
     }
     const cof_slot_coding *coding = &fit->coding.of[slot];
-    cof_note(fit->context, "the rows are one sequence, %.6g apart in '%s'; give that table for others",
+    cof_note(fit->context,
+             "the rows are one sequence, %.6g apart in '%s'; give that table for others",
              interval * coding->scale[coding->layouts[0].column[0]], name);
     return COF_OK;
 }
@@ -52,7 +53,8 @@ static cof_status draw_sequences(const cof_fit *fit, const cof_latent *latent,
     for (long s = 0; s < sequences.count; s++) {
         const long first = sequences.first[s], T = sequences.first[s + 1] - first;
         if (T == 0) continue;
-        COF_TRY(cof_time_draw(&prior, fit->context, random, T, sequences.time + first * prior.K, own));
+        COF_TRY(
+            cof_time_draw(&prior, fit->context, random, T, sequences.time + first * prior.K, own));
         for (long t = 0; t < T; t++)
             cof_copy(size, own + t * size, X + sequences.row[first + t] * Q + latent->offset);
     }
@@ -66,10 +68,11 @@ static cof_status redraw_block(const cof_fit *fit, const cof_latent *latent, con
     const long Q = fit->model->dimension_count;
     if (latent->prior == COF_PRIOR_GP) return draw_sequences(fit, latent, inputs, rows, random, X);
     if (latent->prior == COF_PRIOR_FLAT)
-        cof_note(fit->context,
-                 "'%s' has a flat prior, so it is drawn from a normal with the training rows' means "
-                 "and variances",
-                 latent->name);
+        cof_note(
+            fit->context,
+            "'%s' has a flat prior, so it is drawn from a normal with the training rows' means "
+            "and variances",
+            latent->name);
     if (latent->prior == COF_PRIOR_DIRICHLET)
         cof_note(fit->context, "each row has the topic proportions of a random training row");
     for (long n = 0; n < rows; n++) {

@@ -39,7 +39,7 @@ cof_status cof_fit_open(cof_arena *arena, const cof_model *model, cof_archive *a
         COF_TRY(open_correlation(fit, &model->latents[i]));
     for (long s = 0; s < model->statement_count; s++) {
         const cof_map_kind *kind =
- cof_model_has_topics(model) ? &cof_topic_rates : model->statements[s].map;
+            cof_model_has_topics(model) ? &cof_topic_rates : model->statements[s].map;
         const cof_part part = cof_part_of(model, &fit->coding, s);
         if (kind) COF_TRY(kind->open(arena, &part, archive, &fit->maps[s]));
     }

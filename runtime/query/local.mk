@@ -5,6 +5,7 @@ libcofactor_a_SOURCES += \
 	runtime/query/blend.c \
 	runtime/query/calibration.c \
 	runtime/query/decode.c \
+	runtime/query/draw.c \
 	runtime/query/encoded.c \
 	runtime/query/ensemble.c \
 	runtime/query/evidence.c \
@@ -13,9 +14,11 @@ libcofactor_a_SOURCES += \
 	runtime/query/importance.c \
 	runtime/query/mixture.c \
 	runtime/query/modes.c \
+	runtime/query/outcome.c \
 	runtime/query/predict.c \
 	runtime/query/prior.c \
 	runtime/query/probes.c \
+	runtime/query/route.c \
 	runtime/query/sample.c \
 	runtime/query/score.c \
 	runtime/query/select.c \
@@ -23,6 +26,8 @@ libcofactor_a_SOURCES += \
 	runtime/query/solver.c \
 	runtime/query/spread.c \
 	runtime/query/structure.c \
+	runtime/query/timeline.c \
+	runtime/query/topics.c \
 	runtime/query/tuning.c
 
 nobase_pkginclude_HEADERS += \
@@ -32,6 +37,7 @@ nobase_pkginclude_HEADERS += \
 	runtime/query/blend.h \
 	runtime/query/calibration.h \
 	runtime/query/decode.h \
+	runtime/query/draw.h \
 	runtime/query/encoded.h \
 	runtime/query/ensemble.h \
 	runtime/query/evidence.h \
@@ -40,10 +46,14 @@ nobase_pkginclude_HEADERS += \
 	runtime/query/importance.h \
 	runtime/query/mixture.h \
 	runtime/query/modes.h \
+	runtime/query/outcome.h \
 	runtime/query/prior.h \
 	runtime/query/probes.h \
 	runtime/query/query.h \
+	runtime/query/route.h \
 	runtime/query/sheet.h \
 	runtime/query/solver.h \
 	runtime/query/spread.h \
+	runtime/query/timeline.h \
+	runtime/query/topics.h \
 	runtime/query/tuning.h

@@ -2,7 +2,6 @@
 
 #include "runtime/base/vector.h"
 #include "runtime/query/batch.h"
-#include "runtime/terms/latent/time.h"
 
 #include <math.h>
 
@@ -25,8 +24,7 @@ struct cof_timeline {
     double *log_baseline;      /* [count] the same for the training rows alone */
 };
 
-/* The training rows in order of sequence, then of time. */
-static cof_status order_training(cof_arena *arena, const cof_time_fit *prior, long **order)
+cof_status cof_training_order(cof_arena *arena, const cof_time_fit *prior, long **order)
 {
     double *key = cof_doubles(arena, prior->N);
     long *by_time = COF_NEW(arena, long, prior->N);
@@ -86,7 +84,7 @@ static cof_status lay_out(cof_timeline *self, const cof_time_fit *prior, const c
 {
     COF_SCRATCH(scratch, self->fit->context);
     long *order = NULL, kept = 0;
-    COF_TRY(order_training(&scratch, prior, &order));
+    COF_TRY(cof_training_order(&scratch, prior, &order));
     for (long s = 0, from = 0, to = 0; s < fresh->count; s++, from = to) {
         while (to < prior->N && prior->sequence[order[to]] <= (double)(s + 1)) to++;
         const bool has_new = fresh->first[s + 1] > fresh->first[s];

@@ -5,6 +5,10 @@
 #define COF_QUERY_TIMELINE_H
 
 #include "runtime/query/fit.h"
+#include "runtime/terms/latent/time.h"
+
+/* order [N] lists the training rows by sequence, then by time. */
+cof_status cof_training_order(cof_arena *arena, const cof_time_fit *prior, long **order);
 
 typedef struct cof_timeline cof_timeline;
 
