@@ -49,8 +49,8 @@ static cof_status answer_batch(const cof_fit *fit, const cof_data *batch, const 
     return COF_OK;
 }
 
-static cof_status answer_by_belief(cof_inference *inference, const cof_data *data, long count,
-                                   const long *rows, cof_answer *answer)
+static cof_status answer_separately(const cof_inference *inference, const cof_data *data,
+                                    long count, const long *rows, cof_answer *answer)
 {
     const long size = cof_batch_size(inference->fit, data);
     for (long first = 0; first < count; first += size) {
@@ -65,6 +65,35 @@ static cof_status answer_by_belief(cof_inference *inference, const cof_data *dat
     return COF_OK;
 }
 
+/* Under a time prior, every row informs the listed ones. */
+static cof_status answer_together(const cof_inference *inference, const cof_data *data, long count,
+                                  const long *rows, cof_answer *answer)
+{
+    COF_SCRATCH(scratch, inference->fit->context);
+    const long Q = inference->fit->model->dimension_count;
+    cof_data batch;
+    cof_belief belief;
+    COF_TRY(cof_believe(&scratch, inference, data, false, &belief));
+    COF_TRY(cof_data_subset(&scratch, data, count, rows, &batch));
+    for (long i = 0; i < count; i++) {
+        cof_copy(Q, belief.mean + rows[i] * Q, belief.mean + i * Q);
+        cof_copy(Q * Q, belief.covariance + rows[i] * Q * Q, belief.covariance + i * Q * Q);
+    }
+    return answer_batch(inference->fit, &batch, &belief, rows, answer);
+}
+
+static bool has_gaps(const cof_fit *fit, const cof_data *data, const cof_answer *answer, long n)
+{
+    for (long s = 0; s < fit->model->statement_count; s++) {
+        if (!answer->of[s].mean) continue;
+        const cof_part *part = &fit->maps[s]->part;
+        const double *y = cof_part_block(part, data)->values;
+        if (y ? !cof_all_finite(part->D, y + n * part->D) : answer->view != COF_EVERY_VIEW)
+            return true;
+    }
+    return false;
+}
+
 cof_status cof_answer_rows(cof_arena *arena, const cof_fit *fit, const cof_data *data,
                            cof_answer *answer)
 {
@@ -73,15 +102,19 @@ cof_status cof_answer_rows(cof_arena *arena, const cof_fit *fit, const cof_data 
     COF_SCRATCH(scratch, fit->context);
     cof_inference inference;
     COF_TRY(cof_inference_open(&scratch, fit, data, &inference));
-    long *single = COF_NEW(&scratch, long, data->rows), singles = 0;
-    long *mixed = COF_NEW(&scratch, long, data->rows), mixtures = 0;
+    long *single = COF_NEW(&scratch, long, data->rows), singles = 0, mixtures = 0;
+    bool *mixed = COF_NEW(&scratch, bool, data->rows);
     COF_TRY(cof_arena_status(&scratch));
+    const bool timed = cof_timed_latent(fit->model) != NULL;
     for (long n = 0; n < data->rows; n++) {
-        if (inference.ensemble && !cof_row_is_encoded(fit, data, n))
-            mixed[mixtures++] = n;
-        else
-            single[singles++] = n;
+        if (!has_gaps(fit, data, answer, n)) continue;
+        /* A time with no observation is interpolated or forecast by the time kernel. */
+        mixed[n] = inference.ensemble && !cof_row_is_encoded(fit, data, n) &&
+                   (!timed || cof_row_is_observed(fit, data, n));
+        mixtures += mixed[n];
+        if (!mixed[n]) single[singles++] = n;
     }
-    if (mixtures) COF_TRY(cof_mixture_answer(inference.ensemble, data, mixtures, mixed, answer));
-    return answer_by_belief(&inference, data, singles, single, answer);
+    if (mixtures) COF_TRY(cof_mixture_answer(inference.ensemble, data, mixed, answer));
+    if (singles == 0) return COF_OK;
+    return (timed ? answer_together : answer_separately)(&inference, data, singles, single, answer);
 }

@@ -15,7 +15,8 @@ typedef struct {
     double *probability;     /* [rows,modes] 0 where a row has fewer candidates */
 } cof_answer;
 
-/* Fills in the results, and may lower `modes`. */
+/* Fills in the results for the rows that have gaps, and may lower `modes`. With COF_EVERY_VIEW, a
+ * view that is absent altogether does not count as a gap. */
 cof_status cof_answer_rows(cof_arena *arena, const cof_fit *fit, const cof_data *data,
                            cof_answer *answer);
 

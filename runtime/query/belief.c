@@ -2,10 +2,10 @@
 
 #include "runtime/base/vector.h"
 #include "runtime/query/batch.h"
-#include "runtime/query/route.h"
 #include "runtime/query/solver.h"
 #include "runtime/query/timeline.h"
 #include "runtime/query/topics.h"
+#include "runtime/query/weigh.h"
 #include "runtime/train/topics/infer.h"
 
 #include <math.h>
@@ -112,7 +112,7 @@ static cof_status infer_sequences(cof_arena *arena, batch_state *self)
         if (model->latents[i].prior == COF_PRIOR_GP)
             COF_TRY(
                 cof_timeline_open(arena, fit, &model->latents[i], self->data, &self->timelines[i]));
-    if (ensemble) COF_TRY(cof_route_starts(ensemble, self->data, self->belief->mean));
+    if (ensemble) COF_TRY(cof_heaviest_exemplars(ensemble, self->data, self->belief->mean));
     self->started = true;
     for (int sweep = 1;; sweep++) {
         for (long n = 0; n < self->data->rows; n++) COF_TRY(infer_row(self, n));

@@ -8,7 +8,7 @@
 
 #include <math.h>
 
-enum { MOST_STEPS = 6 };
+enum { MOST_STEPS = 6, MOST_PREDICTED = 256 };
 static const double COVERAGE = 0.9, COVERAGE_QUANTILE = 1.6448536269514722;
 
 /* Predicts held-out cells of the probes under trial settings. */
@@ -18,7 +18,9 @@ typedef struct {
     cof_sheet wanted;
     cof_blend blend;
     double *deviance;        /* [P,A] infinite for the exemplars that a probe may not use */
-    double *weight;          /* [A] */
+    double *weight;          /* [P,A] */
+    double *temperature;     /* [P] */
+    long stride;             /* only every so many probes are predicted */
     double *truth;           /* [P,W] NaN where a cell is not held out */
     double *mean, *variance; /* [P,W] */
 } trial;
@@ -34,7 +36,9 @@ static cof_status open_trial(cof_arena *arena, const cof_fit *fit, long target, 
     COF_TRY(cof_sheet_open(arena, fit, &self->ensemble.exemplars, taken, true, &self->wanted));
     const long P = probes->whole.rows, A = self->ensemble.exemplars.count, W = self->wanted.width;
     self->deviance = cof_doubles(arena, P * A);
-    self->weight = cof_doubles(arena, A);
+    self->weight = cof_doubles(arena, P * A);
+    self->temperature = cof_doubles(arena, P);
+    self->stride = (P + MOST_PREDICTED - 1) / MOST_PREDICTED;
     self->truth = cof_doubles(arena, P * W);
     self->mean = cof_doubles(arena, P * W);
     self->variance = cof_doubles(arena, P * W);
@@ -48,7 +52,29 @@ static cof_status open_trial(cof_arena *arena, const cof_fit *fit, long target, 
         double *truth = self->truth + i * W, *given = self->mean;
         cof_sheet_cells(&self->wanted, &probes->whole, i, truth);
         cof_sheet_cells(&self->wanted, &probes->given, i, given);
-        for (long j = 0; j < W; j++) truth[j] = isnan(given[j]) ? truth[j] : NAN;
+        for (long j = 0; j < W; j++)
+            truth[j] = isnan(given[j]) && i % self->stride == 0 ? truth[j] : NAN;
+    }
+    return COF_OK;
+}
+
+static cof_status weigh_probes(trial *self, const cof_tuning *tuning)
+{
+    const cof_probes *probes = self->probes;
+    const long P = probes->whole.rows, A = self->ensemble.exemplars.count;
+    const bool routed = probes->routes && tuning->straying > 0;
+    cof_copy(P * A, self->deviance, self->weight);
+    for (long i = 0; i < P; i++) {
+        self->temperature[i] = cof_temper(tuning, A, self->weight + i * A);
+        if (!routed) cof_exponentiate(A, self->weight + i * A);
+    }
+    for (long fold = 0; routed && fold < probes->folds; fold++)
+        cof_route_tune(&probes->routes[fold], tuning->straying);
+    for (long s = 0; routed && s < probes->stretch_count; s++) {
+        const long first = probes->first[s];
+        COF_TRY(cof_route_smooth(&probes->routes[probes->fold[first]], self->wanted.context,
+                                 probes->first[s + 1] - first, probes->time + first,
+                                 self->weight + first * A));
     }
     return COF_OK;
 }
@@ -59,14 +85,13 @@ static cof_status run_trial(trial *self, const cof_tuning *tuning, bool with_var
     const cof_data *given = &self->probes->given;
     const long A = self->ensemble.exemplars.count, W = self->wanted.width;
     *loss = 0;
-    for (long i = 0; i < given->rows; i++) {
+    COF_TRY(weigh_probes(self, tuning));
+    for (long i = 0; i < given->rows; i += self->stride) {
         double *mean = self->mean + i * W, square = 0;
         COF_TRY(cof_ensemble_take(&self->ensemble, given, i));
         COF_TRY(cof_sheet_focus(&self->wanted, given, i, NULL));
-        cof_copy(A, self->deviance + i * A, self->weight);
-        const double temperature = cof_temper(tuning, A, self->weight);
-        cof_blend_choose(&self->blend, A, self->weight);
-        cof_blend_condition(&self->blend, &self->ensemble, tuning->gain / temperature);
+        cof_blend_choose(&self->blend, A, self->weight + i * A);
+        cof_blend_condition(&self->blend, &self->ensemble, tuning->gain / self->temperature[i]);
         cof_blend_cells(&self->blend, &self->wanted, mean,
                         with_variance ? self->variance + i * W : NULL);
         for (long j = 0; j < W; j++)
@@ -122,19 +147,30 @@ static cof_status set_inflation(trial *self, cof_tuning *tuning)
     return COF_OK;
 }
 
+static cof_status search(trial *self, cof_tuning *tuning, double *loss)
+{
+    COF_TRY(run_trial(self, tuning, false, loss));
+    COF_TRY(descend(self, tuning, &tuning->tempering, 2, loss));
+    if (tuning->straying > 0) COF_TRY(descend(self, tuning, &tuning->straying, 2, loss));
+    COF_TRY(descend(self, tuning, &tuning->gain, 3, loss));
+    return descend(self, tuning, &tuning->tempering, 1.5, loss);
+}
+
+/* Sequences are followed only where that predicts better than taking each row by itself. */
 static cof_status calibrate_target(const cof_fit *narrow, cof_probes *probes, long target)
 {
     COF_SCRATCH(scratch, narrow->context);
     COF_TRY(cof_probes_withhold(&scratch, probes, target));
     trial self = {.probes = probes};
-    cof_tuning tuning;
-    double loss = 0;
-    COF_TRY(cof_tuning_get(narrow, target, &tuning));
+    cof_tuning routed;
+    COF_TRY(cof_tuning_get(narrow, target, &routed));
     COF_TRY(open_trial(&scratch, narrow, target, &self));
-    COF_TRY(run_trial(&self, &tuning, false, &loss));
-    COF_TRY(descend(&self, &tuning, &tuning.tempering, 2, &loss));
-    COF_TRY(descend(&self, &tuning, &tuning.gain, 3, &loss));
-    COF_TRY(descend(&self, &tuning, &tuning.tempering, 1.5, &loss));
+    cof_tuning tuning = routed;
+    tuning.straying = 0;
+    double loss = 0, routed_loss = INFINITY;
+    COF_TRY(search(&self, &tuning, &loss));
+    if (probes->routes) COF_TRY(search(&self, &routed, &routed_loss));
+    if (routed_loss < loss) tuning = routed;
     COF_TRY(set_inflation(&self, &tuning));
     cof_tuning_put(narrow, target, &tuning);
     return cof_archive_status(narrow->archive);

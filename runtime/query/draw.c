@@ -2,8 +2,7 @@
 
 #include "runtime/base/vector.h"
 #include "runtime/query/prior.h"
-#include "runtime/query/route.h"
-#include "runtime/terms/latent/time.h"
+#include "runtime/query/timeline.h"
 
 #include <math.h>
 

@@ -28,7 +28,8 @@ libcofactor_a_SOURCES += \
 	runtime/query/structure.c \
 	runtime/query/timeline.c \
 	runtime/query/topics.c \
-	runtime/query/tuning.c
+	runtime/query/tuning.c \
+	runtime/query/weigh.c
 
 nobase_pkginclude_HEADERS += \
 	runtime/query/answer.h \
@@ -56,4 +57,5 @@ nobase_pkginclude_HEADERS += \
 	runtime/query/spread.h \
 	runtime/query/timeline.h \
 	runtime/query/topics.h \
-	runtime/query/tuning.h
+	runtime/query/tuning.h \
+	runtime/query/weigh.h

@@ -2,7 +2,7 @@
 
 #include "runtime/base/vector.h"
 #include "runtime/query/modes.h"
-#include "runtime/query/tuning.h"
+#include "runtime/query/weigh.h"
 
 typedef struct {
     cof_ensemble *ensemble;
@@ -67,9 +67,9 @@ static cof_status answer_modes(mixture *self, long n, double gain)
     return COF_OK;
 }
 
-/* For the row in hand, whose exemplars have weight [A]. */
-static cof_status answer_row(mixture *self, long n, const double *weight, double temperature)
+static cof_status answer_row(void *closure, long n, const double *weight, double temperature)
 {
+    mixture *self = closure;
     const double gain = self->tuning.gain / temperature;
     COF_TRY(cof_sheet_focus(&self->wanted, self->data, n, NULL));
     cof_blend_choose(&self->blend, self->ensemble->exemplars.count, weight);
@@ -79,18 +79,11 @@ static cof_status answer_row(mixture *self, long n, const double *weight, double
     return self->answer->modes ? answer_modes(self, n, gain) : COF_OK;
 }
 
-cof_status cof_mixture_answer(cof_ensemble *ensemble, const cof_data *data, long count,
-                              const long *rows, cof_answer *answer)
+cof_status cof_mixture_answer(cof_ensemble *ensemble, const cof_data *data, const bool *wanted,
+                              cof_answer *answer)
 {
     COF_SCRATCH(scratch, ensemble->fit->context);
-    const long A = ensemble->exemplars.count;
     mixture self = {.ensemble = ensemble, .data = data, .answer = answer};
-    double *weight = cof_doubles(&scratch, A);
     COF_TRY(open_mixture(&scratch, &self));
-    for (long i = 0; i < count; i++) {
-        COF_TRY(cof_ensemble_take(ensemble, data, rows[i]));
-        cof_ensemble_deviance(ensemble, weight);
-        COF_TRY(answer_row(&self, rows[i], weight, cof_temper(&self.tuning, A, weight)));
-    }
-    return COF_OK;
+    return cof_weigh_rows(ensemble, data, &self.tuning, &(cof_visitor){answer_row, &self, wanted});
 }

@@ -5,8 +5,8 @@
 
 #include "runtime/query/answer.h"
 
-/* Fills in the listed rows of an answer whose arrays are allocated. */
-cof_status cof_mixture_answer(cof_ensemble *ensemble, const cof_data *data, long count,
-                              const long *rows, cof_answer *answer);
+/* Fills in the rows marked in wanted [rows], of an answer whose arrays are allocated. */
+cof_status cof_mixture_answer(cof_ensemble *ensemble, const cof_data *data, const bool *wanted,
+                              cof_answer *answer);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "runtime/base/vector.h"
 #include "runtime/query/batch.h"
+#include "runtime/terms/latent/sequences.h"
 
 #include <math.h>
 
@@ -25,18 +26,13 @@ static bool is_serial(const cof_fit *fit)
     return step_length(fit, 1) < 0.5 * step_length(fit, FAR);
 }
 
-cof_status cof_probes_choose(cof_arena *arena, const cof_fit *fit, const cof_data *training,
-                             cof_probes *probes)
+static cof_status choose_rows(cof_arena *arena, const cof_fit *fit, const cof_data *training,
+                              const cof_exemplars *exemplars, cof_probes *probes)
 {
-    *probes = (cof_probes){0};
     const long N = training->rows;
-    if (N < FEWEST_ROWS) return COF_OK;
-    cof_exemplars exemplars;
-    COF_TRY(cof_exemplars_load(arena, fit, &exemplars));
     const long P = cof_min(N, cof_fit_maps_inputs(fit) ? MOST_PROBES_WITH_INPUTS : MOST_PROBES);
     long *rows = COF_NEW(arena, long, P);
     probes->fold = COF_NEW(arena, long, P);
-    probes->fold_of_exemplar = COF_NEW(arena, long, exemplars.count);
     COF_TRY(cof_arena_status(arena));
     const long folds = is_serial(fit) ? RUNS : N;
     cof_random random = cof_random_seeded(0, 0);
@@ -44,9 +40,76 @@ cof_status cof_probes_choose(cof_arena *arena, const cof_fit *fit, const cof_dat
         rows[i] = i * N / P + cof_random_below(&random, (i + 1) * N / P - i * N / P);
         probes->fold[i] = rows[i] * folds / N;
     }
-    for (long a = 0; a < exemplars.count; a++)
-        probes->fold_of_exemplar[a] = exemplars.row[a] * folds / N;
+    for (long a = 0; a < exemplars->count; a++)
+        probes->fold_of_exemplar[a] = exemplars->row[a] * folds / N;
     return cof_data_subset(arena, training, P, rows, &probes->whole);
+}
+
+/* fold [N] by row. Sequences are dealt out whole, unless one of them has most of the rows. */
+static void deal_sequences(const cof_sequences *sequences, long N, long *fold)
+{
+    const bool whole = 3 * sequences->longest <= 2 * N;
+    for (long s = 0; s < sequences->count; s++)
+        for (long i = sequences->first[s]; i < sequences->first[s + 1]; i++)
+            fold[sequences->row[i]] = whole ? s % RUNS : i * RUNS / N;
+}
+
+static cof_status open_routes(cof_arena *arena, const cof_fit *fit, const cof_exemplars *exemplars,
+                              cof_probes *probes)
+{
+    bool *barred = COF_NEW(arena, bool, exemplars->count);
+    probes->folds = RUNS;
+    probes->routes = COF_NEW(arena, cof_route, RUNS);
+    COF_TRY(cof_arena_status(arena));
+    for (long fold = 0; fold < RUNS; fold++) {
+        for (long a = 0; a < exemplars->count; a++) barred[a] = probes->fold_of_exemplar[a] == fold;
+        COF_TRY(cof_route_open(arena, fit, exemplars, barred, &probes->routes[fold]));
+    }
+    return COF_OK;
+}
+
+/* The probes are the first rows of each fold. */
+static cof_status choose_stretches(cof_arena *arena, const cof_fit *fit, const cof_data *training,
+                                   const cof_exemplars *exemplars, cof_probes *probes)
+{
+    const long N = training->rows;
+    const long most = cof_fit_maps_inputs(fit) ? MOST_PROBES_WITH_INPUTS / 2 : MOST_PROBES;
+    long *fold = COF_NEW(arena, long, N), *rows = COF_NEW(arena, long, RUNS *most);
+    probes->fold = COF_NEW(arena, long, RUNS *most);
+    probes->first = COF_NEW(arena, long, RUNS *most + 1);
+    probes->time = cof_doubles(arena, RUNS * most);
+    cof_sequences sequences;
+    COF_TRY(cof_sequences_find(arena, cof_routed_latent(fit), training, &sequences));
+    deal_sequences(&sequences, N, fold);
+    long taken[RUNS] = {0}, P = 0;
+    for (long s = 0; s < sequences.count; s++)
+        for (long i = sequences.first[s]; i < sequences.first[s + 1]; i++) {
+            const long n = sequences.row[i];
+            if (taken[fold[n]]++ >= most) continue;
+            if (i == sequences.first[s] || fold[n] != fold[sequences.row[i - 1]])
+                probes->first[probes->stretch_count++] = P;
+            probes->fold[P] = fold[n];
+            probes->time[P] = sequences.time[i];
+            rows[P++] = n;
+        }
+    probes->first[probes->stretch_count] = P;
+    for (long a = 0; a < exemplars->count; a++)
+        probes->fold_of_exemplar[a] = fold[exemplars->row[a]];
+    COF_TRY(open_routes(arena, fit, exemplars, probes));
+    return cof_data_subset(arena, training, P, rows, &probes->whole);
+}
+
+cof_status cof_probes_choose(cof_arena *arena, const cof_fit *fit, const cof_data *training,
+                             cof_probes *probes)
+{
+    *probes = (cof_probes){0};
+    if (training->rows < FEWEST_ROWS) return COF_OK;
+    cof_exemplars exemplars;
+    COF_TRY(cof_exemplars_load(arena, fit, &exemplars));
+    probes->fold_of_exemplar = COF_NEW(arena, long, exemplars.count);
+    COF_TRY(cof_arena_status(arena));
+    return (cof_routed_latent(fit) ? choose_stretches : choose_rows)(arena, fit, training,
+                                                                     &exemplars, probes);
 }
 
 /* The indicators of one table column go together. */

@@ -2,16 +2,23 @@
 #ifndef COF_QUERY_PROBES_H
 #define COF_QUERY_PROBES_H
 
-#include "runtime/query/exemplars.h"
+#include "runtime/query/route.h"
 
 /* A probe may not use the exemplars of its own fold. Each row is a fold of its own, unless rows
  * resemble their neighbours, as frames do: a new row would have no such neighbours, so folds are
- * then long runs. */
+ * then long runs, or whole sequences. */
 typedef struct {
     cof_data whole;         /* P rows; none if there are too few to calibrate with */
     cof_data given;         /* the same without the cells that are to be predicted */
     long *fold;             /* [P] */
     long *fold_of_exemplar; /* [A] */
+
+    /* If the fit has routes, the probes are stretches of sequences, in order of time. */
+    long stretch_count;
+    long *first;       /* [stretch_count + 1] the probes of each */
+    double *time;      /* [P] */
+    cof_route *routes; /* [folds] that avoid each fold */
+    long folds;
 } cof_probes;
 
 cof_status cof_probes_choose(cof_arena *arena, const cof_fit *fit, const cof_data *training,

@@ -1,14 +1,35 @@
-/* Sequences under curved maps. */
+/* A sequence as a route through the exemplars: a hidden Markov chain whose state moves as the
+ * training rows did. Neighbouring frames then settle which mode each frame is in. */
 #ifndef COF_QUERY_ROUTE_H
 #define COF_QUERY_ROUTE_H
 
-#include "runtime/query/ensemble.h"
-#include "runtime/terms/latent/time.h"
+#include "runtime/query/exemplars.h"
 
-/* Sets mean [rows,Q] to where each row's inference should start. */
-cof_status cof_route_starts(cof_ensemble *ensemble, const cof_data *data, double *mean);
+/* The block whose time orders a route, or NULL: the fit must be curved, and time one column. */
+const cof_latent *cof_routed_latent(const cof_fit *fit);
 
-/* The median time between neighbouring training rows of a sequence; 1 if there are none. */
-cof_status cof_usual_interval(cof_arena *arena, const cof_time_fit *prior, double *interval);
+/* Writes the exemplars' velocities and the usual interval between training rows to the fit. */
+cof_status cof_route_prepare(const cof_fit *fit);
+
+/* One step takes the usual interval. Exemplar a leads to those that are nearest to it after it has
+ * moved half a step on and they half a step back. */
+typedef struct {
+    long A, near;
+    double interval;
+    int *next;           /* [A,near] */
+    double *gap;         /* [A,near] squared distances, in units of a usual step */
+    double *probability; /* [A,near] */
+} cof_route;
+
+/* It leads to no exemplar that is marked in barred [A], which may be NULL. */
+cof_status cof_route_open(cof_arena *arena, const cof_fit *fit, const cof_exemplars *exemplars,
+                          const bool *barred, cof_route *route);
+
+/* Sets the probabilities: a step strays with this variance, in the units of `gap`. */
+void cof_route_tune(cof_route *route, double straying);
+
+/* Replaces the log weights [T,A] of T rows, at times [T] in order, by their weights given all. */
+cof_status cof_route_smooth(const cof_route *route, cof_context *context, long T,
+                            const double *time, double *weight);
 
 #endif

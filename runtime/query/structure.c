@@ -2,6 +2,7 @@
 #include "runtime/base/vector.h"
 #include "runtime/query/calibration.h"
 #include "runtime/query/query.h"
+#include "runtime/query/route.h"
 #include "runtime/query/spread.h"
 
 #include <math.h>
@@ -136,6 +137,7 @@ cof_status cof_fit_complete(const cof_fit *fit, const cof_data *training, uint64
     }
     COF_TRY(cof_exemplars_choose(fit, training, seed));
     COF_TRY(measure_views(fit));
+    COF_TRY(cof_route_prepare(fit));
     return calibrate ? cof_calibrate(fit, training) : COF_OK;
 }
 

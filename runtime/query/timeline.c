@@ -38,6 +38,20 @@ cof_status cof_training_order(cof_arena *arena, const cof_time_fit *prior, long 
     return COF_OK;
 }
 
+cof_status cof_usual_interval(cof_arena *arena, const cof_time_fit *prior, double *interval)
+{
+    double *gap = cof_doubles(arena, prior->N);
+    long *order = NULL, count = 0;
+    COF_TRY(cof_training_order(arena, prior, &order));
+    for (long i = 1; i < prior->N; i++) {
+        gap[count] = prior->time[order[i] * prior->K] - prior->time[order[i - 1] * prior->K];
+        count += gap[count] > 0 && prior->sequence[order[i]] == prior->sequence[order[i - 1]];
+    }
+    cof_sort_order(count, gap, order);
+    *interval = count ? gap[order[count / 2]] : 1;
+    return COF_OK;
+}
+
 /* Whether a new row with cells, from the sequence's place `from` on, is at this very time. */
 static bool is_replaced(const cof_timeline *self, const cof_sequences *fresh, long from, long end,
                         const double *time)

@@ -10,6 +10,9 @@
 /* order [N] lists the training rows by sequence, then by time. */
 cof_status cof_training_order(cof_arena *arena, const cof_time_fit *prior, long **order);
 
+/* The median time between neighbouring training rows of a sequence; 1 if there are none. */
+cof_status cof_usual_interval(cof_arena *arena, const cof_time_fit *prior, double *interval);
+
 typedef struct cof_timeline cof_timeline;
 
 /* Every site starts empty. */

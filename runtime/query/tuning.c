@@ -11,7 +11,8 @@ static const struct {
     double otherwise;
 } settings[] = {{"tempering", offsetof(cof_tuning, tempering), 0.25},
                 {"gain", offsetof(cof_tuning, gain), 1},
-                {"inflation", offsetof(cof_tuning, inflation), 1}};
+                {"inflation", offsetof(cof_tuning, inflation), 1},
+                {"straying", offsetof(cof_tuning, straying), 0.5}};
 
 static cof_folder folder_of(const cof_fit *fit, long target)
 {
@@ -48,9 +49,11 @@ double cof_temper(const cof_tuning *tuning, long A, double *deviance)
     double least = INFINITY;
     for (long a = 0; a < A; a++) least = deviance[a] < least ? deviance[a] : least;
     const double temperature = 1 + tuning->tempering * least, rate = 0.5 / temperature;
-    for (long a = 0; a < A; a++) {
-        const double shortfall = rate * (deviance[a] - least);
-        deviance[a] = shortfall < 16 ? exp(-shortfall) : 0;
-    }
+    for (long a = 0; a < A; a++) deviance[a] = rate * (least - deviance[a]);
     return temperature;
+}
+
+void cof_exponentiate(long A, double *weight)
+{
+    for (long a = 0; a < A; a++) weight[a] = weight[a] > -16 ? exp(weight[a]) : 0;
 }
