@@ -1,0 +1,1 @@
+"""Cofactor's speed, as ratios to its peers on the same data and cores."""

@@ -1,0 +1,109 @@
+"""Running a trainer or a peer, and what is measured of it."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import h5py
+
+
+@dataclass
+class Run:
+    who: str
+    seconds: float
+    megabytes: float = 0.0
+    quality: float | None = None
+    trace: list[tuple[float, float]] = field(default_factory=list)  # seconds, best objective
+    evaluations: int = 0
+
+    def reaching(self, objective: float) -> "Run":
+        """The same run, timed to the moment that it reached the objective, if it did."""
+        seconds = next((at for at, value in self.trace if value >= objective), float("inf"))
+        return Run(self.who, seconds, self.megabytes, self.quality, self.trace, self.evaluations)
+
+
+@dataclass
+class Row:
+    case: str
+    target: str
+    ours: Run
+    peers: list[Run]
+    compile_seconds: float = 0.0
+
+    @property
+    def fastest(self) -> Run:
+        return min(self.peers, key=lambda run: run.seconds)
+
+
+def execute(who: str, *command: str | Path) -> Run:
+    """The whole life of a process. GNU time starts it, so that it inherits none of our memory."""
+    began = time.perf_counter()
+    done = subprocess.run(
+        ["/usr/bin/time", "--format=%M", *command], capture_output=True, text=True, check=False
+    )
+    seconds = time.perf_counter() - began
+    if done.returncode != 0:
+        sys.exit(f"{who} failed:\n{done.stderr}")
+    return Run(who, seconds, int(done.stderr.split()[-1]) / 1000)
+
+
+@dataclass
+class Bench:
+    data: Path
+    work: Path
+
+    def peer(self, module: str, job: str, **arguments: object) -> Run:
+        """The peer times itself, which leaves out its imports and its reading."""
+        result = self.work / "peer.json"
+        call = json.dumps(arguments, default=os.fspath)
+        own = Path(sys.prefix).parent / module / "bin" / "python"
+        python = own if own.exists() else sys.executable
+        whole = execute(module, python, "-m", "bench.peers", module, job, call, result)
+        run = Run(**json.loads(result.read_text()))
+        run.megabytes = whole.megabytes
+        return run
+
+    def trainer(self, model: str, views: dict[str, Path], *options: str) -> "Trainer":
+        path = self.work / "trainer"
+        names = ",".join(views)
+        built = execute("cofactor", "cofactor", "build", model, "--views", names, "-o", path, *options)
+        tables = [f"{name}={table}" for name, table in views.items()]
+        return Trainer(path, tables, self.work / "fit.h5", built.seconds)
+
+
+@dataclass
+class Trainer:
+    path: Path
+    tables: list[str]
+    fit_file: Path
+    compile_seconds: float
+
+    def run(self, *arguments: str | Path) -> Run:
+        return execute("Cofactor", self.path, *arguments)
+
+    def fit(self, *options: str, repeats: int = 1) -> Run:
+        """The median of `repeats` fits, each from the process's start to its exit."""
+        runs = [self.run("fit", *self.tables, "-o", self.fit_file, *options) for _ in range(repeats)]
+        run = sorted(runs, key=lambda each: each.seconds)[repeats // 2]
+        with h5py.File(self.fit_file) as fit:
+            trace = fit["trace"][()]
+        run.trace = [(float(at), float(value)) for at, _, value in trace]
+        run.quality = self.summary()["objective"]["value"]
+        run.evaluations = int(trace[-1, 1])
+        return run
+
+    def evaluation(self, *options: str) -> Run:
+        """The mean time of an evaluation over a short fit, with the optimiser's share."""
+        run = self.fit("--iterations", "20", *options)
+        with h5py.File(self.fit_file) as fit:
+            first, last = fit["trace"][0], fit["trace"][-2]
+        return Run(run.who, float((last[0] - first[0]) / (last[1] - first[1])), run.megabytes)
+
+    def summary(self) -> Any:
+        with h5py.File(self.fit_file) as fit:
+            return json.loads(fit["summary"][()])
