@@ -16,6 +16,7 @@ libcompiler_a_SOURCES =
 
 bin_PROGRAMS =
 cofactor_SOURCES =
+check_LIBRARIES =
 check_PROGRAMS =
 dist_check_SCRIPTS =
 BUILT_SOURCES =
@@ -52,6 +53,7 @@ include tests/compiler/local.mk
 include tests/data/local.mk
 include tests/docs/local.mk
 include tests/driver/local.mk
+include tests/fuzz/local.mk
 include tests/gp/local.mk
 include tests/gradient/local.mk
 include tests/likelihood/local.mk

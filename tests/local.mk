@@ -7,7 +7,7 @@ SH_LOG_COMPILER = bash
 AM_TESTS_ENVIRONMENT = export top_srcdir='$(abs_top_srcdir)' top_builddir='$(abs_top_builddir)' \
 	XDG_CACHE_HOME='$(abs_top_builddir)/tests/cache' OMP_WAIT_POLICY=passive;
 
-check_LIBRARIES = tests/libsupport.a
+check_LIBRARIES += tests/libsupport.a
 tests_libsupport_a_SOURCES = tests/support/support.c tests/support/support.h \
 	tests/support/gradient.c tests/support/gradient.h
 EXTRA_DIST += tests/support/cli.sh
