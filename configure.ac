@@ -32,13 +32,16 @@ AC_DEFUN([COF_IF_LINKS], [
   AC_MSG_RESULT([$cof_links])
   AS_IF([test $cof_links = yes], [$4], [$5])])
 
-# A shared HDF5 may load some thirty other libraries, which takes longer than a small fit.
-AC_ARG_ENABLE([static-hdf5],
-              [AS_HELP_STRING([--disable-static-hdf5], [always link the shared HDF5 library])])
-AS_IF([test "$enable_static_hdf5" != no], [
+# The shared HDF5 and LAPACKE load some thirty other libraries, which takes longer than a small fit.
+AC_ARG_ENABLE([archives],
+              [AS_HELP_STRING([--disable-archives], [always link HDF5 and LAPACKE as shared libraries])])
+AS_IF([test "$enable_archives" != no], [
   hdf5_archive="`$PKG_CONFIG --libs-only-L hdf5` -l:libhdf5.a -lsz -lz -ldl -lm"
   COF_IF_LINKS([whether HDF5 links statically], [$hdf5_archive], [H5Fopen],
-               [HDF5_LIBS=$hdf5_archive])])
+               [HDF5_LIBS=$hdf5_archive])
+  lapacke_archive="`$PKG_CONFIG --libs-only-L lapacke` -l:liblapacke.a `$PKG_CONFIG --libs openblas`"
+  COF_IF_LINKS([whether LAPACKE links statically], [$lapacke_archive], [LAPACKE_dsyevr],
+               [BLAS_LIBS=$lapacke_archive])])
 
 AC_ARG_VAR([STATIC_LIBS], [further libraries that `cofactor build --static' must name])
 AS_IF([test -z "$STATIC_LIBS"], [
