@@ -3,7 +3,9 @@ nodist_tests_trainer_api_test_SOURCES = tests/trainer/curved.model.c tests/train
 tests_trainer_api_test_SOURCES = tests/trainer/api_test.c
 
 dist_check_SCRIPTS += \
+	tests/trainer/degenerate.sh \
 	tests/trainer/example.sh \
+	tests/trainer/faults.sh \
 	tests/trainer/verbs.sh
 
 EXTRA_DIST += \

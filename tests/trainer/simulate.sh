@@ -1,6 +1,9 @@
 # shellcheck shell=bash
 # Simulated tables for the trainer's tests.
 
+# shellcheck disable=SC2034
+small_gp="mrd(k=5,inducing=15)"
+
 # simulate FOLDER ROWS [SEED [NOISE [COLUMNS_A [COLUMNS_B]]]]: writes a.csv and b.csv, which are
 # linear in one shared factor and one private factor each. The loadings do not depend on SEED.
 # The generator is Park and Miller's, so every awk gives the same tables.
