@@ -139,7 +139,7 @@ static cof_status infer_documents(const cof_fit *fit, const cof_data *data,
     const cof_topic_answers answers = {belief->mean, cof_doubles(&scratch, data->rows * Q),
                                        belief->log_density, NULL};
     COF_TRY(cof_arena_status(&scratch));
-    COF_TRY(cof_topics_infer(fit->context, fit->model, &fit->coding, fit->archive, data, &answers));
+    COF_TRY(cof_topics_infer(fit->context, fit->model, fit->archive, data, &answers));
     for (long i = 0; i < data->rows * Q; i++)
         belief->covariance[i * Q + i % Q] = answers.variance[i];
     return COF_OK;

@@ -128,7 +128,7 @@ cof_status cof_sample(cof_arena *arena, const cof_fit *fit, const cof_sampling *
         cof_latent_table(arena, fit, rows, samples->ids, cof_doubles(arena, rows * Q), &latent));
     cof_random random = cof_random_seeded(sampling->seed, LATENT_STREAM);
     COF_TRY(given ? read_latents(fit, given, &latent)
-                  : cof_draw_latents(fit, inputs, rows, &random, latent.values));
+                  : cof_draw_from_prior(fit, inputs, rows, &random, latent.values));
     for (long view = 0; view < V; view++)
         if (cof_view_is_mapped(fit, view))
             COF_TRY(sample_view(arena, fit, sampling, &latent, view,

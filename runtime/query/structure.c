@@ -4,6 +4,7 @@
 #include "runtime/query/query.h"
 #include "runtime/query/route.h"
 #include "runtime/query/spread.h"
+#include "runtime/query/topics.h"
 
 #include <math.h>
 
@@ -152,6 +153,21 @@ static void assign_roles(long Q, double threshold, cof_structure *structure)
     }
 }
 
+/* Factorised topics are shared by the classes or private to one, whatever views they serve. */
+static cof_status assign_class_roles(const cof_fit *fit, cof_structure *structure)
+{
+    if (!cof_model_has_topics(fit->model) || fit->model->statements[0].factorise == COF_NONE)
+        return COF_OK;
+    const long Q = fit->model->dimension_count;
+    const cof_folder folder = cof_latent_folder(fit->model->latents, fit->archive);
+    const double *owner = NULL;
+    COF_TRY(cof_get(&folder, "owner", COF_VECTOR(Q), &owner));
+    for (long q = 0; q < Q; q++)
+        if (structure->role[q] != COF_OFF)
+            structure->role[q] = owner[q] > 0 ? COF_PRIVATE : COF_SHARED;
+    return COF_OK;
+}
+
 /* Total indices need not add up, so what the view explains is divided in proportion to them. */
 static void split_variance(long Q, long view, double inputs, cof_structure *structure)
 {
@@ -188,6 +204,7 @@ cof_status cof_fit_structure(cof_arena *arena, const cof_fit *fit, double thresh
         for (long q = 0; q < Q; q++) structure->relevance[q * V + v] = relevance[q];
     }
     assign_roles(Q, threshold, structure);
+    COF_TRY(assign_class_roles(fit, structure));
     for (long v = 0; v < V; v++) split_variance(Q, v, inputs[v], structure);
     return COF_OK;
 }

@@ -59,7 +59,7 @@ static cof_status infer_classes(cof_arena *arena, const cof_fit *fit, const cof_
     *probability = cof_doubles(arena, data->rows * fit->coding.of[target].levels[0].count);
     COF_TRY(cof_batch_of(arena, data, 0, data->rows, target, &given));
     const cof_topic_answers answers = {.class_probability = *probability};
-    return cof_topics_infer(fit->context, fit->model, &fit->coding, fit->archive, &given, &answers);
+    return cof_topics_infer(fit->context, fit->model, fit->archive, &given, &answers);
 }
 
 /* Each level is a mode. */

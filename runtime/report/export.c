@@ -33,22 +33,6 @@ static cof_status write_latents(const cof_findings *findings, const char *folder
     return write_table(fit->context, folder, table);
 }
 
-/* The centre and scale of a part's argument k, which are 0 and 1 for a latent dimension. */
-static void argument_coding(const cof_part *part, long k, double *center, double *scale)
-{
-    *center = 0;
-    *scale = 1;
-    k -= part->statement->dimension_count;
-    for (long i = 0; k >= 0; i++) {
-        const cof_slot_coding *input = &part->coding->of[part->statement->inputs[i]];
-        if (k < input->layouts[0].width) {
-            *center = input->center[input->layouts[0].column[k]];
-            *scale = input->scale[input->layouts[0].column[k]];
-        }
-        k -= input->layouts[0].width;
-    }
-}
-
 enum { INTERCEPT, NOISE, PER_COLUMN };
 
 /* A view's tables, each with a row for every modelled column. */
@@ -71,7 +55,7 @@ static void fill_linear(const cof_map *map, const char **arguments, long first, 
     for (long k = 0; k < part->K; k++) {
         const long place = cof_index_find(&tables->arguments, arguments[k]);
         double center = 0, scale = 1;
-        argument_coding(part, k, &center, &scale);
+        cof_part_argument_coding(part, k, &center, &scale);
         for (long d = 0; d < part->D; d++) {
             const double loading =
                 weights->loadings[d * part->K + k] * coding->scale[part->layout->column[d]] / scale;

@@ -2,15 +2,19 @@ libcofactor_a_SOURCES += \
 	runtime/report/charts.c \
 	runtime/report/diagram.c \
 	runtime/report/effects.c \
+	runtime/report/estimates.c \
 	runtime/report/export.c \
+	runtime/report/factors.c \
 	runtime/report/findings.c \
 	runtime/report/grid.c \
 	runtime/report/html.c \
 	runtime/report/overview.c \
 	runtime/report/page.c \
 	runtime/report/scatter.c \
+	runtime/report/statistics.c \
 	runtime/report/summary.c \
 	runtime/report/svg.c \
+	runtime/report/topics.c \
 	runtime/report/weights.c
 
 nobase_pkginclude_HEADERS += \

@@ -17,6 +17,12 @@ static long count_role(const cof_findings *findings, cof_role role)
     return count;
 }
 
+const char *cof_part_title(cof_arena *arena, const cof_part *part)
+{
+    if (part->model->slots[part->statement->view].cut_count == 1) return part->view;
+    return cof_format(arena, "%s.%ld", part->view, part->statement->cut + 1);
+}
+
 const char *cof_roles_sentence(const cof_findings *findings)
 {
     const long Q = findings->fit->model->dimension_count;

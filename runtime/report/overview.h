@@ -14,6 +14,14 @@ cof_section cof_describe_run, cof_describe_dimensions, cof_describe_views;
 /* Raw kernel weights, which are also added to the JSON of the dimensions. */
 cof_section cof_describe_kernels;
 
+/* What only some fits have: fit indices; estimates with standard errors or inclusion
+ * probabilities; factor correlations and stability; topics. */
+cof_section cof_describe_statistics, cof_describe_estimates, cof_describe_factors,
+    cof_describe_topics;
+
+/* The view's name, with the statement's number if the view has several; NULL if memory runs out. */
+const char *cof_part_title(cof_arena *arena, const cof_part *part);
+
 /* Sentences such as "2 shared, 3 private and 5 off"; NULL if memory runs out. */
 const char *cof_roles_sentence(const cof_findings *findings);
 const char *cof_rows_sentence(const cof_findings *findings);

@@ -32,9 +32,7 @@ static cof_status read_weights(cof_findings *findings, long s, weighting *all, l
     const cof_part part = cof_part_of(fit->model, &fit->coding, s);
     const cof_statement *statement = part.statement;
     const cof_folder folder = cof_part_folder(&part, fit->archive);
-    const char *view = fit->model->slots[statement->view].cut_count == 1
-                           ? part.view
-                           : cof_format(findings->arena, "%s.%ld", part.view, statement->cut + 1);
+    const char *view = cof_part_title(findings->arena, &part);
     const char **arguments = cof_part_argument_names(&part, findings->arena);
     COF_TRY(cof_arena_status(findings->arena));
     for (long f = 0; f < statement->kernel->factor_count; f++) {

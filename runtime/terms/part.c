@@ -170,3 +170,18 @@ cof_status cof_latents_get(const cof_model *model, cof_arena *arena, cof_archive
     }
     return COF_OK;
 }
+
+void cof_part_argument_coding(const cof_part *part, long k, double *center, double *scale)
+{
+    *center = 0;
+    *scale = 1;
+    k -= part->statement->dimension_count;
+    for (long i = 0; k >= 0; i++) {
+        const cof_slot_coding *input = &part->coding->of[part->statement->inputs[i]];
+        if (k < input->layouts[0].width) {
+            *center = input->center[input->layouts[0].column[k]];
+            *scale = input->scale[input->layouts[0].column[k]];
+        }
+        k -= input->layouts[0].width;
+    }
+}

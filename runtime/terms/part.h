@@ -44,6 +44,9 @@ const char *cof_dimension_name(const cof_model *model, cof_arena *arena, long di
 /* The names of the K arguments; NULL if memory runs out. */
 const char **cof_part_argument_names(const cof_part *part, cof_arena *arena);
 
+/* The centre and scale of a part's argument k, which are 0 and 1 for a latent dimension. */
+void cof_part_argument_coding(const cof_part *part, long k, double *center, double *scale);
+
 /* The moments [N,Q] of all blocks, to and from "latents/NAME/mean" and "variance".
  * A NULL variance is stored as zeros. */
 void cof_latents_put(const cof_model *model, cof_archive *fit, long N, const double *mean,

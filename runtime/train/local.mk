@@ -1,8 +1,10 @@
 libcofactor_a_SOURCES += \
 	runtime/train/facts.c \
+	runtime/train/regression.c \
 	runtime/train/run.c
 
 nobase_pkginclude_HEADERS += \
 	runtime/train/engine.h \
 	runtime/train/facts.h \
+	runtime/train/regression.h \
 	runtime/train/run.h

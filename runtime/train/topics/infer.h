@@ -3,7 +3,7 @@
 #ifndef COF_TRAIN_TOPICS_INFER_H
 #define COF_TRAIN_TOPICS_INFER_H
 
-#include "runtime/terms/part.h"
+#include "runtime/train/topics/corpus.h"
 
 /* Any member may be NULL. */
 typedef struct {
@@ -13,7 +13,12 @@ typedef struct {
 } cof_topic_answers;
 
 /* A row's class is conditioned on where `rows` give it, and inferred elsewhere. */
-cof_status cof_topics_infer(cof_context *context, const cof_model *model, const cof_coding *coding,
-                            cof_archive *fit, const cof_data *rows, const cof_topic_answers *out);
+cof_status cof_topics_infer(cof_context *context, const cof_model *model, cof_archive *fit,
+                            const cof_data *rows, const cof_topic_answers *out);
+
+/* The same for a corpus, whose rows' classes are group [N], or unknown if that is NULL. */
+cof_status cof_topics_infer_corpus(cof_context *context, const cof_corpus *corpus,
+                                   const long *group, cof_archive *fit,
+                                   const cof_topic_answers *out);
 
 #endif

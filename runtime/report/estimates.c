@@ -1,0 +1,161 @@
+/* Single loadings, in the data's units: with standard errors where they were fitted by maximum
+ * likelihood, and with inclusion probabilities under a sparse prior. */
+#include "runtime/base/vector.h"
+#include "runtime/report/overview.h"
+
+#include <math.h>
+
+enum { MOST_LISTED = 5000 }; /* more loadings than this are left to `export` */
+enum { ON, ESTIMATE, ERROR, Z, STANDARDISED, STANDARDISED_ERROR, COLUMNS };
+static const char *const headings[COLUMNS] = {"on", "estimate",     "se",
+                                              "z",  "standardised", "standardised_se"};
+
+/* An array of the part with a row for each stored column; NULL if the fit lacks it. A standard
+ * error that does not exist is NaN. */
+static cof_status optional(const cof_fit *fit, const cof_part *part, const char *name, long width,
+                           const double **values)
+{
+    const cof_folder folder = cof_part_folder(part, fit->archive);
+    const long D = part->layout->stored_width;
+    cof_shape shape = width > 0 ? COF_MATRIX(D, width) : COF_VECTOR(D);
+    *values = NULL;
+    return cof_find(&folder, name) ? cof_get_sized(&folder, name, &shape, values) : COF_OK;
+}
+
+static double entry(const double *values, long at) { return values ? values[at] : NAN; }
+
+static double *add_row(cof_table *table, const char *column, const char *on, double estimate,
+                       double error)
+{
+    const long n = table->rows++;
+    double *row = table->values + n * COLUMNS;
+    table->ids[n] = column;
+    table->levels[ON].names[n] = on;
+    cof_copy(COLUMNS, (double[]){(double)n, estimate, error, estimate / error, NAN, NAN}, row);
+    return row;
+}
+
+static cof_status add_loadings(cof_findings *findings, const cof_map *map, cof_table *table)
+{
+    const cof_part *part = &map->part;
+    const double *errors = NULL, *standardised = NULL, *its_errors = NULL;
+    const double *scale = part->coding->of[part->statement->view].scale;
+    const char **arguments = cof_part_argument_names(part, findings->arena);
+    COF_TRY(cof_arena_status(findings->arena));
+    COF_TRY(optional(findings->fit, part, "loadings_se", part->K, &errors));
+    COF_TRY(optional(findings->fit, part, "standardised_loadings", part->K, &standardised));
+    COF_TRY(optional(findings->fit, part, "standardised_loadings_se", part->K, &its_errors));
+    for (long k = 0; k < part->K; k++) {
+        double center = 0, own_scale = 1;
+        cof_part_argument_coding(part, k, &center, &own_scale);
+        for (long d = 0; d < part->D; d++) {
+            const double unit = scale[part->layout->column[d]] / own_scale;
+            const long at = part->layout->stored[d] * part->K + k;
+            double *row = add_row(table, part->layout->names[d], arguments[k],
+                                  unit * cof_map_weights(map)->loadings[d * part->K + k],
+                                  unit * entry(errors, at));
+            row[STANDARDISED] = entry(standardised, at);
+            row[STANDARDISED_ERROR] = entry(its_errors, at);
+        }
+    }
+    return COF_OK;
+}
+
+static cof_status add_noise(cof_findings *findings, const cof_map *map, cof_table *table)
+{
+    const cof_part *part = &map->part;
+    const double *errors = NULL, *scale = part->coding->of[part->statement->view].scale;
+    COF_TRY(optional(findings->fit, part, "noise_variance_se", 0, &errors));
+    for (long d = 0; d < part->D; d++) {
+        const double unit = cof_square(scale[part->layout->column[d]]);
+        add_row(table, part->layout->names[d], "noise variance",
+                unit * map->likelihood.noise_variance[d],
+                unit * entry(errors, part->layout->stored[d]));
+    }
+    return COF_OK;
+}
+
+static void add_json(const cof_findings *findings, const char *view, const cof_table *table)
+{
+    json_t *list = json_array();
+    for (long n = 0; n < table->rows; n++) {
+        json_t *row = json_pack("{s:s, s:s}", "column", table->ids[n], headings[ON],
+                                table->levels[ON].names[n]);
+        for (long c = ESTIMATE; c < COLUMNS; c++)
+            json_object_set_new(row, headings[c], cof_json_number(table->values[n * COLUMNS + c]));
+        json_array_append_new(list, row);
+    }
+    json_object_set_new(json_object_get(json_object_get(findings->json, "views"), view),
+                        "estimates", list);
+}
+
+static bool is_about(const cof_map *map, long view)
+{
+    return map && map->part.statement->view == view && cof_map_is_linear_normal(map);
+}
+
+static cof_status describe_view(cof_findings *findings, long view)
+{
+    const cof_fit *fit = findings->fit;
+    const long S = fit->model->statement_count;
+    const char *name = fit->model->slots[view].name;
+    cof_arena *arena = findings->arena;
+    long count = 0;
+    for (long s = 0; s < S; s++)
+        if (is_about(fit->maps[s], view))
+            count += fit->maps[s]->part.D * (fit->maps[s]->part.K + 1);
+    if (count == 0) return COF_OK;
+    cof_table table;
+    cof_levels *levels = COF_NEW(arena, cof_levels, COLUMNS);
+    const char **on = COF_NEW(arena, const char *, count);
+    COF_TRY(
+        cof_table_new(arena, name, count, COF_NEW(arena, const char *, count), COLUMNS, &table));
+    levels[ON] = (cof_levels){count, on};
+    table.levels = levels;
+    table.id_name = "column";
+    table.column_names = (const char **)headings;
+    table.rows = 0;
+    for (long s = 0; s < S; s++)
+        if (is_about(fit->maps[s], view)) COF_TRY(add_loadings(findings, fit->maps[s], &table));
+    for (long s = 0; s < S; s++)
+        if (is_about(fit->maps[s], view)) COF_TRY(add_noise(findings, fit->maps[s], &table));
+    if (count <= MOST_LISTED) add_json(findings, name, &table);
+    const char *file = cof_format(arena, "estimates_%s", name);
+    const char *title = cof_format(arena, "Estimates for %s", name);
+    if (count <= 100)
+        return cof_add_panel(findings, (cof_panel){title, NULL, table,
+                                                   COF_IN_SUMMARY | COF_IN_REPORT, .file = file});
+    COF_TRY(cof_add_panel(findings, (cof_panel){title, NULL, table, 0, .file = file}));
+    const char *note =
+        cof_format(arena, "There are %ld; export writes them as %s.csv.", count, file);
+    return cof_add_panel(findings, (cof_panel){title, note, .shown = COF_IN_SUMMARY});
+}
+
+static cof_status describe_inclusion(cof_findings *findings, const cof_part *part)
+{
+    const double *inclusion = NULL;
+    const char *name = cof_part_title(findings->arena, part);
+    COF_TRY(cof_part_get(part, findings->arena, findings->fit->archive, "inclusion",
+                         COF_MATRIX(part->D, part->K), &inclusion));
+    const cof_table table = {.rows = part->D,
+                             .columns = part->K,
+                             .ids = part->layout->names,
+                             .column_names = cof_part_argument_names(part, findings->arena),
+                             .values = (double *)inclusion};
+    return cof_add_panel(
+        findings,
+        (cof_panel){.table = table, .file = cof_format(findings->arena, "inclusion_%s", name)});
+}
+
+cof_status cof_describe_estimates(cof_findings *findings)
+{
+    const cof_model *model = findings->fit->model;
+    for (long v = 0; model->objective == COF_LOGLIK && v < findings->structure.views; v++)
+        COF_TRY(describe_view(findings, v));
+    for (long s = 0; s < model->statement_count; s++) {
+        const cof_part part = cof_part_of(model, &findings->fit->coding, s);
+        const cof_folder folder = cof_part_folder(&part, findings->fit->archive);
+        if (cof_find(&folder, "inclusion")) COF_TRY(describe_inclusion(findings, &part));
+    }
+    return COF_OK;
+}

@@ -1,0 +1,86 @@
+/* What is known of the latent dimensions themselves: their correlations, and how well other starts
+ * find them again. */
+#include "runtime/base/vector.h"
+#include "runtime/report/overview.h"
+
+#include <math.h>
+
+static cof_status describe_correlations(cof_findings *findings, const cof_latent *latent)
+{
+    enum { WITH, CORRELATION, ERROR, COLUMNS };
+    static const char *const headings[COLUMNS] = {"with", "correlation", "se"};
+    const cof_folder folder = cof_latent_folder(latent, findings->fit->archive);
+    const long K = latent->size, Q = findings->fit->model->dimension_count, pairs = K * (K - 1) / 2;
+    if (pairs == 0 || !cof_find(&folder, "correlation")) return COF_OK;
+    cof_shape shape = COF_MATRIX(K, K);
+    const double *correlation = NULL, *errors = NULL;
+    COF_TRY(cof_get(&folder, "correlation", shape, &correlation));
+    if (cof_find(&folder, "correlation_se"))
+        COF_TRY(cof_get_sized(&folder, "correlation_se", &shape, &errors));
+
+    cof_table table;
+    cof_levels *levels = COF_NEW(findings->arena, cof_levels, COLUMNS);
+    const char **ids = COF_NEW(findings->arena, const char *, pairs);
+    COF_TRY(cof_table_new(findings->arena, latent->name, pairs, ids, COLUMNS, &table));
+    levels[WITH] = (cof_levels){Q, findings->dimension_names};
+    table.levels = levels;
+    table.id_name = "dimension";
+    table.column_names = (const char **)headings;
+    if (!json_object_get(findings->json, "correlations"))
+        json_object_set_new(findings->json, "correlations", json_array());
+    for (long i = 0, n = 0; i < K; i++) {
+        for (long j = i + 1; j < K; j++, n++) {
+            double *row = table.values + n * COLUMNS;
+            ids[n] = findings->dimension_names[latent->offset + i];
+            row[WITH] = (double)(latent->offset + j);
+            row[CORRELATION] = correlation[i * K + j];
+            row[ERROR] = errors ? errors[i * K + j] : NAN;
+            json_array_append_new(json_object_get(findings->json, "correlations"),
+                                  json_pack("{s:s, s:s, s:o, s:o}", "dimension", ids[n], "with",
+                                            findings->dimension_names[latent->offset + j],
+                                            "correlation", cof_json_number(row[CORRELATION]), "se",
+                                            cof_json_number(row[ERROR])));
+        }
+    }
+    return cof_add_panel(
+        findings,
+        (cof_panel){cof_format(findings->arena, "Correlations of %s", latent->name), NULL, table,
+                    COF_IN_SUMMARY | COF_IN_REPORT,
+                    .file = cof_format(findings->arena, "correlations_%s", latent->name)});
+}
+
+static cof_status describe_stability(cof_findings *findings)
+{
+    const cof_model *model = findings->fit->model;
+    const json_t *dimensions = json_object_get(findings->json, "dimensions");
+    cof_table table;
+    COF_TRY(cof_table_new(findings->arena, "stability", model->dimension_count,
+                          findings->dimension_names, 1, &table));
+    table.id_name = "dimension";
+    table.column_names[0] = "stability";
+    for (const cof_latent *l = model->latents; l < model->latents + model->latent_count; l++) {
+        const cof_folder folder = cof_latent_folder(l, findings->fit->archive);
+        const double *stability = NULL;
+        if (!cof_find(&folder, "stability")) return COF_OK;
+        COF_TRY(cof_get(&folder, "stability", COF_VECTOR(l->size), &stability));
+        for (long q = l->offset; q < l->offset + l->size; q++) {
+            table.values[q] =
+                findings->structure.role[q] == COF_OFF ? NAN : stability[q - l->offset];
+            json_object_set_new(json_array_get(dimensions, (size_t)q), "stability",
+                                cof_json_number(table.values[q]));
+        }
+    }
+    return cof_add_panel(
+        findings,
+        (cof_panel){"Stability",
+                    "Each dimension's mean correlation with its match in the other starts.", table,
+                    COF_IN_SUMMARY | COF_IN_REPORT, .file = "stability"});
+}
+
+cof_status cof_describe_factors(cof_findings *findings)
+{
+    const cof_model *model = findings->fit->model;
+    for (long i = 0; i < model->latent_count; i++)
+        COF_TRY(describe_correlations(findings, &model->latents[i]));
+    return model->latent_count > 0 ? describe_stability(findings) : COF_OK;
+}

@@ -1,0 +1,141 @@
+/* Numbers about a fit as a whole: fit indices, canonical correlations and stress. */
+#include "runtime/base/vector.h"
+#include "runtime/report/overview.h"
+
+static const struct {
+    const char *key, *label;
+} indices[] = {{"parameters", "free parameters"},
+               {"chi_square", "chi-square"},
+               {"degrees_of_freedom", "degrees of freedom"},
+               {"p_value", "p"},
+               {"cfi", "CFI"},
+               {"tli", "TLI"},
+               {"rmsea", "RMSEA"},
+               {"rmsea_lower", "RMSEA, 90% interval from"},
+               {"rmsea_upper", "RMSEA, 90% interval to"},
+               {"aic", "AIC"},
+               {"bic", "BIC"},
+               {"rotations", "free rotations"},
+               {"unidentified", "unidentified parameters"}};
+
+/* The fit's own notes, and what a count of free rotations means, as one paragraph. */
+static cof_status join_notes(cof_findings *findings, const cof_folder *folder, json_t *json,
+                             const char **note)
+{
+    const cof_entry *entry = cof_find(folder, "notes");
+    const char *const *texts = NULL;
+    json_t *notes = json_array();
+    json_object_set_new(json, "notes", notes);
+    if (entry) COF_TRY(cof_get_texts(folder, "notes", COF_VECTOR(COF_ANY), &texts));
+    for (long i = 0; entry && i < entry->shape.size[0]; i++)
+        json_array_append_new(notes, json_string(texts[i]));
+    if (json_number_value(json_object_get(json, "rotations")) > 0)
+        json_array_append_new(notes, json_string("The factors are free up to rotation: every "
+                                                 "rotation of them fits equally well."));
+    *note = NULL;
+    for (size_t i = 0; i < json_array_size(notes); i++)
+        *note = cof_format(findings->arena, "%s%s%s", *note ? *note : "", *note ? " " : "",
+                           json_string_value(json_array_get(notes, i)));
+    return cof_arena_status(findings->arena);
+}
+
+static cof_status describe_indices(cof_findings *findings, const cof_folder *folder, json_t *json)
+{
+    const char **labels = COF_NEW(findings->arena, const char *, COF_COUNT(indices)), *note = NULL;
+    cof_table table;
+    COF_TRY(cof_table_new(findings->arena, "statistics", COF_COUNT(indices), labels, 1, &table));
+    table.id_name = "statistic";
+    table.column_names[0] = "value";
+    table.rows = 0;
+    for (long i = 0; i < COF_COUNT(indices); i++) {
+        cof_shape shape = COF_SCALAR;
+        const double *value = NULL;
+        if (!cof_find(folder, indices[i].key)) continue;
+        COF_TRY(cof_get_sized(folder, indices[i].key, &shape, &value));
+        json_object_set_new(json, indices[i].key, cof_json_number(*value));
+        labels[table.rows] = indices[i].label;
+        table.values[table.rows++] = *value;
+    }
+    COF_TRY(join_notes(findings, folder, json, &note));
+    return cof_add_panel(findings, (cof_panel){"Fit", note, table, COF_IN_SUMMARY | COF_IN_REPORT,
+                                               .file = "statistics"});
+}
+
+/* A direction weighs a view's centred columns, in their own units. */
+static cof_status describe_directions(cof_findings *findings, long statement, long pairs,
+                                      const char **numbers)
+{
+    const cof_fit *fit = findings->fit;
+    const cof_part part = cof_part_of(fit->model, &fit->coding, statement);
+    const double *directions = NULL, *scale = fit->coding.of[part.statement->view].scale;
+    const char *name = cof_part_title(findings->arena, &part);
+    cof_table table;
+    COF_TRY(cof_part_get(&part, findings->arena, fit->archive, "canonical_directions",
+                         COF_MATRIX(part.D, pairs), &directions));
+    COF_TRY(cof_table_new(findings->arena, name, part.D, part.layout->names, pairs, &table));
+    table.id_name = "column";
+    table.column_names = numbers;
+    for (long i = 0; i < part.D * pairs; i++)
+        table.values[i] = directions[i] / scale[part.layout->column[i / pairs]];
+    return cof_add_panel(
+        findings, (cof_panel){cof_format(findings->arena, "Canonical directions of %s", name),
+                              "Weights of the centred columns; each variate has variance 1.", table,
+                              COF_IN_SUMMARY, cof_format(findings->arena, "directions_%s", name),
+                              .style = COF_SIGNIFICANT});
+}
+
+static cof_status describe_canonical(cof_findings *findings, const cof_folder *folder, json_t *json)
+{
+    cof_shape shape = COF_VECTOR(COF_ANY);
+    const double *correlations = NULL;
+    COF_TRY(cof_get_sized(folder, "canonical_correlations", &shape, &correlations));
+    const long pairs = shape.size[0];
+    const char **numbers = cof_counting_names(findings->arena, pairs);
+    cof_table table;
+    COF_TRY(cof_table_new(findings->arena, "canonical", pairs, numbers, 1, &table));
+    table.id_name = "pair";
+    table.column_names[0] = "correlation";
+    cof_copy(pairs, correlations, table.values);
+    json_t *list = json_array();
+    for (long i = 0; i < pairs; i++) json_array_append_new(list, cof_json_number(correlations[i]));
+    json_object_set_new(json, "canonical_correlations", list);
+    COF_TRY(cof_add_panel(findings, (cof_panel){"Canonical correlations", NULL, table,
+                                                COF_IN_SUMMARY | COF_IN_REPORT,
+                                                .file = "canonical_correlations"}));
+    for (long s = 0; s < findings->fit->model->statement_count; s++)
+        COF_TRY(describe_directions(findings, s, pairs, numbers));
+    return COF_OK;
+}
+
+static cof_status describe_stress(cof_findings *findings, long statement)
+{
+    const cof_fit *fit = findings->fit;
+    const cof_part part = cof_part_of(fit->model, &fit->coding, statement);
+    const cof_folder folder = cof_part_folder(&part, fit->archive);
+    double stress = 0;
+    COF_TRY(cof_get_number(&folder, "stress", &stress));
+    json_object_set_new(json_object_get(json_object_get(findings->json, "views"), part.view),
+                        "stress", cof_json_number(stress));
+    return cof_add_panel(
+        findings,
+        (cof_panel){cof_format(findings->arena, "Stress of %s: %.4f", part.view, stress),
+                    "How far the latent distances are from the view's; 0 keeps them exactly.",
+                    .shown = COF_IN_SUMMARY | COF_IN_REPORT});
+}
+
+cof_status cof_describe_statistics(cof_findings *findings)
+{
+    const cof_model *model = findings->fit->model;
+    for (long s = 0; s < model->statement_count; s++)
+        if (model->statements[s].family == COF_DISTANCES) COF_TRY(describe_stress(findings, s));
+    const cof_folder root = cof_root(findings->fit->archive);
+    const cof_folder folder = cof_subfolder(&root, "statistics");
+    const bool has_indices = cof_find(&folder, "parameters");
+    const bool is_canonical = cof_find(&folder, "canonical_correlations");
+    if (!has_indices && !is_canonical) return COF_OK;
+    json_t *json = json_object();
+    if (json_object_set_new(findings->json, "statistics", json) != 0)
+        return COF_FAIL(findings->fit->context, "out of memory");
+    if (has_indices) COF_TRY(describe_indices(findings, &folder, json));
+    return is_canonical ? describe_canonical(findings, &folder, json) : COF_OK;
+}

@@ -1,0 +1,74 @@
+#include "runtime/train/topics/corpus.h"
+
+#include "runtime/base/special.h"
+
+#include <math.h>
+
+enum { TABULATED = 256 }; /* log factorials */
+
+const double *cof_corpus_row(const cof_corpus *corpus, long statement, long n)
+{
+    const cof_part part = cof_part_of(corpus->model, corpus->data->coding, statement);
+    const double *values = cof_part_block(&part, corpus->data)->values;
+    return values ? values + n * part.D : NULL;
+}
+
+static long count_cells(const cof_corpus *corpus, long statement)
+{
+    const long D = corpus->first_word[statement + 1] - corpus->first_word[statement];
+    const double *y = cof_corpus_row(corpus, statement, 0);
+    long cells = 0;
+    for (long i = 0; y && i < corpus->data->rows * D; i++) cells += y[i] > 0;
+    return cells;
+}
+
+static void add_cells(cof_corpus *corpus, long statement, long n, const double *log_factorial)
+{
+    const long first = corpus->first_word[statement], D = corpus->first_word[statement + 1] - first;
+    const double *y = cof_corpus_row(corpus, statement, n);
+    long gaps = 0;
+    double total = 0;
+    for (long d = 0; y && d < D; d++) {
+        gaps += isnan(y[d]) != 0;
+        if (!(y[d] > 0)) continue;
+        const long cell = corpus->first_cell[n + 1]++;
+        corpus->word[cell] = (int32_t)(first + d);
+        total += corpus->count[cell] = y[d];
+        corpus->constant[n] -=
+            y[d] < TABULATED ? log_factorial[(long)y[d]] : cof_log_gamma(y[d] + 1);
+    }
+    corpus->length[n] += total;
+    corpus->constant[n] += cof_log_gamma(total + 1);
+    corpus->has_gaps[n] |= gaps > 0 && gaps < D;
+}
+
+cof_status cof_corpus_of(cof_arena *arena, const cof_model *model, const cof_data *data,
+                         cof_corpus *corpus)
+{
+    const long N = data->rows, S = model->statement_count;
+    *corpus = (cof_corpus){.model = model,
+                           .data = data,
+                           .first_word = COF_NEW(arena, long, S + 1),
+                           .first_cell = COF_NEW(arena, long, N + 1),
+                           .length = cof_doubles(arena, N),
+                           .constant = cof_doubles(arena, N),
+                           .has_gaps = COF_NEW(arena, bool, N)};
+    COF_TRY(cof_arena_status(arena));
+    long cells = 0;
+    for (long s = 0; s < S; s++) {
+        corpus->first_word[s + 1] = corpus->words += cof_part_of(model, data->coding, s).D;
+        cells += count_cells(corpus, s);
+    }
+    if (corpus->words > INT32_MAX)
+        return COF_FAIL(arena->context, "topics take at most %d columns in all", INT32_MAX);
+    corpus->word = COF_NEW(arena, int32_t, cells);
+    corpus->count = cof_doubles(arena, cells);
+    COF_TRY(cof_arena_status(arena));
+    double log_factorial[TABULATED];
+    for (long i = 0; i < TABULATED; i++) log_factorial[i] = cof_log_gamma((double)i + 1);
+    for (long n = 0; n < N; n++) {
+        corpus->first_cell[n + 1] = corpus->first_cell[n];
+        for (long s = 0; s < S; s++) add_cells(corpus, s, n, log_factorial);
+    }
+    return COF_OK;
+}

@@ -1,0 +1,115 @@
+/* Writes a topic model, with the most used topic first. */
+#include "runtime/base/vector.h"
+#include "runtime/train/topics/classes.h"
+#include "runtime/train/topics/infer.h"
+#include "runtime/train/topics/state.h"
+
+enum { POOLING_STEPS = 100 };
+
+/* out [rows,K] takes the columns of in [rows,stride] in this order. */
+static void reorder(long rows, long K, const long *order, const double *in, long stride,
+                    double *out)
+{
+    for (long i = 0; i < rows * K; i++) out[i] = in[i / K * stride + order[i % K]];
+}
+
+static cof_status put_topics(const cof_topics_state *self, const long *order, long statement,
+                             cof_archive *fit)
+{
+    const cof_corpus *corpus = &self->corpus;
+    const cof_part part = cof_part_of(corpus->model, corpus->data->coding, statement);
+    const cof_folder folder = cof_part_folder(&part, fit);
+    const long K = self->K;
+    COF_SCRATCH(scratch, self->context);
+    double *topics = cof_doubles(&scratch, part.D * K), *totals = cof_doubles(&scratch, K);
+    COF_TRY(cof_arena_status(&scratch));
+    reorder(part.D, K, order, self->lambda + corpus->first_word[statement] * self->width,
+            self->width, topics);
+    for (long i = 0; i < part.D * K; i++) totals[i % K] += topics[i];
+    for (long i = 0; i < part.D * K; i++) topics[i] /= totals[i % K];
+    cof_part_put(&part, fit, "topics", COF_MATRIX(part.D, K), topics);
+
+    double sums[2] = {0, 0}; /* words, and rows that have the view */
+    for (long n = 0; part.D > 0 && n < corpus->data->rows; n++) {
+        const double *y = cof_corpus_row(corpus, statement, n);
+        if (isnan(y[0])) continue;
+        sums[0] += cof_sum(part.D, y);
+        sums[1]++;
+    }
+    cof_sum_ranks(self->context, 2, sums);
+    cof_put_number(&folder, "document_length", sums[0] / fmax(sums[1], 1));
+    return COF_OK;
+}
+
+/* `pooled` is the one Dirichlet that suits all classes best, for rows whose class is not known. */
+static cof_status put_prior(const cof_topics_state *self, const long *order,
+                            const cof_folder *folder)
+{
+    const long K = self->K, C = self->C;
+    COF_SCRATCH(scratch, self->context);
+    double *log_shares = cof_doubles(&scratch, K), *pooled = cof_doubles(&scratch, K);
+    double *alpha = cof_put_zeros(folder, "alpha", COF_MATRIX(C, K));
+    if (!alpha || scratch.failed) return COF_FAULT;
+    reorder(C, K, order, self->alpha, K, alpha);
+    if (!self->group) return COF_OK;
+
+    const double rows = cof_sum(C, self->evidence.rows);
+    for (long i = 0; i < C * K; i++) {
+        log_shares[i % K] += self->evidence.log_shares[i / K * K + order[i % K]];
+        pooled[i % K] += alpha[i] / (double)C;
+    }
+    COF_TRY(cof_share_prior_improve(
+        self->context, &(cof_share_evidence){1, K, 0, &rows, log_shares}, POOLING_STEPS, pooled));
+    cof_put(folder, "pooled_alpha", COF_VECTOR(K), pooled);
+    cof_put(folder, "class_rows", COF_VECTOR(C), self->evidence.rows);
+    double *owner = cof_put_zeros(folder, "owner", COF_VECTOR(K));
+    for (long k = 0; owner && k < K; k++) owner[k] = (double)cof_topic_owner(C, K, alpha, k) + 1;
+    return cof_archive_status(folder->archive);
+}
+
+static cof_status put_classifier(const cof_topics_state *self, const cof_folder *folder)
+{
+    const long N = self->corpus.data->rows, K = self->K, C = self->C;
+    COF_SCRATCH(scratch, self->context);
+    double *shares = cof_doubles(&scratch, N * K), *weights = cof_doubles(&scratch, C * (K + 1));
+    double *probability = cof_doubles(&scratch, C), *confusion = cof_doubles(&scratch, C * C);
+    COF_TRY(cof_arena_status(&scratch));
+    COF_TRY(cof_topics_infer_corpus(self->context, &self->corpus, NULL, folder->archive,
+                                    &(cof_topic_answers){.mean = shares}));
+    COF_TRY(cof_classes_learn(self->context, N, K, C, shares, self->group, weights));
+    for (long n = 0; n < N; n++) {
+        cof_classes_tell(K, C, weights, shares + n * K, probability);
+        long told = 0;
+        for (long c = 1; c < C; c++) told = probability[c] > probability[told] ? c : told;
+        confusion[self->group[n] * C + told]++;
+    }
+    cof_sum_ranks(self->context, C * C, confusion);
+    cof_put(folder, "classifier", COF_MATRIX(C, K + 1), weights);
+    cof_put(folder, "confusion", COF_MATRIX(C, C), confusion);
+    return COF_OK;
+}
+
+cof_status cof_topics_publish(void *state, bool final, cof_progress *progress, cof_archive *fit)
+{
+    (void) final;
+    (void)progress;
+    const cof_topics_state *self = state;
+    const cof_model *model = self->corpus.model;
+    const long N = self->corpus.data->rows, K = self->K;
+    COF_SCRATCH(scratch, self->context);
+    double *mean = cof_doubles(&scratch, N * K), *variance = cof_doubles(&scratch, N * K);
+    double *disuse = cof_doubles(&scratch, K);
+    long *order = COF_NEW(&scratch, long, K);
+    COF_TRY(cof_arena_status(&scratch));
+    for (long i = 0; i < self->corpus.words * K; i++)
+        disuse[i % K] -= self->lambda[i / K * self->width + i % K];
+    cof_sort_order(K, disuse, order);
+    reorder(N, K, order, self->gamma, K, mean);
+    for (long n = 0; n < N; n++)
+        cof_dirichlet_moments(K, mean + n * K, mean + n * K, variance + n * K);
+    cof_latents_put(model, fit, N, mean, variance);
+    for (long s = 0; s < model->statement_count; s++) COF_TRY(put_topics(self, order, s, fit));
+    const cof_folder folder = cof_latent_folder(model->latents, fit);
+    COF_TRY(put_prior(self, order, &folder));
+    return self->group ? put_classifier(self, &folder) : COF_OK;
+}
