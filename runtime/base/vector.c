@@ -4,8 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-void cof_fill(long n, double value, double *x)
+COF_EVERY_WIDTH void cof_fill(long n, double value, double *x)
 {
+#pragma omp simd
     for (long i = 0; i < n; i++) x[i] = value;
 }
 
@@ -14,20 +15,20 @@ void cof_copy(long n, const double *from, double *to)
     if (n > 0) memmove(to, from, (size_t)n * sizeof *to);
 }
 
-void cof_scale(long n, double factor, double *x)
+COF_EVERY_WIDTH void cof_scale(long n, double factor, double *x)
 {
 #pragma omp simd
     for (long i = 0; i < n; i++) x[i] *= factor;
 }
 
-void cof_axpy(long n, double factor, const double *x, double *y)
+COF_EVERY_WIDTH void cof_axpy(long n, double factor, const double *x, double *y)
 {
 #pragma omp simd
     for (long i = 0; i < n; i++) y[i] += factor * x[i];
 }
 
 /* Eight partial sums: they vectorise, and the order of addition is fixed. */
-double cof_dot(long n, const double *x, const double *y)
+COF_EVERY_WIDTH double cof_dot(long n, const double *x, const double *y)
 {
     double partial[8] = {0};
     long i = 0;
@@ -47,11 +48,12 @@ double cof_sum(long n, const double *x)
     return sum;
 }
 
-bool cof_all_finite(long n, const double *x)
+COF_EVERY_WIDTH bool cof_all_finite(long n, const double *x)
 {
-    for (long i = 0; i < n; i++)
-        if (!isfinite(x[i])) return false;
-    return true;
+    double zero = 0;
+#pragma omp simd reduction(+ : zero)
+    for (long i = 0; i < n; i++) zero += 0 * x[i];
+    return zero == 0;
 }
 
 double cof_softmax(long n, double *x)

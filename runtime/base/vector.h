@@ -8,6 +8,14 @@
 #define COF_LOG_2PI 1.83787706640934548356
 #define COF_COUNT(array) ((long)(sizeof(array) / sizeof((array)[0])))
 
+/* Before a function of plain loops: gcc compiles it for each width of vector, and the loader picks
+ * one. No sum is reordered or fused, so all give the same result. */
+#if defined(__x86_64__) && !defined(__clang__)
+#define COF_EVERY_WIDTH __attribute__((target_clones("avx512f", "avx2", "default")))
+#else
+#define COF_EVERY_WIDTH
+#endif
+
 static inline long cof_min(long a, long b) { return a < b ? a : b; }
 static inline long cof_max(long a, long b) { return a > b ? a : b; }
 static inline double cof_square(double x) { return x * x; }

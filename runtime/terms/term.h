@@ -61,6 +61,7 @@ typedef struct {
     long statistics; /* how many doubles accumulate adds to */
     long sums;       /* how many backprop adds to */
     long block; /* the most rows in a call; 0 asks for all at once, for a term that couples them */
+    bool self_contained;  /* `prepare` and `finish` may run beside other terms', on one thread */
     bool gains_from_ties; /* a pass over `tied` rows is much cheaper */
 } cof_term;
 

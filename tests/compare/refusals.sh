@@ -32,4 +32,5 @@ sed 's/east/west/' data/labels.csv >same.csv
 refuses 1 'at least two groups' cofactor compare fa data --group same.csv
 refuses 1 'none to train on' cofactor compare fa data --folds same.csv
 
-refuses 1 "the C compiler 'false'" cofactor compare fa data
+refuses 1 "every model failed" cofactor compare fa data
+contains refused.out "the C compiler 'false'"

@@ -14,9 +14,9 @@ enum { MOST_MODELS = 4 };
 static void require_resolved_source_stands(compiler *session, const graph_model *model)
 {
     model_list again;
-    REQUIRE(compiler_open_text(session, "fit", model->source, strlen(model->source), &again));
+    REQUIRE(compiler_open_text(session, "fit", model->resolved, strlen(model->resolved), &again));
     const graph_model *same = compiler_check(session, again.items, (name_list){0});
-    REQUIRE(same && strcmp(same->source, model->source) == 0);
+    REQUIRE(same && strcmp(same->resolved, model->resolved) == 0);
 }
 
 static void require_format_settles(compiler *session, const uint8_t *bytes, size_t size)

@@ -11,8 +11,7 @@ static const char *kind(writer *out, const char *folder, const char *name)
 
 const char *posterior_kind(writer *out, const graph_latent *latent)
 {
-    if (latent->encoder)
-        return kind(out, "network/encoder", "encoder_posterior");
+    if (latent->encoder) return kind(out, "network/encoder", "encoder_posterior");
     if (latent->is_point) return kind(out, "latent/latent", "point_posterior");
     return kind(out, "latent/latent",
                 latent->prior == PRIOR_GP ? "time_posterior" : "gaussian_posterior");
@@ -69,7 +68,7 @@ engine_symbols emit_gradient_engine(writer *out, const graph_model *model)
         const char *prior = prior_text(out->memory, model, latent);
         if (prior_name(latent)) {
             emit_comment(out, "%s", prior);
-            emit_line(out, "COF_TRY(cof_pass_prior(pass, latent_%s));", latent->symbol);
+            emit_line(out, "cof_pass_prior(pass, latent_%s);", latent->symbol);
         } else {
             emit_comment(out, "%s %s.", prior,
                          latent->prior == PRIOR_FLAT ? "adds nothing" : "is in the posterior's KL");
@@ -77,9 +76,9 @@ engine_symbols emit_gradient_engine(writer *out, const graph_model *model)
     }
     for (long i = 0; i < model->statement_count; i++) {
         emit_comment(out, "%s", statement_text(out->memory, model, &model->statements[i]));
-        emit_line(out, "COF_TRY(cof_pass_view(pass, statement_%s));", model->statements[i].symbol);
+        emit_line(out, "cof_pass_view(pass, statement_%s);", model->statements[i].symbol);
     }
-    emit_line(out, "return COF_OK;");
+    emit_line(out, "return cof_pass_sum(pass);");
     emit_close(out);
     emit_blank(out);
     emit_line(out, "static const cof_gradient_program program = {objective};");

@@ -37,6 +37,7 @@ static cof_status create(const cof_setup *setup, cof_term **term)
     self->base = (cof_term){.statistics = cof_gp_statistics_size(columns, M),
                             .sums = M * setup->part->K + self->hyper.size,
                             .block = COF_PSI_ROWS,
+                            .self_contained = true,
                             .gains_from_ties = ties};
     *term = &self->base;
     return COF_OK;

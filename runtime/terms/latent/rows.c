@@ -7,7 +7,7 @@
 #include <math.h>
 
 static const double LOG_VARIANCE_STEP = 1.4; /* the entropy's curvature in log S is 1/2 */
-static const double LEAST_VARIANCE = 1e-12, LEAST_CURVATURE = 1e-3, RATE = 0.1;
+static const double LEAST_VARIANCE = 1e-24, LEAST_CURVATURE = 1e-3, RATE = 0.1;
 
 typedef struct {
     const cof_context *context;
@@ -62,17 +62,24 @@ static cof_status start(void *posterior, const cof_moments *moments, cof_random 
     return COF_OK;
 }
 
-/* At the optimum, a variance is one over the curvature along its mean. */
+/* With h = -2 d objective / d variance, the curvature is about h along a mean, and S h / 2 along
+ * the logarithm of its variance S. At the optimum S h = 1. */
 static void rescale(void *posterior, const cof_moments *moments, const double *curvature)
 {
-    (void)moments;
     per_row *self = posterior;
     const cof_latent *latent = self->latent;
-    for (long i = 0; i < self->mean->spec.count; i++)
-        self->mean->step[i] =
-            self->variance
-                ? sqrt(self->variance->value[i])
-                : 1 / sqrt(fmax(curvature[latent->offset + i % latent->size], LEAST_CURVATURE));
+    for (long i = 0; i < self->mean->spec.count; i++) {
+        const long q = latent->offset + i % latent->size;
+        if (!self->variance) {
+            self->mean->step[i] = 1 / sqrt(fmax(curvature[q], LEAST_CURVATURE));
+            continue;
+        }
+        const double S = self->variance->value[i];
+        const double h = -2 * moments->d_variance[i / latent->size * moments->Q + q];
+        const double excess = fmax(S * h, 1);
+        self->mean->step[i] = sqrt(S / excess);
+        self->variance->step[i] = LOG_VARIANCE_STEP / sqrt(excess);
+    }
 }
 
 static cof_status forward(void *posterior, const cof_moments *moments, double *entropy)

@@ -1,9 +1,11 @@
 /* Preconditioned descent on the exact gradient. During the warm-up the `held` parameters stay
- * where they began, or the noise would explain everything before the latents had moved. */
+ * where they began, or the noise would explain everything before the latents had moved. Where it
+ * makes passes much cheaper, all rows share their variances for as long as progress is quick. */
 #include "runtime/train/gradient/schedule.h"
 
 #include "runtime/base/vector.h"
 #include "runtime/optim/objective.h"
+#include "runtime/terms/latent/latent.h"
 
 #include <math.h>
 
@@ -19,6 +21,8 @@ enum {
 /* It has converged when a window gains less than this for each cell, and less than this share of
  * all that has been gained. */
 static const double TOLERANCE = 1e-4;
+/* Tied variances favour fewer dimensions, so they are set free well before that. */
+static const double TIED_TOLERANCE = 0.1;
 
 typedef struct {
     cof_pass *pass;
@@ -26,6 +30,7 @@ typedef struct {
     cof_minimiser *minimiser;
     double cells;
     long window;
+    bool can_tie;
     bool warming;
     long steps;            /* in this phase */
     double first_value;    /* of the minimiser, at the start */
@@ -46,6 +51,16 @@ static cof_status evaluate(void *closure, const double *x, double *value, double
     return COF_OK;
 }
 
+static bool gains_from_ties(const cof_pass *pass)
+{
+    const cof_model *model = pass->model;
+    for (const cof_latent *l = model->latents; l < model->latents + model->latent_count; l++)
+        if (!l->is_point && l->posterior != &cof_gaussian_posterior) return false;
+    for (long i = 0; i < pass->summand_count; i++)
+        if (pass->summands[i].kind && pass->summands[i].term->gains_from_ties) return true;
+    return false;
+}
+
 static cof_status create(cof_arena *arena, cof_pass *pass, const cof_packing *packing,
                          const cof_settings *settings, void **state)
 {
@@ -53,6 +68,7 @@ static cof_status create(cof_arena *arena, cof_pass *pass, const cof_packing *pa
     COF_TRY(cof_arena_status(arena));
     const bool is_small = pass->model->latent_count == 0 && packing->n < FEW_PARAMETERS;
     *self = (exact){.pass = pass, .packing = packing, .window = is_small ? SHORT_WINDOW : WINDOW};
+    self->can_tie = settings->optimiser == COF_OPTIMISER_AUTO && gains_from_ties(pass);
     for (long i = 0; i < pass->summand_count; i++)
         self->cells += (double)pass->data->total_rows * (double)pass->summands[i].part.D;
     const cof_method *method = settings->optimiser == COF_SCG ? &cof_scg : &cof_lbfgs;
@@ -86,6 +102,7 @@ static cof_status start(void *state, cof_random *random, cof_progress *progress)
     for (long i = 0; i < self->packing->count && self->pass->model->latent_count > 0; i++)
         self->warming = self->warming || self->packing->whole[i].parameter->spec.held;
     self->steps = minimiser->evaluations = 0;
+    self->pass->moments.tied = self->can_tie;
     cof_pack(self->packing, minimiser->x);
     COF_TRY(cof_minimiser_start(minimiser));
     self->first_value = minimiser->value;
@@ -100,7 +117,8 @@ static bool has_settled(const exact *self)
     if (minimiser->stalled) return true;
     if (self->steps < self->window) return false;
     const double gain = self->recent[self->steps % self->window] - minimiser->value;
-    return gain < TOLERANCE * fmin(self->cells, self->first_value - minimiser->value);
+    const double tolerance = self->pass->moments.tied ? TIED_TOLERANCE : TOLERANCE;
+    return gain < tolerance * fmin(self->cells, self->first_value - minimiser->value);
 }
 
 static cof_status step(void *state, cof_progress *progress)
@@ -111,8 +129,12 @@ static cof_status step(void *state, cof_progress *progress)
     self->recent[self->steps++ % self->window] = minimiser->value;
     COF_TRY(minimiser->method->step(minimiser));
     const bool settled = has_settled(self);
-    progress->converged = settled && !self->warming;
-    if (self->warming && (settled || self->steps == WARM_UP)) {
+    progress->converged = settled && !self->warming && !self->pass->moments.tied;
+    if (!progress->converged && (settled || (self->warming && self->steps == WARM_UP))) {
+        if (!self->warming) {
+            self->pass->moments.tied = false;
+            self->pass->value = NAN; /* the variances' gradients are no longer their mean */
+        }
         self->warming = minimiser->stalled = false;
         self->steps = 0;
         minimiser->method->forget(minimiser);
@@ -126,6 +148,7 @@ static void keep(void *state, const cof_keeper *keeper)
 {
     exact *self = state;
     cof_keep_flag(keeper, "warming", &self->warming);
+    cof_keep_flag(keeper, "tied", &self->pass->moments.tied);
     cof_keep_count(keeper, "steps", COF_NO_LIMIT, &self->steps);
     cof_keep(keeper, "first_value", 1, &self->first_value);
     cof_keep(keeper, "recent", WINDOW, self->recent);

@@ -7,11 +7,14 @@
 /* One evaluation of the objective and its gradient, over all rows or a minibatch. */
 typedef struct cof_pass cof_pass;
 
-/* Each adds its value and gradient to the pass. Posteriors come first, as terms need their
- * moments. `latent` and `statement` index the model's lists. */
+/* Posteriors come first, as terms need their moments. `latent` and `statement` index the model's
+ * lists. */
 cof_status cof_pass_posterior(cof_pass *pass, long latent);
-cof_status cof_pass_prior(cof_pass *pass, long latent);
-cof_status cof_pass_view(cof_pass *pass, long statement);
+void cof_pass_prior(cof_pass *pass, long latent);
+void cof_pass_view(cof_pass *pass, long statement);
+
+/* Evaluates the terms that were named, with their gradients. */
+cof_status cof_pass_sum(cof_pass *pass);
 
 typedef struct {
     cof_status (*objective)(cof_pass *pass);

@@ -27,7 +27,8 @@ cof_status cof_pass_create(cof_arena *arena, const cof_model *model, const cof_d
                        .parameters.arena = arena,
                        .posteriors = COF_NEW(arena, void *, L),
                        .summand_count = count,
-                       .summands = COF_NEW(arena, cof_summand, count)};
+                       .summands = COF_NEW(arena, cof_summand, count),
+                       .added = COF_NEW(arena, cof_summand *, count)};
     COF_TRY(cof_moments_new(arena, data, batch > 0 ? batch : data->rows, model->dimension_count,
                             true, &pass->moments));
     cof_setup setup = {arena, &pass->parameters, model, data, .batch = batch};
@@ -62,27 +63,30 @@ cof_status cof_pass_posterior(cof_pass *pass, long latent)
     return COF_OK;
 }
 
-static cof_status add_summand(cof_pass *pass, long summand, double *value)
+static void add_summand(cof_pass *pass, long summand)
 {
-    COF_TRY(cof_summand_run(&pass->summands[summand], &pass->moments, pass->weight,
-                            pass->differentiate, value));
-    pass->value += *value;
-    return COF_OK;
+    if (pass->summands[summand].kind) pass->added[pass->added_count++] = &pass->summands[summand];
 }
 
-cof_status cof_pass_prior(cof_pass *pass, long latent)
+void cof_pass_prior(cof_pass *pass, long latent)
 {
-    double value = 0;
-    COF_TRY(add_summand(pass, latent, &value));
-    COF_TRY(add_summand(pass, pass->model->latent_count + latent, &value));
-    pass->pinned += value;
-    return COF_OK;
+    add_summand(pass, latent);
+    add_summand(pass, pass->model->latent_count + latent);
 }
 
-cof_status cof_pass_view(cof_pass *pass, long statement)
+void cof_pass_view(cof_pass *pass, long statement)
 {
-    double value = 0;
-    return add_summand(pass, 2 * pass->model->latent_count + statement, &value);
+    add_summand(pass, 2 * pass->model->latent_count + statement);
+}
+
+cof_status cof_pass_sum(cof_pass *pass)
+{
+    const long L = pass->model->latent_count;
+    COF_TRY(cof_summands_run(pass->added_count, pass->added, &pass->moments, pass->weight,
+                             pass->differentiate));
+    for (long i = 0; i < pass->added_count; i++) pass->value += pass->added[i]->value;
+    for (long i = L; i < 2 * L; i++) pass->pinned += pass->summands[i].value;
+    return COF_OK;
 }
 
 static void clear_gradients(cof_pass *pass)
@@ -111,6 +115,7 @@ static void begin(cof_pass *pass, const cof_data *rows, const long *index, uint6
     pass->moments.draw = draw;
     pass->weight = (double)pass->data->total_rows / count;
     pass->value = pass->pinned = 0;
+    pass->added_count = 0;
 }
 
 cof_status cof_pass_run(cof_pass *pass, const cof_data *rows, const long *index, uint64_t draw,

@@ -20,8 +20,10 @@ struct cof_pass {
     cof_moments moments;
     double weight; /* of each row */
     bool differentiate;
-    double value;  /* what is maximised */
-    double pinned; /* the part of it that only pins the scale of points */
+    long added_count;
+    cof_summand **added; /* by the generated objective */
+    double value;        /* what is maximised */
+    double pinned;       /* the part of it that only pins the scale of points */
 };
 
 cof_status cof_pass_create(cof_arena *arena, const cof_model *model, const cof_data *data,

@@ -13,9 +13,9 @@
 
 enum { SPARE_COMPONENTS = 5, ROWS_PER_COMPONENT = 8 };
 
-static const double STARTING_VARIANCE = 0.1;
-static const double LEAST_CORRELATION = 0.7; /* of a shared direction */
-static const double FAINT = 0.002;           /* components below this share of a part count less */
+static const double STARTING_VARIANCE = 0.001; /* more blurs the start, and dimensions are lost */
+static const double LEAST_CORRELATION = 0.7;   /* of a shared direction */
+static const double FAINT = 0.002; /* components below this share of a part count less */
 static const double DISTURBANCE = 0.3, FILLER = 0.1;
 
 static cof_status find_components(cof_arena *arena, const cof_part *part, const cof_data *data,

@@ -124,22 +124,51 @@ static void backprop(void *closure, int thread, long first, long count, double *
     cof_part_scatter(&summand->part, count, rows.d_variance, own->moments->d_variance + at);
 }
 
-cof_status cof_summand_run(cof_summand *summand, const cof_moments *moments, double weight,
-                           bool differentiate, double *value)
+static cof_status prepare(cof_summand *summand)
 {
-    const cof_term_kind *kind = summand->kind;
-    cof_term *term = summand->term;
-    *value = 0;
-    if (!kind) return COF_OK;
-    call own = {summand, moments, weight};
+    return summand->kind->prepare ? summand->kind->prepare(summand->term) : COF_OK;
+}
+
+static cof_status finish(cof_summand *summand)
+{
+    return summand->kind->finish(summand->term, summand->statistics, &summand->value);
+}
+
+/* Factorisations of a few hundred unknowns gain nothing from threads, but terms can share them. */
+static cof_status each_term(long count, cof_summand *const *summands,
+                            cof_status (*step)(cof_summand *))
+{
+    long beside = 0;
+    int status = COF_OK;
+    for (long i = 0; i < count; i++) {
+        if (summands[i]->term->self_contained)
+            beside++;
+        else
+            COF_TRY(step(summands[i]));
+    }
+#pragma omp parallel for schedule(dynamic) reduction(max : status) if (beside > 0)
+    for (long i = 0; i < count; i++)
+        if (summands[i]->term->self_contained) status = (int)cof_max(status, step(summands[i]));
+    return (cof_status)status;
+}
+
+cof_status cof_summands_run(long count, cof_summand *const *summands, const cof_moments *moments,
+                            double weight, bool differentiate)
+{
     const long N = moments->data->rows;
-    if (kind->prepare) COF_TRY(kind->prepare(term));
-    cof_reduce(&summand->forward, N, term->block, accumulate, &own, summand->statistics);
-    if (weight != 1) cof_scale(term->statistics, weight, summand->statistics);
-    COF_TRY(kind->finish(term, summand->statistics, value));
-    if (!differentiate) return COF_OK;
-    cof_reduce(&summand->backward, N, term->block, backprop, &own, summand->sums);
-    if (weight != 1) cof_scale(term->sums, weight, summand->sums);
-    if (kind->collect) kind->collect(term, summand->sums);
+    COF_TRY(each_term(count, summands, prepare));
+    for (long i = 0; i < count; i++) {
+        cof_summand *s = summands[i];
+        cof_reduce(&s->forward, N, s->term->block, accumulate, &(call){s, moments, weight},
+                   s->statistics);
+        if (weight != 1) cof_scale(s->term->statistics, weight, s->statistics);
+    }
+    COF_TRY(each_term(count, summands, finish));
+    for (long i = 0; differentiate && i < count; i++) {
+        cof_summand *s = summands[i];
+        cof_reduce(&s->backward, N, s->term->block, backprop, &(call){s, moments, weight}, s->sums);
+        if (weight != 1) cof_scale(s->term->sums, weight, s->sums);
+        if (s->kind->collect) s->kind->collect(s->term, s->sums);
+    }
     return COF_OK;
 }

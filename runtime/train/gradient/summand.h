@@ -14,6 +14,7 @@ typedef struct {
     bool is_prior, uncertain;
     cof_reducer forward, backward;
     double *statistics, *sums;
+    double value;    /* of the last pass */
     long block;      /* the most rows in a call */
     double *scratch; /* [threads, 4, block, K] */
 } cof_summand;
@@ -21,10 +22,10 @@ typedef struct {
 /* `setup` names a part or a latent. */
 cof_status cof_summand_create(cof_setup setup, const cof_term_kind *kind, cof_summand *summand);
 
-/* The term's value over the moments' rows, each counting `weight` times. With `differentiate`,
- * adds the gradients of the moments and of the term's parameters. */
-cof_status cof_summand_run(cof_summand *summand, const cof_moments *moments, double weight,
-                           bool differentiate, double *value);
+/* Sets each term's value over the moments' rows, which count `weight` times. With `differentiate`,
+ * adds the gradients of the moments and of the terms' parameters. */
+cof_status cof_summands_run(long count, cof_summand *const *summands, const cof_moments *moments,
+                            double weight, bool differentiate);
 
 /* All the moments' rows, as the term sees them, in `arena`. */
 cof_status cof_summand_rows(const cof_summand *summand, cof_arena *arena,
