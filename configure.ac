@@ -22,6 +22,13 @@ AC_CHECK_LIB([csv], [csv_parse], [AC_SUBST([CSV_LIBS], [-lcsv])],
              [AC_MSG_ERROR([libcsv is missing (Debian: libcsv-dev)])])
 PKG_CHECK_MODULES([CHECK], [check], [], [AC_MSG_WARN([make check needs Check (Debian: check)])])
 
+AC_ARG_WITH([mpi], [AS_HELP_STRING([--without-mpi], [leave out `cofactor build --mpi'])])
+have_mpi=no
+AS_IF([test "$with_mpi" != no], [
+  PKG_CHECK_MODULES([MPI], [ompi-c], [have_mpi=yes], [
+    AS_IF([test "$with_mpi" = yes], [AC_MSG_ERROR([Open MPI is missing (Debian: libopenmpi-dev)])])])])
+AM_CONDITIONAL([HAVE_MPI], [test $have_mpi = yes])
+
 # COF_IF_LINKS(WHAT, FLAGS, SYMBOL, THEN, ELSE): whether a call of SYMBOL links with FLAGS.
 AC_DEFUN([COF_IF_LINKS], [
   AC_MSG_CHECKING([$1])

@@ -147,12 +147,11 @@ static void check_uncertain_gp(diagnostics *diags, const graph_statement *statem
 static void check_gp(diagnostics *diags, const graph_statement *statement,
                      const graph_latent *uncertain)
 {
-    if (statement->family != FAMILY_NORMAL) {
-        const char *family = word_name(WORD_FAMILY, (int)statement->family);
+    if (statement->family != FAMILY_NORMAL && statement->inducing == ALL_ROWS) {
         diag_error(diags, statement->family_span,
-                   "a gp map is integrated out, which needs normal noise, not '%s'", family);
-        diag_help(diags, "use %s(mlp(...)) or %s(linear(...)); either can stand beside gp views",
-                  family, family);
+                   "an exact GP is integrated out, which needs normal noise, not '%s'",
+                   word_name(WORD_FAMILY, (int)statement->family));
+        diag_help(diags, "use 'inducing = 50'");
     }
     if (statement->dimension_count > MAX_GP_DIMENSIONS) {
         diag_error(diags, statement->map_span,

@@ -10,6 +10,7 @@ extern const char *const configured_native_cflags[]; /* tune for the processor a
 extern const char *const configured_ldflags[];
 extern const char *const configured_libs[];
 extern const char *const configured_static_libs[];
+extern const char *const configured_mpi_libs[]; /* none if Cofactor was built without MPI */
 
 /* A digest of the runtime's headers. */
 extern const char *const configured_headers[];

@@ -44,6 +44,7 @@ compiler/driver/configured.c: compiler/driver/configured.sh Makefile $(nobase_pk
 	$(configured) native_cflags $(NATIVE_CFLAGS) && \
 	$(configured) ldflags $(LDFLAGS) && \
 	$(configured) libs $(runtime_libs) $(LIBS) && \
+	$(configured) mpi_libs $(MPI_LIBS) && \
 	$(configured) static_libs $(trainer_static_libs) $(LIBS) && \
 	$(configured) headers "$$(cat $(filter %.h,$^) | sha256sum)" && \
 	$(configured) build_folders . "$(abs_top_srcdir)" "$(abs_top_srcdir)/models" && \

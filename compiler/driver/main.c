@@ -29,6 +29,7 @@ static const cof_option build_options[] = {
     {"output", "TRAINER", COF_VALUE_FILE, "the program to write", .letter = 'o', .required = true},
     {.name = "portable", .help = "choose vector instructions when it runs, not now"},
     {.name = "static", .help = "portable, and needing no shared library"},
+    {.name = "mpi", .help = "portable, and sharing a fit among the ranks of mpirun"},
     {0}};
 
 static const cof_option help_options[] = {{.name = "man", .help = "print the manual page, in roff"},

@@ -107,6 +107,12 @@ cof_status verb_build(invocation *call)
     product kind = NATIVE_TRAINER;
     if (cof_argument(&call->arguments, "portable")) kind = PORTABLE_TRAINER;
     if (cof_argument(&call->arguments, "static")) kind = STATIC_TRAINER;
+    if (cof_argument(&call->arguments, "mpi")) {
+        if (kind == STATIC_TRAINER)
+            return COF_FAIL_USAGE(call->context,
+                                  "MPI loads its parts as it runs, so --mpi excludes --static");
+        kind = MPI_TRAINER;
+    }
 
     const generated_code code = {graph->name, compiler_emit(call->session, graph)};
     const char *built = NULL, *output = cof_argument(&call->arguments, "output");

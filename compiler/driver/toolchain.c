@@ -199,7 +199,7 @@ static const char *choice_of(cof_arena *arena, const char *variant, const char *
 {
     return cof_format(arena,
                       "    extern const cof_model cof_%s_model;\n"
-                      "    if (%s) return cof_trainer_main(&cof_%s_model, argc, argv);",
+                      "    if (%s) return TRAINER_MAIN(&cof_%s_model, argc, argv);",
                       variant, test, variant);
 }
 
@@ -207,12 +207,18 @@ cof_status toolchain_build(cof_arena *arena, const home *cofactor, generated_cod
                            product kind, const char **path, double *seconds)
 {
     *seconds = 0;
+    if (kind == MPI_TRAINER && !configured_mpi_libs[0])
+        return COF_FAIL(arena->context,
+                        "this Cofactor was built without MPI; install Open MPI "
+                        "(Debian: libopenmpi-dev), then configure and build it again");
     compilation link = begin(arena, cofactor, configured_ldflags, seconds);
     word_list entry = {.arena = arena};
+    words_add(&entry, kind == MPI_TRAINER ? "#define TRAINER_MAIN cof_mpi_trainer_main"
+                                          : "#define TRAINER_MAIN cof_trainer_main");
     words_add(&entry, "#include \"runtime/trainer/trainer.h\"\n"
                       "#define HAS(feature) __builtin_cpu_supports(#feature)\n"
                       "int main(int argc, char **argv)\n{");
-    const bool portable = kind == PORTABLE_TRAINER || kind == STATIC_TRAINER;
+    const bool portable = kind != NATIVE_TRAINER && kind != MODEL_MODULE;
     for (long i = 0; portable && i < COF_COUNT(instruction_sets); i++) {
         const char *name = instruction_sets[i].name;
         COF_TRY(add_object(&link, cofactor, code, name, WORDS(instruction_sets[i].flag)));
@@ -229,7 +235,15 @@ cof_status toolchain_build(cof_arena *arena, const home *cofactor, generated_cod
     words_add(&entry, "}\n");
     link.code = words_join(&entry, "\n");
     add_file_identity(&link.depends, cofactor->library);
-    words_add_all(&link.command, WORDS("code.c", cofactor->library));
+    words_add(&link.command, "code.c");
+    if (kind == MPI_TRAINER) {
+        const int stem = (int)(strlen(cofactor->library) - strlen(".a"));
+        const char *library = cof_format(arena, "%.*s_mpi.a", stem, cofactor->library);
+        add_file_identity(&link.depends, library);
+        words_add(&link.command, library);
+        words_add_all(&link.command, configured_mpi_libs);
+    }
+    words_add(&link.command, cofactor->library);
     words_add_all(&link.command, kind == STATIC_TRAINER ? configured_static_libs : configured_libs);
     return fetch(&link, "trainer", path);
 }

@@ -9,7 +9,8 @@ typedef enum {
     NATIVE_TRAINER,   /* for this processor */
     PORTABLE_TRAINER, /* chooses its vector instructions when it runs */
     STATIC_TRAINER,   /* portable, and needs no shared library */
-    MODEL_MODULE      /* a shared object for this command to load: the model without a runtime */
+    MPI_TRAINER, /* portable, since a cluster's nodes may differ, and shares a fit among ranks */
+    MODEL_MODULE /* a shared object for this command to load: the model without a runtime */
 } product;
 
 /* The `const cof_model` that a module defines. */

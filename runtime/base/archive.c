@@ -1,5 +1,6 @@
 #include "runtime/base/archive.h"
 
+#include "runtime/base/ranks.h"
 #include "runtime/base/vector.h"
 
 #include <stdarg.h>
@@ -83,6 +84,36 @@ static double *put_numbers(const cof_folder *folder, const char *name, cof_shape
 double *cof_put_zeros(const cof_folder *folder, const char *name, cof_shape shape)
 {
     return put_numbers(folder, name, shape, NULL);
+}
+
+double *cof_put_rows(const cof_folder *folder, const char *name, cof_shape shape)
+{
+    double *values = cof_put_zeros(folder, name, shape);
+    if (values) ((cof_entry *)cof_find(folder, name))->per_row = true;
+    return values;
+}
+
+static cof_status gather_entry(cof_context *context, cof_entry *entry)
+{
+    const long total = context->ranks->total_rows;
+    const long width = cof_shape_count(entry->shape) / entry->shape.size[0];
+    entry->per_row = false;
+    if (!cof_is_first_rank(context)) return cof_gather_rows(context, width, entry->numbers, NULL);
+    COF_SCRATCH(own, context);
+    const double *rows = entry->numbers;
+    own = entry->arena;
+    entry->arena = (cof_arena){.context = context};
+    entry->numbers = cof_doubles(&entry->arena, total * width);
+    entry->shape.size[0] = entry->numbers ? total : 0;
+    COF_TRY(cof_arena_status(&entry->arena));
+    return cof_gather_rows(context, width, rows, entry->numbers);
+}
+
+cof_status cof_archive_gather(cof_archive *archive)
+{
+    for (cof_entry *entry = archive->entries; archive->context->ranks && entry; entry = entry->next)
+        if (entry->per_row) COF_TRY(gather_entry(archive->context, entry));
+    return COF_OK;
 }
 
 void cof_put(const cof_folder *folder, const char *name, cof_shape shape, const double *values)

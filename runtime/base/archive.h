@@ -25,6 +25,7 @@ typedef struct cof_entry {
     cof_shape shape;
     double *numbers; /* one of these two is set */
     const char **texts;
+    bool per_row;    /* it holds this rank's rows alone */
     cof_arena arena; /* owns the content */
 } cof_entry;
 
@@ -57,6 +58,12 @@ void cof_put_text(const cof_folder *folder, const char *name, const char *text);
 
 /* A zeroed entry for the caller to fill; NULL on failure. */
 double *cof_put_zeros(const cof_folder *folder, const char *name, cof_shape shape);
+
+/* The same for an array with a row for each of this rank's training rows. */
+double *cof_put_rows(const cof_folder *folder, const char *name, cof_shape shape);
+
+/* Gives the first rank every rank's rows of those arrays. The other ranks keep their own. */
+cof_status cof_archive_gather(cof_archive *archive);
 
 /* Adds a line to the list of texts `name`. */
 void cof_append_text(const cof_folder *folder, const char *name, const char *format, ...)

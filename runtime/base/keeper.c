@@ -1,5 +1,6 @@
 #include "runtime/base/keeper.h"
 
+#include "runtime/base/ranks.h"
 #include "runtime/base/vector.h"
 
 cof_keeper cof_subkeeper(const cof_keeper *parent, const char *name, long index)
@@ -20,6 +21,27 @@ void cof_keep(const cof_keeper *keeper, const char *name, long count, double *va
     const double *saved = NULL;
     *keeper->status = cof_get_sized(&keeper->folder, name, &shape, &saved);
     if (*keeper->status == COF_OK) cof_copy(count, saved, values);
+}
+
+void cof_keep_rows(const cof_keeper *keeper, const char *name, long rows, long width,
+                   double *values)
+{
+    cof_context *context = keeper->folder.archive->context;
+    const cof_ranks *ranks = context->ranks;
+    if (!ranks) cof_keep(keeper, name, rows * width, values);
+    if (!ranks || *keeper->status != COF_OK) return;
+    cof_shape shape = COF_VECTOR(ranks->total_rows * width);
+    if (!keeper->restoring) {
+        double *whole = ranks->rank == 0 ? cof_put_zeros(&keeper->folder, name, shape) : NULL;
+        *keeper->status = cof_archive_status(keeper->folder.archive);
+        if (*keeper->status == COF_OK)
+            *keeper->status = cof_gather_rows(context, width, values, whole);
+        return;
+    }
+    const double *saved = NULL;
+    *keeper->status = cof_get_sized(&keeper->folder, name, &shape, &saved);
+    for (long n = 0; n < rows && *keeper->status == COF_OK; n++)
+        cof_copy(width, saved + ranks->row[n] * width, values + n * width);
 }
 
 /* Keeps whole numbers in 0 .. most; false if they are not there to be used. */

@@ -15,6 +15,11 @@ typedef struct {
 cof_keeper cof_subkeeper(const cof_keeper *parent, const char *name, long index);
 
 void cof_keep(const cof_keeper *keeper, const char *name, long count, double *values);
+/* The same for values [rows,width] of this rank's training rows. The first rank saves every
+ * rank's, so any number of ranks can restore them. */
+void cof_keep_rows(const cof_keeper *keeper, const char *name, long rows, long width,
+                   double *values);
+
 void cof_keep_flag(const cof_keeper *keeper, const char *name, bool *flag);
 void cof_keep_random(const cof_keeper *keeper, const char *name, cof_random *random);
 

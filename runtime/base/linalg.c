@@ -121,6 +121,22 @@ void cof_cholesky_solve(long n, long m, const double *L, double *B)
     cof_solve_left(COF_T, n, m, L, B);
 }
 
+void cof_times_lower(cof_op op, long m, long n, const double *T, double *B)
+{
+    cblas_dtrmm(CblasRowMajor, CblasRight, CblasLower, blas_op(op), CblasNonUnit, (int)m, (int)n, 1,
+                T, leading(n), B, leading(n));
+}
+
+void cof_sandwich(cof_op op, long n, const double *T, double *B)
+{
+    cof_times_lower(op, n, n, T, B);
+    cblas_dtrmm(CblasRowMajor, CblasLeft, CblasLower, blas_op(op == COF_T ? COF_N : COF_T),
+                CblasNonUnit, (int)n, (int)n, 1, T, leading(n), B, leading(n));
+    for (long i = 0; i < n; i++) /* the two triangles round apart */
+        for (long j = 0; j < i; j++)
+            B[i * n + j] = B[j * n + i] = (B[i * n + j] + B[j * n + i]) / 2;
+}
+
 bool cof_invert_spd(long n, double *A, double *logdet)
 {
     if (!cof_cholesky(n, A)) return false;

@@ -40,6 +40,10 @@ void cof_solve_left(cof_op op, long n, long m, const double *L, double *B);
 void cof_solve_right(cof_op op, long m, long n, const double *L, double *B);
 void cof_cholesky_solve(long n, long m, const double *L, double *B);
 
+/* For a lower triangular T [n,n]: B [m,n] = B op(T);  a symmetric B [n,n] = op(T)' B op(T). */
+void cof_times_lower(cof_op op, long m, long n, const double *T, double *B);
+void cof_sandwich(cof_op op, long n, const double *T, double *B);
+
 /* Replaces a symmetric positive definite A by its inverse. `logdet`, of A, may be NULL. */
 bool cof_invert_spd(long n, double *A, double *logdet);
 

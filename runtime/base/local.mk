@@ -5,6 +5,7 @@ libcofactor_a_SOURCES += \
 	runtime/base/memory.c \
 	runtime/base/principal.c \
 	runtime/base/random.c \
+	runtime/base/ranks.c \
 	runtime/base/reducer.c \
 	runtime/base/special.c \
 	runtime/base/status.c \
@@ -17,6 +18,7 @@ nobase_pkginclude_HEADERS += \
 	runtime/base/memory.h \
 	runtime/base/principal.h \
 	runtime/base/random.h \
+	runtime/base/ranks.h \
 	runtime/base/reducer.h \
 	runtime/base/simd.h \
 	runtime/base/special.h \

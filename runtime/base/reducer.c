@@ -8,17 +8,6 @@ enum { LINE = 8 }; /* doubles in a cache line, and in the widest vector */
 
 static long round_up(long n) { return (n + LINE - 1) / LINE * LINE; }
 
-void cof_sum_ranks(const cof_context *context, long n, double *values)
-{
-    if (context->ranks && n > 0) context->ranks->sum(context->ranks, n, values);
-}
-
-void cof_share_first_rank(const cof_context *context, long n, double *values)
-{
-    if (context->ranks && context->ranks->rank > 0) cof_fill(n, 0, values);
-    cof_sum_ranks(context, n, values);
-}
-
 int cof_thread_count(void) { return omp_get_max_threads(); }
 
 cof_status cof_reducer_init(cof_reducer *reducer, cof_arena *arena, long size)

@@ -2,20 +2,7 @@
 #ifndef COF_BASE_REDUCER_H
 #define COF_BASE_REDUCER_H
 
-#include "runtime/base/memory.h"
-
-/* Processes that each hold some of the rows. */
-typedef struct cof_ranks {
-    int rank, count;
-    /* Replaces values [n] by their sum over ranks, the same on every rank. */
-    void (*sum)(const struct cof_ranks *ranks, long n, double *values);
-} cof_ranks;
-
-/* Sums values [n] over the context's ranks; does nothing in a single process. */
-void cof_sum_ranks(const cof_context *context, long n, double *values);
-
-/* Gives every rank the first one's values [n]. */
-void cof_share_first_rank(const cof_context *context, long n, double *values);
+#include "runtime/base/ranks.h"
 
 /* How many threads a parallel loop will use. Scratch for each thread is sized by it. */
 int cof_thread_count(void);

@@ -23,7 +23,7 @@ typedef struct cof_context {
     char error[COF_MESSAGE_SIZE]; /* why the last failing call failed */
     void (*listen)(void *listener, cof_severity severity, const char *text);
     void *listener;
-    const struct cof_ranks *ranks; /* NULL in a single process; see reducer.h */
+    const struct cof_ranks *ranks; /* NULL in a single process; see ranks.h */
 } cof_context;
 
 /* Sets the message. The arguments may include context->error, to add a place to a cause. */

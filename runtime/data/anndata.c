@@ -110,7 +110,7 @@ static cof_status read_frame(const cof_hdf5 *file, const char *frame, cof_array 
                              cof_table *table)
 {
     COF_SCRATCH(scratch, file->arena->context);
-    const cof_hdf5 passing = {&scratch, file->path, file->file};
+    const cof_hdf5 passing = {&scratch, file->path, file->file, false};
     const long D = names.rows;
     const char **texts = NULL;
     long N = 0;
@@ -136,7 +136,7 @@ static cof_status read_frame(const cof_hdf5 *file, const char *frame, cof_array 
 static cof_status read_sparse(const cof_hdf5 *file, const char *path, cof_table *table)
 {
     COF_SCRATCH(scratch, file->arena->context);
-    const cof_hdf5 passing = {&scratch, file->path, file->file};
+    const cof_hdf5 passing = {&scratch, file->path, file->file, false};
     const char *encoding = "";
     cof_array shape, starts, indices, data;
     if (cof_hdf5_has_attribute(file, path, "encoding-type"))

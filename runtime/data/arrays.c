@@ -3,6 +3,7 @@
 
 #include "runtime/data/cells.h"
 #include "runtime/data/formats.h"
+#include "runtime/data/stored.h"
 
 #include <math.h>
 #include <string.h>
@@ -133,8 +134,70 @@ bool cof_hdf5_is_group(const cof_hdf5 *file, const char *path)
     return group >= 0;
 }
 
+typedef struct {
+    cof_stored base;
+    const char *path, *dataset;
+} stored_matrix;
+
+static bool read_span(hid_t dataset, hid_t space, long columns, const cof_row_span *span)
+{
+    const hsize_t start[] = {(hsize_t)span->first, 0};
+    const hsize_t sizes[] = {(hsize_t)span->count, (hsize_t)columns};
+    COF_HDF5(target, H5Screate_simple(2, sizes, NULL));
+    return H5Sselect_hyperslab(space, H5S_SELECT_SET, start, NULL, sizes, NULL) >= 0 &&
+           H5Dread(dataset, H5T_NATIVE_DOUBLE, target, space, H5P_DEFAULT, span->values) >= 0;
+}
+
+static bool read_each_span(const stored_matrix *self, long count, const cof_row_span *spans)
+{
+    COF_HDF5(file, H5Fopen(self->path, H5F_ACC_RDONLY, H5P_DEFAULT));
+    COF_HDF5(dataset, H5Dopen2(file, self->dataset, H5P_DEFAULT));
+    COF_HDF5(space, H5Dget_space(dataset));
+    bool read = H5Sget_simple_extent_ndims(space) == 2;
+    for (long i = 0; read && i < count; i++)
+        read = read_span(dataset, space, self->base.columns, &spans[i]);
+    return read;
+}
+
+static cof_status read_spans(const cof_stored *stored, cof_context *context, long count,
+                             const cof_row_span *spans)
+{
+    const stored_matrix *self = (const stored_matrix *)stored;
+    bool read = false;
+    H5E_BEGIN_TRY { read = read_each_span(self, count, spans); }
+    H5E_END_TRY;
+    if (read) return COF_OK;
+    return COF_FAIL(context,
+                    "cannot read %s:%s: it has changed, is damaged, or is compressed by a filter "
+                    "other than gzip",
+                    self->path, self->dataset);
+}
+
+/* Sets table->stored if the dataset is a matrix of numbers. */
+static cof_status leave_stored(const cof_hdf5 *file, const char *path, cof_table *table)
+{
+    COF_HDF5(dataset, H5Dopen2(file->file, path, H5P_DEFAULT));
+    COF_HDF5(space, H5Dget_space(dataset));
+    COF_HDF5(type, H5Dget_type(dataset));
+    hsize_t sizes[H5S_MAX_RANK];
+    if (H5Sget_simple_extent_dims(space, sizes, NULL) != 2 ||
+        (H5Tget_class(type) != H5T_INTEGER && H5Tget_class(type) != H5T_FLOAT))
+        return COF_OK;
+    cof_arena *arena = file->arena;
+    COF_TRY(cof_check_size(arena->context, table->source, (double)sizes[0], (double)sizes[1], 0));
+    stored_matrix *stored = COF_NEW(arena, stored_matrix, 1);
+    COF_TRY(cof_arena_status(arena));
+    *stored = (stored_matrix){{(long)sizes[1], read_spans}, file->path, path};
+    table->rows = (long)sizes[0];
+    table->columns = (long)sizes[1];
+    table->stored = &stored->base;
+    return COF_OK;
+}
+
 cof_status cof_hdf5_table(const cof_hdf5 *file, const char *path, cof_table *table)
 {
+    if (file->may_stay) COF_TRY(leave_stored(file, path, table));
+    if (table->stored) return COF_OK;
     cof_array array;
     COF_TRY(cof_hdf5_array(file, path, NULL, &array));
     if (array.rows == 0) return COF_FAIL(file->arena->context, "%s has no rows", table->source);
@@ -149,7 +212,7 @@ cof_status cof_hdf5_table(const cof_hdf5 *file, const char *path, cof_table *tab
 static cof_status read_file(cof_arena *arena, const cof_source *source, cof_table *table)
 {
     COF_HDF5(handle, H5Fopen(source->path, H5F_ACC_RDONLY, H5P_DEFAULT));
-    const cof_hdf5 file = {arena, source->path, handle};
+    const cof_hdf5 file = {arena, source->path, handle, source->may_stay && !source->transposed};
     if (handle < 0)
         return COF_FAIL(arena->context,
                         "cannot read %s as HDF5: it is of another format, cut short, compressed, a "

@@ -19,6 +19,7 @@ typedef struct {
     cof_arena *arena;
     const char *path;
     hid_t file;
+    bool may_stay; /* a table of numbers need not be read yet */
 } cof_hdf5;
 
 typedef struct {

@@ -236,9 +236,8 @@ static cof_status code_numbers(const coder *self, cof_content content, const rec
     return COF_OK;
 }
 
-/* Sets `complete`, unless it is already known to be true, and the Jacobian. */
-static void measure_block(const cof_slot_coding *coding, const cof_cut *cut,
-                          const cof_layout *layout, long N, cof_block *block)
+void cof_block_measure(const cof_slot_coding *coding, const cof_cut *cut, const cof_layout *layout,
+                       long N, cof_block *block)
 {
     enum { TILE = 256 };
     const long D = layout->width;
@@ -280,11 +279,11 @@ static cof_status code_cut(const coder *self, long cut, bool consume, cof_block 
             COF_TRY(code_truths(self, source, D, out + d));
     }
     block->values = out;
-    measure_block(self->coding, &self->slot->cuts[cut], layout, N, block);
+    cof_block_measure(self->coding, &self->slot->cuts[cut], layout, N, block);
     return COF_OK;
 }
 
-static cof_status check_input_is_whole(const coder *self, const char **ids)
+static cof_status check_input_is_whole(const coder *self)
 {
     const cof_table *table = self->table;
     for (long c = 0; c < self->coding->columns; c++)
@@ -294,11 +293,25 @@ static cof_status check_input_is_whole(const coder *self, const char **ids)
                                 "%s: input '%s' has no value in column '%s' for row '%s'; an input "
                                 "is conditioned on, so every row needs one",
                                 table->source, self->slot->name, self->coding->column_names[c],
-                                ids ? ids[n] : cof_table_place(self->scratch, table, n));
+                                table->ids ? table->ids[n]
+                                           : cof_table_place(self->scratch, table, n));
     return COF_OK;
 }
 
-static cof_status code_slot(coder *self, const char **ids, bool consume, cof_slot_data *data)
+/* A stored table is one that the coding was learned from. */
+static void measure_stored(const coder *self, long cut, cof_block *block)
+{
+    const cof_layout *layout = &self->coding->layouts[cut];
+    block->complete = true;
+    for (long d = 0; d < layout->width; d++) {
+        const long c = layout->column[d];
+        block->complete &= self->coding->observed[c] == (double)self->table->rows;
+        if (self->slot->cuts[cut].content == COF_MEASUREMENTS)
+            block->log_jacobian -= self->coding->observed[c] * log(self->coding->scale[c]);
+    }
+}
+
+static cof_status code_slot(coder *self, bool consume, cof_slot_data *data)
 {
     const cof_slot *slot = self->slot;
     cof_block *blocks = COF_NEW(self->arena, cof_block, cof_max(slot->cut_count, 1));
@@ -306,8 +319,11 @@ static cof_status code_slot(coder *self, const char **ids, bool consume, cof_slo
     if (!blocks || !self->source) return COF_FAULT;
     data->blocks = blocks;
     if (!self->table) return COF_OK;
+    data->stored = self->table->stored ? self->table : NULL;
+    for (long i = 0; data->stored && i < slot->cut_count; i++) measure_stored(self, i, &blocks[i]);
+    if (data->stored) return COF_OK;
     COF_TRY(match_columns(self));
-    if (slot->is_input) COF_TRY(check_input_is_whole(self, ids));
+    if (slot->is_input) COF_TRY(check_input_is_whole(self));
     if (slot->groups_rows) {
         long *group = COF_NEW(self->arena, long, self->table->rows);
         COF_TRY(cof_arena_status(self->arena));
@@ -318,57 +334,24 @@ static cof_status code_slot(coder *self, const char **ids, bool consume, cof_slo
     return COF_OK;
 }
 
+cof_status cof_slot_code(cof_arena *arena, const cof_coding *coding, long slot,
+                         const cof_table *table, bool consume, cof_slot_data *data)
+{
+    COF_SCRATCH(scratch, arena->context);
+    coder self = {arena, &scratch, &coding->slots[slot], &coding->of[slot], table, NULL};
+    return code_slot(&self, consume, data);
+}
+
 cof_status cof_data_code(cof_arena *arena, const cof_coding *coding, cof_tables *tables,
                          bool consume, cof_data *data)
 {
     cof_slot_data *of = COF_NEW(arena, cof_slot_data, coding->slot_count);
     const char **ids = tables->ids ? tables->ids : cof_counting_names(arena, tables->rows);
     COF_TRY(cof_arena_status(arena));
-    *data = (cof_data){coding, tables->rows, tables->rows, ids, of};
-    for (long s = 0; s < coding->slot_count; s++) {
-        COF_SCRATCH(scratch, arena->context);
-        const cof_slot *slot = &coding->slots[s];
-        coder self = {arena, &scratch, slot, &coding->of[s], cof_tables_find(tables, slot->name),
-                      NULL};
-        COF_TRY(code_slot(&self, ids, consume, &of[s]));
-    }
-    return COF_OK;
-}
-
-static cof_status subset_slot(cof_arena *arena, const cof_data *data, long s, long count,
-                              const long *rows, cof_slot_data *subset)
-{
-    const cof_slot *slot = &data->coding->slots[s];
-    const cof_slot_coding *coding = &data->coding->of[s];
-    const cof_slot_data *all = &data->of[s];
-    cof_block *blocks = COF_NEW(arena, cof_block, cof_max(slot->cut_count, 1));
-    long *group = all->group ? COF_NEW(arena, long, count) : NULL;
-    COF_TRY(cof_arena_status(arena));
-    *subset = (cof_slot_data){blocks, group, all->group_count};
-    for (long n = 0; group && n < count; n++) group[n] = all->group[rows[n]];
-    for (long i = 0; i < slot->cut_count; i++) {
-        if (!all->blocks[i].values) continue;
-        const long D = coding->layouts[i].width;
-        double *values = cof_doubles(arena, count * D);
-        COF_TRY(cof_arena_status(arena));
-        for (long n = 0; n < count; n++)
-            cof_copy(D, all->blocks[i].values + rows[n] * D, values + n * D);
-        blocks[i] = (cof_block){.values = values, .complete = all->blocks[i].complete};
-        measure_block(coding, &slot->cuts[i], &coding->layouts[i], count, &blocks[i]);
-    }
-    return COF_OK;
-}
-
-cof_status cof_data_subset(cof_arena *arena, const cof_data *data, long count, const long *rows,
-                           cof_data *subset)
-{
-    cof_slot_data *of = COF_NEW(arena, cof_slot_data, data->coding->slot_count);
-    const char **ids = data->ids ? COF_NEW(arena, const char *, count) : NULL;
-    COF_TRY(cof_arena_status(arena));
-    for (long n = 0; ids && n < count; n++) ids[n] = data->ids[rows[n]];
-    for (long s = 0; s < data->coding->slot_count; s++)
-        COF_TRY(subset_slot(arena, data, s, count, rows, &of[s]));
-    *subset = (cof_data){data->coding, count, count, ids, of};
+    *data = (cof_data){coding, tables->rows, tables->rows, ids, of, NULL, NULL};
+    for (long s = 0; s < coding->slot_count; s++)
+        COF_TRY(cof_slot_code(arena, coding, s, cof_tables_find(tables, coding->slots[s].name),
+                              consume, &of[s]));
     return COF_OK;
 }
 

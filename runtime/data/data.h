@@ -67,6 +67,7 @@ typedef struct {
     const double *scale;       /* [columns] 0 marks a column that is not modelled */
     const cof_levels *levels;  /* [columns] sorted; a count of 0 for numbers */
     const cof_layout *layouts; /* [cut_count] */
+    const double *observed;    /* [columns] cells of each in training; not kept in a fit */
     long observed_rows;        /* training rows with at least one cell */
     long missing_cells;        /* within those rows */
     cof_levels warnings;       /* sentences about the columns that were left out */
@@ -90,15 +91,19 @@ typedef struct {
      * order, and levels new to these rows follow. */
     const long *group;
     long group_count;
+    /* If the table was left in its file. Its blocks then have no values; see subset.h. */
+    const cof_table *stored;
 } cof_slot_data;
 
 /* The N rows that this process holds. */
-typedef struct {
+typedef struct cof_data {
     const cof_coding *coding;
     long rows;       /* N */
     long total_rows; /* over all ranks */
     const char **ids;
-    const cof_slot_data *of; /* [slot_count] */
+    const cof_slot_data *of;      /* [slot_count] */
+    const long *in_file;          /* [N] the rows of the stored tables; NULL for all, in order */
+    const struct cof_data *whole; /* on the first of several ranks, all rows; otherwise NULL */
 } cof_data;
 
 /* `tables` are named after the slots, and every slot needs one. */
@@ -112,10 +117,6 @@ cof_status cof_coding_load(cof_arena *arena, long slot_count, const cof_slot *sl
  * With `consume`, the tables' values may be overwritten, to save a copy. */
 cof_status cof_data_code(cof_arena *arena, const cof_coding *coding, cof_tables *tables,
                          bool consume, cof_data *data);
-
-/* A copy of the listed rows. */
-cof_status cof_data_subset(cof_arena *arena, const cof_data *data, long count, const long *rows,
-                           cof_data *subset);
 
 /* Adding this to a log density in modelled units gives it in the data's units. */
 double cof_data_log_jacobian(const cof_data *data);

@@ -13,7 +13,7 @@
 /* The ids stay among the columns, as column `*id_column`, which is -1 if there are none. */
 cof_status cof_read_text(cof_arena *arena, const cof_source *source, cof_stream *stream,
                          cof_table *table, long *id_column);
-cof_status cof_read_npy(cof_arena *arena, cof_stream *stream, cof_table *table);
+cof_status cof_read_npy(cof_arena *arena, cof_stream *stream, bool may_stay, cof_table *table);
 cof_status cof_read_hdf5(cof_arena *arena, const cof_source *source, cof_table *table);
 
 /* Takes the ids out, transposes, and keeps the columns that the source picks. */

@@ -23,6 +23,14 @@ cof_status cof_divide_columns(cof_arena *arena, const cof_slot *slot, long colum
 cof_status cof_lay_out(cof_arena *arena, const cof_slot *slot, const cof_division *division,
                        cof_slot_coding *coding);
 
+/* Codes one slot's table, which is in memory; see cof_data_code. */
+cof_status cof_slot_code(cof_arena *arena, const cof_coding *coding, long slot,
+                         const cof_table *table, bool consume, cof_slot_data *data);
+
+/* Sets `complete`, unless it is already known to be true, and the Jacobian. */
+void cof_block_measure(const cof_slot_coding *coding, const cof_cut *cut, const cof_layout *layout,
+                       long N, cof_block *block);
+
 /* Whether a text column spells out true and false, or yes and no. truth [count] may be NULL. */
 bool cof_levels_are_truths(const cof_levels *levels, double *truth);
 

@@ -1,8 +1,10 @@
 /* Learning a coding from the training tables. */
+#include "runtime/base/ranks.h"
 #include "runtime/base/vector.h"
 #include "runtime/data/dates.h"
 #include "runtime/data/layout.h"
 #include "runtime/data/number.h"
+#include "runtime/data/stored.h"
 
 #include <float.h>
 #include <math.h>
@@ -17,7 +19,8 @@ typedef struct {
     const cof_slot *slot;
     const cof_table *table;
     cof_division division;
-    double *count, *variance; /* of the observed cells */
+    double *count, *sum, *variance; /* of the observed cells */
+    double rows[2];                 /* with any cell, and the gaps in those */
     double *center, *scale;
     cof_levels *levels;
     cof_slot_coding *coding;
@@ -41,27 +44,64 @@ static double add_row(long D, const double *row, const double *shift, double *co
     return cells;
 }
 
-/* One pass. Sums are taken about each column's first value, so a large offset costs no digits. */
-static cof_status measure_columns(const learner *self)
+/* A stored table is seen once, so its cells are checked as they pass. */
+static cof_status check_piece(const learner *self, const cof_table *piece)
 {
-    const long N = self->table->rows, D = self->table->columns;
-    const double *values = self->table->values;
-    double *sum = cof_doubles(self->scratch, D);
+    for (long c = 0; c < piece->columns; c++) {
+        const long cut = self->division.cut_of[c];
+        if (cut >= 0)
+            COF_TRY(cof_check_numbers(self->arena->context, self->slot,
+                                      self->slot->cuts[cut].content, piece, c,
+                                      !isfinite(self->variance[c])));
+    }
+    return COF_OK;
+}
+
+static cof_status measure_piece(void *closure, long first, const cof_table *piece)
+{
+    (void)first;
+    learner *self = closure;
+    const long D = piece->columns;
+    for (const double *row = piece->values; row < piece->values + piece->rows * D; row += D) {
+        const double cells = add_row(D, row, self->center, self->count, self->sum, self->variance);
+        self->rows[0] += cells > 0;
+        self->rows[1] += cells > 0 ? (double)D - cells : 0;
+    }
+    return self->table->stored ? check_piece(self, piece) : COF_OK;
+}
+
+/* Each column's first value; of a stored table, among its first rows. */
+static cof_status choose_shifts(const learner *self)
+{
+    enum { FIRST_ROWS = 16 };
+    cof_table top = *self->table;
+    const long N = top.stored ? cof_min(top.rows, FIRST_ROWS) : top.rows, D = top.columns;
+    const long *rows = top.stored ? cof_row_range(self->scratch, 0, N) : NULL;
     COF_TRY(cof_arena_status(self->scratch));
+    if (rows) COF_TRY(cof_table_subset(self->scratch, self->table, N, rows, &top));
     for (long c = 0; c < D; c++) {
         long n = 0;
-        while (n < N && !isfinite(values[n * D + c])) n++;
-        self->center[c] = n < N ? values[n * D + c] : 0;
+        while (n < N && !isfinite(top.values[n * D + c])) n++;
+        self->center[c] = n < N ? top.values[n * D + c] : 0;
     }
-    for (long n = 0; n < N; n++) {
-        const long cells =
-            (long)add_row(D, values + n * D, self->center, self->count, sum, self->variance);
-        self->coding->observed_rows += cells > 0;
-        self->coding->missing_cells += cells > 0 ? D - cells : 0;
-    }
+    return COF_OK;
+}
+
+/* One pass. Sums are taken about a value of each column, so a large offset costs no digits. */
+static cof_status measure_columns(learner *self)
+{
+    cof_context *context = self->arena->context;
+    const long D = self->table->columns;
+    COF_TRY(choose_shifts(self));
+    COF_TRY(cof_table_scan(context, self->table, measure_piece, self));
+    double *const sums[] = {self->count, self->sum, self->variance, self->rows};
+    for (long i = 0; self->table->stored && i < COF_COUNT(sums); i++)
+        cof_sum_ranks(context, sums[i] == self->rows ? 2 : D, sums[i]);
+    self->coding->observed_rows = (long)self->rows[0];
+    self->coding->missing_cells = (long)self->rows[1];
     for (long c = 0; c < D; c++) {
         if (self->count[c] == 0) continue;
-        const double offset = sum[c] / self->count[c];
+        const double offset = self->sum[c] / self->count[c];
         self->center[c] += offset;
         self->variance[c] = self->variance[c] / self->count[c] - offset * offset;
     }
@@ -114,8 +154,9 @@ static cof_status learn_truths(const learner *self, long c)
 static cof_status learn_numbers(const learner *self, long c, cof_content content)
 {
     cof_context *context = self->arena->context;
-    COF_TRY(cof_check_numbers(context, self->slot, content, self->table, c,
-                              !isfinite(self->variance[c])));
+    if (!self->table->stored)
+        COF_TRY(cof_check_numbers(context, self->slot, content, self->table, c,
+                                  !isfinite(self->variance[c])));
     if (content == COF_BINARY && cof_table_is_text(self->table, c)) COF_TRY(learn_truths(self, c));
     const double spread = self->variance[c] < 0 ? 0 : sqrt(self->variance[c]);
     const bool constant = spread <= 2 * DBL_EPSILON * fabs(self->center[c]) && isfinite(spread);
@@ -236,7 +277,8 @@ static cof_status learn_slot(cof_arena *arena, const cof_slot *slot, const cof_t
                     .scratch = &scratch,
                     .slot = slot,
                     .table = table,
-                    .count = cof_doubles(&scratch, D),
+                    .count = cof_doubles(arena, D),
+                    .sum = cof_doubles(&scratch, D),
                     .variance = cof_doubles(&scratch, D),
                     .center = cof_doubles(arena, D),
                     .scale = cof_doubles(arena, D),
@@ -248,6 +290,7 @@ static cof_status learn_slot(cof_arena *arena, const cof_slot *slot, const cof_t
                                 .column_names = table->column_names,
                                 .center = self.center,
                                 .scale = self.scale,
+                                .observed = self.count,
                                 .levels = self.levels};
     COF_TRY(cof_divide_columns(&scratch, slot, D, table->column_names, &self.division));
     COF_TRY(measure_columns(&self));

@@ -19,7 +19,9 @@ libcofactor_a_SOURCES += \
 	runtime/data/read.c \
 	runtime/data/records.c \
 	runtime/data/source.c \
+	runtime/data/stored.c \
 	runtime/data/stream.c \
+	runtime/data/subset.c \
 	runtime/data/table.c \
 	runtime/data/text.c
 
@@ -36,5 +38,7 @@ nobase_pkginclude_HEADERS += \
 	runtime/data/output.h \
 	runtime/data/records.h \
 	runtime/data/source.h \
+	runtime/data/stored.h \
 	runtime/data/stream.h \
+	runtime/data/subset.h \
 	runtime/data/table.h

@@ -3,7 +3,9 @@
 #include "runtime/base/vector.h"
 #include "runtime/data/cells.h"
 #include "runtime/data/formats.h"
+#include "runtime/data/stored.h"
 
+#include <errno.h>
 #include <math.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -19,6 +21,7 @@ typedef struct {
     bool swapped, fortran_order;
     double units_a_day; /* of dates */
     double rows, columns;
+    long offset; /* of the values in the file */
 } array;
 
 static cof_status refuse(const cof_stream *stream, const char *fault)
@@ -97,7 +100,8 @@ static cof_status read_header(cof_arena *scratch, cof_stream *stream, array *sel
     char *header = COF_NEW(scratch, char, length + 1);
     COF_TRY(cof_arena_status(scratch));
     COF_TRY(cof_stream_read(stream, (size_t)length, header));
-    *self = (array){.fortran_order = *value_of(header, "fortran_order") == 'T'};
+    *self = (array){.fortran_order = *value_of(header, "fortran_order") == 'T',
+                    .offset = (start[6] > 1 ? 12 : 10) + length};
     if (!parse_type(value_of(header, "descr"), self))
         return refuse(stream, "holds objects, records, complex numbers or another type that is not "
                               "read; save array.astype(float), or a CSV file");
@@ -197,12 +201,67 @@ static cof_status read_texts(cof_arena *arena, cof_stream *stream, const array *
     return cof_cells_of_texts(arena, N, D, texts, table);
 }
 
-cof_status cof_read_npy(cof_arena *arena, cof_stream *stream, cof_table *table)
+typedef struct {
+    cof_stored base;
+    const char *path;
+    array layout;
+} stored_array;
+
+/* `bytes` is scratch of BLOCK_BYTES. */
+static bool read_span(FILE *file, const array *self, const cof_row_span *span, void *bytes)
+{
+    const long D = (long)self->columns, count = span->count * D;
+    if (fseeko(file, self->offset + span->first * D * self->size, SEEK_SET) != 0) return false;
+    for (long done = 0, block = 0; done < count; done += block) {
+        block = cof_min(count - done, BLOCK_BYTES / self->size);
+        if (fread(bytes, (size_t)self->size, (size_t)block, file) != (size_t)block) return false;
+        if (self->swapped) swap_bytes(self->size, block * self->size, bytes);
+        widen(self, block, bytes, span->values + done);
+    }
+    return true;
+}
+
+static cof_status read_spans(const cof_stored *stored, cof_context *context, long count,
+                             const cof_row_span *spans)
+{
+    const stored_array *self = (const stored_array *)stored;
+    COF_SCRATCH(scratch, context);
+    void *bytes = COF_NEW(&scratch, char, BLOCK_BYTES);
+    COF_TRY(cof_arena_status(&scratch));
+    FILE *file = fopen(self->path, "rbe");
+    if (!file) return COF_FAIL(context, "cannot read %s: %s", self->path, strerror(errno));
+    setbuf(file, NULL);
+    long done = 0;
+    while (done < count && read_span(file, &self->layout, &spans[done], bytes)) done++;
+    const char *cause = ferror(file) ? strerror(errno) : "it is cut short";
+    fclose(file);
+    return done == count ? COF_OK : COF_FAIL(context, "cannot read %s: %s", self->path, cause);
+}
+
+static cof_status leave_stored(cof_arena *arena, const cof_stream *stream, const array *self,
+                               cof_table *table)
+{
+    COF_TRY(cof_check_size(arena->context, table->source, self->rows, self->columns, 0));
+    if ((double)self->offset + self->rows * self->columns * (double)self->size > stream->file_size)
+        return refuse(stream, "is cut short: it is smaller than its header says");
+    stored_array *stored = COF_NEW(arena, stored_array, 1);
+    COF_TRY(cof_arena_status(arena));
+    *stored = (stored_array){{(long)self->columns, read_spans}, stream->name, *self};
+    table->rows = (long)self->rows;
+    table->columns = (long)self->columns;
+    table->stored = &stored->base;
+    return COF_OK;
+}
+
+cof_status cof_read_npy(cof_arena *arena, cof_stream *stream, bool may_stay, cof_table *table)
 {
     COF_SCRATCH(scratch, arena->context);
     array self;
     COF_TRY(read_header(&scratch, stream, &self));
     const bool is_text = self.kind == 'S' || self.kind == 'U';
+    if (may_stay && strchr("fiub", self.kind) && !self.fortran_order &&
+        cof_stream_is_plain_file(stream))
+        return leave_stored(arena, stream, &self, table);
     COF_TRY(cof_check_size(arena->context, table->source, self.rows, self.columns,
                            is_text ? 4 : 1 + self.fortran_order));
     const long N = table->rows = (long)self.rows, D = table->columns = (long)self.columns;

@@ -62,7 +62,7 @@ static cof_status read_source(cof_arena *arena, const cof_source *source, cof_ta
         cof_stream_starts_with(&stream, "MATLAB 7.3"))
         COF_TRY(cof_read_hdf5(arena, source, table));
     else if (cof_stream_starts_with(&stream, "\x93NUMPY"))
-        COF_TRY(cof_read_npy(arena, &stream, table));
+        COF_TRY(cof_read_npy(arena, &stream, source->may_stay && !source->transposed, table));
     else
         COF_TRY(cof_read_text(arena, source, &stream, table, &id_column));
     *has_id |= source->id && id_column >= 0 &&

@@ -14,6 +14,7 @@ typedef struct {
     const char *id;      /* the id column, "none", or NULL to recognise it */
     bool transposed;
     bool from_folder;
+    bool may_stay; /* in its file, if that can be read a few rows at a time */
 } cof_source;
 
 typedef struct {

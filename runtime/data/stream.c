@@ -13,7 +13,8 @@ enum { FIRST_CAPACITY = 1 << 16, LARGEST_READ = 1 << 30 };
 cof_status cof_stream_open(cof_context *context, const char *path, cof_stream *stream)
 {
     const bool standard = strcmp(path, "-") == 0;
-    *stream = (cof_stream){.arena = {.context = context}, .name = standard ? "stdin" : path};
+    *stream = (cof_stream){
+        .arena = {.context = context}, .name = standard ? "stdin" : path, .standard = standard};
     const int descriptor = standard ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0) return COF_FAIL(context, "cannot read %s: %s", path, strerror(errno));
     struct stat facts;
@@ -25,6 +26,11 @@ cof_status cof_stream_open(cof_context *context, const char *path, cof_stream *s
         return COF_FAIL(context, "cannot read %s: out of memory", path);
     }
     return cof_stream_fill(stream);
+}
+
+bool cof_stream_is_plain_file(const cof_stream *stream)
+{
+    return !stream->standard && stream->file_size > 0 && gzdirect(stream->file);
 }
 
 void cof_stream_close(cof_stream *stream)

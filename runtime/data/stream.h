@@ -8,6 +8,7 @@ typedef struct {
     cof_arena arena;
     const char *name; /* for messages */
     struct gzFile_s *file;
+    bool standard;    /* it is standard input */
     double file_size; /* 0 if unknown */
     char *buffer;     /* unread bytes are at .. end, and a NUL follows them */
     size_t at, end, capacity;
@@ -29,6 +30,9 @@ bool cof_stream_starts_with(const cof_stream *stream, const char *bytes);
 
 /* Takes exactly `size` bytes. */
 cof_status cof_stream_read(cof_stream *stream, size_t size, void *bytes);
+
+/* Whether it is an ordinary file, not compressed, that can be opened again by its name. */
+bool cof_stream_is_plain_file(const cof_stream *stream);
 
 /* The share of the file that has been read; 1 if its size is unknown. */
 double cof_stream_progress(const cof_stream *stream);

@@ -3,6 +3,7 @@
 #include "runtime/base/vector.h"
 #include "runtime/data/dates.h"
 #include "runtime/data/number.h"
+#include "runtime/data/stored.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -110,7 +111,8 @@ cof_status cof_table_subset(cof_arena *arena, const cof_table *table, long count
     double *values = cof_doubles(arena, count * D);
     long *lines = table->lines ? COF_NEW(arena, long, count) : NULL;
     COF_TRY(cof_arena_status(arena));
-    for (long n = 0; n < count; n++) {
+    if (table->stored) COF_TRY(cof_stored_rows(arena->context, table, count, rows, values));
+    for (long n = 0; n < count && !table->stored; n++) {
         if (rows[n] < 0)
             cof_fill(D, NAN, values + n * D);
         else
@@ -122,6 +124,8 @@ cof_status cof_table_subset(cof_arena *arena, const cof_table *table, long count
     subset->ids = ids;
     subset->values = values;
     subset->lines = lines;
+    subset->stored = NULL;
+    subset->picked = NULL;
     return COF_OK;
 }
 
@@ -144,13 +148,16 @@ cof_status cof_table_keep_columns(cof_arena *arena, cof_table *table, long count
     cof_levels *levels = table->levels ? COF_NEW(arena, cof_levels, count) : NULL;
     bool *dates = table->dates ? COF_NEW(arena, bool, count) : NULL;
     double *row = cof_doubles(arena, count);
+    long *picked = table->stored ? COF_NEW(arena, long, count) : NULL;
     COF_TRY(cof_arena_status(arena));
     for (long c = 0; c < count; c++) {
         names[c] = table->column_names[columns[c]];
         if (levels) levels[c] = table->levels[columns[c]];
         if (dates) dates[c] = table->dates[columns[c]];
+        if (picked) picked[c] = table->picked ? table->picked[columns[c]] : columns[c];
     }
-    for (long n = 0; n < table->rows; n++) {
+    table->picked = picked;
+    for (long n = 0; n < table->rows && !table->stored; n++) {
         for (long c = 0; c < count; c++) row[c] = table->values[n * table->columns + columns[c]];
         cof_copy(count, row, table->values + n * count);
     }

@@ -23,6 +23,10 @@ typedef struct {
     const char *id_name;       /* the heading of the ids; NULL for "id" */
     const long *lines;         /* [rows] each row's line in the source (0: none), or NULL */
     const bool *dates;         /* [columns] which hold dates, as days since 1970; or NULL */
+
+    /* In place of `values`, for a table that is left in its file. Only training takes these. */
+    const struct cof_stored *stored;
+    const long *picked; /* [columns] of the file's; NULL for all */
 } cof_table;
 
 /* Tables joined by id: each has the same rows, with gaps where it lacks one. */

@@ -35,10 +35,3 @@ void cof_adam_step(cof_adam *adam, long first, long count, const double *gradien
         x[i] -= unbiased * mean[i] / (sqrt(square[i]) + 1e-8);
     }
 }
-
-void cof_adam_keep(cof_adam *adam, const cof_keeper *keeper)
-{
-    cof_keep(keeper, "x", adam->n, adam->x);
-    cof_keep(keeper, "gradient_mean", adam->n, adam->mean);
-    cof_keep(keeper, "gradient_square", adam->n, adam->square);
-}

@@ -3,7 +3,7 @@
 #ifndef COF_OPTIM_ADAM_H
 #define COF_OPTIM_ADAM_H
 
-#include "runtime/base/keeper.h"
+#include "runtime/base/memory.h"
 
 typedef struct {
     long n;
@@ -18,7 +18,5 @@ void cof_adam_forget(cof_adam *adam);
  * gradient [n] is given. It is their `number`th step, from 1. */
 void cof_adam_step(cof_adam *adam, long first, long count, const double *gradient, double rate,
                    long number);
-
-void cof_adam_keep(cof_adam *adam, const cof_keeper *keeper);
 
 #endif

@@ -146,8 +146,10 @@ static void keep(cof_minimiser *minimiser, const cof_keeper *keeper)
     lbfgs *self = (lbfgs *)minimiser;
     cof_keep_count(keeper, "stored", self->capacity, &self->stored);
     cof_keep_count(keeper, "newest", self->capacity - 1, &self->newest);
-    cof_keep(keeper, "s", self->capacity * minimiser->objective.n, self->s);
-    cof_keep(keeper, "y", self->capacity * minimiser->objective.n, self->y);
+    for (long j = 0; j < self->capacity; j++) {
+        cof_minimiser_keep_vector(minimiser, keeper, "s", j, self->s + j * minimiser->objective.n);
+        cof_minimiser_keep_vector(minimiser, keeper, "y", j, self->y + j * minimiser->objective.n);
+    }
     cof_keep(keeper, "rho", self->capacity, self->rho);
 }
 

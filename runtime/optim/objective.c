@@ -56,12 +56,22 @@ cof_status cof_minimise(cof_minimiser *minimiser, long limit, double tolerance)
     return COF_OK;
 }
 
+void cof_minimiser_keep_vector(const cof_minimiser *minimiser, const cof_keeper *keeper,
+                               const char *name, long index, double *vector)
+{
+    const cof_objective *objective = &minimiser->objective;
+    const cof_keeper own = cof_subkeeper(keeper, name, index);
+    if (objective->keep)
+        objective->keep(objective->closure, &own, vector);
+    else
+        cof_keep(&own, "shared", objective->n, vector);
+}
+
 void cof_minimiser_keep(cof_minimiser *minimiser, const cof_keeper *keeper)
 {
-    const long n = minimiser->objective.n;
-    cof_keep(keeper, "x", n, minimiser->x);
-    cof_keep(keeper, "gradient", n, minimiser->gradient);
-    cof_keep(keeper, "scale", n, minimiser->scale);
+    cof_minimiser_keep_vector(minimiser, keeper, "x", 0, minimiser->x);
+    cof_minimiser_keep_vector(minimiser, keeper, "gradient", 0, minimiser->gradient);
+    cof_minimiser_keep_vector(minimiser, keeper, "scale", 0, minimiser->scale);
     cof_keep(keeper, "value", 1, &minimiser->value);
     cof_keep_count(keeper, "evaluations", COF_NO_LIMIT, &minimiser->evaluations);
     cof_keep_flag(keeper, "stalled", &minimiser->stalled);

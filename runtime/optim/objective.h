@@ -10,6 +10,8 @@ typedef struct {
     /* COF_NUMERIC marks a point to step back from; any other failure ends the optimisation. */
     cof_status (*evaluate)(void *closure, const double *x, double *value, double *gradient);
     void *closure;
+    /* Keeps a vector [n] that has local entries. NULL if there are none. */
+    void (*keep)(void *closure, const cof_keeper *keeper, double *vector);
 } cof_objective;
 
 /* A minimisation in progress. It is the first member of each method's own state. */
@@ -44,6 +46,10 @@ cof_status cof_minimiser_start(cof_minimiser *minimiser);
 cof_status cof_minimise(cof_minimiser *minimiser, long limit, double tolerance);
 
 void cof_minimiser_keep(cof_minimiser *minimiser, const cof_keeper *keeper);
+
+/* For methods: keeps the `index`th vector [n] of that name. */
+void cof_minimiser_keep_vector(const cof_minimiser *minimiser, const cof_keeper *keeper,
+                               const char *name, long index, double *vector);
 
 /* For methods: the shared members; a counted evaluation; a dot product through the reducer. */
 cof_status cof_minimiser_init(cof_minimiser *minimiser, cof_arena *arena, const cof_method *method,

@@ -116,7 +116,7 @@ static void keep(cof_minimiser *minimiser, const cof_keeper *keeper)
     scg *self = (scg *)minimiser;
     cof_keep(keeper, "damping", 1, &self->damping);
     cof_keep_flag(keeper, "has_direction", &self->has_direction);
-    cof_keep(keeper, "direction", minimiser->objective.n, self->direction);
+    cof_minimiser_keep_vector(minimiser, keeper, "direction", 0, self->direction);
 }
 
 const cof_method cof_scg = {create, forget, step, keep};

@@ -1,6 +1,7 @@
 #include "runtime/query/answer.h"
 
 #include "runtime/base/vector.h"
+#include "runtime/data/subset.h"
 #include "runtime/query/batch.h"
 #include "runtime/query/mixture.h"
 #include "runtime/query/modes.h"

@@ -11,9 +11,9 @@ typedef struct {
     cof_coding coding;
     long rows; /* N training rows */
     const char **ids;
-    double *mean, *variance; /* [N,Q] their posterior marginals */
-    double *correlation;     /* [Q,Q] of the prior: the identity, but for correlated blocks */
-    cof_map **maps;          /* [statement_count]; NULL where a statement has no map */
+    const double *mean, *variance; /* [N,Q] their posterior marginals */
+    double *correlation;           /* [Q,Q] of the prior: the identity, but for correlated blocks */
+    cof_map **maps;                /* [statement_count]; NULL where a statement has no map */
 } cof_fit;
 
 /* The fit points into `archive` and `arena`, and must not be moved. */

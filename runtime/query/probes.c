@@ -1,6 +1,7 @@
 #include "runtime/query/probes.h"
 
 #include "runtime/base/vector.h"
+#include "runtime/data/subset.h"
 #include "runtime/query/batch.h"
 #include "runtime/terms/latent/sequences.h"
 

@@ -1,5 +1,6 @@
 /* Relevance, roles and variance explained. */
 #include "runtime/base/vector.h"
+#include "runtime/data/subset.h"
 #include "runtime/query/calibration.h"
 #include "runtime/query/query.h"
 #include "runtime/query/route.h"
@@ -9,18 +10,19 @@
 #include <math.h>
 
 enum { MOST_CELLS = 1 << 23 }; /* of a part, that its columns' variances are taken from */
+enum { STORED_ROWS = 8192 };   /* the same, of tables that were left in their files */
 
 /* Writes the variance [D] of each column's observed cells. */
 static cof_status put_column_variance(const cof_fit *fit, const cof_part *part,
                                       const cof_data *training)
 {
     COF_SCRATCH(scratch, fit->context);
-    const long N = training->rows, D = part->D;
+    const long D = part->D;
     double *count = cof_doubles(&scratch, D), *sum = cof_doubles(&scratch, D);
     double *squares = cof_doubles(&scratch, D);
     COF_TRY(cof_arena_status(&scratch));
     const double *Y = cof_part_block(part, training)->values;
-    const long rows = cof_min(N, cof_max(4096, MOST_CELLS / (D + 1)));
+    const long N = training->rows, rows = cof_min(N, cof_max(4096, MOST_CELLS / (D + 1)));
     for (long r = 0; Y && r < rows; r++) {
         const double *y = Y + r * N / rows * D;
         for (long d = 0; d < D; d++) {
@@ -129,13 +131,25 @@ static cof_status measure_views(const cof_fit *fit)
     return COF_OK;
 }
 
+static cof_status put_column_variances(const cof_fit *fit, const cof_data *training)
+{
+    COF_SCRATCH(scratch, fit->context);
+    cof_data rows = *training;
+    const long *index = NULL;
+    for (long s = 0; !index && s < training->coding->slot_count; s++)
+        if (training->of[s].stored)
+            COF_TRY(cof_data_sample(&scratch, training, STORED_ROWS, &rows, &index));
+    for (long s = 0; s < fit->model->statement_count; s++) {
+        const cof_part part = cof_part_of(fit->model, &fit->coding, s);
+        COF_TRY(put_column_variance(fit, &part, &rows));
+    }
+    return COF_OK;
+}
+
 cof_status cof_fit_complete(const cof_fit *fit, const cof_data *training, uint64_t seed,
                             bool calibrate)
 {
-    for (long s = 0; s < fit->model->statement_count; s++) {
-        const cof_part part = cof_part_of(fit->model, &fit->coding, s);
-        COF_TRY(put_column_variance(fit, &part, training));
-    }
+    COF_TRY(put_column_variances(fit, training));
     COF_TRY(cof_exemplars_choose(fit, training, seed));
     COF_TRY(measure_views(fit));
     COF_TRY(cof_route_prepare(fit));

@@ -23,7 +23,7 @@ static cof_status write_latents(const cof_findings *findings, const char *folder
                        .columns = fit->model->dimension_count,
                        .ids = fit->ids,
                        .column_names = findings->dimension_names,
-                       .values = fit->mean};
+                       .values = (double *)fit->mean};
     if (table.columns == 0) return COF_OK;
     COF_TRY(write_table(fit->context, folder, table));
     table.name = "latents_sd";

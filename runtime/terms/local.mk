@@ -10,4 +10,5 @@ nobase_pkginclude_HEADERS += \
 	runtime/terms/parameters.h \
 	runtime/terms/part.h \
 	runtime/terms/posterior.h \
+	runtime/terms/signs.h \
 	runtime/terms/term.h

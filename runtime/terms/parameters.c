@@ -9,10 +9,11 @@ cof_parameter *cof_parameter_add(cof_parameters *parameters, cof_parameter_spec 
     if (!parameter) return NULL;
     parameter->spec = spec;
     parameter->value = cof_doubles(arena, spec.count);
-    parameter->gradient = cof_doubles(arena, spec.count);
-    parameter->step = cof_doubles(arena, spec.count);
+    const long optimised = spec.learned ? 0 : spec.count;
+    parameter->gradient = cof_doubles(arena, optimised);
+    parameter->step = cof_doubles(arena, optimised);
     if (arena->failed) return NULL;
-    cof_fill(spec.count, spec.step > 0 ? spec.step : 1, parameter->step);
+    cof_fill(optimised, spec.step > 0 ? spec.step : 1, parameter->step);
     *(parameters->last ? &parameters->last->next : &parameters->first) = parameter;
     parameters->last = parameter;
     return parameter;

@@ -14,7 +14,7 @@ typedef struct {
     bool held;    /* kept at its starting value during the warm-up */
     double step;  /* fills `step` at first; 0 stands for 1 */
     double rate;  /* the length of Adam's steps; 0 stands for 0.01 */
-    bool learned; /* its term moves it, in `learn`: the optimiser leaves it alone */
+    bool learned; /* moved by natural gradients, not the optimiser; it has no gradient or step */
 } cof_parameter_spec;
 
 typedef struct cof_parameter {

@@ -128,7 +128,7 @@ static void put_moment(const cof_latent *latent, cof_archive *fit, const char *n
                        const double *all)
 {
     const cof_folder folder = cof_latent_folder(latent, fit);
-    double *own = cof_put_zeros(&folder, name, COF_MATRIX(N, latent->size));
+    double *own = cof_put_rows(&folder, name, COF_MATRIX(N, latent->size));
     for (long n = 0; own && all && n < N; n++)
         cof_copy(latent->size, all + n * Q + latent->offset, own + n * latent->size);
 }
@@ -154,19 +154,25 @@ static cof_status get_moment(const cof_latent *latent, cof_archive *fit, const c
 }
 
 cof_status cof_latents_get(const cof_model *model, cof_arena *arena, cof_archive *fit, long *N,
-                           double **mean, double **variance)
+                           const double **mean, const double **variance)
 {
     const cof_folder root = cof_root(fit);
     const char *const *ids = NULL;
     COF_TRY(cof_get_texts(&root, "rows", COF_VECTOR(COF_ANY), &ids));
     const long Q = model->dimension_count;
     *N = cof_find(&root, "rows")->shape.size[0];
-    *mean = cof_doubles(arena, *N * Q);
-    *variance = cof_doubles(arena, *N * Q);
+    if (model->latent_count == 1) {
+        const cof_folder folder = cof_latent_folder(model->latents, fit);
+        COF_TRY(cof_get(&folder, "mean", COF_MATRIX(*N, Q), mean));
+        return cof_get(&folder, "variance", COF_MATRIX(*N, Q), variance);
+    }
+    double *means = cof_doubles(arena, *N * Q), *variances = cof_doubles(arena, *N * Q);
+    *mean = means;
+    *variance = variances;
     COF_TRY(cof_arena_status(arena));
     for (long i = 0; i < model->latent_count; i++) {
-        COF_TRY(get_moment(&model->latents[i], fit, "mean", *N, Q, *mean));
-        COF_TRY(get_moment(&model->latents[i], fit, "variance", *N, Q, *variance));
+        COF_TRY(get_moment(&model->latents[i], fit, "mean", *N, Q, means));
+        COF_TRY(get_moment(&model->latents[i], fit, "variance", *N, Q, variances));
     }
     return COF_OK;
 }

@@ -48,11 +48,11 @@ const char **cof_part_argument_names(const cof_part *part, cof_arena *arena);
 void cof_part_argument_coding(const cof_part *part, long k, double *center, double *scale);
 
 /* The moments [N,Q] of all blocks, to and from "latents/NAME/mean" and "variance".
- * A NULL variance is stored as zeros. */
+ * A NULL variance is stored as zeros. What is read may point into the archive. */
 void cof_latents_put(const cof_model *model, cof_archive *fit, long N, const double *mean,
                      const double *variance);
 cof_status cof_latents_get(const cof_model *model, cof_arena *arena, cof_archive *fit, long *N,
-                           double **mean, double **variance);
+                           const double **mean, const double **variance);
 
 /* "latents/NAME". */
 cof_folder cof_latent_folder(const cof_latent *latent, cof_archive *fit);

@@ -47,11 +47,14 @@ typedef struct {
     cof_arena *arena; /* lives as long as the term */
     cof_parameters *parameters;
     const cof_model *model;
-    const cof_data *data;     /* the training rows */
+    const cof_data *all;      /* the training rows, which may not be in memory */
+    const cof_data *data;     /* the same; or, under minibatches, a sample to take constants from */
     const cof_part *part;     /* of a view's term */
     const cof_latent *latent; /* of a prior's term, or of a posterior */
     bool uncertain;           /* rows will come with variances */
     long batch;               /* rows in a minibatch, or 0 if each pass is over all of `data` */
+    bool is_sample;   /* other rows than `data` will come, to this term or to its successor */
+    bool local_steps; /* the engine itself moves the rows' own posteriors */
 } cof_setup;
 
 /* The first member of each kind's own state. */
@@ -72,8 +75,11 @@ typedef struct cof_term_kind {
     /* Declares parameters and allocates all scratch. */
     cof_status (*create)(const cof_setup *setup, cof_term **term);
 
-    /* Optional. Starting values, given the starting moments of all rows. */
+    /* Optional. Starting values, given the starting moments of the setup's `data`. */
     cof_status (*start)(cof_term *term, const cof_rows *all, cof_random *random);
+
+    /* Optional. Sets its `learned` parameters to suit rows that each count `weight` times. */
+    cof_status (*infer)(cof_term *term, const cof_rows *sample, double weight);
 
     /* Optional. Refreshes the steps of its parameters from the last pass. It also adds to
      * curvature [K] the mean over rows of -d2 value / d mean^2, roughly, which scales the steps of
@@ -98,8 +104,8 @@ typedef struct cof_term_kind {
      * optimum for that minibatch: a natural-gradient step. */
     void (*learn)(cof_term *term, double share);
 
-    /* Optional. After all rows have been passed over, writes what its map needs to predict, and
-     * warnings. */
+    /* Optional. Writes what its map needs to predict, and warnings, given the moments of the
+     * setup's `data`. */
     cof_status (*publish)(cof_term *term, const cof_rows *all, cof_archive *fit);
 } cof_term_kind;
 

@@ -46,6 +46,10 @@ typedef struct cof_engine {
      * steps. It may refine progress->objective. `final` is false for a checkpoint, which can do
      * without costly statistics. */
     cof_status (*publish)(void *state, bool final, cof_progress *progress, cof_archive *fit);
+
+    /* What takes its place under a `batch`, and needs no more rows in memory than that or a sample;
+     * or NULL. */
+    const struct cof_engine *for_batches;
 } cof_engine;
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "runtime/base/keeper.h"
 #include "runtime/base/reducer.h"
+#include "runtime/data/subset.h"
 
 #include <math.h>
 
@@ -85,20 +86,36 @@ static bool observes(const cof_data *data, long slot, long row)
     return cells == 0;
 }
 
-cof_status cof_facts_count_rows(cof_arena *arena, const cof_data *data, cof_facts *facts)
+/* counts [slot_count + 1], of which the last is of matched rows. */
+static cof_status count_piece(void *closure, const cof_data *data, const long *index)
 {
+    (void)index;
     const long slots = data->coding->slot_count;
-    double *counts = cof_doubles(arena, slots + 1); /* the last is of matched rows */
-    COF_TRY(cof_arena_status(arena));
+    double *counts = closure;
     for (long row = 0; row < data->rows; row++) {
         bool matched = true;
         for (long slot = 0; slot < slots; slot++) {
-            const bool observed = observes(data, slot, row);
+            const bool observed = data->of[slot].stored || observes(data, slot, row);
             counts[slot] += observed;
             matched &= observed;
         }
         counts[slots] += matched;
     }
+    return COF_OK;
+}
+
+cof_status cof_facts_count_rows(cof_arena *arena, const cof_data *data, cof_facts *facts)
+{
+    enum { PIECE_ROWS = 4096 };
+    const long slots = data->coding->slot_count;
+    double *counts = cof_doubles(arena, slots + 1);
+    COF_TRY(cof_arena_status(arena));
+    bool must_read = false; /* a stored table that has every row need not be */
+    for (long s = 0; s < slots; s++)
+        must_read |= data->of[s].stored && data->coding->of[s].observed_rows < data->total_rows;
+    COF_TRY(must_read ? cof_data_scan(arena->context, data, data->rows / PIECE_ROWS + 1,
+                                      count_piece, counts)
+                      : count_piece(counts, data, NULL));
     cof_sum_ranks(arena->context, slots + 1, counts);
     facts->slot_rows = counts;
     facts->matched_rows = (long)counts[slots];

@@ -1,5 +1,6 @@
 #include "runtime/train/run.h"
 
+#include "runtime/base/ranks.h"
 #include "runtime/base/vector.h"
 #include "runtime/train/factors/factors.h"
 #include "runtime/train/facts.h"
@@ -9,7 +10,7 @@
 
 enum {
     TRACE_ROWS = 4096, /* a full trace keeps every other row */
-    MOMENT_COPIES = 8  /* of the [N,Q] moments: in the engine, the best start, a fit and its file */
+    MOMENT_COPIES = 4  /* of [N,Q] arrays: the means and variances in a fit, and in its file */
 };
 
 /* A later start must win by this share of the objective, so that rounding does not choose. */
@@ -40,6 +41,9 @@ cof_status cof_run_create(cof_arena *arena, const cof_model *model, const cof_da
     *run = (cof_run){.context = context,
                      .model = model,
                      .data = data,
+                     .kind = settings->batch > 0 && model->engine->for_batches
+                                 ? model->engine->for_batches
+                                 : model->engine,
                      .settings = *settings,
                      .origin = cof_clock(),
                      .best_start = COF_NONE,
@@ -51,14 +55,14 @@ cof_status cof_run_create(cof_arena *arena, const cof_model *model, const cof_da
     if (restarts > COF_MOST_RESTARTS)
         return COF_FAIL_USAGE(context, "at most %d restarts are allowed", COF_MOST_RESTARTS);
     const double moments = (double)data->rows * (double)model->dimension_count * sizeof(double);
-    COF_TRY(cof_memory_check(context, moments * (double)(MOMENT_COPIES + restarts),
+    COF_TRY(cof_memory_check(context, moments * (double)(MOMENT_COPIES + restarts - 1),
                              "fitting %ld latent dimensions to %ld rows", model->dimension_count,
                              data->rows));
     run->objectives = cof_doubles(arena, restarts);
     run->trace = cof_doubles(arena, TRACE_ROWS * 3);
     COF_TRY(cof_arena_status(arena));
     cof_fill(restarts, NAN, run->objectives);
-    return model->engine->create(arena, model, data, &run->settings, &run->engine);
+    return run->kind->create(arena, model, data, &run->settings, &run->engine);
 }
 
 void cof_run_free(cof_run *run)
@@ -90,7 +94,7 @@ static void extend_trace(cof_run *run)
 /* Makes the start, or takes one step from it. */
 static cof_status move(cof_run *run, bool is_start)
 {
-    const cof_engine *engine = run->model->engine;
+    const cof_engine *engine = run->kind;
     if (is_start) {
         cof_random random = cof_random_seeded(run->settings.seed, (uint64_t)run->start);
         COF_TRY(engine->start(run->engine, run->start, &random, &run->progress));
@@ -125,12 +129,15 @@ static cof_status publish_state(cof_run *run, bool final, cof_progress *progress
     const cof_folder root = cof_root(fit);
     cof_put_texts(&root, "rows", COF_VECTOR(run->data->rows), run->data->ids);
     *progress = run->progress;
-    COF_TRY(run->model->engine->publish(run->engine, final, progress, fit));
+    COF_TRY(run->kind->publish(run->engine, final, progress, fit));
     COF_TRY(cof_archive_status(fit));
     if (!isfinite(progress->objective))
         return COF_FAIL_NUMERIC(run->context, "the objective overflowed");
-    COF_TRY(check_latents(run, fit));
-    return cof_factors_arrange(run->model, run->data->coding, run->settings.rotation, fit);
+    COF_TRY(cof_agree(run->context, check_latents(run, fit)));
+    COF_TRY(cof_factors_arrange(run->model, run->data->coding, run->settings.rotation, fit));
+    const cof_data *whole = run->data->whole;
+    if (whole) cof_put_texts(&root, "rows", COF_VECTOR(whole->rows), whole->ids);
+    return cof_archive_gather(fit);
 }
 
 static bool beats_best(const cof_run *run, double objective)
@@ -150,7 +157,7 @@ static cof_status remember_means(cof_run *run, cof_archive *published)
 {
     COF_SCRATCH(scratch, run->context);
     long N = 0;
-    double *mean = NULL, *variance = NULL;
+    const double *mean = NULL, *variance = NULL;
     COF_TRY(cof_latents_get(run->model, &scratch, published, &N, &mean, &variance));
     const cof_folder folder = history_of_start(run, run->start);
     cof_put(&folder, "mean", COF_MATRIX(N, run->model->dimension_count), mean);
@@ -179,7 +186,8 @@ static cof_status conclude_start(cof_run *run)
     cof_progress progress;
     const bool is_first = run->best_start == COF_NONE;
     COF_TRY(publish_state(run, is_first, &progress, &published));
-    if (run->settings.restarts > 1) COF_TRY(remember_means(run, &published));
+    if (run->settings.restarts > 1 && cof_is_first_rank(run->context))
+        COF_TRY(remember_means(run, &published));
     if (beats_best(run, progress.objective)) {
         if (!is_first) COF_TRY(publish_state(run, true, &progress, &published));
         const cof_archive beaten = run->best;
@@ -274,7 +282,7 @@ static cof_status publish_start(cof_run *run, long start, const cof_progress *pr
     cof_copy_folder(&from, &root);
     put_trace(run, progress->objective, fit);
     put_warnings(run, progress, fit);
-    if (cof_run_ended(run)) COF_TRY(put_stability(run, fit));
+    if (cof_run_ended(run) && cof_is_first_rank(run->context)) COF_TRY(put_stability(run, fit));
 
     COF_SCRATCH(scratch, run->context);
     cof_facts facts = {.objective = cof_run_reported(run, progress->objective),
@@ -334,7 +342,7 @@ void cof_run_keep(cof_run *run, const cof_keeper *keeper)
     cof_keep(keeper, "objectives", run->settings.restarts, run->objectives);
     keep_progress(keeper, 0, &run->progress);
     keep_progress(keeper, 1, &run->best_progress);
-    keep_archive(keeper, "best", &run->best);
+    if (cof_is_first_rank(run->context)) keep_archive(keeper, "best", &run->best);
     keep_archive(keeper, "history", &run->history);
     cof_keep(keeper, "peak", 1, &run->peak);
     cof_keep_count(keeper, "trace_gap", COF_NO_LIMIT, &stride_gap);
@@ -343,7 +351,7 @@ void cof_run_keep(cof_run *run, const cof_keeper *keeper)
     if (*keeper->status != COF_OK) return;
 
     const cof_keeper engine = cof_subkeeper(keeper, "engine", 0);
-    run->model->engine->keep(run->engine, &engine);
+    run->kind->keep(run->engine, &engine);
     if (!keeper->restoring) return;
     run->origin = cof_clock() - seconds;
     run->best_start = best_number - 1;

@@ -19,6 +19,7 @@ typedef struct {
     cof_settings settings;
     double origin; /* the cof_clock() from which seconds count; the caller may set it back */
 
+    const cof_engine *kind; /* the model's, or what takes its place under minibatches */
     void *engine;
     long start; /* the one in progress, from 0; settings.restarts once all have ended */
     bool begun; /* the first start has been made */

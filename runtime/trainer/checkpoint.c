@@ -1,4 +1,6 @@
 #include "runtime/trainer/checkpoint.h"
+#include "runtime/base/ranks.h"
+#include "runtime/data/stored.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -20,29 +22,43 @@ static uint64_t hash_texts(uint64_t hash, long count, const char *const *texts)
     return hash;
 }
 
-/* A sum over cells, so that it runs at the speed of memory on any number of threads. */
-static uint64_t hash_values(long count, const double *values)
+/* A sum over cells, so that threads and ranks can share it, in any pieces. */
+static cof_status hash_piece(void *closure, long first, const cof_table *piece)
 {
+    const long count = piece->rows * piece->columns, before = first * piece->columns;
     uint64_t sum = 0;
-#pragma omp parallel for reduction(+ : sum) if (count > 1000000)
+#pragma omp parallel for reduction(+ : sum) if (count > 100000)
     for (long i = 0; i < count; i++) {
         uint64_t bits = 0;
-        memcpy(&bits, &values[i], sizeof bits);
-        sum += mix(bits + (uint64_t)i * 0x9e3779b97f4a7c15);
+        memcpy(&bits, &piece->values[i], sizeof bits);
+        sum += mix(bits + (uint64_t)(before + i) * 0x9e3779b97f4a7c15);
     }
-    return sum;
+    *(uint64_t *)closure += sum;
+    return COF_OK;
 }
 
-const char *cof_tables_fingerprint(cof_arena *arena, const cof_tables *tables)
+static cof_status hash_values(cof_context *context, const cof_table *table, uint64_t *sum)
+{
+    COF_TRY(cof_table_scan(context, table, hash_piece, sum));
+    double halves[2] = {(double)(*sum >> 32), (double)(*sum & UINT32_MAX)};
+    if (table->stored) cof_sum_ranks(context, 2, halves);
+    *sum = ((uint64_t)halves[0] << 32) + (uint64_t)halves[1];
+    return COF_OK;
+}
+
+cof_status cof_tables_fingerprint(cof_arena *arena, const cof_tables *tables, const char **text)
 {
     uint64_t hash = hash_texts(0, tables->rows, tables->ids);
     for (const cof_table *table = tables->tables; table < tables->tables + tables->count; table++) {
+        uint64_t sum = 0;
         hash = hash_texts(hash, table->columns, table->column_names);
         for (long j = 0; table->levels && j < table->columns; j++)
             hash = hash_texts(hash, table->levels[j].count, table->levels[j].names);
-        hash = mix(hash + hash_values(table->rows * table->columns, table->values));
+        COF_TRY(hash_values(arena->context, table, &sum));
+        hash = mix(hash + sum);
     }
-    return cof_format(arena, "%016" PRIx64, hash);
+    *text = cof_format(arena, "%016" PRIx64, hash);
+    return cof_arena_status(arena);
 }
 
 static cof_status keep_run(cof_run *run, cof_archive *fit, bool restoring)

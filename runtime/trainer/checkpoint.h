@@ -5,7 +5,7 @@
 #include "runtime/trainer/fitting.h"
 
 /* Tells apart training tables that differ in any id, name or cell. */
-const char *cof_tables_fingerprint(cof_arena *arena, const cof_tables *tables);
+cof_status cof_tables_fingerprint(cof_arena *arena, const cof_tables *tables, const char **text);
 
 /* Fills an empty archive with the run's fit and, unless the run has ended, its state. */
 cof_status cof_checkpoint_make(cof_run *run, const char *fingerprint, cof_archive *fit);

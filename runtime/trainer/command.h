@@ -2,6 +2,7 @@
 #ifndef COF_TRAINER_COMMAND_H
 #define COF_TRAINER_COMMAND_H
 
+#include "runtime/base/ranks.h"
 #include "runtime/data/source.h"
 #include "runtime/trainer/console.h"
 #include "runtime/trainer/fitting.h"
@@ -12,7 +13,8 @@ typedef struct {
     const cof_model *model;
     cof_console *console;
     cof_arguments arguments;
-    double started; /* cof_clock() */
+    double started;   /* cof_clock() */
+    cof_ranks *ranks; /* NULL in a single process */
 } cof_command;
 
 /* The DATA operands, bound to the model's slots. Training needs `every` slot. */

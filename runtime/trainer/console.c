@@ -1,5 +1,6 @@
 #include "runtime/trainer/console.h"
 
+#include "runtime/base/ranks.h"
 #include "runtime/train/facts.h"
 
 #include <math.h>
@@ -46,6 +47,7 @@ bool cof_hear_warning(cof_archive *earlier, const char *text)
 static void listen(void *listener, cof_severity severity, const char *text)
 {
     cof_console *console = listener;
+    if (console->silent) return;
 #pragma omp critical(cof_console)
     if (severity == COF_WARNING ? cof_hear_warning(&console->heard, text) : !console->quiet)
         print_line(console, severity == COF_WARNING ? "warning" : NULL, text);
@@ -57,6 +59,7 @@ void cof_console_open(cof_console *console, cof_context *context, const char *pr
     *console =
         (cof_console){.program = program,
                       .has_bar = isatty(STDERR_FILENO) && terminal && strcmp(terminal, "dumb") != 0,
+                      .silent = !cof_is_first_rank(context),
                       .heard.context = context};
     console->next_progress = console->has_bar ? 0.1 : 1;
     context->listen = listen;
@@ -77,7 +80,7 @@ void cof_console_error(cof_console *console, const char *text)
 /* A line that wrapped could not be overwritten, so it is cut to the terminal's width. */
 void cof_console_activity(cof_console *console, const char *activity)
 {
-    if (!console->has_bar || console->quiet) return;
+    if (!console->has_bar || console->quiet || console->silent) return;
     struct winsize size = {0};
     const bool known = ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0;
     fprintf(stderr, CLEAR_LINE "%.*s", known ? size.ws_col - 1 : 79, activity);
@@ -97,7 +100,7 @@ static void describe(const cof_run *run, double seconds, char *line, size_t size
 void cof_console_progress(cof_console *console, const cof_run *run)
 {
     const double seconds = cof_clock() - run->origin;
-    if (console->quiet || seconds < console->next_progress) return;
+    if (console->quiet || console->silent || seconds < console->next_progress) return;
     char line[LINE_SIZE];
     if (!console->has_bar) {
         describe(run, seconds, line, sizeof line);

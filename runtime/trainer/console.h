@@ -6,6 +6,7 @@
 
 typedef struct {
     const char *program;
+    bool silent; /* but for errors: another rank speaks */
     bool quiet;
     bool has_bar;      /* standard error is a terminal */
     bool bar_is_shown; /* and the bar is its last line */

@@ -1,8 +1,10 @@
 /* The verb `fit`. */
+#include "runtime/data/subset.h"
 #include "runtime/store/store.h"
 #include "runtime/train/facts.h"
 #include "runtime/trainer/checkpoint.h"
 #include "runtime/trainer/command.h"
+#include "runtime/trainer/deal.h"
 #include "runtime/trainer/interrupt.h"
 
 #include <math.h>
@@ -13,13 +15,18 @@
  * time. */
 enum { CHECKPOINT_SECONDS = 30, CHECKPOINT_SPACING = 20 };
 
+/* Minibatches are suggested for this many rows, where a pass over them takes this long. */
+enum { MANY_ROWS = 20000 };
+static const double SLOW_PASS = 0.1;
+
 typedef struct {
     cof_command *command;
     const char *path; /* of the fit */
     const char *fingerprint;
     cof_coding coding;
-    cof_data data;
+    cof_data whole, data; /* all rows, and this rank's */
     double next_checkpoint;
+    double started; /* cof_clock() before the first step */
 } training;
 
 static void schedule_checkpoint(training *job, double cost)
@@ -29,6 +36,12 @@ static void schedule_checkpoint(training *job, double cost)
         cof_clock() + cof_argument_number(&job->command->arguments, "checkpoint", usual);
 }
 
+static cof_status write_fit(const training *job, const cof_archive *fit)
+{
+    const bool writes = cof_is_first_rank(fit->context);
+    return cof_agree(fit->context, writes ? cof_store_write(fit, job->path) : COF_OK);
+}
+
 /* A state that cannot be made a fit is passed over, for training may yet succeed. A file that
  * cannot be written ends the run now rather than hours later. */
 static cof_status save_checkpoint(training *job, cof_run *run)
@@ -36,19 +49,42 @@ static cof_status save_checkpoint(training *job, cof_run *run)
     const double began = cof_clock();
     COF_ARCHIVE(fit, run->context);
     if (cof_checkpoint_make(run, job->fingerprint, &fit) == COF_OK)
-        COF_TRY(cof_store_write(&fit, job->path));
+        COF_TRY(write_fit(job, &fit));
     else
         cof_warn(run->context, "a checkpoint was skipped: %s", run->context->error);
     schedule_checkpoint(job, cof_clock() - began);
     return COF_OK;
 }
 
+static bool takes_batches(const cof_model *model)
+{
+    for (long i = 0; i < model->latent_count; i++)
+        if (model->latents[i].prior == COF_PRIOR_GP) return false;
+    return model->engine->for_batches;
+}
+
+/* Judges the pace from the start to the third step. */
+static void suggest_batches(training *job, const cof_run *run)
+{
+    if (run->start > 0 || run->settings.batch > 0 || run->data->total_rows < MANY_ROWS) return;
+    if (run->progress.iterations == 0) job->started = cof_clock();
+    if (run->progress.iterations != 3 || job->started == 0) return;
+    const double seconds = (cof_clock() - job->started) / (double)run->progress.evaluations;
+    if (seconds > SLOW_PASS && takes_batches(run->model))
+        cof_note(run->context,
+                 "each pass over the %ld rows takes %.2g s; --batch 2000 would be quicker",
+                 run->data->total_rows, seconds);
+}
+
 static cof_status watch(void *closure, cof_run *run)
 {
     training *job = closure;
-    if (cof_interrupted()) return COF_INTERRUPTED;
+    double wishes[] = {cof_interrupted(), cof_clock() >= job->next_checkpoint};
+    cof_sum_ranks(run->context, 2, wishes);
+    if (wishes[0] > 0) return COF_INTERRUPTED;
     cof_console_progress(job->command->console, run);
-    return cof_clock() < job->next_checkpoint ? COF_OK : save_checkpoint(job, run);
+    suggest_batches(job, run);
+    return wishes[1] > 0 ? save_checkpoint(job, run) : COF_OK;
 }
 
 static cof_status announce(const training *job, cof_archive *fit)
@@ -78,8 +114,8 @@ static cof_status train_and_save(training *job, cof_run *run)
                          outcome == COF_OK ? "measuring relevance and calibrating" : "saving");
     COF_ARCHIVE(fit, run->context);
     COF_TRY(cof_checkpoint_make(run, job->fingerprint, &fit));
-    COF_TRY(cof_store_write(&fit, job->path));
-    COF_TRY(announce(job, &fit));
+    COF_TRY(write_fit(job, &fit));
+    if (cof_is_first_rank(run->context)) COF_TRY(announce(job, &fit));
     return outcome;
 }
 
@@ -105,18 +141,39 @@ static cof_status train(training *job, const cof_settings *settings, cof_archive
     return status;
 }
 
-static cof_status read_data(training *job)
+/* Inputs and labels are small, and are always read whole. */
+static bool may_stay_stored(const cof_slot *slot)
+{
+    for (long i = 0; i < slot->cut_count; i++)
+        if (slot->cuts[i].content == COF_LABELS) return false;
+    return !slot->is_input;
+}
+
+static cof_status read_data(training *job, const cof_settings *settings)
 {
     const cof_model *model = job->command->model;
     cof_arena *arena = job->command->arena;
+    cof_ranks *ranks = job->command->ranks;
+    const bool streams = settings->batch > 0 && model->engine->for_batches;
     cof_sources sources;
     cof_tables tables;
     COF_TRY(cof_command_sources(job->command, true, &sources));
-    COF_TRY(cof_tables_read(arena, &sources, &tables));
-    job->fingerprint = cof_tables_fingerprint(arena, &tables);
-    COF_TRY(cof_arena_status(arena));
+    for (long s = 0; s < sources.count; s++) {
+        sources.of[s].may_stay = (streams || ranks) && may_stay_stored(&model->slots[s]);
+        if (ranks && strcmp(sources.of[s].path, "-") == 0)
+            return COF_FAIL_USAGE(arena->context, "every rank reads the tables itself, so none can "
+                                                  "come from standard input; name a file");
+    }
+    COF_TRY(cof_agree(arena->context, cof_tables_read(arena, &sources, &tables)));
+    COF_TRY(cof_tables_fingerprint(arena, &tables, &job->fingerprint));
     COF_TRY(cof_coding_learn(arena, model->slot_count, model->slots, &tables, &job->coding));
-    return cof_data_code(arena, &job->coding, &tables, true, &job->data);
+    COF_TRY(cof_data_code(arena, &job->coding, &tables, true, &job->whole));
+    job->data = job->whole;
+    if (!ranks) return COF_OK;
+    COF_TRY(cof_deal_rows(arena, model, &job->whole, ranks));
+    COF_TRY(cof_data_share(arena, &job->whole, ranks->rows, ranks->row, streams, &job->data));
+    job->data.whole = ranks->rank == 0 ? &job->whole : NULL;
+    return COF_OK;
 }
 
 /* A run that was killed before its first checkpoint left no file, and simply begins again. */
@@ -138,14 +195,16 @@ cof_status cof_command_fit(cof_command *command)
     training job = {.command = command, .path = cof_argument(&command->arguments, "output")};
     if (strcmp(job.path, "-") == 0)
         return COF_FAIL_USAGE(command->context, "a fit cannot go to standard output; name a file");
-    COF_TRY(cof_store_check_writable(command->context, job.path));
+    const bool writes = cof_is_first_rank(command->context);
+    COF_TRY(cof_agree(command->context,
+                      writes ? cof_store_check_writable(command->context, job.path) : COF_OK));
     COF_ARCHIVE(earlier, command->context);
     cof_settings settings;
     COF_TRY(read_earlier(&job, &earlier));
     COF_TRY(cof_arguments_from_model(command->arena, command->model, &command->arguments));
     cof_command_set_threads(command);
     COF_TRY(cof_settings_read(command->arena, command->model, &command->arguments, &settings));
-    COF_TRY(read_data(&job));
+    COF_TRY(read_data(&job, &settings));
     if (!earlier.entries) return train(&job, &settings, &earlier);
 
     cof_facts facts;

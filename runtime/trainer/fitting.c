@@ -71,20 +71,35 @@ static void put_model(const cof_run *run, cof_archive *fit)
     put_settings(&settings, &run->settings);
 }
 
-cof_status cof_fit_from_run(cof_run *run, cof_archive *fit)
+static cof_status complete(const cof_run *run, cof_archive *fit)
 {
-    put_model(run, fit);
-    COF_TRY(cof_run_publish(run, fit));
     COF_SCRATCH(scratch, run->context);
     cof_fit opened;
+    const cof_data *training = run->data->whole ? run->data->whole : run->data;
     COF_TRY(cof_fit_open(&scratch, run->model, fit, &opened));
     COF_TRY(cof_views_describe(&opened));
-    COF_TRY(cof_fit_complete(&opened, run->data, run->settings.seed, cof_run_ended(run)));
+    COF_TRY(cof_fit_complete(&opened, training, run->settings.seed, cof_run_ended(run)));
 
     /* Opened again, so that the summary is what a reader of the file would make. */
+    cof_arena_free(&scratch);
     COF_TRY(cof_fit_open(&scratch, run->model, fit, &opened));
     COF_TRY(cof_summary_store(&opened));
     return cof_archive_status(fit);
+}
+
+cof_status cof_fit_from_run(cof_run *run, cof_archive *fit)
+{
+    cof_context *context = run->context;
+    const cof_ranks *ranks = context->ranks;
+    put_model(run, fit);
+    cof_status status = cof_run_publish(run, fit);
+    if (cof_run_ended(run)) cof_run_free(run); /* the fit has a copy, which may be large */
+    if (status == COF_OK && cof_is_first_rank(context)) {
+        context->ranks = NULL;
+        status = complete(run, fit);
+        context->ranks = ranks;
+    }
+    return cof_agree(context, status);
 }
 
 cof_status cof_fit_tables(const cof_model *model, const cof_tables *tables,

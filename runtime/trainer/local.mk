@@ -1,7 +1,9 @@
 libcofactor_a_SOURCES += \
 	runtime/trainer/ask.c \
 	runtime/trainer/checkpoint.c \
+	runtime/trainer/deal.c \
 	runtime/trainer/checkpoint.h \
+	runtime/trainer/deal.h \
 	runtime/trainer/cofactor.c \
 	runtime/trainer/command.c \
 	runtime/trainer/command.h \
@@ -24,3 +26,9 @@ nobase_pkginclude_HEADERS += \
 
 # The public interface, included as <cofactor.h>.
 pkginclude_HEADERS = runtime/trainer/cofactor.h
+
+if HAVE_MPI
+lib_LIBRARIES += libcofactor_mpi.a
+libcofactor_mpi_a_SOURCES = runtime/trainer/mpi.c
+libcofactor_mpi_a_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
+endif

@@ -99,10 +99,18 @@ static cof_status obey(cof_command *command, int argc, char **argv)
     COF_TRY(cof_arguments_check_operands(command->context, &command->arguments));
     command->console->quiet = cof_argument(&command->arguments, "quiet") != NULL;
     cof_command_set_threads(command);
-    return verb->takes_fit ? cof_command_ask(command) : cof_command_fit(command);
+    if (!verb->takes_fit) return cof_command_fit(command);
+    const bool answers = cof_is_first_rank(command->context); /* only training is shared */
+    command->context->ranks = NULL;
+    return answers ? cof_command_ask(command) : COF_OK;
 }
 
-int cof_trainer_main(const cof_model *model, int argc, char **argv)
+static void report_error(cof_context *context)
+{
+    cof_console_error(context->listener, context->error);
+}
+
+int cof_trainer_run(const cof_model *model, int argc, char **argv, cof_launch *launch)
 {
     const char *program = argc > 0 ? basename(argv[0]) : "trainer";
     if (argc < 2) {
@@ -110,16 +118,28 @@ int cof_trainer_main(const cof_model *model, int argc, char **argv)
         return cof_exit_status(COF_USAGE);
     }
     signal(SIGXFSZ, SIG_IGN); /* so that a quota on file size fails like a full disk */
-    cof_context context = {0};
+    cof_context context = {.ranks = launch ? &launch->ranks : NULL};
     COF_SCRATCH(arena, &context);
     cof_console console;
     cof_console_open(&console, &context, program);
-    cof_command command = {&context, &arena, model, &console, .started = cof_clock()};
+    cof_command command = {&context,
+                           &arena,
+                           model,
+                           &console,
+                           .started = cof_clock(),
+                           .ranks = launch ? &launch->ranks : NULL};
 
     cof_status status = obey(&command, argc, argv);
     if (status == COF_OK && (fflush(stdout) != 0 || ferror(stdout)))
         status = COF_FAIL(&context, "cannot write to standard output: %s", strerror(errno));
-    if (status != COF_OK && status != COF_INTERRUPTED) cof_console_error(&console, context.error);
+    if (launch) launch->abandon = report_error;
+    const bool speaks = launch ? launch->conclude(launch, &context, status) : true;
+    if (speaks && status != COF_OK && status != COF_INTERRUPTED) report_error(&context);
     cof_console_close(&console);
     return cof_exit_status(status);
+}
+
+int cof_trainer_main(const cof_model *model, int argc, char **argv)
+{
+    return cof_trainer_run(model, argc, argv, NULL);
 }

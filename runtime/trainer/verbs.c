@@ -35,7 +35,7 @@ const cof_option cof_training_options[] = {
     {SEED},
     {WHOLE("restarts", "N", 1, COF_MOST_RESTARTS, "train from N starts and keep the best (1)")},
     {WHOLE("iterations", "N", 1, 1e9, "the most iterations from each start")},
-    {WHOLE("batch", "N", 1, 1e9, "rows in a minibatch, for a model with a network")},
+    {WHOLE("batch", "N", 1, 1e9, "train on minibatches of N rows, leaving .npy and HDF5 on disk")},
     {VALUE("optimiser", "auto|lbfgs|scg|adam", COF_VALUE_CHOICE, "for gradient training (auto)")},
     {VALUE("rotate", "none|varimax|promax|oblimin", COF_VALUE_CHOICE,
            "rotate the factors of a linear model (none)")},

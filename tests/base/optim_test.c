@@ -28,7 +28,7 @@ static cof_status valley(void *closure, const double *x, double *value, double *
 static cof_minimiser *minimiser_of(const cof_method *method)
 {
     cof_minimiser *minimiser = NULL;
-    ASSERT_OK(method->create(&arena, &(cof_objective){SIZE, 0, valley, NULL}, &minimiser));
+    ASSERT_OK(method->create(&arena, &(cof_objective){.n = SIZE, .evaluate = valley}, &minimiser));
     return minimiser;
 }
 

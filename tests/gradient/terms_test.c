@@ -1,5 +1,6 @@
 #include "tests/gradient/parts.h"
 
+#include "runtime/data/subset.h"
 #include "runtime/terms/latent/latent.h"
 
 #include <math.h>

@@ -1,5 +1,6 @@
 #include "tests/support/gradient.h"
 
+#include "runtime/data/subset.h"
 #include "runtime/train/gradient/start.h"
 
 #include <math.h>
@@ -79,7 +80,7 @@ cof_pass *started_pass(const cof_model *model, const cof_data *data, long batch)
     cof_random random = cof_random_seeded(2, 0);
     cof_starter starter;
     cof_moments moments;
-    ASSERT_OK(cof_pass_create(&arena, model, data, batch, pass));
+    ASSERT_OK(cof_pass_create(&arena, model, data, (cof_pass_plan){.batch = batch}, pass));
     ASSERT_OK(cof_starter_init(&starter, &arena, model, data));
     ASSERT_OK(cof_moments_new(&arena, data, data->rows, model->dimension_count, false, &moments));
     ASSERT_OK(cof_starter_fill(&starter, &context, 0, &random, &moments));

@@ -41,7 +41,7 @@ static cof_updates *started(const world *simulated, long start)
 {
     cof_updates *q = NULL;
     cof_random random = cof_random_seeded(1, (uint64_t)start);
-    ASSERT_OK(cof_vb_create(&arena, &simulated->model, &simulated->data, &q));
+    ASSERT_OK(cof_vb_create(&arena, &simulated->model, &simulated->data, 0, &q));
     ASSERT_OK(cof_vb_start(q, start, &random));
     return q;
 }
@@ -78,7 +78,7 @@ START_TEST(a_restored_state_repeats_bit_for_bit)
         cof_status status = COF_OK;
         cof_updates_engine.keep(q, &(cof_keeper){cof_root(&saved), false, &status});
         ASSERT_OK(cof_vb_publish(q, &fit));
-        ASSERT_OK(cof_vb_create(&arena, &simulated->model, &simulated->data, &copy));
+        ASSERT_OK(cof_vb_create(&arena, &simulated->model, &simulated->data, 0, &copy));
         cof_updates_engine.keep(copy, &(cof_keeper){cof_root(&saved), true, &status});
         ASSERT_OK(status);
         for (int i = 0; i < 6; i++) {

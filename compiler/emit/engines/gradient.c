@@ -40,6 +40,7 @@ const char *term_kind(writer *out, const graph_statement *statement)
     case MAP_LINEAR: return kind(out, "linear/term", "linear_term");
     case MAP_MLP: return kind(out, "network/mlp", "mlp_term");
     case MAP_GP:
+        if (statement->family != FAMILY_NORMAL) return kind(out, "gp/gp", "sampled_gp_term");
         return kind(out, "gp/gp", statement->inducing == ALL_ROWS ? "exact_gp_term" : "gp_term");
     default: return kind(out, "network/distances", "distances_term");
     }

@@ -83,6 +83,30 @@ void cof_gp_block_accumulate(cof_gp_block *block, const cof_rows *rows, double *
         cof_psi2_add(psi, block->columns->group_count, sums.Psi2);
 }
 
+typedef struct {
+    cof_gp_block *blocks;
+    const cof_rows *all;
+} summing;
+
+static void accumulate_slice(void *closure, int thread, long first, long count, double *statistics)
+{
+    const summing *job = closure;
+    cof_gp_block *block = &job->blocks[thread];
+    const cof_rows rows = cof_rows_slice(job->all, block->psi.K, block->columns->D, first, count);
+    cof_gp_block_accumulate(block, &rows, statistics);
+}
+
+cof_status cof_gp_blocks_sum(cof_arena *arena, cof_gp_block *blocks, const cof_rows *all,
+                             double **statistics)
+{
+    const long size = cof_gp_statistics_size(blocks->columns, blocks->psi.M);
+    cof_reducer reducer;
+    *statistics = cof_doubles(arena, size);
+    COF_TRY(cof_reducer_init(&reducer, arena, size));
+    cof_reduce(&reducer, all->count, ROWS, accumulate_slice, &(summing){blocks, all}, *statistics);
+    return COF_OK;
+}
+
 void cof_gp_block_backprop(cof_gp_block *block, const cof_rows *rows,
                            const cof_gp_statistics *adjoint, double *dZ, double *d_theta)
 {

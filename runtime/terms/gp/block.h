@@ -24,6 +24,10 @@ cof_status cof_gp_blocks_new(cof_arena *arena, const cof_inducing *inducing,
 
 void cof_gp_block_accumulate(cof_gp_block *block, const cof_rows *rows, double *statistics);
 
+/* The statistics of any number of rows, over all threads and ranks, in `arena`. */
+cof_status cof_gp_blocks_sum(cof_arena *arena, cof_gp_block *blocks, const cof_rows *all,
+                             double **statistics);
+
 /* Adds to the rows' gradients, to dZ [M,K] and to d_theta. */
 void cof_gp_block_backprop(cof_gp_block *block, const cof_rows *rows,
                            const cof_gp_statistics *adjoint, double *dZ, double *d_theta);

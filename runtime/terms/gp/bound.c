@@ -9,7 +9,6 @@
 #include "runtime/base/linalg.h"
 #include "runtime/base/vector.h"
 
-#include <cblas.h>
 #include <math.h>
 
 long cof_gp_statistics_size(const cof_columns *columns, long M)
@@ -38,7 +37,7 @@ cof_status cof_bound_init(cof_bound *bound, cof_arena *arena, const cof_hyper *h
     *bound = (cof_bound){.hyper = hyper,
                          .columns = columns,
                          .M = M,
-                         .Kuu = cof_doubles(arena, M * M),
+                         .inverse = cof_doubles(arena, M * M),
                          .dKuu = cof_doubles(arena, M * M),
                          .freedom = (double)M,
                          .A = cof_doubles(arena, M * M),
@@ -49,38 +48,11 @@ cof_status cof_bound_init(cof_bound *bound, cof_arena *arena, const cof_hyper *h
     return cof_shifted_init(&bound->system, arena, M, noises, for_posterior);
 }
 
-static cof_status singular(const cof_bound *bound, const char *matrix)
+static cof_status singular(const cof_bound *bound)
 {
     return COF_FAIL_NUMERIC(bound->hyper->context,
-                            "the %s of view '%s' is singular at these parameters", matrix,
+                            "the inducing posterior of view '%s' is singular at these parameters",
                             bound->hyper->part.view);
-}
-
-cof_status cof_bound_factor(cof_bound *bound)
-{
-    if (!cof_cholesky(bound->M, bound->Kuu)) return singular(bound, "inducing points' covariance");
-    cof_lower_inverse(bound->M, bound->Kuu);
-    return COF_OK;
-}
-
-/* B [rows,M] = B op(L^-1). */
-static void times_inverse(const cof_bound *bound, enum CBLAS_TRANSPOSE op, long rows, double *B)
-{
-    const int M = (int)bound->M;
-    cblas_dtrmm(CblasRowMajor, CblasRight, CblasLower, op, CblasNonUnit, (int)rows, M, 1,
-                bound->Kuu, M, B, M);
-}
-
-/* A symmetric B = op(L^-1)' B op(L^-1). */
-static void sandwich(const cof_bound *bound, enum CBLAS_TRANSPOSE op, double *B)
-{
-    const int M = (int)bound->M;
-    times_inverse(bound, op, M, B);
-    cblas_dtrmm(CblasRowMajor, CblasLeft, CblasLower, op == CblasTrans ? CblasNoTrans : CblasTrans,
-                CblasNonUnit, M, M, 1, bound->Kuu, M, B, M);
-    for (long i = 0; i < M; i++) /* the two triangles round apart */
-        for (long j = 0; j < i; j++)
-            B[i * M + j] = B[j * M + i] = (B[i * M + j] + B[j * M + i]) / 2;
 }
 
 /* Computes one group's A and C, and its R [width,M]. */
@@ -92,12 +64,12 @@ static cof_status solve_group(cof_bound *bound, const cof_gp_statistics *statist
     const long M = bound->M;
     cof_copy(M * M, statistics->Psi2 + g * M * M, bound->A);
     cof_mirror_lower(M, bound->A);
-    sandwich(bound, CblasTrans, bound->A);
+    cof_sandwich(COF_T, M, bound->inverse, bound->A);
     cof_copy(M * M, bound->A, bound->system.matrix);
     if (!cof_shifted_factor(&bound->system, M, run.count, bound->hyper->noise->value + run.first))
-        return singular(bound, "inducing posterior");
+        return singular(bound);
     cof_copy(group->width * M, statistics->YPsi1 + group->first * M, bound->C);
-    times_inverse(bound, CblasTrans, group->width, bound->C);
+    cof_times_lower(COF_T, group->width, M, bound->inverse, bound->C);
     cof_shifted_solve(&bound->system, group->width, bound->C, R);
     return COF_OK;
 }
@@ -118,7 +90,7 @@ static cof_status add_group_value(cof_bound *bound, const cof_gp_statistics *sta
             cof_dot(length, bound->C + j * length, r);
         const double misfit = residual + D * unexplained;
         const double freedom = (double)M - s * bound->system.trace[j];
-        if (!(misfit > 0)) return singular(bound, "inducing posterior"); /* lost to rounding */
+        if (!(misfit > 0)) return singular(bound); /* lost to rounding */
         *value -= D * n / 2 * (COF_LOG_2PI + log(s));
         *value -= D / 2 * (bound->system.logdet[j] - (double)M * log(s));
         *value -= misfit / (2 * s);
@@ -165,7 +137,7 @@ static void add_group_adjoints(cof_bound *bound, long g, double *R)
         cof_add_diagonal(M, (double)group->D / 2, bound->dKuu);
     }
     for (long j = 0; j < run.count; j++) cof_scale(length, 1 / sqrt(noise[j]), R + j * length);
-    sandwich(bound, CblasNoTrans, dPsi2);
+    cof_sandwich(COF_N, M, bound->inverse, dPsi2);
 }
 
 cof_status cof_bound_evaluate(cof_bound *bound, const cof_gp_statistics *statistics, double *value)
@@ -180,13 +152,11 @@ cof_status cof_bound_evaluate(cof_bound *bound, const cof_gp_statistics *statist
         COF_TRY(add_group_value(bound, statistics, g, R, value));
         add_group_adjoints(bound, g, R);
     }
-    times_inverse(bound, CblasNoTrans, columns->width, bound->adjoint.YPsi1);
-    sandwich(bound, CblasNoTrans, bound->dKuu);
+    cof_times_lower(COF_N, columns->width, M, bound->inverse, bound->adjoint.YPsi1);
+    cof_sandwich(COF_N, M, bound->inverse, bound->dKuu);
     return COF_OK;
 }
 
-/* With A = U diag(e) U', the variance that the data remove is k' L^-T U diag(e / (e + s)) U' L^-1
- * k. */
 cof_status cof_bound_posterior(cof_bound *bound, const double *statistics,
                                cof_gp_posterior *posterior)
 {
@@ -194,14 +164,10 @@ cof_status cof_bound_posterior(cof_bound *bound, const double *statistics,
     const long M = bound->M;
     const cof_gp_statistics parts = cof_gp_statistics_at(columns, M, statistics);
     for (long g = 0; g < columns->group_count; g++) {
-        double *basis = posterior->basis + g * M * M;
         COF_TRY(solve_group(bound, &parts, g, posterior->weights + columns->groups[g].first * M));
-        cof_copy(M, bound->system.eigenvalues, posterior->eigenvalues + g * M);
-        cof_copy(M * M, bound->system.matrix, basis);
-        for (long i = 0; i < M; i++)
-            cof_scale(M, sqrt(fmax(bound->system.eigenvalues[i], 0)), basis + i * M);
-        times_inverse(bound, CblasNoTrans, M, basis);
+        cof_gp_posterior_set(posterior, g, bound->system.matrix, bound->system.eigenvalues,
+                             bound->inverse);
     }
-    times_inverse(bound, CblasNoTrans, columns->width, posterior->weights);
+    cof_times_lower(COF_N, columns->width, M, bound->inverse, posterior->weights);
     return COF_OK;
 }

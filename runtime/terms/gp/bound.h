@@ -21,9 +21,9 @@ typedef struct {
     const cof_hyper *hyper;
     const cof_columns *columns;
     long M;
-    double *Kuu;    /* [M,M] the caller's, with jitter; then L^-1, where Kuu = L L' */
-    double *dKuu;   /* [M,M] */
-    double freedom; /* of the fitted function, for the mean column: tr A (A + noise I)^-1 */
+    double *inverse; /* [M,M] L^-1, where Kuu = L L'; the caller fills it */
+    double *dKuu;    /* [M,M] */
+    double freedom;  /* of the fitted function, for the mean column: tr A (A + noise I)^-1 */
     cof_gp_statistics adjoint;
 
     cof_shifted system;
@@ -33,9 +33,6 @@ typedef struct {
 /* `for_posterior` prepares for cof_bound_posterior in place of cof_bound_evaluate. */
 cof_status cof_bound_init(cof_bound *bound, cof_arena *arena, const cof_hyper *hyper,
                           const cof_columns *columns, long M, bool for_posterior);
-
-/* Replaces Kuu, once the caller has filled it. */
-cof_status cof_bound_factor(cof_bound *bound);
 
 /* Overwrites `adjoint` and dKuu, and adds to the noise's gradient. */
 cof_status cof_bound_evaluate(cof_bound *bound, const cof_gp_statistics *statistics, double *value);

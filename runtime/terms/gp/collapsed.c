@@ -1,39 +1,24 @@
 /* The collapsed bound as a term. Its sums are dZ [M,K], then d_theta. */
 #include "runtime/terms/gp/collapsed.h"
 
-#include "runtime/base/reducer.h"
 #include "runtime/terms/gp/gp.h"
-
-/* Statistics, their adjoints and the Psi2 loop's sums, for each thread. */
-static cof_status check_memory(const cof_collapsed *self)
-{
-    const cof_columns *columns = &self->hyper.columns;
-    const long M = self->inducing.M;
-    const double each = (double)columns->group_count * (double)M * (double)(M + 32) +
-                        (double)columns->width * (double)M + 8.0 * (double)M * (double)M;
-    return cof_memory_check(self->hyper.context, 8 * each * (2 + cof_thread_count()),
-                            "the gp map of view '%s', with %ld inducing points and %ld patterns of "
-                            "gaps among its columns,",
-                            self->hyper.part.view, M, columns->group_count);
-}
 
 static cof_status create(const cof_setup *setup, cof_term **term)
 {
+    if (setup->batch > 0) return cof_uncollapsed_gp_term.create(setup, term);
     cof_collapsed *self = COF_NEW(setup->arena, cof_collapsed, 1);
-    double *curvature = cof_doubles(setup->arena, setup->part->K);
     COF_TRY(cof_arena_status(setup->arena));
     COF_TRY(cof_hyper_create(&self->hyper, setup));
     COF_TRY(cof_inducing_create(&self->inducing, &self->hyper, setup));
-    COF_TRY(check_memory(self));
+    COF_TRY(cof_gp_check_memory(&self->inducing));
     const cof_columns *columns = &self->hyper.columns;
     const long M = self->inducing.M;
     COF_TRY(cof_bound_init(&self->bound, setup->arena, &self->hyper, columns, M, false));
-    const bool ties = setup->uncertain && setup->batch == 0 && cof_ties_apply(&self->hyper);
+    const bool ties = setup->uncertain && cof_ties_apply(&self->hyper);
     if (ties) COF_TRY(cof_ties_init(&self->ties, setup->arena, &self->inducing));
     COF_TRY(cof_gp_blocks_new(setup->arena, &self->inducing, columns, setup->uncertain, ties,
                               &self->blocks));
     self->rows = (double)setup->data->total_rows;
-    self->curvature = curvature;
     self->base = (cof_term){.statistics = cof_gp_statistics_size(columns, M),
                             .sums = M * setup->part->K + self->hyper.size,
                             .block = COF_PSI_ROWS,
@@ -50,24 +35,17 @@ static cof_status start(cof_term *term, const cof_rows *all, cof_random *random)
     return cof_inducing_start(&self->inducing, all, random);
 }
 
-/* An inducing point moves about as freely as a row does. */
 static void rescale(cof_term *term, const cof_rows *all, double *curvature)
 {
     (void)all;
     cof_collapsed *self = (cof_collapsed *)term;
-    const long K = self->hyper.part.K;
-    cof_hyper_rescale(&self->hyper, self->rows, fmax(self->bound.freedom, 1), self->curvature);
-    cof_axpy(K, 1, self->curvature, curvature);
-    for (long m = 0; m < self->inducing.M; m++)
-        for (long q = 0; q < K; q++)
-            self->inducing.Z->step[m * K + q] = 1 / sqrt(1 + self->curvature[q]);
+    cof_inducing_rescale(&self->inducing, self->rows, fmax(self->bound.freedom, 1), curvature);
 }
 
 static cof_status factor_covariance(cof_collapsed *self, cof_bound *bound)
 {
     cof_hyper_read(&self->hyper);
-    cof_inducing_covariance(&self->inducing, bound->Kuu);
-    return cof_bound_factor(bound);
+    return cof_inducing_factor(&self->inducing, bound->inverse);
 }
 
 static cof_status prepare(cof_term *term)
@@ -107,23 +85,7 @@ static void backprop(cof_term *term, const cof_rows *rows, double *sums)
 
 static void collect(cof_term *term, const double *sums)
 {
-    const cof_collapsed *self = (cof_collapsed *)term;
-    const cof_parameter *Z = self->inducing.Z;
-    cof_axpy(Z->spec.count, 1, sums, Z->gradient);
-    cof_hyper_add_gradient(&self->hyper, sums + Z->spec.count);
-}
-
-typedef struct {
-    cof_gp_block *blocks;
-    const cof_rows *all;
-} last_pass;
-
-static void accumulate_last(void *closure, int thread, long first, long count, double *statistics)
-{
-    const last_pass *pass = closure;
-    cof_gp_block *block = &pass->blocks[thread];
-    const cof_rows rows = cof_rows_slice(pass->all, block->psi.K, block->columns->D, first, count);
-    cof_gp_block_accumulate(block, &rows, statistics);
+    cof_inducing_collect(&((cof_collapsed *)term)->inducing, sums);
 }
 
 /* The posterior needs every row and the view's own columns, which training may not have seen
@@ -135,19 +97,17 @@ static cof_status publish(cof_term *term, const cof_rows *all, cof_archive *fit)
     COF_SCRATCH(scratch, self->hyper.context);
     cof_columns columns;
     cof_bound bound;
-    cof_reducer reducer;
     cof_gp_posterior posterior;
-    last_pass pass = {.all = all};
+    cof_gp_block *blocks = NULL;
+    double *statistics = NULL;
     COF_TRY(cof_columns_unreduced(&self->hyper.columns, &scratch, &columns));
-    double *statistics = cof_doubles(&scratch, cof_gp_statistics_size(&columns, M));
-    COF_TRY(cof_reducer_init(&reducer, &scratch, cof_gp_statistics_size(&columns, M)));
     COF_TRY(cof_bound_init(&bound, &scratch, &self->hyper, &columns, M, true));
     COF_TRY(cof_gp_blocks_new(&scratch, &self->inducing, &columns, self->blocks->psi.uncertain,
-                              false, &pass.blocks));
+                              false, &blocks));
     COF_TRY(cof_gp_posterior_init(&posterior, &scratch, &self->hyper, M, self->inducing.Z->value));
 
     COF_TRY(factor_covariance(self, &bound));
-    cof_reduce(&reducer, all->count, COF_PSI_ROWS, accumulate_last, &pass, statistics);
+    COF_TRY(cof_gp_blocks_sum(&scratch, blocks, all, &statistics));
     COF_TRY(cof_bound_posterior(&bound, statistics, &posterior));
     posterior.jitter = self->inducing.jitter;
     return cof_gp_publish(&self->hyper, &posterior, fit);

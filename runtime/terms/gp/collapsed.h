@@ -13,7 +13,6 @@ typedef struct {
     cof_gp_block *blocks; /* [threads] */
     cof_ties ties;        /* if base.gains_from_ties */
     double rows;          /* over all ranks */
-    double *curvature;    /* [K] scratch */
 } cof_collapsed;
 
 #endif

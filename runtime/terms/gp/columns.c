@@ -73,6 +73,16 @@ static cof_status take_root(cof_columns *columns, const cof_setup *setup, const 
     return COF_OK;
 }
 
+/* Groups that hold for any rows: one if only whole rows can be missing, or else one a column. */
+static void assume_groups(cof_columns *columns, bool apart)
+{
+    columns->group_count = apart ? columns->D : 1;
+    for (long d = 0; d < columns->D; d++) columns->order[d] = d;
+    const long width = columns->D / columns->group_count;
+    for (long g = 0; g < columns->group_count; g++)
+        columns->groups[g] = (cof_column_group){g, width, width};
+}
+
 cof_status cof_columns_init(cof_columns *columns, const cof_setup *setup)
 {
     const cof_block *block = cof_part_block(setup->part, setup->data);
@@ -84,9 +94,16 @@ cof_status cof_columns_init(cof_columns *columns, const cof_setup *setup)
                              .order = COF_NEW(setup->arena, long, D),
                              .complete = block->complete};
     COF_TRY(cof_arena_status(setup->arena));
-    columns->mean_square = mean_square(context, N * D, block->values, block->complete);
+    const bool is_normal = setup->part->statement->family == COF_NORMAL;
+    columns->mean_square =
+        is_normal ? mean_square(context, N * D, block->values, block->complete) : 1;
+    if (!is_normal || setup->is_sample) {
+        const long gaps = setup->part->coding->of[setup->part->statement->view].missing_cells;
+        assume_groups(columns, !is_normal || (!block->complete && gaps > 0));
+        return COF_OK;
+    }
     COF_TRY(find_groups(columns, setup->arena, N, block->values));
-    if (columns->group_count > 1 || setup->batch > 0 || context->ranks ||
+    if (columns->group_count > 1 || context->ranks ||
         setup->part->statement->noise != COF_NOISE_ISOTROPIC)
         return COF_OK;
     return take_root(columns, setup, &(cof_rows){.count = N, .y = block->values});

@@ -87,11 +87,6 @@ static cof_status singular(const cof_hyper *hyper)
 static cof_status create(const cof_setup *setup, cof_term **term)
 {
     cof_arena *arena = setup->arena;
-    if (arena->context->ranks)
-        return COF_FAIL(arena->context,
-                        "view '%s' has inducing = all, which couples every pair of rows and so "
-                        "cannot be spread over ranks; give a number of inducing points",
-                        setup->part->view);
     exact_term *self = COF_NEW(arena, exact_term, 1);
     COF_TRY(cof_arena_status(arena));
     COF_TRY(cof_hyper_create(&self->hyper, setup));

@@ -1,5 +1,6 @@
 #include "runtime/terms/gp/fitted.h"
 
+#include "runtime/base/linalg.h"
 #include "runtime/base/vector.h"
 
 #include <math.h>
@@ -14,6 +15,17 @@ cof_status cof_gp_posterior_init(cof_gp_posterior *posterior, cof_arena *arena,
                                     .basis = cof_doubles(arena, groups * M * M),
                                     .eigenvalues = cof_doubles(arena, groups * M)};
     return cof_arena_status(arena);
+}
+
+void cof_gp_posterior_set(cof_gp_posterior *posterior, long group, const double *vectors,
+                          const double *values, const double *inverse)
+{
+    const long M = posterior->M;
+    double *basis = posterior->basis + group * M * M;
+    cof_copy(M, values, posterior->eigenvalues + group * M);
+    cof_copy(M * M, vectors, basis);
+    for (long i = 0; i < M; i++) cof_scale(M, sqrt(fmax(values[i], 0)), basis + i * M);
+    cof_times_lower(COF_N, M, M, inverse, basis);
 }
 
 cof_status cof_gp_publish(const cof_hyper *hyper, const cof_gp_posterior *posterior,

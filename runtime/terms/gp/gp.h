@@ -1,4 +1,4 @@
-/* Views with a gp map and normal noise, isotropic or diagonal. */
+/* Views with a gp map. */
 #ifndef COF_TERMS_GP_GP_H
 #define COF_TERMS_GP_GP_H
 
@@ -9,10 +9,16 @@
  * for points. */
 extern const cof_term_kind cof_gp_term;
 
+/* What that becomes under minibatches: the uncollapsed bound. */
+extern const cof_term_kind cof_uncollapsed_gp_term;
+
+/* The uncollapsed bound for a view that is not normal. */
+extern const cof_term_kind cof_sampled_gp_term;
+
 /* `inducing = all`: the exact marginal likelihood, for points and inputs. */
 extern const cof_term_kind cof_exact_gp_term;
 
-/* The fitted map of either. */
+/* The fitted map of any of these. */
 extern const cof_map_kind cof_gp_map;
 
 #endif

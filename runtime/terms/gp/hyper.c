@@ -41,7 +41,9 @@ cof_status cof_hyper_create(cof_hyper *hyper, const cof_setup *setup)
     hyper->shape = cof_parameter_add(
         setup->parameters,
         (cof_parameter_spec){"kernel weights", size - variances, .positive = true});
-    const long noises = part->statement->noise == COF_NOISE_ISOTROPIC ? 1 : part->D;
+    const long noises = part->statement->family != COF_NORMAL           ? 0
+                        : part->statement->noise == COF_NOISE_ISOTROPIC ? 1
+                                                                        : part->D;
     hyper->noise = cof_parameter_add(
         setup->parameters, (cof_parameter_spec){"noise", noises, .positive = true,
                                                 .floor = NOISE_FLOOR * unit, .held = held});
@@ -111,13 +113,14 @@ cof_status cof_hyper_publish(const cof_hyper *hyper, cof_archive *fit)
     const cof_part *part = &hyper->part;
     const cof_folder folder = cof_part_folder(part, fit);
     const long noises = hyper->noise->spec.count;
+    cof_kernel_put(hyper->kernel, part->K, hyper->theta, &folder);
+    if (noises == 0) return cof_archive_status(fit);
     COF_SCRATCH(scratch, hyper->context);
     double *noise = cof_doubles(&scratch, noises);
     COF_TRY(cof_arena_status(&scratch));
     for (long j = 0; j < noises; j++)
         noise[noises == 1 ? 0 : hyper->columns.order[j]] = hyper->noise->value[j];
     cof_noise_put(part, fit, noise);
-    cof_kernel_put(hyper->kernel, part->K, hyper->theta, &folder);
 
     const double mean_noise = cof_sum(noises, noise) / (double)noises;
     const double ratio = sqrt(fmax(hyper->columns.mean_square / mean_noise - 1, 0));

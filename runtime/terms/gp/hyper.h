@@ -14,7 +14,7 @@ typedef struct {
     double *theta;     /* [size] */
     bool *is_variance; /* [size] each entry is the next of `variances`, or else of `shape` */
     cof_parameter *variances, *shape;
-    cof_parameter *noise; /* [1], or [D] in the order of columns.order */
+    cof_parameter *noise; /* [1], or [D] in the order of columns.order; empty if not normal */
     cof_covariance covariance;
     double *probe; /* [2,K] scratch */
 } cof_hyper;

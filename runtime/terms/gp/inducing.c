@@ -10,8 +10,7 @@ static const double JITTER_SHARE = 1e-6, LEAST_JITTER = 1e-30;
 
 enum { CANDIDATES_A_POINT = 20 };
 
-cof_status cof_inducing_create(cof_inducing *inducing, const cof_hyper *hyper,
-                               const cof_setup *setup)
+cof_status cof_inducing_create(cof_inducing *inducing, cof_hyper *hyper, const cof_setup *setup)
 {
     const long M = cof_min(setup->part->statement->inducing, setup->data->total_rows);
     *inducing = (cof_inducing){
@@ -20,7 +19,8 @@ cof_status cof_inducing_create(cof_inducing *inducing, const cof_hyper *hyper,
         .Z = cof_parameter_add(setup->parameters, (cof_parameter_spec){.name = "inducing",
                                                                        .count = M * hyper->part.K}),
         .jitter_share = JITTER_SHARE,
-        .d_theta = cof_doubles(setup->arena, hyper->size)};
+        .d_theta = cof_doubles(setup->arena, hyper->size),
+        .curvature = cof_doubles(setup->arena, hyper->part.K)};
     return cof_arena_status(setup->arena);
 }
 
@@ -73,12 +73,42 @@ cof_status cof_inducing_start(cof_inducing *inducing, const cof_rows *all, cof_r
     return COF_OK;
 }
 
-void cof_inducing_covariance(cof_inducing *inducing, double *Kuu)
+cof_status cof_gp_check_memory(const cof_inducing *inducing)
+{
+    const cof_hyper *hyper = inducing->hyper;
+    const long M = inducing->M, groups = hyper->columns.group_count;
+    const double each = (double)groups * (double)M * (double)(M + 32) +
+                        (double)hyper->columns.width * (double)M + 8.0 * (double)M * (double)M;
+    return cof_memory_check(hyper->context, 8 * each * (2 + cof_thread_count()),
+                            "the gp map of view '%s', with %ld inducing points and %ld groups of "
+                            "columns (by their gaps, or one a column if they are not normal),",
+                            hyper->part.view, M, groups);
+}
+
+/* An inducing point moves about as freely as a row does. */
+void cof_inducing_rescale(cof_inducing *inducing, double rows, double freedom, double *curvature)
+{
+    const long K = inducing->hyper->part.K;
+    cof_hyper_rescale(inducing->hyper, rows, freedom, inducing->curvature);
+    cof_axpy(K, 1, inducing->curvature, curvature);
+    for (long i = 0; i < inducing->M * K; i++)
+        inducing->Z->step[i] = 1 / sqrt(1 + inducing->curvature[i % K]);
+}
+
+cof_status cof_inducing_factor(cof_inducing *inducing, double *inverse)
 {
     const long M = inducing->M;
+    double *Kuu = inverse;
     cof_covariance_gram(&inducing->hyper->covariance, M, inducing->Z->value, Kuu);
     inducing->jitter = inducing->jitter_share * cof_trace(M, Kuu) / (double)M + LEAST_JITTER;
     cof_add_diagonal(M, inducing->jitter, Kuu);
+    if (!cof_cholesky(M, Kuu))
+        return COF_FAIL_NUMERIC(inducing->hyper->context,
+                                "the inducing points' covariance of view '%s' is singular at these "
+                                "parameters",
+                                inducing->hyper->part.view);
+    cof_lower_inverse(M, Kuu);
+    return COF_OK;
 }
 
 void cof_inducing_backprop(const cof_inducing *inducing, double *dKuu)
@@ -90,4 +120,22 @@ void cof_inducing_backprop(const cof_inducing *inducing, double *dKuu)
     cof_covariance_gram_backprop(&hyper->covariance, M, inducing->Z->value, dKuu,
                                  inducing->Z->gradient, inducing->d_theta);
     cof_hyper_add_gradient(hyper, inducing->d_theta);
+}
+
+/* Through the Cholesky factor, dKuu = -L^-T G L^-1 / 2, where G mirrors the lower triangle of pull.
+ */
+void cof_whitened_backprop(const cof_inducing *inducing, const double *inverse, double *pull)
+{
+    const long M = inducing->M;
+    cof_mirror_lower(M, pull);
+    cof_scale(M * M, -0.5, pull);
+    cof_sandwich(COF_N, M, inverse, pull);
+    cof_inducing_backprop(inducing, pull);
+}
+
+void cof_inducing_collect(const cof_inducing *inducing, const double *sums)
+{
+    const cof_parameter *Z = inducing->Z;
+    cof_axpy(Z->spec.count, 1, sums, Z->gradient);
+    cof_hyper_add_gradient(inducing->hyper, sums + Z->spec.count);
 }

@@ -3,6 +3,7 @@ libcofactor_a_SOURCES += \
 	runtime/terms/gp/bound.c \
 	runtime/terms/gp/collapsed.c \
 	runtime/terms/gp/columns.c \
+	runtime/terms/gp/cubature.c \
 	runtime/terms/gp/exact.c \
 	runtime/terms/gp/expect.c \
 	runtime/terms/gp/fitted.c \
@@ -10,8 +11,10 @@ libcofactor_a_SOURCES += \
 	runtime/terms/gp/inducing.c \
 	runtime/terms/gp/map.c \
 	runtime/terms/gp/predict.c \
+	runtime/terms/gp/sampled.c \
 	runtime/terms/gp/shifted.c \
-	runtime/terms/gp/tied.c
+	runtime/terms/gp/tied.c \
+	runtime/terms/gp/uncollapsed.c
 
 nobase_pkginclude_HEADERS += \
 	runtime/terms/gp/block.h \

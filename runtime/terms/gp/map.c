@@ -51,6 +51,8 @@ static cof_status open_map(cof_arena *arena, const cof_part *part, cof_archive *
     COF_TRY(cof_likelihood_open(arena, part, fit, &self->base.likelihood));
     COF_TRY(get_posterior(self, arena, fit));
 
+    if (part->statement->family != COF_NORMAL)
+        return cof_part_get(part, arena, fit, "intercept", COF_VECTOR(part->D), &self->intercept);
     if (part->statement->dimension_count == 0) return COF_OK; /* no search will call expect */
     self->complete_form = cof_doubles(arena, self->M * self->M);
     COF_TRY(cof_arena_status(arena));

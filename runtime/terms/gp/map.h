@@ -11,6 +11,7 @@ typedef struct {
     const double *theta, *Z;
     const double *weights;             /* [D,M] */
     const double *basis, *eigenvalues; /* [groups,M,M] and [groups,M] */
+    const double *intercept;           /* [D] if the view is not normal */
     long *group;                       /* [D] */
     double *complete_form;             /* [M,M] cof_gp_add_form over every column, or NULL */
 } cof_gp_fitted;
@@ -28,5 +29,9 @@ cof_status cof_gp_predict(const cof_map *map, cof_context *context, const cof_ro
                           double *f_mean, double *f_variance);
 cof_status cof_gp_expect(const cof_map *map, cof_context *context, const cof_rows *rows,
                          double *value);
+
+/* What cof_gp_expect does for a view that is not normal. */
+cof_status cof_gp_cubature(const cof_map *map, cof_context *context, const cof_rows *rows,
+                           double *value);
 
 #endif

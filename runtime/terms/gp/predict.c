@@ -121,7 +121,7 @@ static cof_status prepare_variances(prediction *work, cof_arena *arena)
     const cof_gp_fitted *map = work->map;
     const long M = map->M, D = map->base.part.D;
     const double *noise = map->base.likelihood.noise_variance;
-    work->isotropic = map->base.part.statement->noise == COF_NOISE_ISOTROPIC;
+    work->isotropic = !noise || map->base.part.statement->noise == COF_NOISE_ISOTROPIC;
     const long kinds = work->isotropic ? map->groups : D;
     work->squares = cof_doubles(arena, ROWS * M);
     work->shrink = cof_doubles(arena, kinds * M);
@@ -134,7 +134,8 @@ static cof_status prepare_variances(prediction *work, cof_arena *arena)
     for (long j = 0; j < kinds; j++) {
         const double *eigenvalues = map->eigenvalues + (work->isotropic ? j : map->group[j]) * M;
         for (long i = 0; i < M; i++)
-            work->shrink[j * M + i] = 1 / (eigenvalues[i] + noise[work->isotropic ? 0 : j]);
+            work->shrink[j * M + i] =
+                1 / (eigenvalues[i] + (noise ? noise[work->isotropic ? 0 : j] : 1));
     }
     return COF_OK;
 }
@@ -154,6 +155,8 @@ cof_status cof_gp_predict(const cof_map *map, cof_context *context, const cof_ro
         cof_psi_load(psi, block.count, block.mean, block.variance);
         cof_gemm_strided(COF_T, COF_T, block.count, D, M, 1, psi->Psi1, psi->stride,
                          work.map->weights, M, 0, f_mean + first * D, D);
+        for (long n = first; work.map->intercept && n < first + block.count; n++)
+            cof_axpy(D, 1, work.map->intercept, f_mean + n * D);
         if (f_variance) block_variances(&work, f_variance + first * D);
     }
     return COF_OK;

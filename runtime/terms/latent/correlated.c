@@ -22,7 +22,7 @@ static cof_status create(const cof_setup *setup, cof_term **term)
     COF_TRY(cof_arena_status(setup->arena));
     self->base = (cof_term){.statistics = K * K, .block = 256};
     self->latent = setup->latent;
-    self->rows = (double)setup->data->total_rows;
+    self->rows = (double)setup->all->total_rows;
     self->lower =
         cof_parameter_add(setup->parameters, (cof_parameter_spec){.name = "correlation",
                                                                   .count = K * (K - 1) / 2,

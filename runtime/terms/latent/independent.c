@@ -81,7 +81,7 @@ static cof_status create(const cof_setup *setup, cof_term **term)
     const long K = setup->latent->size;
     *self = (independent){.base = {.statistics = 1, .block = BLOCK},
                           .latent = setup->latent,
-                          .rows = (double)setup->data->total_rows,
+                          .rows = (double)setup->all->total_rows,
                           .context = setup->arena->context};
     *term = &self->base;
     if (!cof_latent_is_unmixed(setup->model, setup->latent)) return COF_OK;

@@ -18,7 +18,7 @@ static cof_status create(const cof_setup *setup, cof_term **term)
     double *mean_square = cof_doubles(setup->arena, setup->latent->size);
     COF_TRY(cof_arena_status(setup->arena));
     *self = (pin){{.statistics = setup->latent->size, .block = 1024},
-                  (double)setup->data->total_rows,
+                  (double)setup->all->total_rows,
                   mean_square};
     *term = &self->base;
     return COF_OK;

@@ -24,9 +24,10 @@ static cof_status create(const cof_setup *setup, void **posterior)
     self->latent = setup->latent;
     self->sums = cof_doubles(setup->arena, setup->latent->size);
     cof_parameter_spec spec = {.name = "mean",
-                               .count = setup->data->rows * setup->latent->size,
+                               .count = setup->all->rows * setup->latent->size,
                                .per_row = true,
-                               .rate = RATE};
+                               .rate = RATE,
+                               .learned = setup->local_steps};
     self->mean = cof_parameter_add(setup->parameters, spec);
     if (!setup->latent->is_point) {
         spec.name = "variance";
@@ -114,6 +115,7 @@ static void share_gradient(const per_row *self, const cof_moments *moments)
 static void backward(void *posterior, const cof_moments *moments, double weight)
 {
     per_row *self = posterior;
+    if (self->mean->spec.learned) return;
     if (self->variance && moments->tied) share_gradient(self, moments);
     for (long n = 0; n < moments->data->rows; n++) {
         const long own = own_at(self, moments, n), at = moment_at(self, moments, n);

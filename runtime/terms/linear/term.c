@@ -48,7 +48,7 @@ static bool can_be_solved(const cof_setup *setup)
     double gaps = !cof_part_block(setup->part, setup->data)->complete;
     cof_sum_ranks(setup->arena->context, 1, &gaps);
     return statement->family == COF_NORMAL && statement->noise != COF_NOISE_FULL &&
-           statement->loading_prior == COF_LOADINGS_FREE && setup->batch == 0 && gaps == 0;
+           statement->loading_prior == COF_LOADINGS_FREE && !setup->is_sample && gaps == 0;
 }
 
 static cof_status add_noise(linear *self, const cof_setup *setup)
@@ -56,11 +56,11 @@ static cof_status add_noise(linear *self, const cof_setup *setup)
     const long D = self->part.D;
     const cof_noise noise = self->part.statement->noise;
     const bool full = noise == COF_NOISE_FULL;
-    if (full && D >= setup->data->total_rows)
+    if (full && D >= setup->all->total_rows)
         return COF_FAIL(self->context,
                         "view '%s' has %ld columns and only %ld rows, too few for noise = full; "
                         "use noise = diagonal, with a private latent block for what is left",
-                        self->part.view, D, setup->data->total_rows);
+                        self->part.view, D, setup->all->total_rows);
     const long count = full ? D * D : noise == COF_NOISE_DIAGONAL ? D : 1;
     self->noise = cof_parameter_add(setup->parameters, (cof_parameter_spec){.name = "noise",
                                                                             .count = count,
@@ -85,7 +85,7 @@ static cof_status create(const cof_setup *setup, cof_term **term)
     *self = (linear){.base = {.statistics = 1, .sums = 2 * D * K + D, .block = BLOCK},
                      .part = *part,
                      .context = arena->context,
-                     .rows = (double)setup->data->total_rows,
+                     .rows = (double)setup->all->total_rows,
                      .mean_square = cof_linear_mean_squares(arena, part, setup->data),
                      .likelihood = {part->statement->family, D, part->layout->column},
                      .workers = COF_NEW(arena, worker, cof_thread_count())};

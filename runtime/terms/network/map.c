@@ -1,8 +1,8 @@
-/* The fitted map of an mlp view. An expectation over x ~ N(mean, diag variance) is the average over
- * the points mean +- sd whose signs are the rows of a Hadamard matrix and their opposites. */
+/* The fitted map of an mlp view. Expectations over x are taken at the points of signs.h. */
 #include "runtime/base/vector.h"
 #include "runtime/terms/network/mlp.h"
 #include "runtime/terms/network/net.h"
+#include "runtime/terms/signs.h"
 
 enum { BLOCK = 128 };
 
@@ -24,26 +24,12 @@ static cof_status open_map(cof_arena *arena, const cof_part *part, cof_archive *
     return cof_likelihood_open(arena, part, fit, &self->base.likelihood);
 }
 
-/* One if all the rows are points; otherwise twice the power of two that covers the latents. */
-static long count_points(const cof_map *map, const cof_rows *rows)
-{
-    if (!rows->variance || cof_sum(rows->count * map->part.K, rows->variance) == 0) return 1;
-    long points = 2;
-    while (points < 2 * map->part.statement->dimension_count) points *= 2;
-    return points;
-}
-
-static double sign_of(long point, long k)
-{
-    return __builtin_parityl((unsigned long)(point & (2 * k + 1))) ? -1 : 1;
-}
-
 static void run_at(const fitted *self, cof_net_pass *pass, const cof_rows *rows, long point)
 {
     const long K = self->net.inputs;
     for (long i = 0; i < rows->count * K; i++)
-        pass->in[i] =
-            rows->mean[i] + (rows->variance ? sign_of(point, i % K) * sqrt(rows->variance[i]) : 0);
+        pass->in[i] = rows->mean[i] +
+                      (rows->variance ? cof_sign_of(point, i % K) * sqrt(rows->variance[i]) : 0);
     cof_net_forward(pass, self->theta, rows->count);
 }
 
@@ -59,7 +45,7 @@ static cof_status predict(const cof_map *map, cof_context *context, const cof_ro
     if (f_variance) cof_fill(rows->count * D, 0, f_variance);
     for (long first = 0; first < rows->count; first += BLOCK) {
         const cof_rows block = cof_rows_slice(rows, map->part.K, D, first, BLOCK);
-        const long points = count_points(map, &block);
+        const long points = cof_sign_points(map, &block);
         double *mean = f_mean + first * D, *variance = f_variance ? f_variance + first * D : NULL;
         for (long point = 0; point < points; point++) {
             run_at(self, &pass, &block, point);
@@ -83,7 +69,7 @@ static void add_gradients(cof_net_pass *pass, const cof_rows *rows, long point, 
     for (long i = 0; rows->variance && rows->d_variance && i < rows->count * K; i++)
         if (rows->variance[i] > 0)
             rows->d_variance[i] +=
-                weight * pass->d_in[i] * sign_of(point, i % K) / (2 * sqrt(rows->variance[i]));
+                weight * pass->d_in[i] * cof_sign_of(point, i % K) / (2 * sqrt(rows->variance[i]));
 }
 
 static cof_status expect(const cof_map *map, cof_context *context, const cof_rows *rows,
@@ -99,7 +85,7 @@ static cof_status expect(const cof_map *map, cof_context *context, const cof_row
     if (rows->d_mean && rows->d_variance) cof_fill(rows->count * K, 0, rows->d_variance);
     for (long first = 0; first < rows->count; first += BLOCK) {
         const cof_rows block = cof_rows_slice(rows, K, D, first, BLOCK);
-        const long points = count_points(map, &block);
+        const long points = cof_sign_points(map, &block);
         const double weight = 1 / (double)points;
         for (long point = 0; point < points; point++) {
             run_at(self, &pass, &block, point);

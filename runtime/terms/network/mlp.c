@@ -52,7 +52,7 @@ static cof_status create(const cof_setup *setup, cof_term **term)
               .context = arena->context,
               .part = *part,
               .net = net,
-              .total_rows = (double)setup->data->total_rows,
+              .total_rows = (double)setup->all->total_rows,
               .likelihood = {part->statement->family, part->D, part->layout->column, columns, NULL},
               .noise_variance = columns,
               .column_mean = columns + part->D,

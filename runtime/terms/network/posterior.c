@@ -39,7 +39,7 @@ static cof_status create(const cof_setup *setup, void **posterior)
     COF_TRY(cof_arena_status(arena));
     self->context = arena->context;
     self->latent = setup->latent;
-    self->total_rows = (double)setup->data->total_rows;
+    self->total_rows = (double)setup->all->total_rows;
     COF_TRY(cof_features_learn(&self->features, arena, self->latent->encoder, setup->data));
     if (self->latent->encoder->kernel)
         COF_TRY(cof_whitening_learn(&self->whitening, arena, &self->features, setup->data));

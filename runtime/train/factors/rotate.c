@@ -124,7 +124,8 @@ static cof_status quartimin(void *closure, const double *M, double *value, doubl
 
 static cof_status oblimin(rotator *self)
 {
-    const cof_objective objective = {self->k * self->k, 0, quartimin, self};
+    const cof_objective objective = {
+        .n = self->k * self->k, .evaluate = quartimin, .closure = self};
     cof_minimiser *minimiser = NULL;
     COF_TRY(cof_lbfgs.create(self->scratch, &objective, &minimiser));
     cof_copy(objective.n, self->G, minimiser->x);

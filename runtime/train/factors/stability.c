@@ -1,6 +1,5 @@
 /* How well each factor of the best start is found again by the others. */
 #include "runtime/base/linalg.h"
-#include "runtime/base/reducer.h"
 #include "runtime/base/vector.h"
 #include "runtime/train/factors/factors.h"
 #include "runtime/train/factors/kinds.h"
@@ -8,7 +7,7 @@
 #include <math.h>
 
 /* Centres each column of X [N,Q] and gives it unit length; one that is constant becomes zero. */
-static void normalise(cof_context *context, long N, long Q, double *X)
+static void normalise(long N, long Q, double *X)
 {
     for (long q = 0; q < Q; q++) {
         double sums[3] = {(double)N, 0, 0};
@@ -16,7 +15,6 @@ static void normalise(cof_context *context, long N, long Q, double *X)
             sums[1] += X[n * Q + q];
             sums[2] += cof_square(X[n * Q + q]);
         }
-        cof_sum_ranks(context, 3, sums);
         const double mean = sums[1] / sums[0], square = sums[2] - mean * sums[1];
         const double factor = square > 1e-12 * sums[2] ? 1 / sqrt(square) : 0;
         for (long n = 0; n < N; n++) X[n * Q + q] = factor * (X[n * Q + q] - mean);
@@ -48,18 +46,18 @@ cof_status cof_factors_stability(const cof_model *model, long count, const doubl
     if (count == 0 || Q == 0) return COF_OK;
     COF_SCRATCH(scratch, fit->context);
     long N = 0;
-    double *best = NULL, *other = NULL; /* the variances' room serves for each other start */
-    COF_TRY(cof_latents_get(model, &scratch, fit, &N, &best, &other));
+    const double *mean = NULL, *variance = NULL;
+    COF_TRY(cof_latents_get(model, &scratch, fit, &N, &mean, &variance));
+    double *best = cof_copy_doubles(&scratch, mean, N * Q), *other = cof_doubles(&scratch, N * Q);
     double *correlation = cof_doubles(&scratch, Q * Q), *total = cof_doubles(&scratch, Q);
     long *order = COF_NEW(&scratch, long, Q *Q);
     bool *taken = COF_NEW(&scratch, bool, 2 * Q);
     COF_TRY(cof_arena_status(&scratch));
-    normalise(fit->context, N, Q, best);
+    normalise(N, Q, best);
     for (long i = 0; i < count; i++) {
         cof_copy(N * Q, others[i], other);
-        normalise(fit->context, N, Q, other);
+        normalise(N, Q, other);
         cof_gemm(COF_T, COF_N, Q, Q, N, 1, best, other, 0, correlation);
-        cof_sum_ranks(fit->context, Q * Q, correlation);
         match(model, correlation, order, taken, total);
     }
     cof_scale(Q, 1 / (double)count, total);

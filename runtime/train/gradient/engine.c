@@ -2,6 +2,8 @@
 #include "runtime/train/gradient/schedule.h"
 
 #include "runtime/base/vector.h"
+#include "runtime/train/batches.h"
+#include "runtime/train/gradient/pilot.h"
 #include "runtime/train/gradient/start.h"
 
 enum { NETWORK_BATCH = 128, ALL_PAIRS = 5000 };
@@ -32,17 +34,6 @@ static long default_batch(const cof_model *model, const cof_data *data)
     return batch;
 }
 
-static bool is_stochastic(const cof_pass *pass)
-{
-    for (long i = 0; i < pass->model->latent_count; i++) {
-        const cof_encoder_spec *encoder = pass->model->latents[i].encoder;
-        if (encoder && encoder->corrupt > 0) return true;
-    }
-    for (long i = 0; i < pass->summand_count; i++)
-        if (pass->summands[i].kind && pass->summands[i].kind->stochastic) return true;
-    return pass->batch > 0;
-}
-
 static cof_status create(cof_arena *arena, const cof_model *model, const cof_data *data,
                          const cof_settings *settings, void **state)
 {
@@ -51,18 +42,23 @@ static cof_status create(cof_arena *arena, const cof_model *model, const cof_dat
     const bool needs_exact = settings->optimiser == COF_LBFGS || settings->optimiser == COF_SCG;
     long batch = settings->batch;
     if (batch == 0 && !needs_exact) batch = default_batch(model, data);
-    COF_TRY(cof_pass_create(arena, model, data, cof_min(batch, data->rows), &self->pass));
-    const bool is_noisy = is_stochastic(&self->pass);
+    const bool is_sampled = cof_model_is_sampled(model), is_noisy = is_sampled || batch > 0;
     if (needs_exact && is_noisy)
         return COF_FAIL_USAGE(
             arena->context, "--optimiser %s needs exact gradients, but %s; use --optimiser adam",
             settings->optimiser == COF_SCG ? "scg" : "lbfgs",
             batch > 0 ? "--batch gives noisy ones" : "this model's are estimated by sampling");
+    cof_settings own = *settings;
+    own.batch = batch;
+    const cof_pass_plan plan = {.batch = batch > 0 ? cof_batch_rows(data, batch) : 0,
+                                .local_steps =
+                                    batch > 0 && !is_sampled && cof_model_has_own_rows(model)};
+    COF_TRY(cof_pass_create(arena, model, data, plan, &self->pass));
     self->schedule =
         is_noisy || settings->optimiser == COF_ADAM ? &cof_noisy_schedule : &cof_exact_schedule;
     COF_TRY(cof_packing_init(&self->packing, &self->pass.parameters));
-    COF_TRY(self->schedule->create(arena, &self->pass, &self->packing, settings, &self->scheduled));
-    return cof_starter_init(&self->starter, arena, model, data);
+    COF_TRY(self->schedule->create(arena, &self->pass, &self->packing, &own, &self->scheduled));
+    return cof_starter_init(&self->starter, arena, model, self->pass.sample);
 }
 
 static cof_status start(void *state, long number, cof_random *random, cof_progress *progress)
@@ -71,10 +67,11 @@ static cof_status start(void *state, long number, cof_random *random, cof_progre
     cof_pass *pass = &self->pass;
     COF_SCRATCH(scratch, pass->context);
     cof_moments moments;
-    COF_TRY(
-        cof_moments_new(&scratch, pass->data, pass->data->rows, pass->moments.Q, false, &moments));
+    COF_TRY(cof_moments_new(&scratch, pass->sample, pass->sample->rows, pass->moments.Q, false,
+                            &moments));
     COF_TRY(cof_starter_fill(&self->starter, pass->context, number, random, &moments));
-    COF_TRY(cof_pass_start(pass, &moments, random));
+    COF_TRY((cof_pilot_applies(pass) ? cof_pilot_start : cof_pass_start)(pass, &moments, random));
+    COF_TRY(cof_start_at_neighbours(pass, &moments));
     cof_arena_free(&scratch);
     return self->schedule->start(self->scheduled, random, progress);
 }
@@ -92,7 +89,11 @@ static void keep(void *state, const cof_keeper *keeper)
     for (cof_parameter *p = self->pass.parameters.first; p; p = p->next, index++) {
         if (!p->spec.learned) continue;
         const cof_keeper own = cof_subkeeper(keeper, "learned", index);
-        cof_keep(&own, p->spec.name, p->spec.count, p->value);
+        const long rows = self->pass.data->rows;
+        if (p->spec.per_row)
+            cof_keep_rows(&own, p->spec.name, rows, p->spec.count / rows, p->value);
+        else
+            cof_keep(&own, p->spec.name, p->spec.count, p->value);
     }
     self->schedule->keep(self->scheduled, keeper);
 }
@@ -105,4 +106,5 @@ static cof_status publish(void *state, bool final, cof_progress *progress, cof_a
     return cof_pass_publish(&self->pass, &progress->objective, fit);
 }
 
-const cof_engine cof_gradient_engine = {create, start, step, keep, publish};
+const cof_engine cof_gradient_engine = {create, start,   step,
+                                        keep,   publish, .for_batches = &cof_gradient_engine};

@@ -41,14 +41,19 @@ static cof_status evaluate(void *closure, const double *x, double *value, double
 {
     exact *self = closure;
     cof_pass *pass = self->pass;
-    double overflows = !cof_unpack(self->packing, x);
-    cof_sum_ranks(pass->context, 1, &overflows);
+    const bool overflows = cof_any_rank(pass->context, !cof_unpack(self->packing, x));
     pass->value = NAN;
-    if (overflows > 0) return COF_FAIL_NUMERIC(pass->context, "a parameter overflowed");
+    if (overflows) return COF_FAIL_NUMERIC(pass->context, "a parameter overflowed");
     COF_TRY(cof_pass_run(pass, pass->data, NULL, 0, true));
     *value = -pass->value;
     cof_pack_gradient(self->packing, gradient);
     return COF_OK;
+}
+
+static void keep_vector(void *closure, const cof_keeper *keeper, double *vector)
+{
+    const exact *self = closure;
+    cof_packed_keep(self->packing, keeper, self->pass->data->rows, vector);
 }
 
 static bool gains_from_ties(const cof_pass *pass)
@@ -72,7 +77,8 @@ static cof_status create(cof_arena *arena, cof_pass *pass, const cof_packing *pa
     for (long i = 0; i < pass->summand_count; i++)
         self->cells += (double)pass->data->total_rows * (double)pass->summands[i].part.D;
     const cof_method *method = settings->optimiser == COF_SCG ? &cof_scg : &cof_lbfgs;
-    return method->create(arena, &(cof_objective){packing->n, packing->local, evaluate, self},
+    return method->create(arena,
+                          &(cof_objective){packing->n, packing->local, evaluate, self, keep_vector},
                           &self->minimiser);
 }
 

@@ -80,3 +80,15 @@ void cof_pack_steps(const cof_packing *packing, bool warming, double *scale)
         if (warming && span->parameter->spec.held) cof_fill(span->count, 0, scale + span->offset);
     }
 }
+
+void cof_packed_keep(const cof_packing *packing, const cof_keeper *keeper, long rows,
+                     double *vector)
+{
+    for (long i = 0; i < packing->count && packing->whole[i].parameter->spec.per_row; i++) {
+        const cof_keeper own = cof_subkeeper(keeper, "rows", i);
+        const cof_span *span = &packing->whole[i];
+        cof_keep_rows(&own, span->parameter->spec.name, rows, span->count / rows,
+                      vector + span->offset);
+    }
+    cof_keep(keeper, "shared", packing->n - packing->local, vector + packing->local);
+}

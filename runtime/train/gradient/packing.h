@@ -3,6 +3,7 @@
 #ifndef COF_TRAIN_GRADIENT_PACKING_H
 #define COF_TRAIN_GRADIENT_PACKING_H
 
+#include "runtime/base/keeper.h"
 #include "runtime/terms/parameters.h"
 
 /* Some entries of one parameter. */
@@ -35,5 +36,9 @@ void cof_pack_gradient(const cof_packing *packing, double *gradient);
 
 /* The parameters' steps; 0 for the `held` ones while `warming`. */
 void cof_pack_steps(const cof_packing *packing, bool warming, double *scale);
+
+/* Keeps a vector [n] for a rank of `rows` rows, so that any number of ranks can restore it. */
+void cof_packed_keep(const cof_packing *packing, const cof_keeper *keeper, long rows,
+                     double *vector);
 
 #endif

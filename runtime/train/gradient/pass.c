@@ -1,8 +1,13 @@
 #include "runtime/train/gradient/pass.h"
 
 #include "runtime/base/vector.h"
+#include "runtime/data/subset.h"
 #include "runtime/terms/latent/latent.h"
 #include "runtime/train/gradient/unmix.h"
+
+#include <math.h>
+
+enum { SAMPLE_ROWS = 2048, SAMPLE_ROWS_A_POINT = 10 };
 
 cof_status cof_moments_new(cof_arena *arena, const cof_data *data, long rows, long Q,
                            bool differentiate, cof_moments *moments)
@@ -16,22 +21,65 @@ cof_status cof_moments_new(cof_arena *arena, const cof_data *data, long rows, lo
     return cof_arena_status(arena);
 }
 
-cof_status cof_pass_create(cof_arena *arena, const cof_model *model, const cof_data *data,
-                           long batch, cof_pass *pass)
+bool cof_model_is_sampled(const cof_model *model)
 {
-    const long L = model->latent_count, count = 2 * L + model->statement_count;
+    for (const cof_latent *l = model->latents; l < model->latents + model->latent_count; l++)
+        if ((l->encoder && l->encoder->corrupt > 0) || (l->term && l->term->stochastic))
+            return true;
+    for (long s = 0; s < model->statement_count; s++)
+        if (model->statements[s].term->stochastic) return true;
+    return false;
+}
+
+bool cof_model_has_own_rows(const cof_model *model)
+{
+    for (long i = 0; i < model->latent_count; i++)
+        if (!model->latents[i].encoder) return true;
+    return false;
+}
+
+/* A kernel_map encoder keeps features of every row. */
+static cof_status take_sample(cof_arena *arena, cof_pass *pass)
+{
+    const cof_model *model = pass->model;
+    long rows = SAMPLE_ROWS;
+    for (long s = 0; s < model->statement_count; s++)
+        rows = cof_max(rows, SAMPLE_ROWS_A_POINT * model->statements[s].inducing);
+    for (const cof_latent *l = model->latents; l < model->latents + model->latent_count; l++)
+        if (l->encoder && l->encoder->kernel) rows = pass->data->total_rows;
+    cof_data *sample = COF_NEW(arena, cof_data, 1);
+    COF_TRY(cof_arena_status(arena));
+    pass->sample = sample;
+    return cof_data_sample(arena, pass->data, rows, sample, &pass->sample_index);
+}
+
+cof_status cof_pass_create(cof_arena *arena, const cof_model *model, const cof_data *data,
+                           cof_pass_plan plan, cof_pass *pass)
+{
+    const long L = model->latent_count, count = 2 * L + model->statement_count, batch = plan.batch;
     *pass = (cof_pass){.context = arena->context,
                        .model = model,
                        .data = data,
                        .batch = batch,
+                       .local_steps = plan.local_steps,
+                       .sample = data,
                        .parameters.arena = arena,
                        .posteriors = COF_NEW(arena, void *, L),
                        .summand_count = count,
                        .summands = COF_NEW(arena, cof_summand, count),
-                       .added = COF_NEW(arena, cof_summand *, count)};
+                       .added = COF_NEW(arena, cof_summand *, count),
+                       .curvature = cof_doubles(arena, model->dimension_count)};
     COF_TRY(cof_moments_new(arena, data, batch > 0 ? batch : data->rows, model->dimension_count,
                             true, &pass->moments));
-    cof_setup setup = {arena, &pass->parameters, model, data, .batch = batch};
+    if (batch > 0) COF_TRY(take_sample(arena, pass));
+    cof_setup setup = {arena,
+                       &pass->parameters,
+                       model,
+                       data,
+                       pass->sample,
+                       .batch = batch,
+                       .is_sample = batch > 0 || plan.is_pilot,
+                       .local_steps = plan.local_steps};
     for (long i = 0; i < L; i++) {
         setup.latent = &model->latents[i];
         COF_TRY(setup.latent->posterior->create(&setup, &pass->posteriors[i]));
@@ -56,9 +104,11 @@ cof_status cof_pass_create(cof_arena *arena, const cof_model *model, const cof_d
 cof_status cof_pass_posterior(cof_pass *pass, long latent)
 {
     double value = 0;
-    COF_TRY(pass->model->latents[latent].posterior->forward(pass->posteriors[latent],
-                                                            &pass->moments, &value));
+    const cof_status status = pass->model->latents[latent].posterior->forward(
+        pass->posteriors[latent], &pass->moments, &value);
+    if (status != COF_OK) value = NAN;
     cof_sum_ranks(pass->context, 1, &value);
+    if (isnan(value)) COF_TRY(cof_agree(pass->context, status));
     pass->value += pass->weight * value;
     return COF_OK;
 }
@@ -96,6 +146,7 @@ static void clear_gradients(cof_pass *pass)
     cof_fill(count * moments->Q, 0, moments->d_mean);
     cof_fill(count * moments->Q, 0, moments->d_variance);
     for (cof_parameter *p = pass->parameters.first; p; p = p->next) {
+        if (p->spec.learned) continue;
         if (!p->spec.per_row || !moments->index) {
             cof_fill(p->spec.count, 0, p->gradient);
             continue;
@@ -140,8 +191,8 @@ cof_status cof_pass_run(cof_pass *pass, const cof_data *rows, const long *index,
 cof_status cof_pass_rescale(cof_pass *pass)
 {
     COF_SCRATCH(scratch, pass->context);
-    double *curvature = cof_doubles(&scratch, pass->moments.Q);
-    COF_TRY(cof_arena_status(&scratch));
+    double *curvature = pass->curvature;
+    cof_fill(pass->moments.Q, 0, curvature);
     for (const cof_summand *s = pass->summands; s < pass->summands + pass->summand_count; s++) {
         if (!s->kind || !s->kind->rescale) continue;
         double *own = cof_doubles(&scratch, s->part.K);
@@ -150,7 +201,7 @@ cof_status cof_pass_rescale(cof_pass *pass)
         s->kind->rescale(s->term, &all, own);
         cof_part_scatter(&s->part, 1, own, curvature);
     }
-    for (long i = 0; i < pass->model->latent_count; i++)
+    for (long i = 0; i < pass->model->latent_count && pass->batch == 0; i++)
         pass->model->latents[i].posterior->rescale(pass->posteriors[i], &pass->moments, curvature);
     return COF_OK;
 }
@@ -161,46 +212,74 @@ void cof_pass_learn(cof_pass *pass, double share)
         if (s->kind && s->kind->learn) s->kind->learn(s->term, share);
 }
 
-/* Finds the moments of rows first .. first + count - 1, and adds their share to `objective`. */
-static cof_status visit(cof_pass *pass, long first, long count, const cof_moments *all,
-                        double *objective)
+/* Fills the moments of some rows, a piece at a time. */
+typedef struct {
+    cof_pass *pass;
+    const cof_moments *moments;
+    double *objective; /* receives their share; if NULL, only the posteriors run */
+    const long *index; /* where the rows stand in the training rows; NULL if they are those */
+} visit;
+
+static cof_status visit_piece(void *closure, const cof_data *rows, const long *index)
 {
-    COF_SCRATCH(scratch, pass->context);
-    cof_data rows = *pass->data;
-    long *index = NULL;
-    if (pass->batch > 0) {
-        index = COF_NEW(&scratch, long, count);
-        COF_TRY(cof_arena_status(&scratch));
-        for (long n = 0; n < count; n++) index[n] = first + n;
-        COF_TRY(cof_data_subset(&scratch, pass->data, count, index, &rows));
-    }
-    if (objective) {
-        COF_TRY(cof_pass_run(pass, &rows, index, 0, false));
-        *objective += (pass->value - pass->pinned) / pass->weight;
+    const visit *self = closure;
+    cof_pass *pass = self->pass;
+    const long Q = self->moments->Q, first = index ? index[0] : 0;
+    if (self->index) index = self->index + first;
+    if (self->objective) {
+        COF_TRY(cof_pass_run(pass, rows, index, 0, false));
+        *self->objective += (pass->value - pass->pinned) / pass->weight;
     } else {
-        begin(pass, &rows, index, 0);
+        begin(pass, rows, index, 0);
         for (long i = 0; i < pass->model->latent_count; i++) COF_TRY(cof_pass_posterior(pass, i));
     }
-    cof_copy(count * all->Q, pass->moments.mean, all->mean + first * all->Q);
-    cof_copy(count * all->Q, pass->moments.variance, all->variance + first * all->Q);
+    cof_copy(rows->rows * Q, pass->moments.mean, self->moments->mean + first * Q);
+    cof_copy(rows->rows * Q, pass->moments.variance, self->moments->variance + first * Q);
     return COF_OK;
 }
 
-/* Fills the moments of all training rows. Without `objective`, only the posteriors run. */
-static cof_status visit_all(cof_pass *pass, const cof_moments *all, double *objective)
+/* Every rank must make the same number of passes. */
+static cof_status visit_rows(visit *self, const cof_data *rows)
 {
-    const long N = pass->data->rows, pieces = pass->batch > 0 ? (N - 1) / pass->batch + 1 : 1;
-    if (objective) *objective = 0;
-    for (long i = 0; i < pieces; i++)
-        COF_TRY(visit(pass, i * N / pieces, (i + 1) * N / pieces - i * N / pieces, all, objective));
+    const cof_pass *pass = self->pass;
+    if (pass->batch == 0) return visit_piece(self, rows, NULL);
+    const long pieces = cof_most_of_ranks(pass->context, (rows->rows - 1) / pass->batch + 1);
+    return cof_data_scan(pass->context, rows, pieces, visit_piece, self);
+}
+
+cof_status cof_pass_sample_moments(cof_pass *pass, const cof_moments *moments)
+{
+    return visit_rows(&(visit){pass, moments, NULL, pass->sample_index}, pass->sample);
+}
+
+cof_status cof_pass_infer(cof_pass *pass, const cof_moments *moments)
+{
+    const double weight = (double)pass->data->total_rows / (double)pass->sample->total_rows;
+    for (const cof_summand *s = pass->summands; s < pass->summands + pass->summand_count; s++) {
+        if (!s->kind || !s->kind->infer) continue;
+        COF_SCRATCH(scratch, pass->context);
+        cof_rows rows;
+        COF_TRY(cof_summand_rows(s, &scratch, moments, &rows));
+        COF_TRY(s->kind->infer(s->term, &rows, weight));
+    }
     return COF_OK;
+}
+
+/* Starting values are drawn from each rank's own rows and random numbers. */
+static void share_parameters(const cof_pass *pass)
+{
+    for (const cof_parameter *p = pass->parameters.first; p; p = p->next)
+        if (!p->spec.per_row) cof_share_first_rank(pass->context, p->spec.count, p->value);
 }
 
 cof_status cof_pass_start(cof_pass *pass, const cof_moments *start, cof_random *random)
 {
+    cof_moments placed = *start;
+    placed.index = pass->sample_index;
     for (long i = 0; i < pass->model->latent_count; i++)
-        COF_TRY(pass->model->latents[i].posterior->start(pass->posteriors[i], start, random));
-    COF_TRY(visit_all(pass, start, NULL)); /* an encoder gives other moments than it was asked */
+        COF_TRY(pass->model->latents[i].posterior->start(pass->posteriors[i], &placed, random));
+    share_parameters(pass);
+    COF_TRY(cof_pass_sample_moments(pass, start)); /* an encoder gives others than it was asked */
     for (const cof_summand *s = pass->summands; s < pass->summands + pass->summand_count; s++) {
         if (!s->kind || !s->kind->start) continue;
         COF_SCRATCH(scratch, pass->context);
@@ -208,6 +287,23 @@ cof_status cof_pass_start(cof_pass *pass, const cof_moments *start, cof_random *
         COF_TRY(cof_summand_rows(s, &scratch, start, &all));
         COF_TRY(s->kind->start(s->term, &all, random));
     }
+    share_parameters(pass);
+    return cof_pass_infer(pass, start);
+}
+
+/* Writes the moments of all rows. Without minibatches they are the sample's too. */
+static cof_status put_latents(cof_pass *pass, const cof_moments *sample, double *objective,
+                              cof_archive *fit)
+{
+    COF_SCRATCH(scratch, pass->context);
+    cof_moments all = *sample;
+    if (pass->batch > 0) {
+        COF_TRY(cof_pass_sample_moments(pass, sample));
+        COF_TRY(cof_moments_new(&scratch, pass->data, pass->data->rows, all.Q, false, &all));
+    }
+    *objective = 0;
+    COF_TRY(visit_rows(&(visit){pass, &all, objective, NULL}, pass->data));
+    cof_latents_put(pass->model, fit, pass->data->rows, all.mean, all.variance);
     return COF_OK;
 }
 
@@ -216,9 +312,9 @@ cof_status cof_pass_publish(cof_pass *pass, double *objective, cof_archive *fit)
     const cof_model *model = pass->model;
     COF_SCRATCH(arena, pass->context);
     cof_moments all;
-    COF_TRY(cof_moments_new(&arena, pass->data, pass->data->rows, pass->moments.Q, false, &all));
-    COF_TRY(visit_all(pass, &all, objective));
-    cof_latents_put(model, fit, pass->data->rows, all.mean, all.variance);
+    COF_TRY(
+        cof_moments_new(&arena, pass->sample, pass->sample->rows, pass->moments.Q, false, &all));
+    COF_TRY(put_latents(pass, &all, objective, fit));
     for (long i = 0; i < model->latent_count; i++)
         if (model->latents[i].posterior->publish)
             COF_TRY(model->latents[i].posterior->publish(pass->posteriors[i], fit));

@@ -9,7 +9,10 @@ struct cof_pass {
     cof_context *context;
     const cof_model *model;
     const cof_data *data;
-    long batch; /* or 0 */
+    long batch; /* the most rows in a minibatch, or 0 */
+    bool local_steps;
+    const cof_data *sample;   /* `data`; or, under minibatches, some of its rows, in memory */
+    const long *sample_index; /* where they stand in `data`; NULL without minibatches */
     cof_parameters parameters;
     cof_parameter *last_of_posteriors; /* they declare theirs first */
     void **posteriors;                 /* [latent_count] */
@@ -18,7 +21,8 @@ struct cof_pass {
 
     /* Of the last pass. */
     cof_moments moments;
-    double weight; /* of each row */
+    double *curvature; /* [Q] from the last rescale */
+    double weight;     /* of each row */
     bool differentiate;
     long added_count;
     cof_summand **added; /* by the generated objective */
@@ -26,11 +30,26 @@ struct cof_pass {
     double pinned;       /* the part of it that only pins the scale of points */
 };
 
-cof_status cof_pass_create(cof_arena *arena, const cof_model *model, const cof_data *data,
-                           long batch, cof_pass *pass);
+typedef struct {
+    long batch;       /* the most rows of this rank in a minibatch, or 0 */
+    bool local_steps; /* see local_steps.h */
+    bool is_pilot;    /* see pilot.h */
+} cof_pass_plan;
 
-/* Starts the posteriors at these moments of the training rows, and then the terms. */
+cof_status cof_pass_create(cof_arena *arena, const cof_model *model, const cof_data *data,
+                           cof_pass_plan plan, cof_pass *pass);
+
+/* Whether the objective is estimated by sampling; whether rows have parameters of their own. */
+bool cof_model_is_sampled(const cof_model *model);
+bool cof_model_has_own_rows(const cof_model *model);
+
+/* Starts the posteriors at these moments of the sample, and then the terms. */
 cof_status cof_pass_start(cof_pass *pass, const cof_moments *start, cof_random *random);
+
+/* Fills in the present moments of the sample; lets the terms infer their own parameters from them.
+ */
+cof_status cof_pass_sample_moments(cof_pass *pass, const cof_moments *moments);
+cof_status cof_pass_infer(cof_pass *pass, const cof_moments *moments);
 
 /* Evaluates the objective over `rows`: the training data if `index` is NULL, or else those rows of
  * it. With `differentiate`, overwrites the gradients of the global parameters and of these rows'.

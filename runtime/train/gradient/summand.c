@@ -38,6 +38,11 @@ cof_status cof_summand_create(cof_setup setup, const cof_term_kind *kind, cof_su
     COF_TRY(kind->create(&setup, &summand->term));
 
     const cof_term *term = summand->term;
+    if (term->block == 0 && setup.part && setup.arena->context->ranks)
+        return COF_FAIL(setup.arena->context,
+                        "view '%s' couples every pair of rows, so it cannot be spread over ranks; "
+                        "fit it in one process, or give a gp map a number of inducing points",
+                        setup.part->view);
     const long rows = setup.batch > 0 ? setup.batch : setup.data->rows;
     const long threads = term->block > 0 ? cof_thread_count() : 1;
     summand->kind = term->kind ? term->kind : kind;

@@ -36,7 +36,8 @@ static cof_status create(cof_arena *arena, const cof_model *model, const cof_dat
     COF_TRY(cof_ml_pass_init(&self->pass, arena, problem));
     self->rotation = settings->rotation;
     self->tolerance = TOLERANCE * cof_sum(problem->D, problem->count);
-    const cof_objective objective = {self->coordinates.n, 0, cof_ml_objective, self};
+    const cof_objective objective = {
+        .n = self->coordinates.n, .evaluate = cof_ml_objective, .closure = self};
     const cof_method *method = settings->optimiser == COF_SCG ? &cof_scg : &cof_lbfgs;
     return method->create(arena, &objective, &self->minimiser);
 }
@@ -102,4 +103,4 @@ static void keep(void *state, const cof_keeper *keeper)
     cof_minimiser_keep(self->minimiser, keeper);
 }
 
-const cof_engine cof_likelihood_engine = {create, start, step, keep, cof_ml_publish};
+const cof_engine cof_likelihood_engine = {create, start, step, keep, cof_ml_publish, NULL};

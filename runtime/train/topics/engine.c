@@ -195,11 +195,11 @@ static void keep(void *state, const cof_keeper *keeper)
     const long cells = self->corpus.words * self->width;
     cof_keep_count(keeper, "sweeps", COF_NO_LIMIT, &self->sweeps);
     cof_keep(keeper, "recent", COF_TOPICS_WINDOW, self->recent);
-    cof_keep(keeper, "gamma", self->corpus.data->rows * self->K, self->gamma);
+    cof_keep_rows(keeper, "gamma", self->corpus.data->rows, self->K, self->gamma);
     cof_keep(keeper, "lambda", cells, self->lambda);
     cof_keep(keeper, "alpha", self->C * self->K, self->alpha);
     cof_keep(keeper, "topics", cells, self->topics);
     cof_keep(keeper, "sums", self->reducer.size, self->sums);
 }
 
-const cof_engine cof_topics_engine = {create, start, step, keep, cof_topics_publish};
+const cof_engine cof_topics_engine = {create, start, step, keep, cof_topics_publish, NULL};

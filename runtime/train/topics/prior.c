@@ -93,7 +93,8 @@ cof_status cof_share_prior_improve(cof_context *context, const cof_share_evidenc
     const long n = evidence->C * evidence->K;
     search self = {evidence, alpha};
     cof_minimiser *minimiser = NULL;
-    COF_TRY(cof_lbfgs.create(&scratch, &(cof_objective){n, 0, evaluate, &self}, &minimiser));
+    COF_TRY(cof_lbfgs.create(
+        &scratch, &(cof_objective){.n = n, .evaluate = evaluate, .closure = &self}, &minimiser));
     for (long i = 0; i < n; i++) {
         minimiser->x[i] = fmin(log(fmax(alpha[i] - LEAST_ALPHA, 1e-12)), LARGEST_LOG - 1e-9);
         minimiser->scale[i] = 1 / sqrt(1 + evidence->rows[i / evidence->K] * (1 + alpha[i]));

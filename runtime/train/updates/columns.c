@@ -51,6 +51,10 @@ static void shorten_steps(cof_vb_view *v)
 
 cof_status cof_vb_step_columns(cof_updates *q, cof_vb_view *v)
 {
+    if (q->trusts_steps) {
+        v->data_bound = cof_sum(v->D, v->fit);
+        return cof_vb_solve_weights(q, v);
+    }
     const long D = v->D;
     double *before = v->column[1], *after = v->column[2], *fit = v->column[0];
     double *log_odds = v->small[1];

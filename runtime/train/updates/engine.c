@@ -1,4 +1,5 @@
 #include "runtime/train/updates/state.h"
+#include "runtime/train/updates/stream.h"
 
 enum { MOST_ITERATIONS = 5000 };
 
@@ -8,10 +9,8 @@ static cof_status create(cof_arena *arena, const cof_model *model, const cof_dat
     if (settings->optimiser != COF_OPTIMISER_AUTO)
         cof_warn(arena->context,
                  "--optimiser is ignored: this model is fitted by coordinate updates");
-    if (settings->batch > 0)
-        cof_warn(arena->context, "--batch is ignored: each sweep of this model is over all rows");
     cof_updates *q = NULL;
-    COF_TRY(cof_vb_create(arena, model, data, &q));
+    COF_TRY(cof_vb_create(arena, model, data, 0, &q));
     *state = q;
     return COF_OK;
 }
@@ -52,7 +51,7 @@ static void keep(void *state, const cof_keeper *keeper)
 {
     cof_updates *q = state;
     cof_keep(keeper, "state", q->state_size, q->state);
-    if (q->kept_rows) cof_keep(keeper, "rows", q->data->rows * q->row_size, q->kept_rows);
+    if (q->kept_rows) cof_keep_rows(keeper, "rows", q->data->rows, q->row_size, q->kept_rows);
     if (q->condensed) keep_span(q, keeper);
     cof_keep(keeper, "bound", 1, &q->bound);
     cof_keep(keeper, "gain", 1, &q->gain);
@@ -71,4 +70,5 @@ static cof_status publish(void *state, bool final, cof_progress *progress, cof_a
     return cof_vb_publish(state, fit);
 }
 
-const cof_engine cof_updates_engine = {create, start, step, keep, publish};
+const cof_engine cof_updates_engine = {create, start,   step,
+                                       keep,   publish, .for_batches = &cof_stream_engine};

@@ -106,7 +106,7 @@ cof_status cof_vb_condensed_marginals(cof_updates *q, double *mean, double *vari
 }
 
 /* A correlated block's covariance is left free, and is scaled to a correlation when published. */
-static cof_status update_prior(cof_updates *q)
+cof_status cof_vb_update_prior(cof_updates *q)
 {
     q->omega_log_det = 0;
     for (long b = 0; b < q->model->latent_count; b++) {
@@ -132,7 +132,7 @@ cof_status cof_update_latents(cof_updates *q)
         COF_TRY(infer_condensed(q));
     else
         cof_vb_infer_rows(q);
-    return update_prior(q);
+    return cof_vb_update_prior(q);
 }
 
 double cof_latents_bound(const cof_updates *q)

@@ -17,6 +17,7 @@ libcofactor_a_SOURCES += \
 	runtime/train/updates/sparse.c \
 	runtime/train/updates/start.c \
 	runtime/train/updates/state.c \
+	runtime/train/updates/stream.c \
 	runtime/train/updates/survey.c \
 	runtime/train/updates/weights.c
 
@@ -24,4 +25,5 @@ nobase_pkginclude_HEADERS += \
 	runtime/train/updates/engine.h \
 	runtime/train/updates/loops.h \
 	runtime/train/updates/rows.h \
-	runtime/train/updates/state.h
+	runtime/train/updates/state.h \
+	runtime/train/updates/stream.h

@@ -79,18 +79,13 @@ static cof_status put_view(const cof_updates *q, const cof_vb_view *v, const dou
     return v->normal ? put_noise(q, v, fit) : COF_OK;
 }
 
-cof_status cof_vb_publish(cof_updates *q, cof_archive *fit)
+cof_status cof_vb_put(cof_updates *q, long rows, double *mean, double *variance, cof_archive *fit)
 {
     COF_SCRATCH(scratch, q->context);
-    const long rows = q->data->rows, Q = q->Q;
-    double *mean = cof_doubles(&scratch, rows * Q), *variance = cof_doubles(&scratch, rows * Q);
+    const long Q = q->Q;
     double *scale = cof_doubles(&scratch, Q);
     COF_TRY(cof_arena_status(&scratch));
     COF_TRY(put_correlations(q, scale, fit));
-    if (q->condensed)
-        COF_TRY(cof_vb_condensed_marginals(q, mean, variance));
-    else
-        cof_vb_row_marginals(q, mean, variance);
     for (long n = 0; n < rows; n++)
         for (long k = 0; k < Q; k++) {
             mean[n * Q + k] /= scale[k];
@@ -99,4 +94,18 @@ cof_status cof_vb_publish(cof_updates *q, cof_archive *fit)
     cof_latents_put(q->model, fit, rows, mean, variance);
     for (cof_vb_view *v = q->views; v < q->end; v++) COF_TRY(put_view(q, v, scale, fit));
     return cof_archive_status(fit);
+}
+
+cof_status cof_vb_publish(cof_updates *q, cof_archive *fit)
+{
+    COF_SCRATCH(scratch, q->context);
+    const long rows = q->data->rows;
+    double *mean = cof_doubles(&scratch, rows * q->Q),
+           *variance = cof_doubles(&scratch, rows * q->Q);
+    COF_TRY(cof_arena_status(&scratch));
+    if (q->condensed)
+        COF_TRY(cof_vb_condensed_marginals(q, mean, variance));
+    else
+        cof_vb_row_marginals(q, mean, variance);
+    return cof_vb_put(q, rows, mean, variance, fit);
 }

@@ -141,13 +141,30 @@ static void add_statistics(const cof_updates *q, cof_vb_block *block, double *su
     for (cof_vb_view *v = q->views; v < q->end; v++) add_statement(q, block, v, sums);
 }
 
+void cof_vb_read_sums(cof_updates *q)
+{
+    cof_copy(q->E * q->E, q->sums, q->moments);
+    cof_mirror_lower(q->E, q->moments);
+    q->log_det = q->sums[q->E * q->E];
+}
+
 static void pass(cof_updates *q, cof_row_job *job, void *closure)
 {
     for (cof_vb_view *v = q->views; v < q->end; v++) cof_vb_prepare(v);
     cof_vb_reduce(q, q->sums_size, COF_VB_BLOCK, job, closure, q->sums);
-    cof_copy(q->E * q->E, q->sums, q->moments);
-    cof_mirror_lower(q->E, q->moments);
-    q->log_det = q->sums[q->E * q->E];
+    cof_vb_read_sums(q);
+}
+
+void cof_vb_forget_rows(cof_updates *q)
+{
+    const double variance = 0.05;
+    cof_fill(q->data->rows * q->row_size, 0, q->kept_rows);
+    for (long n = 0; n < q->data->rows; n++) {
+        double *row = q->kept_rows + n * q->row_size;
+        for (long k = 0; k < q->Q; k++) row[q->Q + cof_packed_at(k, k)] = variance;
+        row[q->row_size - 2] = (double)q->Q * log(variance);
+        row[q->row_size - 1] = 1;
+    }
 }
 
 static void infer_block(void *closure, int thread, long first, long count, double *sums)

@@ -51,6 +51,8 @@ void cof_vb_fill_gaps(cof_vb_block *block, const cof_vb_view *v, double *y, doub
 
 /* rows.c */
 void cof_vb_infer_rows(cof_updates *q);
+void cof_vb_read_sums(cof_updates *q);   /* sets the moments and log_det */
+void cof_vb_forget_rows(cof_updates *q); /* starts the kept rows afresh */
 /* Statistics for rows whose means are J map', with `variance` in every dimension. */
 void cof_vb_seed_rows(cof_updates *q, const double *map, double variance);
 /* Each row's marginals [rows,Q]. Changes nothing that later sweeps depend on. */

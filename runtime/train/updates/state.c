@@ -152,7 +152,7 @@ static cof_status allocate(cof_arena *arena, cof_updates *q, bool keeps_rows)
     lay_out_sums(&sums, q);
     q->state_size = state.used;
     q->sums_size = sums.used;
-    const long kept = keeps_rows ? q->data->rows * q->row_size : 0;
+    const long kept = keeps_rows ? cof_max(q->data->rows, q->capacity) * q->row_size : 0;
     const double doubles = 3 * (double)state.used + 2 * (double)kept +
                            (double)sums.used * (double)(1 + cof_thread_count());
     COF_TRY(cof_memory_check(q->context, doubles * sizeof(double),
@@ -172,7 +172,7 @@ static cof_status allocate(cof_arena *arena, cof_updates *q, bool keeps_rows)
 }
 
 cof_status cof_vb_create(cof_arena *arena, const cof_model *model, const cof_data *data,
-                         cof_updates **made)
+                         long capacity, cof_updates **made)
 {
     cof_updates *q = *made = COF_NEW(arena, cof_updates, 1);
     cof_vb_view *views = COF_NEW(arena, cof_vb_view, model->statement_count);
@@ -187,7 +187,8 @@ cof_status cof_vb_create(cof_arena *arena, const cof_model *model, const cof_dat
                        .views = views,
                        .end = views + model->statement_count,
                        .N = (double)data->total_rows,
-                       .condensed = true,
+                       .condensed = capacity == 0,
+                       .capacity = capacity,
                        .row_size = Q + cof_packed(Q) + 2};
     q->E = first_argument(q, model->slot_count) + 1;
     bool all_normal = true;

@@ -103,6 +103,8 @@ struct cof_updates {
     cof_vb_view *views, *end; /* [view_count], and just past them */
     double N, cells;          /* rows and observed cells, over all ranks */
     bool condensed;           /* every statement is normal and complete */
+    bool trusts_steps;        /* statistics are running averages, so no update can be checked */
+    long capacity;            /* 0; or, if other rows than `data` will come, the most at once */
     cof_vb_span span;
 
     double *moments; /* [E,E] the sum over rows of E e e', for e = (z, u, 1) */
@@ -150,7 +152,7 @@ static inline long cof_vb_grams(const cof_vb_view *v) { return v->by_cell ? v->D
 
 /* state.c */
 cof_status cof_vb_create(cof_arena *arena, const cof_model *model, const cof_data *data,
-                         cof_updates **made);
+                         long capacity, cof_updates **made);
 void cof_vb_reduce(const cof_updates *q, long size, long block, cof_row_job *job, void *closure,
                    double *sums);
 /* given [P + 1,count] = the inputs of these rows, and 1. */
@@ -217,6 +219,7 @@ void cof_vb_project(const cof_updates *q, int thread, long first, long count, lo
 /* latents.c */
 /* Sets the statistics from the span's coordinates, for rows with this covariance [Q,Q]. */
 void cof_vb_condensed_statistics(cof_updates *q, const double *covariance);
+cof_status cof_vb_update_prior(cof_updates *q);
 cof_status cof_vb_widen_span(cof_updates *q);
 cof_status cof_vb_condensed_marginals(cof_updates *q, double *mean,
                                       double *variance); /* [rows,Q] */
@@ -242,5 +245,7 @@ void cof_vb_turn(long n, double angle, double *a, double *b);
 
 /* publish.c */
 cof_status cof_vb_publish(cof_updates *q, cof_archive *fit);
+/* The same with these marginals [rows,Q], which it overwrites. */
+cof_status cof_vb_put(cof_updates *q, long rows, double *mean, double *variance, cof_archive *fit);
 
 #endif

@@ -71,6 +71,11 @@ cof_status cof_vb_survey(cof_arena *arena, cof_updates *q, cof_vb_view *v)
     v->rows = sums[3 * D];
     v->complete = sums[3 * D + 1] == q->N;
     v->ragged = sums[3 * D + 1] < v->rows;
+    if (q->capacity > 0) { /* later rows may have other gaps, and never the same scatter */
+        v->complete = cof_part_block(&v->part, q->data)->complete && !v->full_noise;
+        v->ragged = v->full_noise ||
+                    (!v->complete && v->part.coding->of[v->part.statement->view].missing_cells > 0);
+    }
     v->by_cell = !v->normal || (v->ragged && !v->full_noise);
     q->cells += cof_sum(D, v->count);
 
