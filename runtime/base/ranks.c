@@ -22,15 +22,30 @@ bool cof_any_rank(const cof_context *context, bool flag)
     return count > 0;
 }
 
+static long value_of_rank(const cof_context *context, int rank, long value)
+{
+    double its = rank == context->ranks->rank ? (double)value : 0;
+    cof_sum_ranks(context, 1, &its);
+    return (long)its;
+}
+
 long cof_most_of_ranks(const cof_context *context, long value)
 {
     long most = value;
-    for (int rank = 0; context->ranks && rank < context->ranks->count; rank++) {
-        double its = rank == context->ranks->rank ? (double)value : 0;
-        cof_sum_ranks(context, 1, &its);
-        most = cof_max(most, (long)its);
-    }
+    for (int rank = 0; context->ranks && rank < context->ranks->count; rank++)
+        most = cof_max(most, value_of_rank(context, rank, value));
     return most;
+}
+
+long cof_before_rank(const cof_context *context, long value, long *total)
+{
+    long before = 0;
+    *total = context->ranks ? 0 : value;
+    for (int rank = 0; context->ranks && rank < context->ranks->count; rank++) {
+        if (rank == context->ranks->rank) before = *total;
+        *total += value_of_rank(context, rank, value);
+    }
+    return before;
 }
 
 cof_status cof_agree(cof_context *context, cof_status status)

@@ -31,6 +31,9 @@ bool cof_any_rank(const cof_context *context, bool flag);
 
 long cof_most_of_ranks(const cof_context *context, long value);
 
+/* The sum of `value` over the ranks before this one; and over all, in `total`. */
+long cof_before_rank(const cof_context *context, long value, long *total);
+
 /* Gives every rank the status and the message of the first that failed. */
 cof_status cof_agree(cof_context *context, cof_status status);
 

@@ -169,7 +169,7 @@ static cof_status put_stability(cof_run *run, cof_archive *fit)
     COF_SCRATCH(scratch, run->context);
     const double **others = COF_NEW(&scratch, const double *, run->settings.restarts);
     COF_TRY(cof_arena_status(&scratch));
-    const cof_shape shape = COF_MATRIX(run->data->rows, run->model->dimension_count);
+    const cof_shape shape = COF_MATRIX(run->data->total_rows, run->model->dimension_count);
     long count = 0;
     for (long start = 0; start < run->settings.restarts; start++) {
         if (start == run->best_start || isnan(run->objectives[start])) continue;
@@ -282,7 +282,6 @@ static cof_status publish_start(cof_run *run, long start, const cof_progress *pr
     cof_copy_folder(&from, &root);
     put_trace(run, progress->objective, fit);
     put_warnings(run, progress, fit);
-    if (cof_run_ended(run) && cof_is_first_rank(run->context)) COF_TRY(put_stability(run, fit));
 
     COF_SCRATCH(scratch, run->context);
     cof_facts facts = {.objective = cof_run_reported(run, progress->objective),
@@ -296,6 +295,7 @@ static cof_status publish_start(cof_run *run, long start, const cof_progress *pr
                        .objectives = run->objectives};
     COF_TRY(cof_facts_count_rows(&scratch, run->data, &facts));
     cof_facts_put(run->model, &facts, fit);
+    if (cof_run_ended(run) && cof_is_first_rank(run->context)) COF_TRY(put_stability(run, fit));
     return cof_archive_status(fit);
 }
 

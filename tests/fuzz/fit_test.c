@@ -28,7 +28,7 @@ static cof_archive sound[MODELS];
 
 /* HDF5 itself loses a block on each wrong checksum. */
 /* NOLINTNEXTLINE(bugprone-reserved-identifier) */
-const char *__lsan_default_suppressions(void) { return "leak:libhdf5"; }
+const char *__lsan_default_suppressions(void) { return "leak:H5FL_\nleak:libhdf5"; }
 
 static void simulate(const cof_slot *slot, cof_random *random, cof_table *table)
 {

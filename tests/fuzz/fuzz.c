@@ -83,7 +83,3 @@ void fuzz_table(const uint8_t *bytes, size_t size)
         REQUIRE(!isinf(data.of->blocks->values[i]));
     REQUIRE(isfinite(cof_data_log_jacobian(&data)));
 }
-
-/* HDF5 loses a block of its own on meeting a wrong checksum. The sanitiser looks for this name. */
-const char *__lsan_default_suppressions(void);                                  /* NOLINT */
-const char *__lsan_default_suppressions(void) { return "leak:H5FL__malloc\n"; } /* NOLINT */

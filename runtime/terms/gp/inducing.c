@@ -60,16 +60,15 @@ cof_status cof_inducing_start(cof_inducing *inducing, const cof_rows *all, cof_r
     double *candidates = cof_doubles(&scratch, most * K), *distance = cof_doubles(&scratch, most);
     COF_TRY(cof_arena_status(&scratch));
     const long count = cof_columns_present(&inducing->hyper->columns, all, present);
-    const long n = cof_min(count, most);
-    for (long i = 0; i < n; i++) {
-        const long row = present[count == n ? i : cof_random_below(random, count)];
-        cof_copy(K, all->mean + row * K, candidates + i * K);
+    long total = 0;
+    const long before = cof_before_rank(context, count, &total), n = cof_min(total, most);
+    for (long i = 0; i < n; i++) { /* one from each of n runs of all ranks' rows */
+        const long first = i * total / n, length = (i + 1) * total / n - first;
+        const long own = first + (length > 1 ? cof_random_below(random, length) : 0) - before;
+        if (own >= 0 && own < count) cof_copy(K, all->mean + present[own] * K, candidates + i * K);
     }
-    double *Z = inducing->Z->value;
-    draw_points(M, K, cof_max(n, 1), candidates, distance, random, Z);
-    for (long m = 0; context->ranks && m < M; m++) /* each rank gives its share of the points */
-        if (m % context->ranks->count != context->ranks->rank) cof_fill(K, 0, Z + m * K);
-    cof_sum_ranks(context, M * K, Z);
+    cof_sum_ranks(context, n * K, candidates);
+    draw_points(M, K, cof_max(n, 1), candidates, distance, random, inducing->Z->value);
     return COF_OK;
 }
 

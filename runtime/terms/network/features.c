@@ -38,7 +38,8 @@ double cof_column_moments(const cof_context *context, long N, long D, const doub
 
 static cof_status choose_centres(cof_features *features, cof_arena *arena, const cof_data *data)
 {
-    const long N = data->rows, D = features->D;
+    long N = 0;
+    const long before = cof_before_rank(arena->context, data->rows, &N), D = features->D;
     const long M = cof_min(MOST_CENTRES, cof_max(N / ROWS_A_CENTRE, cof_min(N, FEWEST_CENTRES)));
     const cof_kernel *kernel = features->spec->kernel;
     double *centres = cof_doubles(arena, M * D),
@@ -47,7 +48,10 @@ static cof_status choose_centres(cof_features *features, cof_arena *arena, const
     COF_TRY(cof_arena_status(arena));
     cof_random random = cof_random_seeded(1, 0);
     cof_random_order(&random, N, order);
-    for (long m = 0; m < M; m++) cof_features_row(features, data, order[m], NULL, centres + m * D);
+    for (long m = 0; m < M; m++)
+        if (order[m] >= before && order[m] < before + data->rows)
+            cof_features_row(features, data, order[m] - before, NULL, centres + m * D);
+    cof_sum_ranks(arena->context, M * D, centres);
     cof_kernel_start(kernel, D, M, centres, 1, theta);
     features->M = M;
     features->centres = centres;

@@ -203,6 +203,9 @@ cof_status cof_pass_rescale(cof_pass *pass)
     }
     for (long i = 0; i < pass->model->latent_count && pass->batch == 0; i++)
         pass->model->latents[i].posterior->rescale(pass->posteriors[i], &pass->moments, curvature);
+    for (const cof_parameter *p = pass->parameters.first; p; p = p->next)
+        if (!p->spec.per_row && !p->spec.learned) /* some are judged from a rank's own rows */
+            cof_share_first_rank(pass->context, p->spec.count, p->step);
     return COF_OK;
 }
 
