@@ -67,9 +67,9 @@ static cof_status cut_head(cof_arena *arena, cof_stream *stream, char separator,
 static long count_numbers(const cof_head *head)
 {
     long count = 0;
-    for (const cof_record *record = head->records; record < head->records + head->count; record++)
-        for (long i = 0; i < record->width; i++)
-            count += cof_number_spelling(record->fields[i]) != COF_NO_NUMBER;
+    for (long r = 0; r < head->count; r++)
+        for (long i = 0; i < head->records[r].width; i++)
+            count += cof_number_spelling(head->records[r].fields[i]) != COF_NO_NUMBER;
     return count;
 }
 
