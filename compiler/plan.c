@@ -163,6 +163,30 @@ static void check_gp(diagnostics *diags, const graph_statement *statement,
     if (uncertain) check_uncertain_gp(diags, statement, uncertain);
 }
 
+/* A network can tell the training rows apart, and so learn by heart a view that it does not read.
+ */
+static void warn_of_memorising(diagnostics *diags, const graph_model *model,
+                               const graph_latent *latent)
+{
+    const graph_encoder *encoder = latent->encoder;
+    if (!encoder || encoder->form != ENCODER_MLP || encoder->corrupt > 0) return;
+    for (const graph_statement *s = model->statements;
+         s < model->statements + model->statement_count; s++) {
+        bool uses = false, is_read = false;
+        for (long k = 0; k < s->dimension_count; k++)
+            uses |= s->dimensions[k] >= latent->offset &&
+                    s->dimensions[k] < latent->offset + latent->size;
+        for (long i = 0; i < encoder->view_count; i++) is_read |= encoder->views[i] == s->view;
+        if (!uses || is_read) continue;
+        diag_warning(diags, encoder->span,
+                     "this network does not read view '%s', so it may learn that view's training "
+                     "rows by heart and predict new ones badly",
+                     model->slots[s->view].name);
+        diag_help(diags, "add 'corrupt = 0.1', or let it read that view too");
+        return;
+    }
+}
+
 static void check_statement(diagnostics *diags, const graph_model *model,
                             const graph_statement *statement)
 {
@@ -250,6 +274,7 @@ bool plan(diagnostics *diags, graph_model *model)
     for (long i = 0; i < model->latent_count && model->engine != ENGINE_TOPICS; i++) {
         const graph_encoder *encoder = model->latents[i].encoder;
         check_latent(diags, &model->latents[i]);
+        warn_of_memorising(diags, model, &model->latents[i]);
         if (encoder && encoder->kernel) check_map_kernel(diags, encoder->kernel);
     }
     for (long i = 0; i < model->statement_count; i++) {

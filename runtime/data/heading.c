@@ -171,9 +171,9 @@ static bool recurs(const outline *self, long r)
 static cof_status draw_outline(cof_arena *arena, const cof_head *head, outline *self)
 {
     *self = (outline){.head = head, .width = 1};
-    for (const cof_record *record = head->records; record < head->records + head->count; record++)
-        if (record->width <= head->width)
-            self->width = cof_max(self->width, cof_record_extent(record));
+    for (long r = 0; r < head->count; r++)
+        if (head->records[r].width <= head->width)
+            self->width = cof_max(self->width, cof_record_extent(&head->records[r]));
     self->kinds = COF_NEW(arena, kind, self->width);
     COF_TRY(cof_arena_status(arena));
     for (long c = 0; c < self->width; c++) {

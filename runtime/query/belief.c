@@ -170,7 +170,8 @@ cof_status cof_believe(cof_arena *arena, const cof_inference *inference, const c
         if (inference->encoders[i])
             COF_TRY(fit->model->latents[i].encoder->kind->encode(
                 inference->encoders[i], fit->context, data, self.code_mean, self.code_variance));
-    if (cof_timed_latent(fit->model)) return infer_sequences(&scratch, &self);
+    if (cof_timed_latent(fit->model) && !inference->ignores_time)
+        return infer_sequences(&scratch, &self);
     for (long n = 0; n < data->rows; n++) COF_TRY(infer_row(&self, n));
     return COF_OK;
 }

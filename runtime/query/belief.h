@@ -13,6 +13,7 @@ typedef struct {
     cof_static_prior prior;
     cof_ensemble *ensemble; /* NULL unless the fit is curved */
     cof_encoder **encoders; /* [latent_count]; NULL for a block that has none */
+    bool ignores_time;      /* each row is taken by itself, under its marginal prior */
 } cof_inference;
 
 cof_status cof_inference_open(cof_arena *arena, const cof_fit *fit, const cof_data *data,

@@ -8,6 +8,25 @@
 
 #include <math.h>
 
+/* Writes the marginals [rows,Q]. */
+static cof_status embed_batch(cof_arena *arena, const cof_inference *inference,
+                              const cof_data *batch, double *mean, double *variance)
+{
+    const cof_fit *fit = inference->fit;
+    const long Q = fit->model->dimension_count;
+    bool encoded = true;
+    for (long n = 0; encoded && n < batch->rows; n++) encoded = cof_row_is_encoded(fit, batch, n);
+    for (long i = 0; encoded && i < fit->model->latent_count; i++)
+        COF_TRY(fit->model->latents[i].encoder->kind->encode(inference->encoders[i], fit->context,
+                                                             batch, mean, variance));
+    if (encoded) return COF_OK;
+    cof_belief belief;
+    COF_TRY(cof_believe(arena, inference, batch, false, &belief));
+    cof_copy(batch->rows * Q, belief.mean, mean);
+    for (long i = 0; i < batch->rows * Q; i++) variance[i] = belief.covariance[i * Q + i % Q];
+    return COF_OK;
+}
+
 cof_status cof_embed(cof_arena *arena, const cof_fit *fit, const cof_data *data, cof_table *mean,
                      cof_table *sd)
 {
@@ -24,13 +43,10 @@ cof_status cof_embed(cof_arena *arena, const cof_fit *fit, const cof_data *data,
     for (long first = 0; first < data->rows; first += size) {
         COF_SCRATCH(own, fit->context);
         cof_data batch;
-        cof_belief belief;
         COF_TRY(cof_batch_of(&own, data, first, size, COF_NONE, &batch));
-        COF_TRY(cof_believe(&own, &inference, &batch, false, &belief));
-        cof_copy(batch.rows * Q, belief.mean, means + first * Q);
-        for (long i = 0; i < batch.rows * Q; i++)
-            sds[first * Q + i] = sqrt(belief.covariance[i * Q + i % Q]);
+        COF_TRY(embed_batch(&own, &inference, &batch, means + first * Q, sds + first * Q));
     }
+    for (long i = 0; sd && i < data->rows * Q; i++) sds[i] = sqrt(sds[i]);
     if (sd) COF_TRY(cof_latent_table(arena, fit, data->rows, data->ids, sds, sd));
     return cof_latent_table(arena, fit, data->rows, data->ids, means, mean);
 }

@@ -48,6 +48,8 @@ static cof_status add_densities(const cof_fit *fit, const cof_data *data, double
     COF_SCRATCH(scratch, fit->context);
     cof_inference inference;
     COF_TRY(cof_inference_open(&scratch, fit, data, &inference));
+    /* Under curved maps, a whole sequence's bound is too loose to compare or to subtract. */
+    inference.ignores_time = inference.ensemble != NULL;
     const long size = cof_batch_size(fit, data);
     for (long first = 0; first < data->rows; first += size) {
         COF_SCRATCH(own, fit->context);
@@ -55,8 +57,7 @@ static cof_status add_densities(const cof_fit *fit, const cof_data *data, double
         cof_belief belief;
         COF_TRY(cof_batch_of(&own, data, first, size, COF_NONE, &batch));
         COF_TRY(cof_believe(&own, &inference, &batch, true, &belief));
-        if (inference.ensemble && !cof_timed_latent(fit->model))
-            COF_TRY(cof_importance_densities(&inference, &batch, &belief));
+        if (inference.ensemble) COF_TRY(cof_importance_densities(&inference, &batch, &belief));
         cof_axpy(batch.rows, sign, belief.log_density, of_row + first);
         for (long s = 0; s < fit->model->statement_count; s++)
             if (fit->maps[s]) add_jacobians(fit->maps[s], &batch, sign, of_row + first);

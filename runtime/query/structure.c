@@ -6,6 +6,7 @@
 #include "runtime/query/route.h"
 #include "runtime/query/spread.h"
 #include "runtime/query/topics.h"
+#include "runtime/terms/network/distances.h"
 
 #include <math.h>
 
@@ -89,8 +90,9 @@ static cof_status add_distances(const cof_fit *fit, const cof_part *part, const 
     sums->total += cof_sum(part->D, column_variance);
     for (long k = 0; k < part->statement->dimension_count; k++) {
         const long q = part->statement->dimensions[k];
-        sums->driven[q] += variance[q];
-        sums->explained += variance[q];
+        const double modelled = variance[q] / cof_square(cof_distances_unit(part));
+        sums->driven[q] += modelled;
+        sums->explained += modelled;
     }
     return COF_OK;
 }

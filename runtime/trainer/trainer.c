@@ -3,6 +3,7 @@
 #include "runtime/trainer/command.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <signal.h>
 #include <string.h>
 
@@ -117,6 +118,9 @@ int cof_trainer_run(const cof_model *model, int argc, char **argv, cof_launch *l
         print_help(stderr, program, model);
         return cof_exit_status(COF_USAGE);
     }
+    /* Scratch is freed and asked for again all the time; giving it back would cost page faults. */
+    mallopt(M_MMAP_THRESHOLD, 1 << 23);
+    mallopt(M_TRIM_THRESHOLD, 1 << 26);
     signal(SIGXFSZ, SIG_IGN); /* so that a quota on file size fails like a full disk */
     cof_context context = {.ranks = launch ? &launch->ranks : NULL};
     COF_SCRATCH(arena, &context);

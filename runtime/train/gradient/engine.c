@@ -27,7 +27,6 @@ static long default_batch(const cof_model *model, const cof_data *data)
     }
     for (const cof_statement *s = model->statements; s < model->statements + model->statement_count;
          s++) {
-        if (s->form == COF_MAP_GP && s->inducing > 0) return 0;
         if (s->form == COF_MAP_MLP || (s->family == COF_DISTANCES && data->total_rows > ALL_PAIRS))
             batch = NETWORK_BATCH;
     }
