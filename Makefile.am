@@ -21,7 +21,10 @@ check_PROGRAMS =
 dist_check_SCRIPTS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = LICENSE
+EXTRA_DIST = LICENSE README.md quickstart pyproject.toml bench docs examples tools
+
+dist-hook:
+	find $(distdir) -name __pycache__ -prune -exec rm -r {} +
 
 include compiler/driver/compare/local.mk
 include compiler/driver/local.mk
@@ -61,6 +64,7 @@ include tests/local.mk
 include tests/network/local.mk
 include tests/query/local.mk
 include tests/report/local.mk
+include tests/scale/local.mk
 include tests/topics/local.mk
 include tests/trainer/local.mk
 include tests/updates/local.mk

@@ -5,11 +5,11 @@ SH_LOG_COMPILER = bash
 
 # Tests run side by side, so idle threads must not spin. They share one cache of trainers.
 AM_TESTS_ENVIRONMENT = export top_srcdir='$(abs_top_srcdir)' top_builddir='$(abs_top_builddir)' \
-	XDG_CACHE_HOME='$(abs_top_builddir)/tests/cache' OMP_WAIT_POLICY=passive;
+	XDG_CACHE_HOME='$(abs_top_builddir)/tests/cache' OMP_WAIT_POLICY=passive test_cc='$(CC)';
 
 check_LIBRARIES += tests/libsupport.a
 tests_libsupport_a_SOURCES = tests/support/support.c tests/support/support.h \
-	tests/support/gradient.c tests/support/gradient.h
+	tests/support/fits.c tests/support/fits.h tests/support/gradient.c tests/support/gradient.h
 EXTRA_DIST += tests/support/cli.sh
 
 LDADD = tests/libsupport.a libcofactor.a $(runtime_libs) $(CHECK_LIBS)
@@ -18,6 +18,9 @@ LDADD = tests/libsupport.a libcofactor.a $(runtime_libs) $(CHECK_LIBS)
 # EXTRA_DIST. It defines `const cof_model cof_model_MODEL`.
 %.model.c: %.cof cofactor$(EXEEXT)
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && ./cofactor emit $< -o $@
+
+# The recipe for DIR/%.model.c from the model of that name in a file of several.
+emit_part = $(AM_V_GEN)$(MKDIR_P) $(@D) && ./cofactor emit $<:$* -o $@
 
 clean-local:
 	rm -rf tests/cache tests/*/*.model.c

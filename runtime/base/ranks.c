@@ -4,6 +4,11 @@
 
 enum { GATHERED_AT_ONCE = 1 << 16 }; /* numbers */
 
+bool cof_is_first_rank(const cof_context *context)
+{
+    return !context->ranks || context->ranks->rank == 0;
+}
+
 void cof_sum_ranks(const cof_context *context, long n, double *values)
 {
     if (context->ranks && n > 0) context->ranks->sum(context->ranks, n, values);

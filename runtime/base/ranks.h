@@ -16,10 +16,7 @@ typedef struct cof_ranks {
 } cof_ranks;
 
 /* The first rank alone holds the whole fit, speaks and writes. */
-static inline bool cof_is_first_rank(const cof_context *context)
-{
-    return !context->ranks || context->ranks->rank == 0;
-}
+bool cof_is_first_rank(const cof_context *context);
 
 void cof_sum_ranks(const cof_context *context, long n, double *values);
 

@@ -71,8 +71,14 @@ cof_date_reading cof_parse_dates(long count, const char *const *texts, double *d
     return COF_NOT_DATES;
 }
 
+/* A day too far for a calendar is written as its number. */
 const char *cof_date_text(double days, char buffer[COF_NUMBER_SIZE])
 {
+    enum { FARTHEST_DAY = 3000000 };
+    if (!(fabs(days) < FARTHEST_DAY)) {
+        snprintf(buffer, COF_NUMBER_SIZE, "%.17g", days);
+        return buffer;
+    }
     const double milliseconds = round(days * SECONDS_A_DAY * 1000);
     const time_t seconds = (time_t)floor(milliseconds / 1000);
     const int fraction = (int)(milliseconds - 1000 * (double)seconds);

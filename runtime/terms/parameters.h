@@ -11,10 +11,11 @@ typedef struct {
     bool per_row;  /* shaped [N,width], for this rank's rows; otherwise all ranks share it */
     bool positive; /* optimised as log(value - floor) */
     double floor;
-    bool held;    /* kept at its starting value during the warm-up */
-    double step;  /* fills `step` at first; 0 stands for 1 */
-    double rate;  /* the length of Adam's steps; 0 stands for 0.01 */
-    bool learned; /* moved by natural gradients, not the optimiser; it has no gradient or step */
+    double ceiling; /* of a positive one, beyond which it stops growing; 0 for none */
+    bool held;      /* kept at its starting value during the warm-up */
+    double step;    /* fills `step` at first; 0 stands for 1 */
+    double rate;    /* the length of Adam's steps; 0 stands for 0.01 */
+    bool learned;   /* moved by natural gradients, not the optimiser; it has no gradient or step */
 } cof_parameter_spec;
 
 typedef struct cof_parameter {

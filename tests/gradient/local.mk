@@ -12,7 +12,7 @@ gradient_parts = \
 	tests/gradient/unmixed.model.c
 
 tests/gradient/%.model.c: tests/gradient/parts.cof cofactor$(EXEEXT)
-	$(AM_V_GEN)$(MKDIR_P) $(@D) && ./cofactor emit $<:$* -o $@
+	$(emit_part)
 
 nodist_tests_gradient_terms_test_SOURCES = $(gradient_parts)
 tests_gradient_terms_test_SOURCES = tests/gradient/terms_test.c

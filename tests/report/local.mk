@@ -1,0 +1,1 @@
+dist_check_SCRIPTS += tests/report/page.sh tests/report/sections.sh

@@ -84,6 +84,7 @@ cof_pass *started_pass(const cof_model *model, const cof_data *data, long batch)
     ASSERT_OK(cof_starter_init(&starter, &arena, model, data));
     ASSERT_OK(cof_moments_new(&arena, data, data->rows, model->dimension_count, false, &moments));
     ASSERT_OK(cof_starter_fill(&starter, &context, 0, &random, &moments));
+    cof_scale(data->rows * model->dimension_count, 100, moments.variance); /* so that they matter */
     ASSERT_OK(cof_pass_start(pass, &moments, &random));
     for (cof_parameter *p = pass->parameters.first; p; p = p->next)
         for (long i = 0; i < p->spec.count && !p->spec.learned; i++) {
@@ -133,7 +134,7 @@ static double span_error(probe *self, cof_span span, const double *gradient, dou
         ck_assert(isfinite(slope) && isfinite(gradient[at]));
         worst = fmax(worst, fabs(slope - gradient[at]) / largest);
     }
-    printf("%s, %s: %.1e\n", self->pass->model->name, span.parameter->spec.name, worst);
+    fprintf(stderr, "%s, %s: %.1e\n", self->pass->model->name, span.parameter->spec.name, worst);
     return worst;
 }
 

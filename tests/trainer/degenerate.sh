@@ -104,6 +104,9 @@ for model in ${MODELS:-ibfa bayesian_ibfa $small_gp}; do
     cofactor summary noise.h5 >noise.txt
     grep -qi "no structure" noise.txt || fail "$model finds structure in noise: $(cat noise.txt)"
 
+    # Maximum likelihood leaves surplus factors unidentified, so here it has just the true ones.
+    [ "$model" != ibfa ] || model='ibfa(shared=1,private=1)'
+    fits plain new
     fits tiny_plain tiny_new
     fits huge_plain huge_new
     edit tiny_plain.csv 'for (d = 2; d <= NF; d++) $d *= 1e8'

@@ -9,6 +9,9 @@
 /* As shares of the view's variance. Below the floor, rounding in Psi2 outweighs the noise. */
 static const double STARTING_NOISE = 0.01, NOISE_FLOOR = 1e-6, VARIANCE_FLOOR = 1e-10;
 
+/* Above this, rounding swamps the exponents of Psi2. */
+static const double LARGEST_WEIGHT = 1e8;
+
 /* Of standard deviations. */
 static const double LOW_SIGNAL_TO_NOISE = 2;
 
@@ -39,8 +42,8 @@ cof_status cof_hyper_create(cof_hyper *hyper, const cof_setup *setup)
         setup->parameters, (cof_parameter_spec){"kernel variances", variances, .positive = true,
                                                 .floor = VARIANCE_FLOOR * unit, .held = held});
     hyper->shape = cof_parameter_add(
-        setup->parameters,
-        (cof_parameter_spec){"kernel weights", size - variances, .positive = true});
+        setup->parameters, (cof_parameter_spec){"kernel weights", size - variances,
+                                                .positive = true, .ceiling = LARGEST_WEIGHT});
     const long noises = part->statement->family != COF_NORMAL           ? 0
                         : part->statement->noise == COF_NOISE_ISOTROPIC ? 1
                                                                         : part->D;

@@ -26,7 +26,7 @@ typedef struct {
     cof_shifted system;       /* A0 + s0 I, of one group */
     cof_gp_statistics adjoint;
     double *pull;          /* [M,M] see cof_whitened_backprop */
-    double *work, *weight; /* [max(M, D),M] and [D] scratch */
+    double *work, *weight; /* [max(M + 1, D),M] and [D] scratch */
     double rows;
 } uncollapsed;
 
@@ -66,7 +66,7 @@ static cof_status create(const cof_setup *setup, cof_term **term)
     self->latest = cof_doubles(arena, size);
     self->inverse = cof_doubles(arena, M * M);
     self->pull = cof_doubles(arena, M * M);
-    self->work = cof_doubles(arena, cof_max(M, D) * M);
+    self->work = cof_doubles(arena, cof_max(M + 1, D) * M);
     self->weight = cof_doubles(arena, D);
     self->rows = (double)setup->all->total_rows;
     const double *adjoint = cof_doubles(arena, self->base.statistics);
@@ -141,14 +141,27 @@ static void rescale(cof_term *term, const cof_rows *all, double *curvature)
     cof_inducing_rescale(&self->inducing, self->rows, (double)self->inducing.M, curvature);
 }
 
+/* Rounding can leave A0 with negative eigenvalues, which matter where there is almost no noise. */
+static bool repair(const uncollapsed *self, const double *A, double *matrix)
+{
+    const long M = self->inducing.M;
+    double *vectors = self->work, *values = vectors + M * M;
+    cof_copy(M * M, A, vectors);
+    if (!cof_all_finite(M * M, A) || !cof_eigen(M, vectors, values)) return false;
+    for (long i = 0; i < M; i++) cof_scale(M, sqrt(fabs(values[i])), vectors + i * M);
+    cof_syrk(COF_T, M, M, 1, vectors, 0, matrix);
+    return true;
+}
+
 /* Factors a group's posterior, and writes its means R [width,M]. */
 static cof_status solve(const uncollapsed *self, cof_shifted *system, long g, double *R)
 {
     const cof_column_group *group = &self->hyper.columns.groups[g];
     const summary held = summary_at(self, self->posterior->value, g);
-    const long M = self->inducing.M;
+    const long M = self->inducing.M, count = cof_hyper_noise(&self->hyper, group).count;
     cof_copy(M * M, held.A, system->matrix);
-    if (!cof_shifted_factor(system, M, cof_hyper_noise(&self->hyper, group).count, held.s))
+    if (!cof_shifted_factor(system, M, count, held.s) &&
+        !(repair(self, held.A, system->matrix) && cof_shifted_factor(system, M, count, held.s)))
         return COF_FAIL_NUMERIC(self->hyper.context,
                                 "the inducing posterior of view '%s' is singular",
                                 self->hyper.part.view);

@@ -44,6 +44,7 @@ bool cof_span_unpack(cof_span span, const double *x)
     for (long i = span.first; i < span.first + span.count; i++) {
         fits = fits && x[i] < LARGEST_LOG;
         p->value[i] = p->spec.floor + exp(x[i] < -LARGEST_LOG ? -LARGEST_LOG : x[i]);
+        if (p->spec.ceiling > 0) p->value[i] = fmin(p->value[i], p->spec.ceiling);
     }
     return fits;
 }
@@ -54,6 +55,8 @@ void cof_span_gradient(cof_span span, double *gradient)
     for (long i = span.first; i < span.first + span.count; i++)
         gradient[span.offset + i] =
             -p->gradient[i] * (p->spec.positive ? p->value[i] - p->spec.floor : 1);
+    for (long i = span.first; p->spec.ceiling > 0 && i < span.first + span.count; i++)
+        if (p->value[i] == p->spec.ceiling) gradient[span.offset + i] = 0;
 }
 
 void cof_pack(const cof_packing *packing, double *x)
