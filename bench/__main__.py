@@ -9,7 +9,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from bench.cases import gp, linear
+from bench.cases import gp, learners, linear, scale
 from bench.measure import Bench, Row, Run
 
 CASES = {
@@ -17,6 +17,8 @@ CASES = {
     for case in (
         *(linear.fa, linear.ibfa, linear.large_ibfa),
         *(gp.evaluation, gp.threads, gp.growth, gp.oil, gp.faces, gp.pose),
+        *(learners.lda, learners.amortised),
+        *(scale.million, scale.minibatches, scale.ranks, scale.reading),
     )
 }
 HEADING = "| Case | Cofactor | Compiling | Against | Ratio | Target |\n|---|---|---|---|---|---|"
@@ -29,7 +31,7 @@ def describe(run: Run) -> str:
         facts = [f"{run.seconds:.3g} s"]
     facts.append(f"{run.megabytes:,.0f} MB")
     if run.quality is not None:
-        facts.append(f"ends at {run.quality:,.{0 if abs(run.quality) > 1000 else 2}f}")
+        facts.append(f"ends at {run.quality:,.{0 if abs(run.quality) > 1000 else 3}f}")
     return ", ".join(facts)
 
 

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -71,7 +72,10 @@ class Bench:
     def trainer(self, model: str, views: dict[str, Path], *options: str) -> "Trainer":
         path = self.work / "trainer"
         names = ",".join(views)
-        built = execute("cofactor", "cofactor", "build", model, "--views", names, "-o", path, *options)
+        os.environ["COFACTOR_CACHE"] = tempfile.mkdtemp(dir=self.work)  # so that it compiles
+        built = execute(
+            "cofactor", "cofactor", "build", model, "--views", names, "-o", path, *options
+        )
         tables = [f"{name}={table}" for name, table in views.items()]
         return Trainer(path, tables, self.work / "fit.h5", built.seconds)
 
@@ -82,13 +86,16 @@ class Trainer:
     tables: list[str]
     fit_file: Path
     compile_seconds: float
+    launcher: list[str] = field(default_factory=list)
 
     def run(self, *arguments: str | Path) -> Run:
-        return execute("Cofactor", self.path, *arguments)
+        return execute("Cofactor", *self.launcher, self.path, *arguments)
 
     def fit(self, *options: str, repeats: int = 1) -> Run:
         """The median of `repeats` fits, each from the process's start to its exit."""
-        runs = [self.run("fit", *self.tables, "-o", self.fit_file, *options) for _ in range(repeats)]
+        runs = [
+            self.run("fit", *self.tables, "-o", self.fit_file, *options) for _ in range(repeats)
+        ]
         run = sorted(runs, key=lambda each: each.seconds)[repeats // 2]
         with h5py.File(self.fit_file) as fit:
             trace = fit["trace"][()]
@@ -98,8 +105,9 @@ class Trainer:
         return run
 
     def evaluation(self, *options: str) -> Run:
-        """The mean time of an evaluation over a short fit, with the optimiser's share."""
-        run = self.fit("--iterations", "20", *options)
+        """The mean time of an evaluation over a short fit, with the optimiser's share. Naming
+        the optimiser keeps the rows' variances apart, so each is of the whole bound."""
+        run = self.fit("--iterations", "20", "--optimiser", "lbfgs", *options)
         with h5py.File(self.fit_file) as fit:
             first, last = fit["trace"][0], fit["trace"][-2]
         return Run(run.who, float((last[0] - first[0]) / (last[1] - first[1])), run.megabytes)

@@ -43,7 +43,9 @@ def threads(bench: Bench) -> Iterator[Row]:
 
 def growth(bench: Bench) -> Iterator[Row]:
     """Each ratio is that of a large problem's evaluation to a small one's."""
-    sizes = [bench.trainer(TWO_VIEWS, repeated(bench, rows)).evaluation() for rows in (4000, 40_000)]
+    sizes = [
+        bench.trainer(TWO_VIEWS, repeated(bench, rows)).evaluation() for rows in (4000, 40_000)
+    ]
     sizes[1].who = "N=40,000"
     yield Row("An evaluation at N=4,000", "at most 10", sizes[0], sizes[1:])
 
@@ -61,7 +63,11 @@ def growth(bench: Bench) -> Iterator[Row]:
     for rows in (2000, 20_000):
         time = np.arange(rows, dtype=np.float64)[:, None]
         signal = np.sin(time / 30 + random.normal(size=6)) + np.cos(time / 71 * random.random(6))
-        tables = {"time": time, "sequence": 0 * time, "a": signal + random.normal(0, 0.1, (rows, 6))}
+        tables = {
+            "time": time,
+            "sequence": 0 * time,
+            "a": signal + random.normal(0, 0.1, (rows, 6)),
+        }
         for name, table in tables.items():
             np.save(bench.work / f"{name}.npy", table)
         trainer = bench.trainer("mrd_dynamics(k=4, inducing=20)", {"a": bench.work / "a.npy"})
@@ -72,7 +78,13 @@ def growth(bench: Bench) -> Iterator[Row]:
 
 
 def race(
-    bench: Bench, name: str, views: dict[str, Path], k: int, inducing: int, evaluations: int, target: int
+    bench: Bench,
+    name: str,
+    views: dict[str, Path],
+    k: int,
+    inducing: int,
+    evaluations: int,
+    target: int,
 ) -> Row:
     """The time to the bound that GPy has after so many evaluations. GPflow is stopped once it
     could not be the faster peer, or could not bring the ratio under the target."""

@@ -9,6 +9,7 @@
 #include <math.h>
 
 enum { MOST_STEPS = 6, MOST_PREDICTED = 256 };
+static const double PROMISING = 1.05; /* a loss within this factor of the best is worth a search */
 static const double COVERAGE = 0.9, COVERAGE_QUANTILE = 1.6448536269514722;
 
 /* Predicts held-out cells of the probes under trial settings. */
@@ -156,6 +157,24 @@ static cof_status search(trial *self, cof_tuning *tuning, double *loss)
     return descend(self, tuning, &tuning->tempering, 1.5, loss);
 }
 
+/* Leaves the sheet as the better choice has it. */
+static cof_status try_averaging(cof_arena *arena, const cof_fit *fit, long target, trial *self,
+                                cof_tuning *tuning, double loss)
+{
+    cof_sheet *wanted = &self->wanted;
+    cof_tuning averaged = *tuning;
+    double its_loss = INFINITY;
+    COF_TRY(cof_sheet_average(arena, fit, target, wanted));
+    if (wanted->spread[0]) COF_TRY(run_trial(self, &averaged, false, &its_loss));
+    if (its_loss < PROMISING * loss) COF_TRY(search(self, &averaged, &its_loss));
+    averaged.averaging = 1;
+    if (its_loss < loss)
+        *tuning = averaged;
+    else
+        cof_sheet_unaverage(wanted);
+    return COF_OK;
+}
+
 /* Sequences are followed only where that predicts better than taking each row by itself. */
 static cof_status calibrate_target(const cof_fit *narrow, cof_probes *probes, long target)
 {
@@ -171,6 +190,8 @@ static cof_status calibrate_target(const cof_fit *narrow, cof_probes *probes, lo
     COF_TRY(search(&self, &tuning, &loss));
     if (probes->routes) COF_TRY(search(&self, &routed, &routed_loss));
     if (routed_loss < loss) tuning = routed;
+    if (target != COF_EVERY_VIEW)
+        COF_TRY(try_averaging(&scratch, narrow, target, &self, &tuning, fmin(loss, routed_loss)));
     COF_TRY(set_inflation(&self, &tuning));
     cof_tuning_put(narrow, target, &tuning);
     return cof_archive_status(narrow->archive);

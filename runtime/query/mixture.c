@@ -24,6 +24,8 @@ static cof_status open_mixture(cof_arena *arena, mixture *self)
     COF_TRY(cof_tuning_get(fit, answer->view, &self->tuning));
     COF_TRY(cof_sheet_open(arena, fit, &self->ensemble->exemplars, taken,
                            answer->with_variance || answer->modes > 0, &self->wanted));
+    if (self->tuning.averaging > 0 && answer->view != COF_EVERY_VIEW && answer->modes == 0)
+        COF_TRY(cof_sheet_average(arena, fit, answer->view, &self->wanted));
     COF_TRY(cof_blend_init(arena, self->ensemble, &self->blend));
     COF_TRY(cof_blend_init(arena, self->ensemble, &self->mode_blend));
     self->mean = cof_doubles(arena, self->wanted.width);

@@ -1,6 +1,7 @@
 #include "runtime/query/sheet.h"
 
 #include "runtime/base/vector.h"
+#include "runtime/query/query.h"
 
 #include <math.h>
 
@@ -33,6 +34,53 @@ cof_status cof_sheet_open(cof_arena *arena, const cof_fit *fit, const cof_exempl
     return COF_OK;
 }
 
+void cof_sheet_unaverage(cof_sheet *sheet)
+{
+    sheet->spread[0] = sheet->spread[1] = NULL;
+    for (long p = 0; p < sheet->part_count; p++) sheet->inputs[p][sheet->maps[p]->part.K] = NAN;
+}
+
+cof_status cof_sheet_average(cof_arena *arena, const cof_fit *fit, long target, cof_sheet *sheet)
+{
+    const cof_exemplars *exemplars = sheet->exemplars;
+    const long A = exemplars->count, Q = fit->model->dimension_count;
+    cof_structure structure;
+    double *mean = cof_copy_doubles(arena, exemplars->mean, A * Q);
+    double *variance = cof_copy_doubles(arena, exemplars->variance, A * Q);
+    COF_TRY(cof_fit_structure(arena, fit, COF_DEFAULT_THRESHOLD, &structure));
+    cof_sheet_unaverage(sheet);
+    for (long q = 0; q < Q; q++) {
+        if (structure.role[q] != COF_PRIVATE || !structure.on[q * structure.views + target])
+            continue;
+        double centre = 0, spread = 0;
+        for (long i = q; i < A * Q; i += Q) centre += mean[i] / (double)A;
+        for (long i = q; i < A * Q; i += Q)
+            spread += (cof_square(mean[i] - centre) + variance[i]) / (double)A;
+        for (long i = q; i < A * Q; i += Q) {
+            mean[i] = centre;
+            variance[i] = spread;
+        }
+        sheet->spread[0] = mean;
+        sheet->spread[1] = variance;
+    }
+    return COF_OK;
+}
+
+/* Replaces a normal part's means [A,D], and adds to its variances how far they moved. */
+static cof_status average_part(const cof_sheet *sheet, const cof_map *map, cof_points points,
+                               double *mean, double *variance)
+{
+    COF_SCRATCH(scratch, sheet->context);
+    const long cells = points.count * map->part.D;
+    const double *own = cof_copy_doubles(&scratch, mean, cells);
+    COF_TRY(cof_arena_status(&scratch));
+    points.mean = sheet->spread[0];
+    points.variance = sheet->spread[1];
+    COF_TRY(cof_map_at(map, sheet->context, &points, mean, NULL));
+    for (long i = 0; variance && i < cells; i++) variance[i] += cof_square(own[i] - mean[i]);
+    return COF_OK;
+}
+
 /* Means are averaged over each exemplar's posterior. Variances are taken at its centre: averaging
  * them would cost a gp map M^2 for every cell. */
 static cof_status evaluate_part(cof_sheet *sheet, long p, const cof_data *data, long n)
@@ -49,6 +97,8 @@ static cof_status evaluate_part(cof_sheet *sheet, long p, const cof_data *data, 
     if (variance) COF_TRY(cof_map_at(map, sheet->context, &points, mean, variance));
     points.variance = sheet->exemplars->variance;
     COF_TRY(cof_map_at(map, sheet->context, &points, mean, NULL));
+    if (sheet->spread[0] && map->likelihood.family == COF_NORMAL)
+        COF_TRY(average_part(sheet, map, points, mean, variance));
     for (long a = 0; a < A; a++) {
         const long at = a * sheet->width + sheet->offset[p];
         if (variance) cof_likelihood_moments(&map->likelihood, mean + a * D, variance + a * D);

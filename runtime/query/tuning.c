@@ -12,7 +12,8 @@ static const struct {
 } settings[] = {{"tempering", offsetof(cof_tuning, tempering), 0.25},
                 {"gain", offsetof(cof_tuning, gain), 1},
                 {"inflation", offsetof(cof_tuning, inflation), 1},
-                {"straying", offsetof(cof_tuning, straying), 0.5}};
+                {"straying", offsetof(cof_tuning, straying), 0.5},
+                {"averaging", offsetof(cof_tuning, averaging), 0}};
 
 static cof_folder folder_of(const cof_fit *fit, long target)
 {

@@ -9,6 +9,7 @@ typedef struct {
     double gain;      /* a blend trusts the row's cells by this over the temperature */
     double inflation; /* multiplies the variances of normal cells */
     double straying;  /* the variance of a step along a route; 0 takes each row by itself */
+    double averaging; /* 1 averages over the dimensions that only the target uses; see sheet.h */
 } cof_tuning;
 
 /* For predicting a view or, with COF_EVERY_VIEW, scattered gaps. A fit that was not calibrated
