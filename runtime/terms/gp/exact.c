@@ -10,7 +10,7 @@
 #include <math.h>
 
 /* A map that was trained on minibatches predicts from this many rows, or from one batch. */
-enum { KEPT_ROWS = 1024 };
+enum { KEPT_ROWS = 512 };
 
 /* One group of columns over its n rows. */
 typedef struct {

@@ -9,6 +9,10 @@
 /* As shares of the view's variance. Below the floor, rounding in Psi2 outweighs the noise. */
 static const double STARTING_NOISE = 0.01, NOISE_FLOOR = 1e-6, VARIANCE_FLOOR = 1e-10;
 
+/* Like labels are exactly alike, so without noise a map would gain most by giving each row a bump
+ * of its own. */
+static const double LABEL_NOISE_FLOOR = 0.2;
+
 /* Above this, rounding swamps the exponents of Psi2. */
 static const double LARGEST_WEIGHT = 1e8;
 
@@ -47,9 +51,11 @@ cof_status cof_hyper_create(cof_hyper *hyper, const cof_setup *setup)
     const long noises = part->statement->family != COF_NORMAL           ? 0
                         : part->statement->noise == COF_NOISE_ISOTROPIC ? 1
                                                                         : part->D;
-    hyper->noise = cof_parameter_add(
-        setup->parameters, (cof_parameter_spec){"noise", noises, .positive = true,
-                                                .floor = NOISE_FLOOR * unit, .held = held});
+    const bool has_labels = part->layout->level && part->layout->level[0] >= 0;
+    const double floor = has_labels && held ? LABEL_NOISE_FLOOR : NOISE_FLOOR;
+    hyper->noise = cof_parameter_add(setup->parameters,
+                                     (cof_parameter_spec){"noise", noises, .positive = true,
+                                                          .floor = floor * unit, .held = held});
     return cof_arena_status(setup->arena);
 }
 
@@ -64,7 +70,8 @@ void cof_hyper_start(cof_hyper *hyper, const cof_rows *all)
     double *next[] = {hyper->shape->value, hyper->variances->value};
     for (long i = 0; i < hyper->size; i++) *next[hyper->is_variance[i]]++ = hyper->theta[i];
     const double share = hyper->noise->spec.held ? STARTING_NOISE : sqrt(STARTING_NOISE);
-    cof_fill(hyper->noise->spec.count, share * unit, hyper->noise->value);
+    cof_fill(hyper->noise->spec.count, hyper->noise->spec.floor + share * unit,
+             hyper->noise->value);
 }
 
 void cof_hyper_read(cof_hyper *hyper)
