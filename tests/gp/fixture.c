@@ -61,9 +61,14 @@ fixture *fixture_new(recipe how)
                             .d_variance = how.uncertain ? cof_doubles(&arena, how.N * K) : NULL};
 
     self->parameters.arena = &arena;
-    const cof_setup setup = {&arena,      &self->parameters, self->part.model,
-                             &self->data, &self->data,       &self->part,
-                             NULL,        how.uncertain,     how.batch};
+    const cof_setup setup = {.arena = &arena,
+                             .parameters = &self->parameters,
+                             .model = self->part.model,
+                             .all = &self->data,
+                             .data = &self->data,
+                             .part = &self->part,
+                             .uncertain = how.uncertain,
+                             .batch = how.batch};
     ASSERT_OK(self->statement.term->create(&setup, &self->term));
     for (cof_parameter *p = self->parameters.first; p; p = p->next)
         cof_copy(p->spec.count,

@@ -97,7 +97,9 @@ START_TEST(a_white_time_kernel_gives_the_static_bound)
     cof_copy(40 * latent.size, timed->moments.variance,
              parameter_named(plain, "variance", 0)->value);
     ASSERT_OK(cof_pass_run(plain, data, NULL, 0, false));
-    ASSERT_OK(cof_pass_prior(plain, 0)); /* the generated objective has no call for it */
+    plain->added_count = 0; /* the generated objective has no call for this prior */
+    cof_pass_prior(plain, 0);
+    ASSERT_OK(cof_pass_sum(plain));
     ck_assert_double_eq_tol(timed->value, plain->value, 1e-9);
 }
 END_TEST
