@@ -78,12 +78,16 @@ static cof_status add_part(const cof_fit *fit, const cof_map *map, const cof_poi
     const long D = map->part.D;
     double *f = cof_doubles(&scratch, DRAWS * D), *variance = cof_doubles(&scratch, DRAWS * D);
     COF_TRY(cof_arena_status(&scratch));
-    COF_TRY(cof_map_at(map, fit->context, points, f, variance));
-    for (long i = 0; i < DRAWS; i++)
+    cof_points distinct = *points;
+    if (map->part.statement->dimension_count == 0) distinct.count = 1; /* inputs alone */
+    COF_TRY(cof_map_at(map, fit->context, &distinct, f, variance));
+    for (long i = 0; i < DRAWS; i++) {
+        const long at = i % distinct.count * D;
         log_weight[i] +=
             map->likelihood.family == COF_NORMAL
-                ? log_normal_cells(&map->likelihood, y, f + i * D, variance + i * D)
-                : cof_likelihood_expect(&map->likelihood, y, f + i * D, variance + i * D, 0, 0);
+                ? log_normal_cells(&map->likelihood, y, f + at, variance + at)
+                : cof_likelihood_expect(&map->likelihood, y, f + at, variance + at, 0, 0);
+    }
     return COF_OK;
 }
 

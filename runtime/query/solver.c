@@ -122,6 +122,12 @@ static cof_status add_curved(cof_solver *self, const cof_map *map, const double 
     double value = 0;
     const cof_rows row = {
         .count = 1, .mean = self->X, .y = y, .d_mean = at->derivatives ? self->d_x : NULL};
+    if (latents == 0) { /* inputs alone: there is no slope to find, and a prediction costs less */
+        COF_TRY(map->kind->predict(map, self->fit->context, &row, self->F, self->f_variance));
+        at->value +=
+            cof_likelihood_expect(&map->likelihood, y, self->F, self->f_variance, NULL, NULL);
+        return COF_OK;
+    }
     COF_TRY(map->kind->expect(map, self->fit->context, &row, &value));
     at->value += value;
     if (!at->derivatives) return COF_OK;
