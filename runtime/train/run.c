@@ -5,6 +5,7 @@
 #include "runtime/train/factors/factors.h"
 #include "runtime/train/facts.h"
 
+#include <malloc.h>
 #include <math.h>
 #include <time.h>
 
@@ -47,6 +48,7 @@ cof_status cof_run_create(cof_arena *arena, const cof_model *model, const cof_da
                      .settings = *settings,
                      .origin = cof_clock(),
                      .best_start = COF_NONE,
+                     .engine_memory.context = context,
                      .best.context = context,
                      .history.context = context,
                      .peak = -INFINITY,
@@ -62,11 +64,12 @@ cof_status cof_run_create(cof_arena *arena, const cof_model *model, const cof_da
     run->trace = cof_doubles(arena, TRACE_ROWS * 3);
     COF_TRY(cof_arena_status(arena));
     cof_fill(restarts, NAN, run->objectives);
-    return run->kind->create(arena, model, data, &run->settings, &run->engine);
+    return run->kind->create(&run->engine_memory, model, data, &run->settings, &run->engine);
 }
 
 void cof_run_free(cof_run *run)
 {
+    cof_arena_free(&run->engine_memory);
     cof_archive_free(&run->best);
     cof_archive_free(&run->history);
 }
@@ -98,6 +101,7 @@ static cof_status move(cof_run *run, bool is_start)
     if (is_start) {
         cof_random random = cof_random_seeded(run->settings.seed, (uint64_t)run->start);
         COF_TRY(engine->start(run->engine, run->start, &random, &run->progress));
+        malloc_trim(0); /* the start's scratch would otherwise stay with the process */
     } else {
         COF_TRY(engine->step(run->engine, &run->progress));
         run->progress.iterations++;

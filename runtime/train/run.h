@@ -21,6 +21,7 @@ typedef struct {
 
     const cof_engine *kind; /* the model's, or what takes its place under minibatches */
     void *engine;
+    cof_arena engine_memory;
     long start; /* the one in progress, from 0; settings.restarts once all have ended */
     bool begun; /* the first start has been made */
     cof_progress progress;

@@ -93,7 +93,7 @@ cof_status cof_fit_from_run(cof_run *run, cof_archive *fit)
     const cof_ranks *ranks = context->ranks;
     put_model(run, fit);
     cof_status status = cof_run_publish(run, fit);
-    if (cof_run_ended(run)) cof_run_free(run); /* the fit has a copy, which may be large */
+    if (cof_run_ended(run)) cof_run_free(run); /* calibration can use the memory */
     if (status == COF_OK && cof_is_first_rank(context)) {
         context->ranks = NULL;
         status = complete(run, fit);
