@@ -7,16 +7,29 @@
 
 enum {
     UPDATES = 3,     /* of a document, in a sweep */
-    SEEDING = 20,    /* sweeps for which the prior of the shares stays as it began */
-    PRIOR_STEPS = 5, /* in each later sweep */
+    PRIOR_STEPS = 5, /* in each sweep after the opening */
     BLOCK = 64,
     LIMIT = 1000
 };
 
 static const double WORD_PRIOR = 0.1; /* each topic is Dirichlet with this for every word */
-static const double STARTING_ALPHA = 1, FOREIGN_ALPHA = 0.02;
+static const double FOREIGN_ALPHA = 0.02; /* of another class's topic, at the start */
 static const double STRENGTH = 0.25;  /* of the factorising prior, for each document */
-static const double TOLERANCE = 2e-4; /* a window's gain for each word */
+static const double TOLERANCE = 5e-5; /* a window's gain for each word */
+
+/* How training opens: the prior of the shares, the sweeps for which it is held, and the spread of
+ * the topics' random logarithms. */
+typedef struct {
+    double alpha;
+    long sweeps;
+    double spread;
+} opening;
+
+/* With no classes to tell the topics apart, smoother shares keep rows from settling too soon. */
+static opening opening_of(const cof_topics_state *self)
+{
+    return self->C > 1 ? (opening){1, 20, 0.3} : (opening){3, 30, 0.5};
+}
 
 static cof_status refuse_gaps(const cof_topics_state *self)
 {
@@ -130,7 +143,7 @@ static cof_status sweep(cof_topics_state *self, cof_progress *progress)
     COF_TRY(cof_arena_status(&scratch));
     const double of_topics = expect_topics(self);
     cof_reduce(&self->reducer, self->corpus.data->rows, BLOCK, visit_documents, self, self->sums);
-    if (self->sweeps >= SEEDING)
+    if (self->sweeps >= opening_of(self).sweeps)
         COF_TRY(cof_share_prior_improve(self->context, &self->evidence, PRIOR_STEPS, self->alpha));
     progress->objective = of_topics + self->evidence.rows[self->C] +
                           cof_share_prior_value(&self->evidence, self->alpha, unused);
@@ -144,8 +157,9 @@ static void seed_prior(cof_topics_state *self, long start)
 {
     const long K = self->K, C = self->C, usual = cof_max(K / (2 * C), K > C);
     const long each = C == 1 ? 0 : (usual + start) % (K / C + 1);
+    const double own = opening_of(self).alpha;
     for (long i = 0; i < C * K; i++)
-        self->alpha[i] = i % K < each * C && i % K % C != i / K ? FOREIGN_ALPHA : STARTING_ALPHA;
+        self->alpha[i] = i % K < each * C && i % K % C != i / K ? FOREIGN_ALPHA : own;
 }
 
 static cof_status start(void *state, long number, cof_random *random, cof_progress *progress)
@@ -161,7 +175,7 @@ static cof_status start(void *state, long number, cof_random *random, cof_progre
     for (long d = 0; d < corpus->words; d++)
         for (long k = 0; k < K; k++)
             self->lambda[d * self->width + k] =
-                1 + frequency[d] / (double)K * exp(0.3 * cof_random_normal(random));
+                1 + frequency[d] / (double)K * exp(opening_of(self).spread * cof_random_normal(random));
     cof_fill(corpus->words, 0, frequency);
 
     seed_prior(self, number);
@@ -169,7 +183,7 @@ static cof_status start(void *state, long number, cof_random *random, cof_progre
         const double *alpha = self->alpha + (self->group ? self->group[n] : 0) * K;
         for (long k = 0; k < K; k++)
             self->gamma[n * K + k] =
-                alpha[k] + (alpha[k] == STARTING_ALPHA ? corpus->length[n] / (double)K : 0);
+                alpha[k] + (alpha[k] > FOREIGN_ALPHA ? corpus->length[n] / (double)K : 0);
     }
     self->sweeps = 0;
     progress->limit = LIMIT;
@@ -185,7 +199,7 @@ static cof_status step(void *state, cof_progress *progress)
     COF_TRY(sweep(self, progress));
     const double gain = progress->objective - self->recent[self->sweeps % COF_TOPICS_WINDOW];
     progress->converged =
-        self->sweeps > SEEDING + COF_TOPICS_WINDOW && gain < TOLERANCE * self->length;
+        self->sweeps > opening_of(self).sweeps + COF_TOPICS_WINDOW && gain < TOLERANCE * self->length;
     return COF_OK;
 }
 

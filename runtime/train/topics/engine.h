@@ -27,8 +27,8 @@ COF_INLINE void cof_words_share_out(const cof_words *words, long K)
 {
     const long vectors = (K + COF_LANES - 1) / COF_LANES, width = cof_topics_width(K);
     const cof_vec *restrict shares = cof_vec_at(words->shares);
-    cof_vec *restrict pull = cof_vec_at(words->pull);
-    cof_vec_clear(vectors, pull);
+    cof_vec pull[vectors]; /* in registers */
+    COF_EACH(j, vectors) pull[j] = cof_splat(0);
     for (long i = 0; i < words->cells; i++) {
         const cof_vec *topic = cof_vec_at(words->topics + words->word[i] * width);
         cof_vec product = cof_splat(1e-100);
@@ -40,6 +40,7 @@ COF_INLINE void cof_words_share_out(const cof_words *words, long K)
         const double weight = words->count[i] / words->rate[i];
         COF_EACH(j, vectors) pull[j] += weight * topic[j];
     }
+    COF_EACH(j, vectors) cof_vec_at(words->pull)[j] = pull[j];
 }
 
 /* counts [words,width] += shares count / rate, which `topics` turns into expected counts. */
