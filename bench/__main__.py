@@ -38,7 +38,8 @@ def describe(run: Run) -> str:
 def table_line(row: Row) -> str:
     compiling = f"{row.compile_seconds:.1f} s" if row.compile_seconds else ""
     peers = "; ".join(f"{run.who}: {describe(run)}" for run in row.peers)
-    ratio = f"{row.fastest.seconds / row.ours.seconds:.3g}"
+    times = row.fastest.seconds / row.ours.seconds
+    ratio = f"{times:,.0f}" if times >= 100 else f"{times:.3g}" if times > 0 else "none"
     return f"| {row.case} | {describe(row.ours)} | {compiling} | {peers} | {ratio} | {row.target} |"
 
 

@@ -6,11 +6,14 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import h5py
+import numpy as np
+
+CORES = len(os.sched_getaffinity(0))
 
 
 @dataclass
@@ -21,11 +24,12 @@ class Run:
     quality: float | None = None
     trace: list[tuple[float, float]] = field(default_factory=list)  # seconds, best objective
     evaluations: int = 0
+    threads: int = 0  # a peer's
 
     def reaching(self, objective: float) -> "Run":
         """The same run, timed to the moment that it reached the objective, if it did."""
         seconds = next((at for at, value in self.trace if value >= objective), float("inf"))
-        return Run(self.who, seconds, self.megabytes, self.quality, self.trace, self.evaluations)
+        return replace(self, seconds=seconds)
 
 
 @dataclass
@@ -50,7 +54,7 @@ def execute(who: str, *command: str | Path) -> Run:
     seconds = time.perf_counter() - began
     if done.returncode != 0:
         sys.exit(f"{who} failed:\n{done.stderr}")
-    return Run(who, seconds, int(done.stderr.split()[-1]) / 1000)
+    return Run(who, seconds, int(done.stderr.split()[-1]) * 1024 / 1e6)
 
 
 @dataclass
@@ -58,15 +62,20 @@ class Bench:
     data: Path
     work: Path
 
-    def peer(self, module: str, job: str, **arguments: object) -> Run:
-        """The peer times itself, which leaves out its imports and its reading."""
+    def peer(self, module: str, job: str, threads: int = 0, **arguments: object) -> Run:
+        """The peer times itself, which leaves out its imports and its reading. Some are slower on
+        all cores than on one, so without `threads` it runs both ways and the faster counts."""
+        if threads == 0:
+            runs = [self.peer(module, job, count, **arguments) for count in sorted({1, CORES})]
+            return min(runs, key=lambda run: run.seconds)
         result = self.work / "peer.json"
         call = json.dumps(arguments, default=os.fspath)
         own = Path(sys.prefix).parent / module / "bin" / "python"
         python = own if own.exists() else sys.executable
-        whole = execute(module, python, "-m", "bench.peers", module, job, call, result)
+        command = (python, "-m", "bench.peers", module, job, call, result)
+        whole = execute(module, "env", f"OMP_NUM_THREADS={threads}", *command)
         run = Run(**json.loads(result.read_text()))
-        run.megabytes = whole.megabytes
+        run.megabytes, run.threads = whole.megabytes, threads
         return run
 
     def trainer(self, model: str, views: dict[str, Path], *options: str) -> "Trainer":
@@ -105,12 +114,12 @@ class Trainer:
         return run
 
     def evaluation(self, *options: str) -> Run:
-        """The mean time of an evaluation over a short fit, with the optimiser's share. Naming
+        """The median time of an evaluation over a short fit, with the optimiser's share. Naming
         the optimiser keeps the rows' variances apart, so each is of the whole bound."""
         run = self.fit("--iterations", "20", "--optimiser", "lbfgs", *options)
         with h5py.File(self.fit_file) as fit:
-            first, last = fit["trace"][0], fit["trace"][-2]
-        return Run(run.who, float((last[0] - first[0]) / (last[1] - first[1])), run.megabytes)
+            steps = np.diff(fit["trace"][:-1], axis=0)
+        return Run(run.who, float(np.median(steps[:, 0] / steps[:, 1])), run.megabytes)
 
     def summary(self) -> Any:
         with h5py.File(self.fit_file) as fit:

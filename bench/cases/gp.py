@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from bench.measure import Bench, Row, execute
+from bench.measure import CORES, Bench, Row, execute
 from bench.tables import joint_error, read
 
 TWO_VIEWS = "mrd(k=10, inducing=100)"
@@ -47,7 +48,7 @@ def growth(bench: Bench) -> Iterator[Row]:
         bench.trainer(TWO_VIEWS, repeated(bench, rows)).evaluation() for rows in (4000, 40_000)
     ]
     sizes[1].who = "N=40,000"
-    yield Row("An evaluation at N=4,000", "at most 10", sizes[0], sizes[1:])
+    yield Row("An evaluation at N=4,000", "about 10", sizes[0], sizes[1:])
 
     widths = []
     for step in (32, 1):
@@ -88,14 +89,16 @@ def race(
 ) -> Row:
     """The time to the bound that GPy has after so many evaluations. GPflow is stopped once it
     could not be the faster peer, or could not bring the ratio under the target."""
-    problem = {"paths": list(views.values()), "k": k, "inducing": inducing}
-    gpy = bench.peer("gpy", "fit", **problem, evaluations=evaluations, keep=bench.work / "gpy")
+    problem: dict[str, Any] = {"paths": list(views.values()), "k": k, "inducing": inducing}
+    threads = bench.peer("gpy", "evaluation", **problem).threads
+    kept = bench.work / "gpy"
+    gpy = bench.peer("gpy", "fit", threads, **problem, evaluations=evaluations, keep=kept)
     bound = gpy.trace[-1][1]
     model = "mrd" if len(views) > 1 else "bayesian_gplvm"
     trainer = bench.trainer(f"{model}(k={k}, inducing={inducing})", views)
     ours = trainer.fit().reaching(bound)
     patience = min(gpy.seconds, target * ours.seconds)
-    gpflow = bench.peer("gpflow", "fit", **problem, bound=bound, patience=patience)
+    gpflow = bench.peer("gpflow", "fit", CORES, **problem, bound=bound, patience=patience)
     peers = [gpy, gpflow.reaching(bound)]
     return Row(f"Time to GPy's bound, {name}", str(target), ours, peers, trainer.compile_seconds)
 
@@ -120,6 +123,6 @@ def pose(bench: Bench) -> Iterator[Row]:
     command = ("predict", bench.work / "fit.h5", tests[0], "--target", "pose", "-o", out)
     ours = execute("Cofactor", bench.work / "trainer", *command)
     ours.quality = joint_error(read(out), read(tests[1]))
-    problem = {"paths": list(views.values()), "k": 15, "inducing": 100}
+    problem: dict[str, Any] = {"paths": list(views.values()), "k": 15, "inducing": 100}
     gpy = bench.peer("gpy", "predict", **problem, tests=tests, kept=bench.work / "gpy")
     yield Row("Predicting the 158 test poses", "20", ours, [gpy])

@@ -9,9 +9,11 @@ from bench.measure import Bench, Row, Run
 from bench.tables import Matrix, read
 
 AMORTISED = """model amortised {
-  view fou, kar
+  view ...
   latent x[10]
-  fou, kar ~ normal(gp(x))
+  for v in views {
+    v ~ normal(gp(x))
+  }
   infer x = variational(mlp(fou, corrupt = 0.1))
 }
 """
@@ -36,7 +38,7 @@ def lda(bench: Bench) -> Iterator[Row]:
     peer = bench.peer("sklearn", "topics", path=train, k=20, out=bench.work / "topics.npy")
     peer.quality = perplexity(np.load(bench.work / "topics.npy"), read(test))
     trainer = bench.trainer("lda(k=20)", {"words": train})
-    for iterations in (25, 35, 50, 70, 100, 150, 1000):
+    for iterations in (50, 70, 100, 130, 160, 200, 1000):
         ours = trainer.fit("--iterations", str(iterations))
         with h5py.File(trainer.fit_file) as fit:
             ours.quality = perplexity(fit["views/words/topics"][()], read(test))

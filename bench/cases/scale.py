@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.measure import Bench, Row, Run, Trainer, execute
+from bench.measure import CORES, Bench, Row, Run, Trainer, execute
 from bench.tables import Matrix, read, rmse
 
 CURVED = "mrd(k=6, inducing=50)"
@@ -69,6 +69,7 @@ def minibatches(bench: Bench) -> Iterator[Row]:
     peer = bench.peer(
         "gpytorch",
         "fit",
+        CORES,
         paths=list(views.values()),
         **joined,
         k=6,
