@@ -4,6 +4,7 @@
 #include "runtime/report/overview.h"
 
 #include <math.h>
+#include <string.h>
 
 /* In the order in which they are shown. */
 static cof_section *const sections[] = {
@@ -24,7 +25,10 @@ cof_status cof_add_panel(cof_findings *findings, cof_panel panel)
 
 void cof_add_warning(cof_findings *findings, const char *text)
 {
-    json_array_append_new(json_object_get(findings->json, "warnings"), json_string(text));
+    json_t *warnings = json_object_get(findings->json, "warnings");
+    for (size_t i = 0; i < json_array_size(warnings); i++)
+        if (strcmp(json_string_value(json_array_get(warnings, i)), text) == 0) return;
+    json_array_append_new(warnings, json_string(text));
 }
 
 json_t *cof_json_number(double value) { return isfinite(value) ? json_real(value) : json_null(); }

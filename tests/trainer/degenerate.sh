@@ -85,6 +85,7 @@ for model in ${MODELS:-ibfa bayesian_ibfa $small_gp}; do
 
     fits constant new
     holds '.warnings | any(test("view .a.*stuck")) and any(test("view .a.*blank"))' constant.json
+    holds '.warnings | length == (unique | length)' constant.json
     r2 constant.csv plain.csv | holds '. > 0.999'
     refused flat "view 'b'"
     refused infinite "column 'b3' of view 'b'"
