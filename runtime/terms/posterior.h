@@ -13,6 +13,7 @@ typedef struct {
     double *mean, *variance;     /* [N,Q]; a point's variance stays 0 */
     double *d_mean, *d_variance; /* [N,Q] gradients of the objective */
     bool tied;                   /* all rows have the same variances, and must keep them so */
+    double *remainder;           /* of a start: [statement_count] as in cof_rows; or NULL */
 } cof_moments;
 
 typedef struct cof_posterior_kind {

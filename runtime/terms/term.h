@@ -27,6 +27,8 @@ typedef struct {
     double *d_variance;     /* [count,K] likewise; NULL if `variance` is */
     /* Every row of the pass has the same variances, and only the sum of d_variance counts. */
     bool tied;
+    /* At a start: the share of y's variance that its first K principal components leave. */
+    double remainder;
 } cof_rows;
 
 /* At most `most` of the rows, from their own row `first` on. */

@@ -9,6 +9,10 @@
 /* As shares of the view's variance. Below the floor, rounding in Psi2 outweighs the noise. */
 static const double STARTING_NOISE = 0.01, NOISE_FLOOR = 1e-6, VARIANCE_FLOOR = 1e-10;
 
+/* A view whose leading components leave more than this is mostly noise, and the excess starts as
+ * such. Were it held far too low, its rebound would take the signal with it. */
+static const double CURVED_REMAINDER = 0.4;
+
 /* Like labels are exactly alike, so without noise a map would gain most by giving each row a bump
  * of its own. */
 static const double LABEL_NOISE_FLOOR = 0.2;
@@ -69,7 +73,9 @@ void cof_hyper_start(cof_hyper *hyper, const cof_rows *all)
     }
     double *next[] = {hyper->shape->value, hyper->variances->value};
     for (long i = 0; i < hyper->size; i++) *next[hyper->is_variance[i]]++ = hyper->theta[i];
-    const double share = hyper->noise->spec.held ? STARTING_NOISE : sqrt(STARTING_NOISE);
+    const double share = hyper->noise->spec.held
+                             ? fmax(STARTING_NOISE, all->remainder - CURVED_REMAINDER)
+                             : sqrt(STARTING_NOISE);
     cof_fill(hyper->noise->spec.count, hyper->noise->spec.floor + share * unit,
              hyper->noise->value);
 }

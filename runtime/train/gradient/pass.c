@@ -288,6 +288,8 @@ cof_status cof_pass_start(cof_pass *pass, const cof_moments *start, cof_random *
         COF_SCRATCH(scratch, pass->context);
         cof_rows all;
         COF_TRY(cof_summand_rows(s, &scratch, start, &all));
+        if (start->remainder && !s->is_prior)
+            all.remainder = start->remainder[s->part.statement - pass->model->statements];
         COF_TRY(s->kind->start(s->term, &all, random));
     }
     share_parameters(pass);

@@ -38,11 +38,15 @@ static cof_status find_components(cof_arena *arena, const cof_part *part, const 
 cof_status cof_starter_init(cof_starter *starter, cof_arena *arena, const cof_model *model,
                             const cof_data *data)
 {
-    *starter = (cof_starter){model, data, COF_NEW(arena, cof_components, model->statement_count)};
+    *starter = (cof_starter){model, data, COF_NEW(arena, cof_components, model->statement_count),
+                             cof_doubles(arena, model->statement_count)};
     COF_TRY(cof_arena_status(arena));
     for (long s = 0; s < model->statement_count; s++) {
         const cof_part part = cof_part_of(model, data->coding, s);
-        COF_TRY(find_components(arena, &part, data, &starter->components[s]));
+        cof_components *own = &starter->components[s];
+        COF_TRY(find_components(arena, &part, data, own));
+        const long first = cof_min(own->count, part.statement->dimension_count);
+        if (first > 0) starter->remainder[s] = 1 - cof_sum(first, own->variance) / own->total;
     }
     return COF_OK;
 }
