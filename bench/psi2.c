@@ -64,7 +64,8 @@ static double measure_loops(const cof_kernel *kernel, int trials)
     const double *mean = normals(&arena, &random, ROWS * K), *Z = normals(&arena, &random, M * K);
     double *Psi2 = cof_doubles(&arena, M * M), *dPsi2 = cof_doubles(&arena, M * M);
     cof_psi psi;
-    if (cof_psi_init(&psi, &arena, kernel, K, theta, M, Z, (cof_psi_needs){ROWS, 1, true}) != COF_OK)
+    if (cof_psi_init(&psi, &arena, kernel, K, theta, M, Z, (cof_psi_needs){ROWS, 1, true}) !=
+        COF_OK)
         return NAN;
     cof_psi_load(&psi, ROWS, mean, variance);
     cof_fill(ROWS, 1, psi.member);

@@ -99,14 +99,15 @@ static cof_status gather_entry(cof_context *context, cof_entry *entry)
     const long width = cof_shape_count(entry->shape) / entry->shape.size[0];
     entry->per_row = false;
     if (!cof_is_first_rank(context)) return cof_gather_rows(context, width, entry->numbers, NULL);
-    COF_SCRATCH(own, context);
     const double *rows = entry->numbers;
-    own = entry->arena;
+    cof_arena of_rows = entry->arena;
     entry->arena = (cof_arena){.context = context};
     entry->numbers = cof_doubles(&entry->arena, total * width);
     entry->shape.size[0] = entry->numbers ? total : 0;
-    COF_TRY(cof_arena_status(&entry->arena));
-    return cof_gather_rows(context, width, rows, entry->numbers);
+    const cof_status status =
+        entry->numbers ? cof_gather_rows(context, width, rows, entry->numbers) : COF_FAULT;
+    cof_arena_free(&of_rows);
+    return status;
 }
 
 cof_status cof_archive_gather(cof_archive *archive)

@@ -29,6 +29,7 @@ typedef uint64_t cof_vec_bits __attribute__((vector_size(8 * COF_LANES)));
 #else
 #define COF_UNROLL _Pragma("GCC unroll 16")
 #endif
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): `i` is being declared */
 #define COF_EACH(i, count) COF_UNROLL for (long i = 0; (i) < (count); (i)++)
 
 #define COF_LOG2_E 1.44269504088896340736
@@ -131,17 +132,19 @@ enum { COF_EXP2_MULTIPLIES = 11 };
 /* The polynomials advance side by side: each alone would wait for its last multiply-add. */
 COF_INLINE void cof_vec_exp2_each(long count, const cof_vec *x, cof_vec *y)
 {
-    static const double coefficients[] = {
-        1.0205905413765595e-07, 1.3215451633221434e-06, 1.5252672924850737e-05,
-        0.00015403530424776529, 0.0013333558200794592,  0.009618129107618665,
-        0.05550410866465167,    0.24022650695910075,    0.6931471805599462,     1};
+    static const double coefficients[] = {1.0205905413765595e-07, 1.3215451633221434e-06,
+                                          1.5252672924850737e-05, 0.00015403530424776529,
+                                          0.0013333558200794592,  0.009618129107618665,
+                                          0.05550410866465167,    0.24022650695910075,
+                                          0.6931471805599462,     1};
     const double shift = 0x1.8p52 + 1023; /* with the exponent's bias */
     cof_vec f[COF_EXP2_AT_ONCE], p[COF_EXP2_AT_ONCE];
     COF_EACH(i, count) {
         f[i] = x[i] - ((x[i] + shift) - shift);
         p[i] = cof_splat(7.070977866508139e-09);
     }
-    COF_EACH(term, 10) COF_EACH(i, count) p[i] = cof_vec_hold(p[i] * f[i] + coefficients[term]);
+    COF_EACH(term, 10)
+        COF_EACH(i, count) p[i] = cof_vec_hold(p[i] * f[i] + coefficients[term]);
     COF_EACH(i, count) {
         const cof_vec power = (cof_vec)((cof_vec_bits)(x[i] + shift) << 52);
         y[i] = (cof_vec)((cof_vec_bits)(p[i] * power) & ~(cof_vec_bits)(x[i] < COF_EXP2_FLOOR));

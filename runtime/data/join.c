@@ -106,7 +106,7 @@ static cof_status check_overlap(cof_arena *scratch, long count, const cof_table 
         long shared = 0, foreign = 0;
         for (long n = 0; n < table->rows; n++)
             shared += holders[cof_index_find(all, table->ids[n])] > 1;
-        if (shared > 0 || table->rows == all->count) continue;
+        if (shared > 0 || table->rows == all->count || !all->texts) continue;
         COF_TRY(suggest_transposing(scratch->context, count, each));
         if (strcmp(table->ids[0], all->texts[0]) == 0) foreign = table->rows;
         return COF_FAIL(scratch->context,

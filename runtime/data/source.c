@@ -202,7 +202,8 @@ static cof_status mark_transposed(cof_arena *arena, const char *list, cof_source
 
 const char *cof_sources_list(cof_arena *arena, const cof_sources *sources)
 {
-    const char **names = COF_NEW(arena, const char *, sources->count), *list = NULL;
+    const char **names = sources->of ? COF_NEW(arena, const char *, sources->count) : NULL;
+    const char *list = NULL;
     for (long i = 0; names && i < sources->count; i++) names[i] = sources->of[i].name;
     if (names && sources->count > 0)
         list = cof_format(arena, "the tables are %s", cof_list_names(arena, sources->count, names));

@@ -97,7 +97,8 @@ static inline long cof_psi_band_length(long m)
 }
 
 /* Lays dPsi2 out as [bands,groups,length]. A pair below the diagonal's square counts twice. */
-static inline void cof_psi_pack_adjoints(const cof_psi_job *job, const double *dPsi2, double *packed)
+static inline void cof_psi_pack_adjoints(const cof_psi_job *job, const double *dPsi2,
+                                         double *packed)
 {
     const long M = job->M;
     for (long m = 0; m < M; m += COF_PSI_BAND) {

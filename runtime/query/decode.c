@@ -92,7 +92,8 @@ static void decode_row(const cof_slot_coding *coding, const origin *origins, boo
             mean[from->place] = coding->center[c];
         } else {
             mean[from->place] = coding->center[c] + coding->scale[c] * from->outcome->mean[at];
-            if (sd) sd[from->place] = coding->scale[c] * sqrt(from->outcome->variance[at]);
+            const double *variance = from->outcome->variance;
+            if (sd && variance) sd[from->place] = coding->scale[c] * sqrt(variance[at]);
         }
     }
 }

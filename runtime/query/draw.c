@@ -86,7 +86,7 @@ static cof_status redraw_block(const cof_fit *fit, const cof_latent *latent, con
 }
 
 cof_status cof_draw_from_prior(const cof_fit *fit, const cof_data *inputs, long rows,
-                            cof_random *random, double *X)
+                               cof_random *random, double *X)
 {
     COF_SCRATCH(scratch, fit->context);
     const long Q = fit->model->dimension_count;

@@ -7,6 +7,6 @@
 /* Overwrites X [rows,Q]. A time prior takes its times and sequences from `inputs`; if that is NULL,
  * the rows are one sequence at the training rows' usual interval. */
 cof_status cof_draw_from_prior(const cof_fit *fit, const cof_data *inputs, long rows,
-                            cof_random *random, double *X);
+                               cof_random *random, double *X);
 
 #endif

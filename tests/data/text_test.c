@@ -13,8 +13,7 @@ START_TEST(every_dialect_gives_the_clean_table)
 {
     static const char *const files[] = {
         "id,a,b\ns1,1.5,1234.25\ns2,-0.75,\ns3,3,7\n",
-        "\xef\xbb\xbf"
-        "id,a,b\r\ns1,1.5,1234.25\r\ns2,-0.75,NA\r\ns3,3,7",
+        "\xef\xbb\xbfid,a,b\r\ns1,1.5,1234.25\r\ns2,-0.75,NA\r\ns3,3,7",
         "id,a,b\rs1,1.5,1234.25\rs2,-0.75,NaN\rs3,3,7\r",
         "id\ta\tb\ns1\t1.5\t1234.25\ns2\t-0.75\t\ns3\t3\t7\n",
         "id;a;b\ns1;1,5;1234,25\ns2;-0,75;\ns3;3;7\n",

@@ -30,7 +30,8 @@ int main(void)
     char pattern[PATH_MAX];
     glob_t found;
     snprintf(pattern, sizeof pattern, "tests/fuzz/corpus/%s/*", fuzz_name);
-    REQUIRE(getenv("top_srcdir") && chdir(getenv("top_srcdir")) == 0);
+    const char *top = getenv("top_srcdir");
+    REQUIRE(top && chdir(top) == 0);
     REQUIRE(glob(pattern, 0, NULL, &found) == 0);
     for (size_t i = 0; i < found.gl_pathc; i++) replay(found.gl_pathv[i]);
     globfree(&found);

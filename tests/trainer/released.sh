@@ -12,11 +12,11 @@ for packed in "$top_srcdir"/tests/trainer/released/v*/*.h5.gz; do
     gzip -dc "$packed" >fit.h5
     [[ $packed = */lda.h5.gz ]] && rows=counts || rows=new
     cofactor summary fit.h5 --json | holds '.rows == 40 and .finished'
-    cofactor predict fit.h5 $rows/a.csv --target b -o predicted.csv -q
+    cofactor predict fit.h5 "$rows"/a.csv --target b -o predicted.csv -q
     r2 predicted.csv "${packed%.h5.gz}.csv" | holds '. > 0.9999'
-    cofactor embed fit.h5 $rows -o latents.csv -q
-    cofactor score fit.h5 $rows --json -q | holds '.log_density | type == "number"'
-    cofactor impute fit.h5 $rows/a.csv -o filled -q
+    cofactor embed fit.h5 "$rows" -o latents.csv -q
+    cofactor score fit.h5 "$rows" --json -q | holds '.log_density | type == "number"'
+    cofactor impute fit.h5 "$rows"/a.csv -o filled -q
     cofactor sample fit.h5 --rows 3 -o drawn -q
     cofactor select fit.h5 --from a --for b -q >/dev/null
     cofactor export fit.h5 -o tables -q

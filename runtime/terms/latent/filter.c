@@ -67,7 +67,6 @@ long cof_filter_scratch(long order) { return 3 * order * order + 2 * order; }
 
 static void describe(const cof_covariance *covariance, state_space *form)
 {
-    static const double binomial[4][3] = {{0}, {1}, {1, 2}, {1, 3, 3}};
     *form = (state_space){.white = COF_TIME_JITTER};
     for (long f = 0, first = 0; f < covariance->kernel->factor_count; f++) {
         const cof_kernel_place place = cof_kernel_locate(covariance->kernel, 1, f);
@@ -83,10 +82,12 @@ static void describe(const cof_covariance *covariance, state_space *form)
         form->h[first] = 1;
         form->p[first] = variance;
         if (order == 3) form->p[first + 2] = -variance / 3;
+        double binomial = 1; /* order choose i */
         for (long i = 0; i < order; i++) {
             form->F[first + i][first + i] += 1;
             if (i + 1 < order) form->F[first + i][first + i + 1] = 1;
-            form->F[first + order - 1][first + i] -= binomial[order][i];
+            form->F[first + order - 1][first + i] -= binomial;
+            binomial *= (double)(order - i) / (double)(i + 1);
         }
         first += order;
     }

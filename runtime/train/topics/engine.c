@@ -12,10 +12,10 @@ enum {
     LIMIT = 1000
 };
 
-static const double WORD_PRIOR = 0.1; /* each topic is Dirichlet with this for every word */
+static const double WORD_PRIOR = 0.1;     /* each topic is Dirichlet with this for every word */
 static const double FOREIGN_ALPHA = 0.02; /* of another class's topic, at the start */
-static const double STRENGTH = 0.25;  /* of the factorising prior, for each document */
-static const double TOLERANCE = 5e-5; /* a window's gain for each word */
+static const double STRENGTH = 0.25;      /* of the factorising prior, for each document */
+static const double TOLERANCE = 5e-5;     /* a window's gain for each word */
 
 /* How training opens: the prior of the shares, the sweeps for which it is held, and the spread of
  * the topics' random logarithms. */
@@ -175,7 +175,8 @@ static cof_status start(void *state, long number, cof_random *random, cof_progre
     for (long d = 0; d < corpus->words; d++)
         for (long k = 0; k < K; k++)
             self->lambda[d * self->width + k] =
-                1 + frequency[d] / (double)K * exp(opening_of(self).spread * cof_random_normal(random));
+                1 +
+                frequency[d] / (double)K * exp(opening_of(self).spread * cof_random_normal(random));
     cof_fill(corpus->words, 0, frequency);
 
     seed_prior(self, number);
@@ -198,8 +199,8 @@ static cof_status step(void *state, cof_progress *progress)
     self->recent[self->sweeps % COF_TOPICS_WINDOW] = progress->objective;
     COF_TRY(sweep(self, progress));
     const double gain = progress->objective - self->recent[self->sweeps % COF_TOPICS_WINDOW];
-    progress->converged =
-        self->sweeps > opening_of(self).sweeps + COF_TOPICS_WINDOW && gain < TOLERANCE * self->length;
+    progress->converged = self->sweeps > opening_of(self).sweeps + COF_TOPICS_WINDOW &&
+                          gain < TOLERANCE * self->length;
     return COF_OK;
 }
 
