@@ -66,7 +66,8 @@ dist_completion_DATA = compiler/driver/completion/cofactor
 
 # $(call pkgconfig,CFLAGS,LIBS). pkg-config prefers the uninstalled file, if it is told of the
 # build folder.
-pkgconfig = printf '%s\n' 'prefix=$(prefix)' 'libdir=$(libdir)' 'includedir=$(includedir)' '' \
+pkgconfig = printf '%s\n' 'prefix=$(prefix)' 'libdir=$(libdir)' 'includedir=$(includedir)' \
+	'cc=$(CC)' '' \
 	'Name: $(PACKAGE_NAME)' 'Description: Runtime for models compiled by cofactor' \
 	'Version: $(PACKAGE_VERSION)' \
 	'Cflags: $(1) $(BLAS_CFLAGS) $(OPENMP_CFLAGS) -ffp-contract=fast -fno-math-errno' \

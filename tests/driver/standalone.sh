@@ -4,9 +4,9 @@
 . "$top_srcdir/tests/compare/simulate.bash"
 simulate data 40 1
 
-# The sanitisers cannot be linked statically.
+# Neither the sanitisers nor clang's OpenMP can be linked statically.
 kind=--static
-! grep -q -e -fsanitize "$top_builddir/cofactor.pc" || kind=--portable
+! grep -q -e -fsanitize -e 'cc=.*clang' "$top_builddir/cofactor.pc" || kind=--portable
 
 refuses 2 '--views left,right' cofactor build fa -o trainer
 mkdir alone

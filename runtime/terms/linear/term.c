@@ -87,7 +87,7 @@ static cof_status create(const cof_setup *setup, cof_term **term)
                      .context = arena->context,
                      .rows = (double)setup->all->total_rows,
                      .mean_square = cof_linear_mean_squares(arena, part, setup->data),
-                     .likelihood = {part->statement->family, D, part->layout->column},
+                     .likelihood = {part->statement->family, D, .column = part->layout->column},
                      .workers = COF_NEW(arena, worker, cof_thread_count())};
     *term = &self->base;
     cof_parameters *parameters = setup->parameters;

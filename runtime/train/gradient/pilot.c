@@ -87,7 +87,9 @@ static bool side_by_side(const neighbours *self, const cof_data *data, long coun
 static long least_of(long count, const double *values)
 {
     double least = INFINITY;
+#ifndef __clang__ /* which cannot vectorise this reduction, and warns */
 #pragma omp simd reduction(min : least)
+#endif
     for (long i = 0; i < count; i++) least = values[i] < least ? values[i] : least;
     long at = 0;
     while (at < count - 1 && values[at] != least) at++;

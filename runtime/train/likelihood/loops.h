@@ -3,6 +3,8 @@
 #ifndef COF_TRAIN_LIKELIHOOD_LOOPS_H
 #define COF_TRAIN_LIKELIHOOD_LOOPS_H
 
+#include "runtime/base/simd.h"
+
 /* A statement's D columns of a run of rows with the same gaps. Wide arrays start at its first
  * column, and their rows are `stride` apart. */
 typedef struct {
@@ -20,9 +22,7 @@ typedef struct {
     double *inverse;         /* [D] sums the diagonal of Sigma^-1 */
 } cof_band_work;
 
-#define COF_BAND_LOOP static inline __attribute__((always_inline))
-
-COF_BAND_LOOP double cof_band_dot(long D, const double *a, const double *b)
+COF_INLINE double cof_band_dot(long D, const double *a, const double *b)
 {
     double sum = 0;
 #pragma omp simd reduction(+ : sum)
@@ -31,7 +31,7 @@ COF_BAND_LOOP double cof_band_dot(long D, const double *a, const double *b)
 }
 
 /* M += W Psi^-1 W', and x += W Psi^-1 residual. */
-COF_BAND_LOOP void cof_band_inform(const cof_band_work *band, long K, const long *slice)
+COF_INLINE void cof_band_inform(const cof_band_work *band, long K, const long *slice)
 {
     const long D = band->D, stride = band->stride;
     const double *precision = band->precision;
@@ -53,7 +53,7 @@ COF_BAND_LOOP void cof_band_inform(const cof_band_work *band, long K, const long
 }
 
 /* Replaces row n's residual r by g = Psi^-1 (r - W'x), adds x g' to dW, and returns g' Psi g. */
-COF_BAND_LOOP double cof_band_row(const cof_band_work *band, long K, const long *slice, long n)
+COF_INLINE double cof_band_row(const cof_band_work *band, long K, const long *slice, long n)
 {
     const long D = band->D, stride = band->stride, rows = band->rows;
     const double *W = band->W, *precision = band->precision, *x = band->x + n;
@@ -79,7 +79,7 @@ COF_BAND_LOOP double cof_band_row(const cof_band_work *band, long K, const long 
 
 /* For independent noise: the rows' terms, and then those of the posterior's spread,
  * dW -= count C scaled and inverse += count diag(Psi^-1 - scaled' C scaled). Returns the misfit. */
-COF_BAND_LOOP double cof_band_explain(const cof_band_work *band, long K, const long *slice)
+COF_INLINE double cof_band_explain(const cof_band_work *band, long K, const long *slice)
 {
     const long D = band->D, stride = band->stride;
     const double *precision = band->precision, *scaled = band->scaled, count = band->count;

@@ -3,6 +3,8 @@
 #ifndef COF_TRAIN_LIKELIHOOD_POSTERIOR_H
 #define COF_TRAIN_LIKELIHOOD_POSTERIOR_H
 
+#include "runtime/base/simd.h"
+
 #include <math.h>
 #include <stdbool.h>
 
