@@ -108,7 +108,9 @@ static cof_status search(lbfgs *self, bool *moved)
         const cof_status status =
             cof_minimiser_evaluate(base, self->trial, &value, self->trial_gradient);
         if (status != COF_OK && status != COF_NUMERIC) return status;
-        const double rise = status == COF_OK ? value - base->value : INFINITY;
+        double rise = status == COF_OK ? value - base->value : INFINITY;
+        if (fabs(rise) < base->slack) /* then the trapezium rule is the more exact */
+            rise = t * (slope + cof_minimiser_dot(base, self->trial_gradient, self->direction)) / 2;
         if (rise > SUFFICIENT_DECREASE * t * slope) {
             const double parabola = -0.5 * slope * t / (rise - slope * t); /* its minimum, over t */
             t *= fmin(fmax(parabola, 0.1), 0.5);

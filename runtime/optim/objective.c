@@ -73,6 +73,7 @@ void cof_minimiser_keep(cof_minimiser *minimiser, const cof_keeper *keeper)
     cof_minimiser_keep_vector(minimiser, keeper, "gradient", 0, minimiser->gradient);
     cof_minimiser_keep_vector(minimiser, keeper, "scale", 0, minimiser->scale);
     cof_keep(keeper, "value", 1, &minimiser->value);
+    cof_keep(keeper, "slack", 1, &minimiser->slack);
     cof_keep_count(keeper, "evaluations", COF_NO_LIMIT, &minimiser->evaluations);
     cof_keep_flag(keeper, "stalled", &minimiser->stalled);
     minimiser->method->keep(minimiser, keeper);

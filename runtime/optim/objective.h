@@ -24,6 +24,9 @@ typedef struct {
     /* [n] the preconditioner, at first 1: about 1 / sqrt(curvature) along each entry. 0 fixes the
      * entry. It may be changed between steps. */
     double *scale;
+    /* At first 0: how far rounding may put the value out. L-BFGS lets it rise by this much where
+     * the slopes show a fall. */
+    double slack;
     long evaluations;
     bool stalled; /* the last step found no lower value, even along the gradient */
 } cof_minimiser;

@@ -52,6 +52,27 @@ START_TEST(each_method_reaches_the_minimum_without_rising)
 }
 END_TEST
 
+/* The valley, with errors of up to 0.001 in its value and none in its gradient. */
+static cof_status rough_valley(void *closure, const double *x, double *value, double *gradient)
+{
+    COF_TRY(valley(closure, x, value, gradient));
+    *value += 1e-3 * sin(1e15 * cof_sum(SIZE, x));
+    return COF_OK;
+}
+
+START_TEST(slack_carries_lbfgs_past_a_stall_from_rounding)
+{
+    cof_minimiser *minimiser = minimiser_of(&cof_lbfgs);
+    minimiser->objective.evaluate = rough_valley;
+    ASSERT_OK(cof_minimiser_start(minimiser));
+    take_steps(minimiser, 2000);
+    ck_assert(minimiser->stalled && cof_dot(SIZE, minimiser->gradient, minimiser->gradient) > 1e-6);
+    minimiser->slack = 0.01;
+    for (int i = 0; i < 200; i++) ASSERT_OK(cof_lbfgs.step(minimiser));
+    ck_assert_double_lt(cof_dot(SIZE, minimiser->gradient, minimiser->gradient), 1e-12);
+}
+END_TEST
+
 START_TEST(a_scale_of_zero_fixes_an_entry)
 {
     for (long m = 0; m < COF_COUNT(METHODS); m++) {
@@ -93,5 +114,6 @@ START_TEST(adam_moves_only_the_entries_that_it_is_given)
 }
 END_TEST
 
-TEST_MAIN(each_method_reaches_the_minimum_without_rising, a_scale_of_zero_fixes_an_entry,
+TEST_MAIN(each_method_reaches_the_minimum_without_rising,
+          slack_carries_lbfgs_past_a_stall_from_rounding, a_scale_of_zero_fixes_an_entry,
           a_restored_method_repeats_its_steps, adam_moves_only_the_entries_that_it_is_given)

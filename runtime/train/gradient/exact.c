@@ -108,6 +108,7 @@ static cof_status start(void *state, cof_random *random, cof_progress *progress)
     for (long i = 0; i < self->packing->count && self->pass->model->latent_count > 0; i++)
         self->warming = self->warming || self->packing->whole[i].parameter->spec.held;
     self->steps = minimiser->evaluations = 0;
+    minimiser->slack = 0;
     self->pass->moments.tied = self->can_tie;
     cof_pack(self->packing, minimiser->x);
     COF_TRY(cof_minimiser_start(minimiser));
@@ -117,14 +118,30 @@ static cof_status start(void *state, cof_random *random, cof_progress *progress)
     return rescale(self);
 }
 
-static bool has_settled(const exact *self)
+/* Whether the last window gained at least the tolerance, which goes to `*least`. */
+static bool is_gaining(const exact *self, double *least)
 {
     const cof_minimiser *minimiser = self->minimiser;
-    if (minimiser->stalled) return true;
-    if (self->steps < self->window) return false;
-    const double gain = self->recent[self->steps % self->window] - minimiser->value;
     const double tolerance = self->pass->moments.tied ? TIED_TOLERANCE : TOLERANCE;
-    return gain < tolerance * fmin(self->cells, self->first_value - minimiser->value);
+    *least = tolerance * fmin(self->cells, self->first_value - minimiser->value);
+    return self->recent[self->steps % self->window] - minimiser->value >= *least;
+}
+
+/* Once dimensions are off, Kuu is ill-conditioned, and rounding can hide one step's gain while a
+ * window's is plain. A first stall of that kind is no convergence: the slopes lead on from there.
+ */
+static bool has_settled(const exact *self)
+{
+    cof_minimiser *minimiser = self->minimiser;
+    if (self->steps < self->window) return minimiser->stalled;
+    double least = 0;
+    if (!is_gaining(self, &least)) return true;
+    const bool is_last_phase = !self->warming && !self->pass->moments.tied;
+    if (minimiser->stalled && minimiser->slack == 0 && is_last_phase && self->window == WINDOW) {
+        minimiser->slack = least;
+        minimiser->stalled = false;
+    }
+    return minimiser->stalled;
 }
 
 static cof_status step(void *state, cof_progress *progress)
