@@ -52,11 +52,11 @@ START_TEST(each_method_reaches_the_minimum_without_rising)
 }
 END_TEST
 
-/* The valley, with errors of up to 0.001 in its value and none in its gradient. */
+/* The valley, with its value rounded down to a tenth and its gradient exact. */
 static cof_status rough_valley(void *closure, const double *x, double *value, double *gradient)
 {
     COF_TRY(valley(closure, x, value, gradient));
-    *value += 1e-3 * sin(1e15 * cof_sum(SIZE, x));
+    *value = floor(10 * *value) / 10;
     return COF_OK;
 }
 
@@ -67,7 +67,7 @@ START_TEST(slack_carries_lbfgs_past_a_stall_from_rounding)
     ASSERT_OK(cof_minimiser_start(minimiser));
     take_steps(minimiser, 2000);
     ck_assert(minimiser->stalled && cof_dot(SIZE, minimiser->gradient, minimiser->gradient) > 1e-6);
-    minimiser->slack = 0.01;
+    minimiser->slack = 0.2;
     for (int i = 0; i < 200; i++) ASSERT_OK(cof_lbfgs.step(minimiser));
     ck_assert_double_lt(cof_dot(SIZE, minimiser->gradient, minimiser->gradient), 1e-12);
 }
