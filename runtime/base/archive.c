@@ -81,6 +81,13 @@ static double *put_numbers(const cof_folder *folder, const char *name, cof_shape
     return install(folder, name, &content) ? content.numbers : NULL;
 }
 
+void cof_lend(const cof_folder *folder, const char *name, cof_shape shape, double *values)
+{
+    cof_entry content = {.shape = shape, .arena.context = folder->archive->context};
+    content.numbers = values;
+    install(folder, name, &content);
+}
+
 double *cof_put_zeros(const cof_folder *folder, const char *name, cof_shape shape)
 {
     return put_numbers(folder, name, shape, NULL);

@@ -26,7 +26,7 @@ typedef struct cof_entry {
     double *numbers; /* one of these two is set */
     const char **texts;
     bool per_row;    /* it holds this rank's rows alone */
-    cof_arena arena; /* owns the content */
+    cof_arena arena; /* owns the content, unless that is lent */
 } cof_entry;
 
 /* Start one as {.context = context}. */
@@ -55,6 +55,9 @@ void cof_put_number(const cof_folder *folder, const char *name, double value);
 void cof_put_texts(const cof_folder *folder, const char *name, cof_shape shape,
                    const char *const *texts);
 void cof_put_text(const cof_folder *folder, const char *name, const char *text);
+
+/* Copies nothing: the values must stay as they are for as long as the archive is used. */
+void cof_lend(const cof_folder *folder, const char *name, cof_shape shape, double *values);
 
 /* A zeroed entry for the caller to fill; NULL on failure. */
 double *cof_put_zeros(const cof_folder *folder, const char *name, cof_shape shape);

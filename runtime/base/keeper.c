@@ -28,7 +28,11 @@ void cof_keep_rows(const cof_keeper *keeper, const char *name, long rows, long w
 {
     cof_context *context = keeper->folder.archive->context;
     const cof_ranks *ranks = context->ranks;
-    if (!ranks) cof_keep(keeper, name, rows * width, values);
+    if (!ranks && keeper->restoring) cof_keep(keeper, name, rows * width, values);
+    if (!ranks && !keeper->restoring && *keeper->status == COF_OK) {
+        cof_lend(&keeper->folder, name, COF_VECTOR(rows * width), values);
+        *keeper->status = cof_archive_status(keeper->folder.archive);
+    }
     if (!ranks || *keeper->status != COF_OK) return;
     cof_shape shape = COF_VECTOR(ranks->total_rows * width);
     if (!keeper->restoring) {

@@ -16,7 +16,8 @@ cof_keeper cof_subkeeper(const cof_keeper *parent, const char *name, long index)
 
 void cof_keep(const cof_keeper *keeper, const char *name, long count, double *values);
 /* The same for values [rows,width] of this rank's training rows. The first rank saves every
- * rank's, so any number of ranks can restore them. */
+ * rank's, so any number of ranks can restore them. Without ranks, the values are lent to the
+ * archive, which must be written or read before training goes on. */
 void cof_keep_rows(const cof_keeper *keeper, const char *name, long rows, long width,
                    double *values);
 
