@@ -26,13 +26,13 @@ static const char regressions[] =
 static void add_baseline(comparison *work, const char *name, method how,
                          const model_outline *outline)
 {
-    entrant *row = &work->entrants[work->entrant_count++];
-    *row = (entrant){.name = name,
-                     .kind = how == BY_TARGET_NEIGHBOUR ? KIND_ORACLE : KIND_BASELINE,
-                     .method = how,
-                     .outline = outline,
-                     .warnings = {.arena = work->call->arena}};
-    if (outline) compile_entrant(work, row, (name_list){0});
+    candidate *row = &work->candidates[work->candidate_count++];
+    *row = (candidate){.name = name,
+                       .kind = how == BY_TARGET_NEIGHBOUR ? KIND_ORACLE : KIND_BASELINE,
+                       .method = how,
+                       .outline = outline,
+                       .warnings = {.arena = work->call->arena}};
+    if (outline) compile_candidate(work, row, (name_list){0});
 }
 
 cof_status add_baselines(comparison *work)
@@ -220,7 +220,7 @@ static cof_status copy_neighbours(problem *posed, method how)
 
 cof_status run_baseline(const trial *self)
 {
-    const method how = self->entrant->method;
+    const method how = self->candidate->method;
     if (how == BY_MEAN) {
         const long cells = self->held.count * self->work->targets[0].truth.columns;
         double *nothing = cof_doubles(self->arena, cells);

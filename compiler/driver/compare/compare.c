@@ -78,7 +78,8 @@ static cof_status read_row_table(const comparison *work, const char *name, cof_t
 static const cof_table *ordering_table(const comparison *work, const char *usual)
 {
     const cof_table *table = cof_tables_find(&work->tables, usual);
-    for (const entrant *row = work->entrants; row < work->entrants + work->entrant_count; row++)
+    for (const candidate *row = work->candidates; row < work->candidates + work->candidate_count;
+         row++)
         for (long i = 0; !table && !row->failure && i < row->graph->latent_count; i++) {
             const graph_latent *latent = &row->graph->latents[i];
             const long slot = strcmp(usual, "time") == 0 ? latent->time : latent->by;
@@ -185,11 +186,11 @@ cof_status verb_compare(invocation *call)
     word_list data = {.arena = call->arena};
     COF_TRY(check_options(&work));
     COF_TRY(list_variants(&work, &data));
-    COF_TRY(pose_question(&work, &data));
+    COF_TRY(bind_tables(&work, &data));
     COF_TRY(choose_split(&work));
     if (has_named_target(&work) && !option(&work, "no-baselines")) COF_TRY(add_baselines(&work));
-    COF_TRY(run_tournament(&work));
-    reach_verdict(&work);
+    COF_TRY(cross_validate(&work));
+    apply_one_se_rule(&work);
     COF_TRY(write_outputs(&work));
     return work.best ? COF_OK : COF_FAIL(call->context, "every model failed");
 }

@@ -1,6 +1,6 @@
 /* `cofactor compare`: what its stages hand to one another.
  *
- *   variants -> question -> folds -> trials, in parallel -> verdict -> output */
+ *   variants -> binding -> folds -> cross-validation -> one-standard-error rule -> output */
 #ifndef COMPARE_COMPARISON_H
 #define COMPARE_COMPARISON_H
 
@@ -13,7 +13,7 @@
 
 enum { MOST_BASELINES = 6, MOST_CLASSES = 1000 };
 
-typedef enum { KIND_MODEL, KIND_BASELINE, KIND_ORACLE } entrant_kind;
+typedef enum { KIND_MODEL, KIND_BASELINE, KIND_ORACLE } candidate_kind;
 
 typedef enum {
     BY_MODEL,
@@ -35,7 +35,7 @@ typedef struct {
 /* One row of the table. */
 typedef struct {
     const char *name;
-    entrant_kind kind;
+    candidate_kind kind;
     method method;
     const char *failure; /* why it has no score, or NULL */
 
@@ -55,9 +55,9 @@ typedef struct {
     bool probed; /* it lacks the target, which is read off its latents */
     bool best, near;
     word_list warnings;
-} entrant;
+} candidate;
 
-static inline double density_per_row(const entrant *row)
+static inline double density_per_row(const candidate *row)
 {
     return row->density_rows > 0 ? row->log_density / (double)row->density_rows : NAN;
 }
@@ -71,8 +71,8 @@ typedef struct {
 
 typedef struct {
     invocation *call;
-    long entrant_count;
-    entrant *entrants; /* the user's models, then the baselines */
+    long candidate_count;
+    candidate *candidates; /* the user's models, then the baselines */
 
     cof_tables tables;    /* the training rows, then those of --test */
     long training_rows;   /* how many are of the first kind */
@@ -88,7 +88,7 @@ typedef struct {
     split split;
     uint64_t seed;
     int cores;
-    const entrant *top, *best; /* the model with the top score, and the one chosen; or NULL */
+    const candidate *top, *best; /* the model with the top score, and the one chosen; or NULL */
 } comparison;
 
 static inline bool has_test_rows(const comparison *work)
@@ -106,11 +106,11 @@ static inline bool has_named_target(const comparison *work)
  * baselines; the other operands are added to `data`. */
 cof_status list_variants(comparison *work, word_list *data);
 
-/* Checks the entrant's outline and generates its code, or notes its failure. */
-void compile_entrant(const comparison *work, entrant *row, name_list views);
+/* Checks the candidate's outline and generates its code, or notes its failure. */
+void compile_candidate(const comparison *work, candidate *row, name_list views);
 
-/* question.c. Reads the tables, compiles the variants for them, and settles targets and metric. */
-cof_status pose_question(comparison *work, const word_list *data);
+/* binding.c. Reads the tables, compiles the variants for them, and settles targets and metric. */
+cof_status bind_tables(comparison *work, const word_list *data);
 
 /* Fails if an output of the command is the file `input`. */
 cof_status protect_input(const comparison *work, const char *input);
@@ -130,11 +130,11 @@ cof_status choose_targets(comparison *work, const char *named);
 /* baselines.c. */
 cof_status add_baselines(comparison *work);
 
-/* tournament.c. Runs every trial, and fills in the entrants' results. */
-cof_status run_tournament(comparison *work);
+/* cross_validation.c. Runs every trial, and fills in the candidates' results. */
+cof_status cross_validate(comparison *work);
 
-/* verdict.c. Sets `best` and `near`. */
-void reach_verdict(comparison *work);
+/* one_se_rule.c. Sets `best` and `near`. */
+void apply_one_se_rule(comparison *work);
 
 /* display.c, for people. */
 cof_status print_table(const comparison *work);

@@ -12,7 +12,7 @@ enum { FIXED_COLUMNS = 12 };
 typedef struct {
     const comparison *work;
     cof_arena *arena;
-    const char *question;
+    const char *heading;
     word_list notes;
     long columns;       /* so far */
     const char **cells; /* [rows + 1, most columns] while it is built, then [rows + 1, columns] */
@@ -29,7 +29,7 @@ static const char *fixed(const display *self, double value, int decimals)
 }
 
 /* Enough for two digits of the top model's standard error, and three of its error. */
-static int error_decimals(const entrant *top)
+static int error_decimals(const candidate *top)
 {
     if (!top || top->error == 0) return 3;
     const double finest =
@@ -40,7 +40,7 @@ static int error_decimals(const entrant *top)
 
 typedef enum {
     NAME,
-    VERDICT,
+    MARK,
     ERROR,
     SE,
     DENSITY,
@@ -53,7 +53,7 @@ typedef enum {
     TIME
 } field;
 
-static const char *density_text(const display *self, const entrant *row)
+static const char *density_text(const display *self, const candidate *row)
 {
     const char *number = fixed(self, density_per_row(row), 2);
     if (!number) return NULL;
@@ -64,13 +64,13 @@ static const char *density_text(const display *self, const entrant *row)
 }
 
 /* Fields past TIME are the errors on each target. */
-static const char *cell_text(const display *self, const entrant *row, long which)
+static const char *cell_text(const display *self, const candidate *row, long which)
 {
     const fit_facts *facts = &row->facts;
     if (which >= OBJECTIVE && which <= PRIVATE && !facts->known) return NULL;
     switch (which) {
     case NAME: return row->name;
-    case VERDICT:
+    case MARK:
         if (row->failure) return "failed";
         if (row->kind != KIND_MODEL) return row->kind == KIND_ORACLE ? "oracle" : "baseline";
         return row->best ? "best" : row->near ? "near" : NULL;
@@ -97,12 +97,12 @@ static void add_column(display *self, long stride, long which, const char *headi
     const comparison *work = self->work;
     bool blank = true;
     self->cells[self->columns] = heading;
-    for (long e = 0; e < work->entrant_count; e++) {
-        const char *text = cell_text(self, &work->entrants[e], which);
+    for (long e = 0; e < work->candidate_count; e++) {
+        const char *text = cell_text(self, &work->candidates[e], which);
         self->cells[(e + 1) * stride + self->columns] = text;
         blank &= !text;
     }
-    self->left[self->columns] = which == NAME || which == VERDICT || which == KIND;
+    self->left[self->columns] = which == NAME || which == MARK || which == KIND;
     self->columns += !blank;
 }
 
@@ -112,7 +112,7 @@ static cof_status lay_out_grid(display *self)
     const char *const headings[FIXED_COLUMNS] = {
         "model", "",    work->metric.name, "se",      "log density", "objective", "",
         "AIC",   "BIC", "shared",          "private", "seconds"};
-    const long rows = work->entrant_count + 1, stride = FIXED_COLUMNS + work->target_count;
+    const long rows = work->candidate_count + 1, stride = FIXED_COLUMNS + work->target_count;
     const bool of_density = work->metric.form == METRIC_LOG_DENSITY;
     self->cells = COF_NEW(self->arena, const char *, rows *stride);
     self->left = COF_NEW(self->arena, bool, stride);
@@ -126,15 +126,15 @@ static cof_status lay_out_grid(display *self)
     }
     for (long i = 0; i < rows * self->columns; i++)
         self->cells[i] = self->cells[i / self->columns * stride + i % self->columns];
-    for (long e = 0; e < work->entrant_count; e++) {
-        const entrant *row = &work->entrants[e];
+    for (long e = 0; e < work->candidate_count; e++) {
+        const candidate *row = &work->candidates[e];
         const bool aside = row->kind != KIND_MODEL || row->failure;
         self->style[e + 1] = aside ? "muted" : row->best ? "best" : row->near ? "near" : NULL;
     }
     return cof_arena_status(self->arena);
 }
 
-static const char *question_text(const display *self)
+static const char *heading_text(const display *self)
 {
     const comparison *work = self->work;
     const char *name = work->targets[0].name;
@@ -156,13 +156,14 @@ static const char *question_text(const display *self)
                       metric_rises(work->metric) ? "Higher" : "Lower", work->metric.name);
 }
 
-static void note_verdict(display *self)
+static void note_choice(display *self)
 {
     const comparison *work = self->work;
-    const entrant *rival = NULL;
+    const candidate *rival = NULL;
     const double sign = metric_rises(work->metric) ? 1 : -1;
     long models = 0;
-    for (const entrant *row = work->entrants; row < work->entrants + work->entrant_count; row++) {
+    for (const candidate *row = work->candidates; row < work->candidates + work->candidate_count;
+         row++) {
         models += row->kind == KIND_MODEL && !row->failure;
         if (row->kind == KIND_BASELINE &&
             sign * row->error > sign * (rival ? rival : work->top)->error)
@@ -191,8 +192,9 @@ static void write_notes(display *self)
     const comparison *work = self->work;
     word_list probed = {.arena = self->arena};
     bool inexact = false, unlike = false;
-    if (work->best) note_verdict(self);
-    for (const entrant *row = work->entrants; row < work->entrants + work->entrant_count; row++) {
+    if (work->best) note_choice(self);
+    for (const candidate *row = work->candidates; row < work->candidates + work->candidate_count;
+         row++) {
         if (row->failure) {
             words_add(&self->notes,
                       cof_format(self->arena, "%s failed: %s", row->name, row->failure));
@@ -222,7 +224,7 @@ static cof_status prepare(const comparison *work, display *self)
                       .arena = work->call->arena,
                       .notes = {.arena = work->call->arena},
                       .decimals = error_decimals(work->top)};
-    self->question = question_text(self);
+    self->heading = heading_text(self);
     write_notes(self);
     return lay_out_grid(self);
 }
@@ -238,12 +240,12 @@ cof_status print_table(const comparison *work)
 {
     display self;
     COF_TRY(prepare(work, &self));
-    const long rows = work->entrant_count + 1, columns = self.columns;
+    const long rows = work->candidate_count + 1, columns = self.columns;
     long *widths = COF_NEW(self.arena, long, columns);
     COF_TRY(cof_arena_status(self.arena));
     for (long i = 0; i < rows * columns; i++)
         widths[i % columns] = cof_max(widths[i % columns], width_of(self.cells[i]));
-    printf("%s\n\n", self.question);
+    printf("%s\n\n", self.heading);
     for (long r = 0; r < rows; r++) {
         int owed = 0; /* spaces, which are not printed at the end of a line */
         for (long c = 0; c < columns; c++) {
@@ -266,22 +268,22 @@ static cof_status write_page(const void *content, FILE *out)
 {
     const display *self = content;
     const comparison *work = self->work;
-    cof_interval *intervals = COF_NEW(self->arena, cof_interval, work->entrant_count);
+    cof_interval *intervals = COF_NEW(self->arena, cof_interval, work->candidate_count);
     word_list warnings = {.arena = self->arena};
     COF_TRY(cof_arena_status(self->arena));
-    for (long e = 0; e < work->entrant_count; e++) {
-        const entrant *row = &work->entrants[e];
+    for (long e = 0; e < work->candidate_count; e++) {
+        const candidate *row = &work->candidates[e];
         intervals[e] = (cof_interval){row->name, row->error, row->error_se, self->style[e + 1]};
         for (long i = 0; i < row->warnings.count; i++)
             words_add(&warnings,
                       cof_format(self->arena, "%s: %s", row->name, row->warnings.items[i]));
     }
-    cof_html_open(out, "Comparison of models", self->question);
+    cof_html_open(out, "Comparison of models", self->heading);
     cof_html_section(out, "Held-out score", "Each bar spans one standard error either side.");
-    cof_html_intervals(out, work->metric.name, work->entrant_count, intervals);
+    cof_html_intervals(out, work->metric.name, work->candidate_count, intervals);
     cof_html_section_close(out);
     cof_html_section(out, "Table", NULL);
-    cof_html_grid(out, &(cof_grid){.rows = work->entrant_count + 1,
+    cof_html_grid(out, &(cof_grid){.rows = work->candidate_count + 1,
                                    .columns = self->columns,
                                    .cells = self->cells,
                                    .left = self->left,

@@ -1,7 +1,11 @@
 cofactor_SOURCES += \
+	compiler/driver/compare/append.c \
+	compiler/driver/compare/append.h \
 	compiler/driver/compare/baselines.c \
+	compiler/driver/compare/binding.c \
 	compiler/driver/compare/compare.c \
 	compiler/driver/compare/comparison.h \
+	compiler/driver/compare/cross_validation.c \
 	compiler/driver/compare/display.c \
 	compiler/driver/compare/features.c \
 	compiler/driver/compare/features.h \
@@ -13,15 +17,11 @@ cofactor_SOURCES += \
 	compiler/driver/compare/metric.h \
 	compiler/driver/compare/neighbours.c \
 	compiler/driver/compare/neighbours.h \
+	compiler/driver/compare/one_se_rule.c \
 	compiler/driver/compare/output.c \
 	compiler/driver/compare/probe.c \
-	compiler/driver/compare/question.c \
 	compiler/driver/compare/scoring.c \
-	compiler/driver/compare/stack.c \
-	compiler/driver/compare/stack.h \
 	compiler/driver/compare/targets.c \
-	compiler/driver/compare/tournament.c \
 	compiler/driver/compare/trial.c \
 	compiler/driver/compare/trial.h \
-	compiler/driver/compare/variants.c \
-	compiler/driver/compare/verdict.c
+	compiler/driver/compare/variants.c

@@ -10,9 +10,9 @@
 static const char *const kind_names[] = {
     [KIND_MODEL] = "model", [KIND_BASELINE] = "baseline", [KIND_ORACLE] = "oracle"};
 
-static double known(const entrant *row, double fact) { return row->facts.known ? fact : NAN; }
+static double known(const candidate *row, double fact) { return row->facts.known ? fact : NAN; }
 
-static json_t *count_json(const entrant *row, long count)
+static json_t *count_json(const candidate *row, long count)
 {
     return row->facts.known ? json_integer(count) : json_null();
 }
@@ -27,7 +27,7 @@ static json_t *text_json(const char *text)
     return json_null();
 }
 
-static json_t *row_json(const comparison *work, const entrant *row)
+static json_t *row_json(const comparison *work, const candidate *row)
 {
     const fit_facts *facts = &row->facts;
     json_t *targets = json_object(), *warnings = json_array();
@@ -71,8 +71,8 @@ static json_t *row_json(const comparison *work, const entrant *row)
 static cof_status print_json(const comparison *work)
 {
     json_t *rows = json_array(), *targets = json_array();
-    for (long e = 0; e < work->entrant_count; e++)
-        json_array_append_new(rows, row_json(work, &work->entrants[e]));
+    for (long e = 0; e < work->candidate_count; e++)
+        json_array_append_new(rows, row_json(work, &work->candidates[e]));
     for (long t = 0; t < work->target_count; t++)
         json_array_append_new(targets, text_json(work->targets[t].name));
     json_t *whole =
@@ -110,7 +110,8 @@ static cof_status write_csv(const void *content, FILE *out)
           "objective,objective_kind,aic,bic,shared,private,off,seconds,within_one_se,best,failure",
           out);
     for (long t = 0; t < apart; t++) fprintf(out, ",error.%s", work->targets[t].name);
-    for (const entrant *row = work->entrants; row < work->entrants + work->entrant_count; row++) {
+    for (const candidate *row = work->candidates; row < work->candidates + work->candidate_count;
+         row++) {
         const fit_facts *facts = &row->facts;
         fputc('\n', out);
         cof_csv_text(out, row->name);
@@ -135,9 +136,9 @@ static cof_status write_csv(const void *content, FILE *out)
 /* A warning that several models give, as about the data, is printed once. */
 static void repeat_warnings(const comparison *work, bool failures_too)
 {
-    const entrant *const end = work->entrants + work->entrant_count;
+    const candidate *const end = work->candidates + work->candidate_count;
     word_list said = {.arena = work->call->arena};
-    for (const entrant *row = work->entrants; row < end; row++) {
+    for (const candidate *row = work->candidates; row < end; row++) {
         if (row->failure && failures_too)
             cof_warn(work->call->context, "%s failed: %s", row->name, row->failure);
         for (long i = 0; i < row->warnings.count; i++) {
@@ -145,7 +146,7 @@ static void repeat_warnings(const comparison *work, bool failures_too)
             if (words_have(&said, text)) continue;
             words_add(&said, text);
             long others = 0;
-            for (const entrant *other = row + 1; other < end; other++)
+            for (const candidate *other = row + 1; other < end; other++)
                 others += words_have(&other->warnings, text);
             if (others > 0)
                 cof_warn(work->call->context, "%s and %ld more: %s", row->name, others, text);

@@ -41,7 +41,7 @@ cof_status score_cells(const trial *self, long aim, double *predicted, const boo
     for (long i = 0; i < self->held.count; i++) {
         const long n = self->held.rows[i];
         double *row = predicted + i * D;
-        /* A column that training never saw counts for no entrant. */
+        /* A column that training never saw counts for no candidate. */
         for (long d = 0; d < D; d++) {
             if (isnan(row[d]) || isnan(usual[d])) row[d] = usual[d];
             if (hidden && !hidden[i * D + d]) row[d] = NAN;

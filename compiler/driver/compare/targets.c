@@ -24,7 +24,8 @@ static bool factorises(const graph_model *graph, long slot)
 /* Whether some model reads all of the table as levels. */
 static bool is_modelled_as_labels(const comparison *work, const char *name)
 {
-    for (const entrant *row = work->entrants; row < work->entrants + work->entrant_count; row++) {
+    for (const candidate *row = work->candidates; row < work->candidates + work->candidate_count;
+         row++) {
         const long s = slot_of_table(work, row->graph, name);
         if (s == NO_SLOT) continue;
         const graph_slot *slot = &row->graph->slots[s];
@@ -121,7 +122,8 @@ static cof_status add_target(comparison *work, const cof_table *table, bool is_l
 
 static bool is_view_of_all(const comparison *work, const char *name)
 {
-    for (const entrant *row = work->entrants; row < work->entrants + work->entrant_count; row++) {
+    for (const candidate *row = work->candidates; row < work->candidates + work->candidate_count;
+         row++) {
         if (row->failure) continue;
         const long slot = slot_of_table(work, row->graph, name);
         if (slot == NO_SLOT || row->graph->slots[slot].is_input) return false;
@@ -155,7 +157,8 @@ static long list_predictors(comparison *work)
 {
     long without = 0;
     work->predictors = (word_list){.arena = work->call->arena};
-    for (const entrant *row = work->entrants; row < work->entrants + work->entrant_count; row++) {
+    for (const candidate *row = work->candidates; row < work->candidates + work->candidate_count;
+         row++) {
         bool has_some = row->failure != NULL;
         for (long s = 0; !row->failure && s < row->graph->slot_count; s++) {
             const char *name = table_of_slot(work, row->graph, s);
@@ -189,7 +192,7 @@ static cof_status settle_metric(comparison *work)
 static void fail_those_given_target(comparison *work)
 {
     const char *name = work->targets[0].name;
-    for (entrant *row = work->entrants; row < work->entrants + work->entrant_count; row++) {
+    for (candidate *row = work->candidates; row < work->candidates + work->candidate_count; row++) {
         const long slot = row->failure ? NO_SLOT : slot_of_table(work, row->graph, name);
         row->probed = !row->failure && slot == NO_SLOT;
         if (slot != NO_SLOT && row->graph->slots[slot].is_input && !factorises(row->graph, slot))

@@ -2,10 +2,10 @@
 
 #include "runtime/base/random.h"
 #include "runtime/base/vector.h"
+#include "runtime/train/facts.h"
 #include "runtime/trainer/fitting.h"
 
 #include <dlfcn.h>
-#include <jansson.h>
 #include <math.h>
 #include <string.h>
 
@@ -15,7 +15,7 @@ enum { CELL_PARTS = 5 };
 cof_status trial_fit(const trial *self, const cof_tables *training, cof_fit **fit)
 {
     cof_arena *arena = self->arena;
-    void *module = dlopen(self->entrant->module, RTLD_NOW);
+    void *module = dlopen(self->candidate->module, RTLD_NOW);
     const cof_model *model = module ? dlsym(module, MODULE_SYMBOL) : NULL;
     if (!model) return COF_FAIL(arena->context, "cannot load the compiled model: %s", dlerror());
     cof_archive *archive = COF_NEW(arena, cof_archive, 1);
@@ -24,7 +24,7 @@ cof_status trial_fit(const trial *self, const cof_tables *training, cof_fit **fi
     archive->context = arena->context;
 
     /* The options of training are for the user's models; a baseline is always the same. */
-    const bool is_model = self->entrant->kind == KIND_MODEL;
+    const bool is_model = self->candidate->kind == KIND_MODEL;
     cof_settings settings;
     COF_TRY(
         cof_settings_read(arena, model, is_model ? &self->work->call->arguments : NULL, &settings));
@@ -40,47 +40,40 @@ cof_status trial_density(const trial *self, const cof_fit *fit, const cof_data *
     return self->work->metric.form == METRIC_LOG_DENSITY ? status : COF_OK;
 }
 
-static double statistic(const json_t *summary, const char *name)
+/* NaN for a fit that has no such statistic. */
+static double statistic(const cof_fit *fit, const char *name)
 {
-    const json_t *number = json_object_get(json_object_get(summary, "statistics"), name);
-    return json_is_number(number) ? json_number_value(number) : NAN;
+    const cof_folder root = cof_root(fit->archive), folder = cof_subfolder(&root, "statistics");
+    const cof_entry *entry = cof_find(&folder, name);
+    return entry && entry->numbers ? entry->numbers[0] : NAN;
 }
 
 static cof_status record_facts(const trial *self, const cof_fit *fit)
 {
-    const cof_folder root = cof_root(fit->archive);
-    const char *text = NULL, *kind = "";
-    COF_TRY(cof_get_text(&root, "summary", &text));
-    json_t *summary = json_loads(text, 0, NULL), *item = NULL;
+    cof_facts run;
+    cof_structure structure;
+    COF_TRY(cof_facts_get(fit->model, fit->archive, &run));
+    COF_TRY(cof_fit_structure(self->arena, fit, COF_DEFAULT_THRESHOLD, &structure));
     fit_facts *facts = &self->result->facts;
     *facts = (fit_facts){.known = true,
-                         .converged = json_is_true(json_object_get(summary, "converged")),
-                         .objective = NAN,
-                         .aic = statistic(summary, "aic"),
-                         .bic = statistic(summary, "bic")};
-    json_unpack(summary, "{s:{s:s, s:F}}", "objective", "kind", &kind, "value", &facts->objective);
-    snprintf(facts->objective_kind, sizeof facts->objective_kind, "%s", kind);
-    size_t i = 0;
-    json_array_foreach(json_object_get(summary, "dimensions"), i, item)
-    {
-        const char *role = "";
-        json_unpack(item, "{s:s}", "role", &role);
-        facts->shared += strcmp(role, "shared") == 0;
-        facts->private += strcmp(role, "private") == 0;
-        facts->off += strcmp(role, "off") == 0;
+                         .converged = run.converged,
+                         .objective = run.objective,
+                         .aic = statistic(fit, "aic"),
+                         .bic = statistic(fit, "bic")};
+    snprintf(facts->objective_kind, sizeof facts->objective_kind, "%s",
+             cof_objective_name(fit->model->objective));
+    for (long q = 0; q < fit->model->dimension_count; q++) {
+        facts->shared += structure.role[q] == COF_SHARED;
+        facts->private += structure.role[q] == COF_PRIVATE;
+        facts->off += structure.role[q] == COF_OFF;
     }
-    json_array_foreach(json_object_get(summary, "warnings"), i, item)
-    {
-        cof_warn(fit->context, "%s", json_string_value(item));
-    }
-    json_decref(summary);
-    return COF_OK;
+    return cof_fit_repeat_warnings(fit->archive);
 }
 
 /* The listed rows of the model's tables, under the names of its slots. */
 static cof_status take_rows(const trial *self, row_list list, cof_tables *taken)
 {
-    const graph_model *graph = self->entrant->graph;
+    const graph_model *graph = self->candidate->graph;
     cof_tables own = self->work->tables;
     own.count = graph->slot_count;
     own.tables = COF_NEW(self->arena, cof_table, own.count);
@@ -177,11 +170,11 @@ static cof_status score_model(const trial *self, const cof_fit *fit)
     cof_data all;
     COF_TRY(take_rows(self, self->held, &held));
     COF_TRY(code_rows(self, fit, &held, COF_NONE, &all));
-    if (self->entrant->probed) return read_off_latents(self, fit, &all);
+    if (self->candidate->probed) return read_off_latents(self, fit, &all);
 
     long slot = COF_NONE;
     for (long aim = 0; aim < work->target_count; aim++) {
-        slot = slot_of_table(work, self->entrant->graph, work->targets[aim].name);
+        slot = slot_of_table(work, self->candidate->graph, work->targets[aim].name);
         if (work->metric.form == METRIC_LOG_DENSITY) break;
         COF_TRY(work->by_cells ? predict_cells(self, fit, &held, slot)
                                : predict_view(self, fit, &held, aim, slot));
@@ -204,7 +197,7 @@ cof_status run_trial(cof_arena *arena, const comparison *work, trial_result *res
     const long N = work->tables.rows;
     trial self = {.arena = arena,
                   .work = work,
-                  .entrant = &work->entrants[result->entrant],
+                  .candidate = &work->candidates[result->candidate],
                   .training.rows = COF_NEW(arena, long, N),
                   .held.rows = COF_NEW(arena, long, N),
                   .result = result};
@@ -213,5 +206,5 @@ cof_status run_trial(cof_arena *arena, const comparison *work, trial_result *res
         row_list *list = work->split.fold[n] == result->fold ? &self.held : &self.training;
         list->rows[list->count++] = n;
     }
-    return self.entrant->method == BY_MODEL ? run_model(&self) : run_baseline(&self);
+    return self.candidate->method == BY_MODEL ? run_model(&self) : run_baseline(&self);
 }

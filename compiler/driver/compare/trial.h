@@ -1,4 +1,4 @@
-/* A trial: one entrant, trained without one fold and scored on it. It runs as a job. */
+/* A trial: one candidate, trained without one fold and scored on it. It runs as a job. */
 #ifndef COMPARE_TRIAL_H
 #define COMPARE_TRIAL_H
 
@@ -10,8 +10,8 @@ enum { NO_FOLD = -2 };
 
 /* What a trial returns, through shared memory. */
 typedef struct {
-    long entrant, fold;
-    ratio *terms; /* [N, targets] the entrant's; a trial adds to its held-out rows alone */
+    long candidate, fold;
+    ratio *terms; /* [N, targets] the candidate's; a trial adds to its held-out rows alone */
     double log_density;
     long density_rows; /* 0 if there is no density */
     char density_kind[16];
@@ -26,7 +26,7 @@ typedef struct {
 typedef struct {
     cof_arena *arena;
     const comparison *work;
-    const entrant *entrant;
+    const candidate *candidate;
     row_list training, held;
     trial_result *result;
 } trial;
@@ -34,7 +34,7 @@ typedef struct {
 /* trial.c */
 cof_status run_trial(cof_arena *arena, const comparison *work, trial_result *result);
 
-/* Loads the entrant's model, and fits it to tables that are named after its slots. */
+/* Loads the candidate's model, and fits it to tables that are named after its slots. */
 cof_status trial_fit(const trial *self, const cof_tables *training, cof_fit **fit);
 
 /* Records the log density of the held-out rows: of the view `slot` given the others, or of all

@@ -81,17 +81,17 @@ static cof_status add_variant(comparison *work, const char *word, const model_ou
     const char *name = model->label, *suffix = strstr(word, ".cof");
     const char *origin = cof_copy_text(arena, word, suffix ? (size_t)(suffix - word) + 4 : 0);
     COF_TRY(cof_arena_status(arena));
-    for (long i = 0; i < work->entrant_count; i++) {
-        entrant *other = &work->entrants[i];
+    for (long i = 0; i < work->candidate_count; i++) {
+        candidate *other = &work->candidates[i];
         if (strcmp(other->outline->label, model->label) != 0) continue;
         if (strcmp(origins[i], origin) == 0) return COF_OK;
         if (*origins[i]) other->name = cof_format(arena, "%s:%s", origins[i], model->label);
         if (*origin) name = cof_format(arena, "%s:%s", origin, model->label);
     }
-    if (work->entrant_count == MOST_VARIANTS) return too_many(arena->context);
-    origins[work->entrant_count] = origin;
-    work->entrants[work->entrant_count++] =
-        (entrant){.name = name, .outline = model, .warnings = {.arena = arena}};
+    if (work->candidate_count == MOST_VARIANTS) return too_many(arena->context);
+    origins[work->candidate_count] = origin;
+    work->candidates[work->candidate_count++] =
+        (candidate){.name = name, .outline = model, .warnings = {.arena = arena}};
     return cof_arena_status(arena);
 }
 
@@ -134,8 +134,8 @@ static bool means_model(invocation *call, const char *word)
 static cof_status check_grid_is_used(const comparison *work, const grid *axes)
 {
     word_list known = {.arena = work->call->arena};
-    for (long m = 0; m < work->entrant_count; m++) {
-        const model_outline *model = work->entrants[m].outline;
+    for (long m = 0; m < work->candidate_count; m++) {
+        const model_outline *model = work->candidates[m].outline;
         for (long p = 0; p < model->parameter_count; p++)
             if (!words_have(&known, model->parameters[p].name))
                 words_add(&known, model->parameters[p].name);
@@ -153,7 +153,7 @@ cof_status list_variants(comparison *work, word_list *data)
     invocation *call = work->call;
     grid axes;
     COF_TRY(read_grid(call, &axes));
-    work->entrants = COF_NEW(call->arena, entrant, MOST_VARIANTS + MOST_BASELINES);
+    work->candidates = COF_NEW(call->arena, candidate, MOST_VARIANTS + MOST_BASELINES);
     const char **origins = COF_NEW(call->arena, const char *, MOST_VARIANTS);
     COF_TRY(cof_arena_status(call->arena));
     for (long i = 0; i < call->arguments.operand_count; i++) {
@@ -167,7 +167,7 @@ cof_status list_variants(comparison *work, word_list *data)
             COF_TRY(add_grid(work, word, &models.items[m], &axes, origins));
     }
     COF_TRY(cof_arena_status(call->arena));
-    if (work->entrant_count == 0)
+    if (work->candidate_count == 0)
         return COF_FAIL_USAGE(call->context, "compare needs a MODEL: a .cof file, or a name that "
                                              "`cofactor models` lists");
     if (data->count == 0)
@@ -176,7 +176,7 @@ cof_status list_variants(comparison *work, word_list *data)
     return check_grid_is_used(work, &axes);
 }
 
-void compile_entrant(const comparison *work, entrant *row, name_list views)
+void compile_candidate(const comparison *work, candidate *row, name_list views)
 {
     compiler *session = work->call->session;
     compiler_take_error(session);

@@ -1,6 +1,6 @@
 /* Which tables are read, and which model takes which. */
+#include "compiler/driver/compare/append.h"
 #include "compiler/driver/compare/comparison.h"
-#include "compiler/driver/compare/stack.h"
 #include "compiler/driver/files.h"
 #include "runtime/base/vector.h"
 
@@ -19,8 +19,8 @@ static bool orders_rows(const char *name)
 /* Adds the names that the models declare as views, and as inputs. */
 static void declared_names(const comparison *work, word_list *views, word_list *inputs)
 {
-    for (long m = 0; m < work->entrant_count; m++) {
-        const model_outline *model = work->entrants[m].outline;
+    for (long m = 0; m < work->candidate_count; m++) {
+        const model_outline *model = work->candidates[m].outline;
         for (long i = 0; i < model->views.count; i++) words_add(views, model->views.items[i]);
         for (long i = 0; i < model->inputs.count; i++) words_add(inputs, model->inputs.items[i]);
     }
@@ -62,10 +62,10 @@ static cof_status compile_variants(comparison *work, const cof_sources *sources,
     for (long i = 0; i < inputs.count; i++)
         if (!words_have(&views, inputs.items[i])) words_add(&withheld, inputs.items[i]);
     if (!option(work, "views")) words_add(&withheld, label_target);
-    for (entrant *row = work->entrants; row < work->entrants + work->entrant_count; row++) {
+    for (candidate *row = work->candidates; row < work->candidates + work->candidate_count; row++) {
         name_list names;
         COF_TRY(views_from_data(work->call, row->outline, sources, &withheld, &names));
-        compile_entrant(work, row, names);
+        compile_candidate(work, row, names);
     }
     return COF_OK;
 }
@@ -74,7 +74,8 @@ static cof_status compile_variants(comparison *work, const cof_sources *sources,
 static const char *role_of(const comparison *work, const char *name)
 {
     const char *role = NULL;
-    for (const entrant *row = work->entrants; row < work->entrants + work->entrant_count; row++)
+    for (const candidate *row = work->candidates; row < work->candidates + work->candidate_count;
+         row++)
         for (long s = 0; row->graph && s < row->graph->slot_count; s++) {
             if (strcmp(table_of_slot(work, row->graph, s), name) != 0) continue;
             if (!row->graph->slots[s].is_input) return "view";
@@ -86,7 +87,7 @@ static const char *role_of(const comparison *work, const char *name)
 /* A model that lacks one of its tables fails alone. */
 static void check_slots_are_filled(const comparison *work, const cof_sources *sources)
 {
-    for (entrant *row = work->entrants; row < work->entrants + work->entrant_count; row++)
+    for (candidate *row = work->candidates; row < work->candidates + work->candidate_count; row++)
         for (long s = 0; row->graph && !row->failure && s < row->graph->slot_count; s++) {
             const graph_slot *slot = &row->graph->slots[s];
             if (cof_sources_find(sources, table_of_slot(work, row->graph, s))) continue;
@@ -98,11 +99,11 @@ static void check_slots_are_filled(const comparison *work, const cof_sources *so
 
 static cof_status check_some_model_stands(const comparison *work)
 {
-    for (long m = 0; m < work->entrant_count; m++)
-        if (!work->entrants[m].failure) return COF_OK;
-    if (!work->entrants[0].graph) return compiler_said_why(work->call);
-    return COF_FAIL(work->call->context, "%s: %s", work->entrants[0].name,
-                    work->entrants[0].failure);
+    for (long m = 0; m < work->candidate_count; m++)
+        if (!work->candidates[m].failure) return COF_OK;
+    if (!work->candidates[0].graph) return compiler_said_why(work->call);
+    return COF_FAIL(work->call->context, "%s: %s", work->candidates[0].name,
+                    work->candidates[0].failure);
 }
 
 cof_status protect_input(const comparison *work, const char *input)
@@ -169,7 +170,7 @@ static cof_status read_test_rows(comparison *work, const cof_read_options *optio
     COF_TRY(cof_sources_bind(arena, &named, work->tables.count, slots, false, &bound));
     for (long i = 0; i < bound.count; i++) COF_TRY(protect_input(work, bound.of[i].path));
     COF_TRY(cof_tables_read(arena, &bound, &test));
-    return stack_tables(arena, &work->tables, &test);
+    return append_rows(arena, &work->tables, &test);
 }
 
 /* A table is the sole one if it is all that `view ...` could take. */
@@ -191,7 +192,7 @@ static const char *sole_table(const comparison *work, const cof_sources *sources
     return file ? file->name : NULL;
 }
 
-cof_status pose_question(comparison *work, const word_list *data)
+cof_status bind_tables(comparison *work, const word_list *data)
 {
     cof_read_options options;
     cof_sources sources;

@@ -1,4 +1,4 @@
-#include "compiler/driver/compare/stack.h"
+#include "compiler/driver/compare/append.h"
 
 #include "runtime/base/vector.h"
 #include "runtime/data/index.h"
@@ -100,7 +100,7 @@ static cof_status fill_rows(cof_arena *arena, cof_table *table, const cof_table 
     return COF_OK;
 }
 
-cof_status stack_tables(cof_arena *arena, cof_tables *tables, const cof_tables *test)
+cof_status append_rows(cof_arena *arena, cof_tables *tables, const cof_tables *test)
 {
     const long upper = tables->rows, N = upper + test->rows;
     long *rows = COF_NEW(arena, long, N);

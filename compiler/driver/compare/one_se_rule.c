@@ -61,13 +61,13 @@ static complexity complexity_of(const comparison *work, const graph_model *graph
     return total;
 }
 
-static double merit(const comparison *work, const entrant *row)
+static double merit(const comparison *work, const candidate *row)
 {
     return metric_rises(work->metric) ? row->error : -row->error;
 }
 
 /* Of two that are equally simple, the one that scores better. */
-static bool is_preferred(const comparison *work, const entrant *row, const entrant *other)
+static bool is_preferred(const comparison *work, const candidate *row, const candidate *other)
 {
     const complexity own = complexity_of(work, row->graph), its = complexity_of(work, other->graph);
     if (own.nonlinear != its.nonlinear) return its.nonlinear;
@@ -75,19 +75,19 @@ static bool is_preferred(const comparison *work, const entrant *row, const entra
     return merit(work, row) > merit(work, other);
 }
 
-void reach_verdict(comparison *work)
+void apply_one_se_rule(comparison *work)
 {
-    entrant *const end = work->entrants + work->entrant_count;
-    entrant *top = NULL;
-    for (entrant *row = work->entrants; row < end; row++)
+    candidate *const end = work->candidates + work->candidate_count;
+    candidate *top = NULL;
+    for (candidate *row = work->candidates; row < end; row++)
         if (row->kind == KIND_MODEL && !row->failure &&
             (!top || merit(work, row) > merit(work, top)))
             top = row;
     if (!top) return;
 
     const double enough = merit(work, top) - (isnan(top->error_se) ? 0 : top->error_se);
-    entrant *best = top;
-    for (entrant *row = work->entrants; row < end; row++) {
+    candidate *best = top;
+    for (candidate *row = work->candidates; row < end; row++) {
         row->near = row->kind == KIND_MODEL && !row->failure && merit(work, row) >= enough;
         if (row->near && is_preferred(work, row, best)) best = row;
     }
