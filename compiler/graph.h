@@ -45,7 +45,7 @@ typedef struct {
     activation activation;
 } graph_network;
 
-typedef enum { SCALE_VIEW, SCALE_COLUMNS, SCALE_NONE } scaling;
+typedef enum { SCALE_VIEW, SCALE_COLUMNS, SCALE_NONE, SCALE_AUTO } scaling;
 
 typedef enum {
     CONTENT_MEASUREMENTS,

@@ -225,6 +225,18 @@ static engine_choice choose_engine(const graph_model *model)
     return needs_updates ? ENGINE_UPDATES : ENGINE_LIKELIHOOD;
 }
 
+/* Distances, and the principal components of free loadings under one noise, are defined by the
+ * columns' sizes. For them `scale = auto` is one divisor, which keeps those sizes. */
+static void choose_scaling(graph_model *model, const graph_statement *statement)
+{
+    graph_slot *view = &model->slots[statement->view];
+    const bool is_principal = statement->family == FAMILY_NORMAL && statement->form == MAP_LINEAR &&
+                              statement->loading_prior == LOADINGS_FREE &&
+                              statement->noise == NOISE_ISOTROPIC;
+    if (view->scaling == SCALE_AUTO && (is_principal || statement->family == FAMILY_DISTANCES))
+        view->scaling = SCALE_VIEW;
+}
+
 /* The kinds are listed from the strongest claim to the weakest, and a sum is of its weakest. */
 static objective_kind weaker(objective_kind a, objective_kind b) { return a > b ? a : b; }
 
@@ -279,6 +291,7 @@ bool plan(diagnostics *diags, graph_model *model)
     }
     for (long i = 0; i < model->statement_count; i++) {
         graph_statement *statement = &model->statements[i];
+        choose_scaling(model, statement);
         statement->uncertain = uncertain_latent(model, statement) != NULL;
         (model->engine == ENGINE_TOPICS ? check_topics : check_statement)(diags, model, statement);
     }

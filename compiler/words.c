@@ -62,6 +62,7 @@ const word built_in_words[] = {
     {WORD_LOADINGS, "sparse", LOADINGS_SPARSE, NULL, {0}},
     {WORD_ACTIVATION, "tanh", ACTIVATION_TANH, NULL, {0}},
     {WORD_ACTIVATION, "relu", ACTIVATION_RELU, NULL, {0}},
+    {WORD_SCALE, "auto", SCALE_AUTO, NULL, {0}},
     {WORD_SCALE, "view", SCALE_VIEW, NULL, {0}},
     {WORD_SCALE, "columns", SCALE_COLUMNS, NULL, {0}},
     {WORD_SCALE, "none", SCALE_NONE, NULL, {0}},

@@ -10,7 +10,7 @@
 #include "runtime/base/archive.h"
 #include "runtime/data/table.h"
 
-typedef enum { COF_SCALE_VIEW, COF_SCALE_COLUMNS, COF_SCALE_NONE } cof_scaling;
+typedef enum { COF_SCALE_VIEW, COF_SCALE_COLUMNS, COF_SCALE_NONE, COF_SCALE_AUTO } cof_scaling;
 
 typedef enum {
     COF_MEASUREMENTS, /* centred and scaled; a density is converted back to the data's units */

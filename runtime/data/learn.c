@@ -20,6 +20,7 @@ typedef struct {
     const cof_table *table;
     cof_division division;
     double *count, *sum, *variance; /* of the observed cells */
+    double *third, *fourth;         /* their higher moments, likewise */
     double rows[2];                 /* with any cell, and the gaps in those */
     double *center, *scale;
     cof_levels *levels;
@@ -27,9 +28,11 @@ typedef struct {
 } learner;
 
 /* Adds a row's deviations from `shift` to the sums, and returns how many cells it has. */
-static double add_row(long D, const double *row, const double *shift, double *count, double *sum,
-                      double *squares)
+static double add_row(const learner *self, long D, const double *row)
 {
+    const double *shift = self->center;
+    double *count = self->count, *sum = self->sum, *squares = self->variance;
+    double *cubes = self->third, *fourths = self->fourth;
     double cells = 0;
 #pragma omp simd reduction(+ : cells)
     for (long c = 0; c < D; c++) {
@@ -40,6 +43,8 @@ static double add_row(long D, const double *row, const double *shift, double *co
         cells += seen;
         sum[c] += kept;
         squares[c] += kept * kept;
+        cubes[c] += kept * kept * kept;
+        fourths[c] += kept * kept * (kept * kept);
     }
     return cells;
 }
@@ -63,7 +68,7 @@ static cof_status measure_piece(void *closure, long first, const cof_table *piec
     learner *self = closure;
     const long D = piece->columns;
     for (const double *row = piece->values; row < piece->values + piece->rows * D; row += D) {
-        const double cells = add_row(D, row, self->center, self->count, self->sum, self->variance);
+        const double cells = add_row(self, D, row);
         self->rows[0] += cells > 0;
         self->rows[1] += cells > 0 ? (double)D - cells : 0;
     }
@@ -94,16 +99,19 @@ static cof_status measure_columns(learner *self)
     const long D = self->table->columns;
     COF_TRY(choose_shifts(self));
     COF_TRY(cof_table_scan(context, self->table, measure_piece, self));
-    double *const sums[] = {self->count, self->sum, self->variance, self->rows};
+    double *const sums[] = {self->count, self->sum,    self->variance,
+                            self->third, self->fourth, self->rows};
     for (long i = 0; self->table->stored && i < COF_COUNT(sums); i++)
         cof_sum_ranks(context, sums[i] == self->rows ? 2 : D, sums[i]);
     self->coding->observed_rows = (long)self->rows[0];
     self->coding->missing_cells = (long)self->rows[1];
     for (long c = 0; c < D; c++) {
         if (self->count[c] == 0) continue;
-        const double offset = self->sum[c] / self->count[c];
-        self->center[c] += offset;
-        self->variance[c] = self->variance[c] / self->count[c] - offset * offset;
+        const double n = self->count[c], m1 = self->sum[c] / n, m2 = self->variance[c] / n;
+        self->center[c] += m1;
+        self->variance[c] = m2 - m1 * m1;
+        self->fourth[c] =
+            (self->fourth[c] - 4 * m1 * self->third[c]) / n + m1 * m1 * (6 * m2 - 3 * m1 * m1);
     }
     return COF_OK;
 }
@@ -199,18 +207,29 @@ static bool takes_scaling(const learner *self, long c)
            (content == COF_COVARIATES && self->levels[c].count == 0);
 }
 
+/* What a column is divided by, before the view's common factor. `auto` multiplies the standard
+ * deviation of a heavy-tailed column by sqrt(kurtosis / 3): a column that is nearly always 0 then
+ * counts by the size of its rare values, where its standard deviation would blow them up. */
+static double own_divisor(const learner *self, long c)
+{
+    if (self->slot->scaling != COF_SCALE_AUTO) return 1;
+    const double kurtosis = self->fourth[c] / self->variance[c] / self->variance[c];
+    return self->scale[c] * (isfinite(kurtosis) && kurtosis > 3 ? sqrt(kurtosis / 3) : 1);
+}
+
+/* Under `view` and `auto`, the modelled cells have a mean square of 1. */
 static void apply_scaling(const learner *self)
 {
     if (self->slot->scaling == COF_SCALE_COLUMNS) return;
     double cells = 0, squares = 0;
     for (long c = 0; c < self->table->columns; c++) {
         if (!takes_scaling(self, c)) continue;
+        self->scale[c] = own_divisor(self, c);
         cells += self->count[c];
-        squares += self->count[c] * self->variance[c];
+        squares += self->count[c] * self->variance[c] / self->scale[c] / self->scale[c];
     }
-    for (long c = 0; c < self->table->columns; c++)
-        if (takes_scaling(self, c))
-            self->scale[c] = self->slot->scaling == COF_SCALE_NONE ? 1 : sqrt(squares / cells);
+    for (long c = 0; c < self->table->columns && self->slot->scaling != COF_SCALE_NONE; c++)
+        if (takes_scaling(self, c)) self->scale[c] *= sqrt(squares / cells);
 }
 
 typedef enum { MODELLED, UNMENTIONED, EMPTY, CONSTANT, FATE_COUNT } fate;
@@ -280,6 +299,8 @@ static cof_status learn_slot(cof_arena *arena, const cof_slot *slot, const cof_t
                     .count = cof_doubles(arena, D),
                     .sum = cof_doubles(&scratch, D),
                     .variance = cof_doubles(&scratch, D),
+                    .third = cof_doubles(&scratch, D),
+                    .fourth = cof_doubles(&scratch, D),
                     .center = cof_doubles(arena, D),
                     .scale = cof_doubles(arena, D),
                     .levels = COF_NEW(arena, cof_levels, D),

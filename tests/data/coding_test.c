@@ -57,6 +57,19 @@ START_TEST(measurements_are_centred_and_scaled)
 }
 END_TEST
 
+START_TEST(automatic_scales_follow_each_columns_units_and_tails)
+{
+    /* `even` has a kurtosis of 1, and `rare`, which is 1 in one row of six, has 4.2. */
+    learn(COF_MEASUREMENTS, COF_SCALE_AUTO, "even,rare\n-1,1\n1,0\n-1,0\n1,0\n-1,0\n1,0\n");
+    const double even = coding.of->scale[0], rare = coding.of->scale[1];
+    ck_assert_double_eq_tol(rare / even, sqrt(5.0 / 36 * 4.2 / 3), 1e-12);
+    ck_assert_double_eq_tol(1 / (even * even) + 5.0 / 36 / (rare * rare), 2, 1e-12);
+    learn(COF_MEASUREMENTS, COF_SCALE_AUTO, "even,rare\n-1,900\n1,0\n-1,0\n1,0\n-1,0\n1,0\n");
+    ck_assert_double_eq_tol(coding.of->scale[0], even, 1e-12);
+    ck_assert_double_eq_tol(coding.of->scale[1], 900 * rare, 1e-9);
+}
+END_TEST
+
 START_TEST(new_columns_are_matched_by_name)
 {
     learn(COF_MEASUREMENTS, COF_SCALE_NONE, "a,b\n1,10\n3,\n2,20\n");
@@ -105,5 +118,5 @@ START_TEST(a_bad_cell_is_named)
 }
 END_TEST
 
-TEST_MAIN(measurements_are_centred_and_scaled, new_columns_are_matched_by_name,
-          levels_and_truths_become_indicators, a_bad_cell_is_named)
+TEST_MAIN(measurements_are_centred_and_scaled, automatic_scales_follow_each_columns_units_and_tails,
+          new_columns_are_matched_by_name, levels_and_truths_become_indicators, a_bad_cell_is_named)
