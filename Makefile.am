@@ -1,11 +1,12 @@
 # One non-recursive build. Each folder lists its own files in a local.mk.
 
 AM_CPPFLAGS = -I$(top_srcdir) -I$(top_builddir) -D_GNU_SOURCE -DCOF_NO_MAIN \
-	$(BLAS_CFLAGS) $(HDF5_CFLAGS) $(JANSSON_CFLAGS)
+	$(BLAS_CFLAGS) $(HDF5_CFLAGS) $(JANSSON_CFLAGS) $(LZF_CFLAGS)
 AM_CFLAGS = -std=c11 -fno-math-errno $(OPENMP_CFLAGS) $(WARNINGS)
 ARFLAGS = cr
 
-runtime_libs = $(BLAS_LIBS) $(HDF5_LIBS) $(JANSSON_LIBS) $(CSV_LIBS) $(ZLIB_LIBS) -lm
+needed_libs = $(BLAS_LIBS) $(HDF5_LIBS) $(JANSSON_LIBS) $(CSV_LIBS) $(ZLIB_LIBS) -lm
+runtime_libs = $(needed_libs) $(LZF_LIBS)
 
 lib_LIBRARIES = libcofactor.a
 libcofactor_a_SOURCES =

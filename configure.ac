@@ -18,6 +18,9 @@ PKG_CHECK_MODULES([BLAS], [lapacke openblas])
 PKG_CHECK_MODULES([HDF5], [hdf5])
 PKG_CHECK_MODULES([JANSSON], [jansson])
 PKG_CHECK_MODULES([ZLIB], [zlib])
+# Debian has no liblzf.a, so the runtime refers to it weakly, and a static trainer goes without.
+PKG_CHECK_MODULES([LZF], [liblzf])
+LZF_LIBS="-Wl,--push-state,--no-as-needed $LZF_LIBS -Wl,--pop-state"
 AC_CHECK_LIB([csv], [csv_parse], [AC_SUBST([CSV_LIBS], [-lcsv])],
              [AC_MSG_ERROR([libcsv is missing (Debian: libcsv-dev)])])
 PKG_CHECK_MODULES([CHECK], [check], [], [AC_MSG_WARN([make check needs Check (Debian: check)])])

@@ -30,7 +30,7 @@ trainer_cflags = -D_GNU_SOURCE $(BLAS_CFLAGS) $(JANSSON_CFLAGS) $(CPPFLAGS) \
 	-std=c11 -O2 -ffp-contract=fast -fno-math-errno $(OPENMP_CFLAGS) $(CFLAGS)
 
 # libgfortran, which LAPACK needs, refers to pthread_mutex_destroy weakly and then calls it.
-trainer_static_libs = -static $(runtime_libs) $(STATIC_LIBS) -Wl,-u,pthread_mutex_destroy
+trainer_static_libs = -static $(needed_libs) $(STATIC_LIBS) -Wl,-u,pthread_mutex_destroy
 
 installed_folders = "$(libdir)" "$(pkgincludedir)" "$(pkgdatadir)/models"
 configured = $(SHELL) $(srcdir)/compiler/driver/configured.sh

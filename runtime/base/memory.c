@@ -19,6 +19,7 @@ enum {
 struct cof_chunk {
     struct cof_chunk *next;
     size_t bytes;
+    void (*release)(void *object);
 };
 
 double cof_memory_limit(void)
@@ -74,10 +75,17 @@ void *cof_allocate(cof_arena *arena, long count, size_t size)
                       wanted / 1e6);
         return NULL;
     }
-    *chunk = (struct cof_chunk){arena->chunks, bytes};
+    *chunk = (struct cof_chunk){arena->chunks, bytes, NULL};
     arena->chunks = chunk;
     arena->bytes += wanted;
     return (char *)chunk + ALIGNMENT;
+}
+
+void *cof_allocate_owner(cof_arena *arena, size_t size, void (*release)(void *object))
+{
+    void *object = cof_allocate(arena, 1, size);
+    if (object) arena->chunks->release = release;
+    return object;
 }
 
 double *cof_doubles(cof_arena *arena, long count) { return COF_NEW(arena, double, count); }
@@ -127,6 +135,7 @@ void cof_arena_free(cof_arena *arena)
 {
     for (struct cof_chunk *chunk = arena->chunks, *next = NULL; chunk; chunk = next) {
         next = chunk->next;
+        if (chunk->release) chunk->release((char *)chunk + ALIGNMENT);
         if (chunk->bytes < MAPPED_FROM)
             free(chunk);
         else

@@ -23,6 +23,8 @@ typedef struct cof_arena {
 /* Zeroed and 64-byte aligned. Failure gives NULL, sets the message and marks the arena. */
 void *cof_allocate(cof_arena *arena, long count, size_t size);
 #define COF_NEW(arena, type, count) ((type *)cof_allocate((arena), (count), sizeof(type)))
+/* One object, on which `release` is called when the arena is freed: for what holds a file open. */
+void *cof_allocate_owner(cof_arena *arena, size_t size, void (*release)(void *object));
 double *cof_doubles(cof_arena *arena, long count);
 double *cof_copy_doubles(cof_arena *arena, const double *values, long count);
 char *cof_copy_text(cof_arena *arena, const char *text, size_t length);

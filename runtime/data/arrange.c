@@ -207,7 +207,9 @@ static cof_status settle_columns(cof_arena *arena, cof_table *table)
     bool *dates = COF_NEW(arena, bool, table->columns), has_text = false, has_dates = false;
     COF_TRY(cof_arena_status(arena));
     for (long c = 0; c < table->columns; c++) {
-        if (cof_table_is_text(table, c)) COF_TRY(read_levels(&scratch, c, table, &dates[c]));
+        const bool declared = table->categories && table->categories[c];
+        if (cof_table_is_text(table, c) && !declared)
+            COF_TRY(read_levels(&scratch, c, table, &dates[c]));
         has_text |= cof_table_is_text(table, c);
         has_dates |= dates[c];
     }

@@ -23,6 +23,7 @@ typedef struct {
     const char *id_name;       /* the heading of the ids; NULL for "id" */
     const long *lines;         /* [rows] each row's line in the source (0: none), or NULL */
     const bool *dates;         /* [columns] which hold dates, as days since 1970; or NULL */
+    const bool *categories;    /* [columns] which the file declares to be categories; or NULL */
 
     /* In place of `values`, for a table that is left in its file. Only training takes these. */
     const struct cof_stored *stored;
