@@ -27,6 +27,7 @@ void cof_noise_put(const cof_part *part, cof_archive *fit, const double *noise)
     switch (part->statement->noise) {
     case COF_NOISE_ISOTROPIC: cof_put(&folder, "noise_variance", COF_VECTOR(1), noise); break;
     case COF_NOISE_DIAGONAL:
+    case COF_NOISE_POOLED:
         cof_part_put(part, fit, "noise_variance", COF_VECTOR(part->D), noise);
         break;
     case COF_NOISE_FULL: put_covariance(part, fit, noise); break;

@@ -25,7 +25,12 @@ typedef enum {
     COF_TOPICS
 } cof_family;
 
-typedef enum { COF_NOISE_ISOTROPIC, COF_NOISE_DIAGONAL, COF_NOISE_FULL } cof_noise;
+typedef enum {
+    COF_NOISE_ISOTROPIC,
+    COF_NOISE_DIAGONAL,
+    COF_NOISE_FULL,
+    COF_NOISE_POOLED
+} cof_noise;
 typedef enum { COF_MAP_NONE, COF_MAP_LINEAR, COF_MAP_GP, COF_MAP_MLP } cof_map_form;
 typedef enum { COF_LOADINGS_FREE, COF_LOADINGS_ARD, COF_LOADINGS_SPARSE } cof_loading_prior;
 typedef enum { COF_LOGLIK, COF_ELBO, COF_LOGPOSTERIOR, COF_LOSS } cof_objective_kind;
@@ -91,6 +96,7 @@ typedef struct cof_model {
     long slot_count; /* views, then inputs */
     const cof_slot *slots;
     long dimension_count; /* Q */
+    long most_dimensions; /* 0; or, under `latent x[auto]`, how far Q may grow: see resize.h */
     long latent_count;
     const cof_latent *latents;
     long statement_count;
