@@ -2,11 +2,11 @@
 
 AM_CPPFLAGS = -I$(top_srcdir) -I$(top_builddir) -D_GNU_SOURCE -DCOF_NO_MAIN \
 	$(BLAS_CFLAGS) $(HDF5_CFLAGS) $(JANSSON_CFLAGS) $(LZF_CFLAGS)
-AM_CFLAGS = -std=c11 -fno-math-errno $(OPENMP_CFLAGS) $(WARNINGS)
+# libcofactor may be linked into a shared object, and its calls to itself are still inlined.
+AM_CFLAGS = -std=c11 -fno-math-errno -fPIC -fno-semantic-interposition $(OPENMP_CFLAGS) $(WARNINGS)
 ARFLAGS = cr
 
-needed_libs = $(BLAS_LIBS) $(HDF5_LIBS) $(JANSSON_LIBS) $(CSV_LIBS) $(ZLIB_LIBS) -lm
-runtime_libs = $(needed_libs) $(LZF_LIBS)
+runtime_libs = $(BLAS_LIBS) $(HDF5_LIBS) $(JANSSON_LIBS) $(CSV_LIBS) $(ZLIB_LIBS) -lm $(LZF_LIBS)
 
 lib_LIBRARIES = libcofactor.a
 libcofactor_a_SOURCES =

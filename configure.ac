@@ -14,10 +14,10 @@ AS_IF([test -z "$OPENMP_CFLAGS"], [AC_MSG_ERROR([the C compiler needs OpenMP (wi
 AM_MISSING_PROG([FLEX], [flex])
 AM_MISSING_PROG([BISON], [bison])
 
-PKG_CHECK_MODULES([BLAS], [lapacke openblas])
-PKG_CHECK_MODULES([HDF5], [hdf5])
-PKG_CHECK_MODULES([JANSSON], [jansson])
-PKG_CHECK_MODULES([ZLIB], [zlib])
+PKG_CHECK_MODULES([BLAS], [lapacke >= 3.9 openblas >= 0.3.8])
+PKG_CHECK_MODULES([HDF5], [hdf5 >= 1.10.7])
+PKG_CHECK_MODULES([JANSSON], [jansson >= 2.11])
+PKG_CHECK_MODULES([ZLIB], [zlib >= 1.2.9])
 # Debian has no liblzf.a, so the runtime refers to it weakly, and a static trainer goes without.
 PKG_CHECK_MODULES([LZF], [liblzf])
 LZF_LIBS="-Wl,--push-state,--no-as-needed $LZF_LIBS -Wl,--pop-state"
@@ -53,11 +53,41 @@ AS_IF([test "$enable_archives" != no], [
   COF_IF_LINKS([whether LAPACKE links statically], [$lapacke_archive], [LAPACKE_dsyevr],
                [BLAS_LIBS=$lapacke_archive])])
 
+# cof_links_statically LIBRARIES: whether a static trainer would link with them, after its own.
+# libgfortran, which LAPACK needs, refers to pthread_mutex_destroy weakly and then calls it.
+cof_links_statically() {
+  static_line="-static $BLAS_LIBS $HDF5_LIBS $JANSSON_LIBS $CSV_LIBS $ZLIB_LIBS $[1] -lm"
+  static_line="$static_line -Wl,-u,pthread_mutex_destroy"
+  cof_libs=$LIBS
+  LIBS="$OPENMP_CFLAGS $static_line $LIBS"
+  AC_LINK_IFELSE([AC_LANG_PROGRAM(
+      [[char H5Fopen(void), LAPACKE_dsyevr(void), json_pack(void), csv_parse(void), gzread(void);]],
+      [[return H5Fopen() + LAPACKE_dsyevr() + json_pack() + csv_parse() + gzread();]])],
+    [cof_links=yes],
+    [cof_links=no
+     cof_missing=`sed -n 's/.*undefined reference to .\([[A-Za-z0-9_]]*\).*/\1/p' conftest.err | sort -u`])
+  LIBS=$cof_libs
+  test $cof_links = yes
+}
+
+# HDF5's driver for S3 calls curl and libcrypto, and curl often has no static form. A trainer opens
+# local files alone, so those calls are never made, and are bound to abort.
+cof_links_without_s3() {
+  cof_links_statically "$[1]" && return
+  cof_stubs=`echo "$cof_missing" | sed -n -E 's/^(curl_|EVP_|HMAC|SHA256).*/-Wl,--defsym=&=abort/p'`
+  test -n "$cof_stubs" && cof_links_statically "$[1] `echo $cof_stubs`"
+}
+
 AC_ARG_VAR([STATIC_LIBS], [further libraries that `cofactor build --static' must name])
-AS_IF([test -z "$STATIC_LIBS"], [
-  STATIC_LIBS="-lsz -laec -lz -lgfortran"
-  COF_IF_LINKS([for libquadmath], [-lquadmath], [strtoflt128], [STATIC_LIBS="$STATIC_LIBS -lquadmath"])
-  STATIC_LIBS="$STATIC_LIBS -lm"])
+AC_MSG_CHECKING([how to link a static trainer])
+for cof_more in "-lsz -laec -lz -lgfortran -lquadmath" "-lsz -laec -lz -lgfortran" \
+    "-lgfortran -lquadmath" -lgfortran \
+    "`$PKG_CONFIG --static --libs hdf5 lapacke openblas 2>/dev/null`"; do
+  cof_links_without_s3 "$STATIC_LIBS $cof_more" && break
+  static_line=
+done
+AC_MSG_RESULT([${static_line:-no way was found; see STATIC_LIBS in docs/install.md}])
+AC_SUBST([STATIC_LINE], [$static_line])
 
 COF_IF_LINKS([whether $CC takes -march=native], [-march=native], [getpid],
              [AC_SUBST([NATIVE_CFLAGS], [-march=native])])

@@ -9,8 +9,8 @@ extern const char *const configured_cflags[];
 extern const char *const configured_native_cflags[]; /* tune for the processor at hand */
 extern const char *const configured_ldflags[];
 extern const char *const configured_libs[];
-extern const char *const configured_static_libs[];
-extern const char *const configured_mpi_libs[]; /* none if Cofactor was built without MPI */
+extern const char *const configured_static_libs[]; /* none if configure could not link statically */
+extern const char *const configured_mpi_libs[];    /* none if Cofactor was built without MPI */
 
 /* A digest of the runtime's headers. */
 extern const char *const configured_headers[];

@@ -29,9 +29,6 @@ cofactor_LDFLAGS = -rdynamic -Wl,--whole-archive,libcofactor.a,--no-whole-archiv
 trainer_cflags = -D_GNU_SOURCE $(BLAS_CFLAGS) $(JANSSON_CFLAGS) $(CPPFLAGS) \
 	-std=c11 -O2 -ffp-contract=fast -fno-math-errno $(OPENMP_CFLAGS) $(CFLAGS)
 
-# libgfortran, which LAPACK needs, refers to pthread_mutex_destroy weakly and then calls it.
-trainer_static_libs = -static $(needed_libs) $(STATIC_LIBS) -Wl,-u,pthread_mutex_destroy
-
 installed_folders = "$(libdir)" "$(pkgincludedir)" "$(pkgdatadir)/models"
 configured = $(SHELL) $(srcdir)/compiler/driver/configured.sh
 
@@ -45,7 +42,7 @@ compiler/driver/configured.c: compiler/driver/configured.sh Makefile $(nobase_pk
 	$(configured) ldflags $(LDFLAGS) && \
 	$(configured) libs $(runtime_libs) $(LIBS) && \
 	$(configured) mpi_libs $(MPI_LIBS) && \
-	$(configured) static_libs $(trainer_static_libs) $(LIBS) && \
+	$(configured) static_libs $(if $(STATIC_LINE),$(STATIC_LINE) $(LIBS)) && \
 	$(configured) headers "$$(cat $(filter %.h,$^) | sha256sum)" && \
 	$(configured) build_folders . "$(abs_top_srcdir)" "$(abs_top_srcdir)/models" && \
 	$(configured) installed_folders $(installed_folders) && \

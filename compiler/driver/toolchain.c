@@ -211,6 +211,11 @@ cof_status toolchain_build(cof_arena *arena, const home *cofactor, generated_cod
         return COF_FAIL(arena->context,
                         "this Cofactor was built without MPI; install Open MPI "
                         "(Debian: libopenmpi-dev), then configure and build it again");
+    if (kind == STATIC_TRAINER && !configured_static_libs[0])
+        return COF_FAIL(arena->context,
+                        "configure found no way to link statically; use --portable, or install "
+                        "the static libraries (Debian: gfortran libaec-dev), name any others in "
+                        "STATIC_LIBS, then configure and build Cofactor again");
     compilation link = begin(arena, cofactor, configured_ldflags, seconds);
     word_list entry = {.arena = arena};
     words_add(&entry, kind == MPI_TRAINER ? "#define TRAINER_MAIN cof_mpi_trainer_main"
