@@ -17,10 +17,10 @@ LDADD = tests/libsupport.a libcofactor.a $(runtime_libs) $(CHECK_LIBS)
 # To test generated code, list NAME.model.c in a program's nodist_ sources, and NAME.cof in
 # EXTRA_DIST. It defines `const cof_model cof_model_MODEL`.
 %.model.c: %.cof cofactor$(EXEEXT)
-	$(AM_V_GEN)$(MKDIR_P) $(@D) && ./cofactor emit $< -o $@
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && ./cofactor emit $< -o $@ --force
 
 # The recipe for DIR/%.model.c from the model of that name in a file of several.
-emit_part = $(AM_V_GEN)$(MKDIR_P) $(@D) && ./cofactor emit $<:$* -o $@
+emit_part = $(AM_V_GEN)$(MKDIR_P) $(@D) && ./cofactor emit $<:$* -o $@ --force
 
 clean-local:
 	rm -rf tests/cache tests/*/*.model.c

@@ -2,9 +2,11 @@
 #include "compiler/driver/configured.h"
 #include "compiler/driver/verbs.h"
 #include "runtime/base/vector.h"
+#include "runtime/trainer/outputs.h"
 
 #include <errno.h>
 #include <limits.h>
+#include <omp.h>
 #include <string.h>
 
 enum { MOST_VERBS = 32, MANY = INT_MAX };
@@ -22,11 +24,14 @@ static const cof_option fmt_options[] = {
     {.name = "print", .help = "change nothing, and print the result"},
     {0}};
 
-static const cof_option emit_options[] = {
-    {"output", "FILE.c", COF_VALUE_FILE, "write here (standard output)", .letter = 'o'}, {0}};
+static const cof_option emit_options[] = {{"output", "FILE.c", COF_VALUE_FILE,
+                                           "write here (standard output)", .letter = 'o',
+                                           .writes = "code"},
+                                          {0}};
 
 static const cof_option build_options[] = {
-    {"output", "TRAINER", COF_VALUE_FILE, "the program to write", .letter = 'o', .required = true},
+    {"output", "TRAINER", COF_VALUE_FILE, "the program to write", .letter = 'o', .required = true,
+     .writes = "trainer"},
     {.name = "portable", .help = "choose vector instructions when it runs, not now"},
     {.name = "static", .help = "portable, and needing no shared library"},
     {.name = "mpi", .help = "portable, and sharing a fit among the ranks of mpirun"},
@@ -135,6 +140,27 @@ static void print_message(void *quiet, cof_severity severity, const char *text)
         fprintf(stderr, "%s\n", text);
 }
 
+/* A MODEL word is an input only as far as it names a file. */
+static cof_status guard_outputs(invocation *call)
+{
+    cof_arguments inputs = call->arguments;
+    inputs.operands = COF_NEW(call->arena, const char *, inputs.operand_count);
+    inputs.operand_count = 0;
+    COF_TRY(cof_arena_status(call->arena));
+    for (long i = 0; i < call->arguments.operand_count; i++) {
+        const char *word = call->arguments.operands[i];
+        if (compiler_is_model(call->session, word)) {
+            const char *end = NULL;
+            for (const char *at = word; (at = strstr(at, ".cof")); at++) end = at + strlen(".cof");
+            if (!end) continue;
+            word = cof_copy_text(call->arena, word, (size_t)(end - word));
+        }
+        inputs.operands[inputs.operand_count++] = word;
+    }
+    COF_TRY(cof_arena_status(call->arena));
+    return cof_outputs_guard(call->arena, &inputs, NULL);
+}
+
 static cof_status run_command(invocation *call, const command *chosen, bool *quiet)
 {
     const cof_verb *verb = &chosen->verb;
@@ -153,7 +179,10 @@ static cof_status run_command(invocation *call, const command *chosen, bool *qui
     *quiet = cof_argument(arguments, "quiet") != NULL;
     COF_TRY(home_find(call->arena, &call->home));
     call->session = compiler_new(call->home.models, stderr);
-    const cof_status status = chosen->run(call);
+    const int threads = (int)cof_argument_number(arguments, "threads", 0);
+    if (threads > 0) omp_set_num_threads(threads);
+    cof_status status = verb->takes_fit ? COF_OK : guard_outputs(call); /* else the trainer does */
+    if (status == COF_OK) status = chosen->run(call);
     compiler_free(call->session);
     return status;
 }

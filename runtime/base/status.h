@@ -24,6 +24,7 @@ typedef struct cof_context {
     void (*listen)(void *listener, cof_severity severity, const char *text);
     void *listener;
     const struct cof_ranks *ranks; /* NULL in a single process; see ranks.h */
+    struct cof_guard *guard;       /* NULL if any file may be written; see data/output.h */
 } cof_context;
 
 /* Sets the message. The arguments may include context->error, to add a place to a cause. */

@@ -60,11 +60,9 @@ static cof_status replace_file(cof_context *context, const char *name, const cha
     return status;
 }
 
-cof_status cof_write_file(cof_context *context, const char *path, cof_writer *write,
-                          const void *content)
+static cof_status write_named(cof_context *context, const char *path, cof_writer *write,
+                              const void *content)
 {
-    if (!path || strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0)
-        return write_all(context, "the standard output", stdout, write, content);
     struct stat old;
     char target[PATH_MAX];
     if (stat(path, &old) != 0) return replace_file(context, path, path, NULL, write, content);
@@ -75,6 +73,23 @@ cof_status cof_write_file(cof_context *context, const char *path, cof_writer *wr
     FILE *out = fopen(path, "w"); /* a pipe or a device */
     if (!out) return cannot_write(context, path);
     return close_file(context, path, out, write_all(context, path, out, write, content));
+}
+
+bool cof_is_standard_output(const char *path)
+{
+    return !path || strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
+}
+
+cof_status cof_write_file(cof_context *context, const char *path, cof_writer *write,
+                          const void *content)
+{
+    if (cof_is_standard_output(path))
+        return write_all(context, "the standard output", stdout, write, content);
+    cof_guard *guard = context->guard;
+    if (guard) COF_TRY(guard->permit(guard, path));
+    if (guard && guard->rehearsing) return COF_OK;
+    COF_TRY(write_named(context, path, write, content));
+    return guard ? guard->record(guard, path) : COF_OK;
 }
 
 cof_status cof_make_folder(cof_context *context, const char *path)

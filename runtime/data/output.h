@@ -9,7 +9,16 @@
 /* Writes the content to `out`; its caller checks the stream for errors. */
 typedef cof_status cof_writer(const void *content, FILE *out);
 
-/* A `path` of NULL or "-" is standard output. */
+/* A context's guard is asked before each named file is written, and told afterwards. */
+typedef struct cof_guard {
+    cof_status (*permit)(struct cof_guard *guard, const char *path);
+    cof_status (*record)(struct cof_guard *guard, const char *path);
+    bool rehearsing; /* it is asked, and nothing is written */
+} cof_guard;
+
+/* NULL, "-" or /dev/stdout. */
+bool cof_is_standard_output(const char *path);
+
 cof_status cof_write_file(cof_context *context, const char *path, cof_writer *write,
                           const void *content);
 

@@ -133,6 +133,10 @@ cof_status cof_sample(cof_arena *arena, const cof_fit *fit, const cof_sampling *
         if (cof_view_is_mapped(fit, view))
             COF_TRY(sample_view(arena, fit, sampling, &latent, view,
                                 &samples->tables[samples->count++]));
+    while (cof_tables_find(samples, latent.name)) { /* a view has first claim to its name */
+        latent.name = cof_format(arena, "%s_points", latent.name);
+        COF_TRY(cof_arena_status(arena));
+    }
     if (Q > 0) samples->tables[samples->count++] = latent;
     return COF_OK;
 }

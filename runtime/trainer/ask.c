@@ -4,6 +4,7 @@
 #include "runtime/report/report.h"
 #include "runtime/train/facts.h"
 #include "runtime/trainer/command.h"
+#include "runtime/trainer/outputs.h"
 
 #include <jansson.h>
 #include <string.h>
@@ -70,7 +71,6 @@ static cof_status read_option_table(const cof_command *command, const char *name
 {
     *table = NULL;
     if (!option(command, name)) return COF_OK;
-    COF_TRY(cof_command_protect(command, option(command, name)));
     *table = COF_NEW(command->arena, cof_table, 1);
     COF_TRY(cof_arena_status(command->arena));
     const cof_read_options options = {.id = option(command, "id")};
@@ -205,9 +205,22 @@ static cof_status select_columns(const cof_command *command, const cof_fit *fit)
     return cof_table_write(command->context, columns, option(command, "output"));
 }
 
+typedef struct {
+    const cof_fit *fit;
+    double threshold;
+    const char *folder;
+} export_job;
+
+static cof_status write_export(const void *closure)
+{
+    const export_job *job = closure;
+    return cof_export(job->fit, job->threshold, job->folder);
+}
+
 static cof_status export_tables(const cof_command *command, const cof_fit *fit)
 {
-    return cof_export(fit, threshold(command), option(command, "output"));
+    const export_job job = {fit, threshold(command), option(command, "output")};
+    return cof_outputs_renew(command->context, job.folder, write_export, &job);
 }
 
 static cof_status report(const cof_command *command, const cof_fit *fit)
@@ -224,18 +237,9 @@ static const struct {
                {"score", score},     {"impute", impute},         {"sample", sample},
                {"report", report},   {"select", select_columns}, {"export", export_tables}};
 
-static cof_status check_outputs(const cof_command *command, const char *fit_path)
-{
-    const char *output = option(command, "output"), *sd = option(command, "sd");
-    if (sd && strcmp(sd, output ? output : "-") == 0)
-        return COF_FAIL_USAGE(command->context, "--sd needs a file of its own");
-    return cof_command_protect(command, fit_path);
-}
-
 cof_status cof_command_ask(const cof_command *command)
 {
     const char *path = command->arguments.operands[0], *verb = command->arguments.verb->name;
-    COF_TRY(check_outputs(command, path));
     COF_ARCHIVE(archive, command->context);
     cof_fit fit;
     cof_facts facts;

@@ -6,6 +6,11 @@
 #include <string.h>
 
 #define FINGERPRINT "training/data_fingerprint"
+#define STATE_VERSION "checkpoint/version"
+
+/* Raised by a release that changes what an engine keeps, or what that means. Version 1 is not
+ * written. */
+enum { THIS_STATE_VERSION = 2 };
 
 static uint64_t mix(uint64_t bits)
 {
@@ -74,7 +79,28 @@ cof_status cof_checkpoint_make(cof_run *run, const char *fingerprint, cof_archiv
     COF_TRY(cof_fit_from_run(run, fit));
     const cof_folder root = cof_root(fit);
     cof_put_text(&root, FINGERPRINT, fingerprint);
-    return cof_run_ended(run) ? cof_archive_status(fit) : keep_run(run, fit, false);
+    if (cof_run_ended(run)) return cof_archive_status(fit);
+    cof_put_number(&root, STATE_VERSION, THIS_STATE_VERSION);
+    return keep_run(run, fit, false);
+}
+
+bool cof_is_checkpoint(cof_archive *fit)
+{
+    const cof_folder root = cof_root(fit);
+    double finished = 1;
+    return cof_get_number(&root, "training/finished", &finished) == COF_OK && finished == 0;
+}
+
+static cof_status check_state_version(cof_archive *earlier, const char *path)
+{
+    const cof_folder root = cof_root(earlier);
+    double version = 1;
+    if (cof_find(&root, STATE_VERSION)) COF_TRY(cof_get_number(&root, STATE_VERSION, &version));
+    if (version == THIS_STATE_VERSION || !cof_is_checkpoint(earlier)) return COF_OK;
+    return COF_FAIL(earlier->context,
+                    "cannot resume: %s was begun by another release of Cofactor, so training must "
+                    "start again; leave out --resume",
+                    path);
 }
 
 /* As the command line would give it; NULL if the fit has none. */
@@ -108,6 +134,7 @@ cof_status cof_checkpoint_adopt(cof_arena *arena, const cof_model *model, cof_ar
                                 const char *path, cof_arguments *arguments)
 {
     cof_context *context = arena->context;
+    COF_TRY(check_state_version(earlier, path));
     if (cof_fit_check_model(model, earlier, path) != COF_OK)
         return COF_FAIL(context, "cannot resume: %s", context->error);
     for (const cof_option *option = cof_training_options; option->name; option++) {
@@ -142,5 +169,7 @@ cof_status cof_checkpoint_check_data(cof_archive *earlier, const char *path,
 cof_status cof_checkpoint_restore(cof_archive *earlier, const char *path, cof_run *run)
 {
     if (keep_run(run, earlier, true) == COF_OK) return COF_OK;
-    return COF_FAIL(run->context, "cannot resume from %s: %s", path, run->context->error);
+    return COF_FAIL(run->context,
+                    "cannot resume from %s: %s; training must start again, without --resume", path,
+                    run->context->error);
 }

@@ -10,6 +10,8 @@ cof_status cof_tables_fingerprint(cof_arena *arena, const cof_tables *tables, co
 /* Fills an empty archive with the run's fit and, unless the run has ended, its state. */
 cof_status cof_checkpoint_make(cof_run *run, const char *fingerprint, cof_archive *fit);
 
+bool cof_is_checkpoint(cof_archive *fit);
+
 /* Adds the settings of an earlier fit, read from `path`, to the arguments. Fails if they, or the
  * model, contradict it. */
 cof_status cof_checkpoint_adopt(cof_arena *arena, const cof_model *model, cof_archive *earlier,

@@ -20,9 +20,6 @@ typedef struct {
 /* The DATA operands, bound to the model's slots. Training needs `every` slot. */
 cof_status cof_command_sources(const cof_command *command, bool every, cof_sources *sources);
 
-/* Fails if an output of the command is the file `input`, which writing would destroy. */
-cof_status cof_command_protect(const cof_command *command, const char *input);
-
 /* Obeys --threads, if it is among the arguments. */
 void cof_command_set_threads(const cof_command *command);
 

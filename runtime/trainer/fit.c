@@ -6,9 +6,13 @@
 #include "runtime/trainer/command.h"
 #include "runtime/trainer/deal.h"
 #include "runtime/trainer/interrupt.h"
+#include "runtime/trainer/mark.h"
+#include "runtime/trainer/outputs.h"
 
+#include <fnmatch.h>
 #include <math.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* By default checkpoints are this far apart, or further if they would take a twentieth of the
@@ -21,7 +25,8 @@ static const double SLOW_PASS = 0.1;
 
 typedef struct {
     cof_command *command;
-    const char *path; /* of the fit */
+    const char *path;       /* of the finished fit */
+    const char *checkpoint; /* `path` itself, unless that has something to keep meanwhile */
     const char *fingerprint;
     cof_coding coding;
     cof_data whole, data; /* all rows, and this rank's */
@@ -36,10 +41,10 @@ static void schedule_checkpoint(training *job, double cost)
         cof_clock() + cof_argument_number(&job->command->arguments, "checkpoint", usual);
 }
 
-static cof_status write_fit(const training *job, const cof_archive *fit)
+static cof_status write_fit(const cof_archive *fit, const char *path)
 {
     const bool writes = cof_is_first_rank(fit->context);
-    return cof_agree(fit->context, writes ? cof_store_write(fit, job->path) : COF_OK);
+    return cof_agree(fit->context, writes ? cof_store_write(fit, path) : COF_OK);
 }
 
 /* A state that cannot be made a fit is passed over, for training may yet succeed. A file that
@@ -49,7 +54,7 @@ static cof_status save_checkpoint(training *job, cof_run *run)
     const double began = cof_clock();
     COF_ARCHIVE(fit, run->context);
     if (cof_checkpoint_make(run, job->fingerprint, &fit) == COF_OK)
-        COF_TRY(write_fit(job, &fit));
+        COF_TRY(write_fit(&fit, job->checkpoint));
     else
         cof_warn(run->context, "a checkpoint was skipped: %s", run->context->error);
     schedule_checkpoint(job, cof_clock() - began);
@@ -87,19 +92,34 @@ static cof_status watch(void *closure, cof_run *run)
     return wishes[1] > 0 ? save_checkpoint(job, run) : COF_OK;
 }
 
+/* Whoever shares the fit shares these. */
+static void note_stored_rows(const cof_archive *fit, const char *path)
+{
+    for (const cof_entry *entry = fit->entries; entry; entry = entry->next) {
+        const bool of_views = fnmatch("latents/*/centres", entry->path, 0) == 0;
+        if (of_views || fnmatch("prediction/inputs/*", entry->path, 0) == 0)
+            cof_note(fit->context, "%s holds %s%ld training rows verbatim, in /%s", path,
+                     of_views ? "" : "an input of ", entry->shape.size[0], entry->path);
+    }
+}
+
 static cof_status announce(const training *job, cof_archive *fit)
 {
     const cof_model *model = job->command->model;
     cof_facts facts;
     COF_TRY(cof_facts_get(model, fit, &facts));
     if (facts.finished) COF_TRY(cof_fit_repeat_warnings(fit));
+    const char *path = facts.finished ? job->path : job->checkpoint;
+    note_stored_rows(fit, path);
     const char *outcome = !facts.finished   ? "interrupted"
                           : facts.converged ? "converged"
                                             : "stopped";
     cof_note(fit->context, "%s after %ld evaluation%s, %.2f s: %s %.10g; saved in %s", outcome,
              facts.evaluations, facts.evaluations == 1 ? "" : "s",
              cof_clock() - job->command->started, cof_objective_name(model->objective),
-             facts.objective, job->path);
+             facts.objective, path);
+    if (path != job->path && access(job->path, F_OK) == 0)
+        cof_note(fit->context, "%s is kept until this fit has finished", job->path);
     if (!facts.finished)
         cof_note(fit->context, "the fit can be used as it is; add --resume to continue it");
     return COF_OK;
@@ -114,8 +134,10 @@ static cof_status train_and_save(training *job, cof_run *run)
                          outcome == COF_OK ? "measuring relevance and calibrating" : "saving");
     COF_ARCHIVE(fit, run->context);
     COF_TRY(cof_checkpoint_make(run, job->fingerprint, &fit));
-    COF_TRY(write_fit(job, &fit));
-    if (cof_is_first_rank(run->context)) COF_TRY(announce(job, &fit));
+    COF_TRY(write_fit(&fit, outcome == COF_OK ? job->path : job->checkpoint));
+    if (!cof_is_first_rank(run->context)) return outcome;
+    if (outcome == COF_OK && job->checkpoint != job->path) cof_unlink_marked(job->checkpoint);
+    COF_TRY(announce(job, &fit));
     return outcome;
 }
 
@@ -129,7 +151,7 @@ static cof_status train(training *job, const cof_settings *settings, cof_archive
     const cof_folder heard = cof_root(&command->console->heard), history = cof_root(&run.history);
     cof_copy_folder(&heard, &history); /* the fit keeps the warnings about its data */
     if (earlier->entries) {
-        COF_TRY(cof_checkpoint_restore(earlier, job->path, &run));
+        COF_TRY(cof_checkpoint_restore(earlier, job->checkpoint, &run));
         cof_archive_free(earlier);
         cof_note(command->context, "resuming at iteration %ld of start %ld",
                  run.progress.iterations, run.start + 1);
@@ -176,17 +198,40 @@ static cof_status read_data(training *job, const cof_settings *settings)
     return COF_OK;
 }
 
-/* A run that was killed before its first checkpoint left no file, and simply begins again. */
-static cof_status read_earlier(const training *job, cof_archive *earlier)
+static bool may_take_checkpoints(const char *path)
+{
+    struct stat about;
+    if (stat(path, &about) != 0 || !S_ISREG(about.st_mode) || about.st_size == 0) return true;
+    cof_context silent = {0};
+    COF_ARCHIVE(fit, &silent);
+    return cof_store_read(path, &fit) == COF_OK && cof_is_checkpoint(&fit);
+}
+
+/* A finished fit stays until its successor has finished, whose checkpoints go beside it. */
+static cof_status place_checkpoints(training *job)
+{
+    cof_context *context = job->command->context;
+    const char *beside = cof_format(job->command->arena, "%s.unfinished", job->path);
+    COF_TRY(cof_arena_status(job->command->arena));
+    job->checkpoint = job->path;
+    if (access(beside, F_OK) != 0 && may_take_checkpoints(job->path)) return COF_OK;
+    job->checkpoint = beside;
+    return cof_outputs_add(context, beside, "fit");
+}
+
+/* A run that was killed before its first checkpoint left no file, and simply begins again.
+ * `path` receives the file that was read. */
+static cof_status read_earlier(const training *job, cof_archive *earlier, const char **path)
 {
     cof_command *command = job->command;
     if (!cof_argument(&command->arguments, "resume")) return COF_OK;
-    if (access(job->path, F_OK) != 0) {
-        cof_note(command->context, "there is no %s to resume, so training begins", job->path);
+    *path = access(job->checkpoint, F_OK) == 0 ? job->checkpoint : job->path;
+    if (access(*path, F_OK) != 0) {
+        cof_note(command->context, "there is no %s to resume, so training begins", *path);
         return COF_OK;
     }
-    COF_TRY(cof_store_read(job->path, earlier));
-    return cof_checkpoint_adopt(command->arena, command->model, earlier, job->path,
+    COF_TRY(cof_store_read(*path, earlier));
+    return cof_checkpoint_adopt(command->arena, command->model, earlier, *path,
                                 &command->arguments);
 }
 
@@ -198,9 +243,11 @@ cof_status cof_command_fit(cof_command *command)
     const bool writes = cof_is_first_rank(command->context);
     COF_TRY(cof_agree(command->context,
                       writes ? cof_store_check_writable(command->context, job.path) : COF_OK));
+    COF_TRY(place_checkpoints(&job));
     COF_ARCHIVE(earlier, command->context);
+    const char *resumed = NULL;
     cof_settings settings;
-    COF_TRY(read_earlier(&job, &earlier));
+    COF_TRY(read_earlier(&job, &earlier, &resumed));
     COF_TRY(cof_arguments_from_model(command->arena, command->model, &command->arguments));
     cof_command_set_threads(command);
     COF_TRY(cof_settings_read(command->arena, command->model, &command->arguments, &settings));
@@ -208,9 +255,9 @@ cof_status cof_command_fit(cof_command *command)
     if (!earlier.entries) return train(&job, &settings, &earlier);
 
     cof_facts facts;
-    COF_TRY(cof_checkpoint_check_data(&earlier, job.path, job.fingerprint));
+    COF_TRY(cof_checkpoint_check_data(&earlier, resumed, job.fingerprint));
     COF_TRY(cof_facts_get(command->model, &earlier, &facts));
     if (!facts.finished) return train(&job, &settings, &earlier);
-    cof_note(command->context, "%s has finished already, and is left as it is", job.path);
+    cof_note(command->context, "%s has finished already, and is left as it is", resumed);
     return COF_OK;
 }

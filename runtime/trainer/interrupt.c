@@ -5,7 +5,7 @@
 
 #include <stddef.h>
 
-static const int stop_signals[COF_STOP_SIGNALS] = {SIGINT, SIGTERM};
+static const int stop_signals[COF_STOP_SIGNALS] = {SIGINT, SIGTERM, SIGUSR1};
 
 static void record_request(int number) { signal(number, SIG_IGN); }
 

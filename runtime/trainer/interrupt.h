@@ -1,11 +1,11 @@
-/* Turns Ctrl-C and SIGTERM into a request that training polls for. */
+/* Turns Ctrl-C, SIGTERM and SIGUSR1 into a request that training polls for. */
 #ifndef COF_TRAINER_INTERRUPT_H
 #define COF_TRAINER_INTERRUPT_H
 
 #include <signal.h>
 #include <stdbool.h>
 
-enum { COF_STOP_SIGNALS = 2 };
+enum { COF_STOP_SIGNALS = 3 };
 
 typedef struct {
     struct sigaction before[COF_STOP_SIGNALS];

@@ -13,7 +13,11 @@ libcofactor_a_SOURCES += \
 	runtime/trainer/fitting.c \
 	runtime/trainer/interrupt.c \
 	runtime/trainer/interrupt.h \
+	runtime/trainer/mark.c \
+	runtime/trainer/mark.h \
 	runtime/trainer/options.c \
+	runtime/trainer/outputs.c \
+	runtime/trainer/outputs.h \
 	runtime/trainer/trainer.c \
 	runtime/trainer/verbs.c \
 	runtime/trainer/views.c \

@@ -13,10 +13,15 @@ const cof_verb *cof_verb_find(const cof_verb *verbs, const char *name)
 
 const cof_option *cof_verb_option(const cof_verb *verb, long index)
 {
+    static const cof_option force = {.name = "force",
+                                     .help = "replace files that are not Cofactor's own outputs"};
+    bool writes = false;
     for (int group = 0; group < COF_OPTION_GROUPS; group++)
-        for (const cof_option *option = verb->groups[group]; option && option->name; option++)
+        for (const cof_option *option = verb->groups[group]; option && option->name; option++) {
             if (index-- == 0) return option;
-    return NULL;
+            writes |= option->writes != NULL;
+        }
+    return writes && index == 0 ? &force : NULL;
 }
 
 static const cof_given *find_given(const cof_arguments *arguments, const char *name)

@@ -25,6 +25,7 @@ typedef struct {
     double least, most;
     char letter; /* of the short form, or 0 */
     bool required, repeats;
+    const char *writes; /* the kind of output that it names, in one word (outputs.h), or NULL */
 } cof_option;
 
 typedef enum { COF_DATA_NEVER, COF_DATA_OPTIONAL, COF_DATA_REQUIRED } cof_data_need;
@@ -54,7 +55,8 @@ extern const cof_verb cof_training_verb;
 /* NULL if there is none of that name. */
 const cof_verb *cof_verb_find(const cof_verb *verbs, const char *name);
 
-/* The verb's options across its groups, from 0; NULL past the last. */
+/* The verb's options across its groups, from 0; NULL past the last. If any of them writes, the
+ * last is --force. */
 const cof_option *cof_verb_option(const cof_verb *verb, long index);
 
 typedef struct {

@@ -1,6 +1,7 @@
 #include "runtime/trainer/trainer.h"
 
 #include "runtime/trainer/command.h"
+#include "runtime/trainer/outputs.h"
 
 #include <errno.h>
 #include <malloc.h>
@@ -100,6 +101,7 @@ static cof_status obey(cof_command *command, int argc, char **argv)
     COF_TRY(cof_arguments_check_operands(command->context, &command->arguments));
     command->console->quiet = cof_argument(&command->arguments, "quiet") != NULL;
     cof_command_set_threads(command);
+    COF_TRY(cof_outputs_guard(command->arena, &command->arguments, command->model));
     if (!verb->takes_fit) return cof_command_fit(command);
     const bool answers = cof_is_first_rank(command->context); /* only training is shared */
     command->context->ranks = NULL;

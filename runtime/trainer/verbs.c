@@ -8,12 +8,15 @@
     FLAG(its_name, its_help), .value = (its_value), .kind = (its_kind)
 #define WHOLE(its_name, its_value, from, to, its_help)                                             \
     VALUE(its_name, its_value, COF_VALUE_WHOLE, its_help), .least = (from), .most = (to)
-#define OUTPUT(its_value, its_kind, its_help)                                                      \
-    VALUE("output", its_value, its_kind, its_help), .letter = 'o'
+#define OUTPUT(what, its_value, its_kind, its_help)                                                \
+    VALUE("output", its_value, its_kind, its_help), .letter = 'o', .writes = (what)
 
-#define TABLE_OUTPUT OUTPUT("OUT", COF_VALUE_FILE, "write here, as CSV or .npy (standard output)")
-#define FOLDER_OUTPUT OUTPUT("DIR", COF_VALUE_FOLDER, "the folder to write"), .required = true
-#define SD VALUE("sd", "OUT", COF_VALUE_FILE, "also write the standard deviations")
+#define TABLE_OUTPUT                                                                               \
+    OUTPUT("table", "OUT", COF_VALUE_FILE, "write here, as CSV or .npy (standard output)")
+#define FOLDER_OUTPUT(verb)                                                                        \
+    OUTPUT(verb, "DIR", COF_VALUE_FOLDER, "the folder to write"), .required = true
+#define SD                                                                                         \
+    VALUE("sd", "OUT", COF_VALUE_FILE, "also write the standard deviations"), .writes = "table"
 #define JSON FLAG("json", "print JSON")
 #define SEED WHOLE("seed", "N", 0, 1e15, "seed of the random numbers (1)")
 #define THRESHOLD                                                                                  \
@@ -49,8 +52,8 @@ const cof_option cof_running_options[] = {
     {0}};
 
 static const cof_option fit_options[] = {
-    {OUTPUT("FIT", COF_VALUE_FILE, "the fit file to write"), .required = true},
-    {FLAG("resume", "continue from the checkpoint in FIT")},
+    {OUTPUT("fit", "FIT", COF_VALUE_FILE, "the fit file to write"), .required = true},
+    {FLAG("resume", "continue from the checkpoint in FIT, or in FIT.unfinished")},
     {VALUE("checkpoint", "SECONDS", COF_VALUE_NUMBER, "time between checkpoints (30)"),
      .most = 1e9},
     {0}};
@@ -68,14 +71,14 @@ static const cof_option embed_options[] = {{TABLE_OUTPUT}, {SD}, {0}};
 
 static const cof_option score_options[] = {
     {VALUE("target", "NAME", COF_VALUE_TEXT, "score this view alone, given the others")},
-    {OUTPUT("OUT", COF_VALUE_FILE, "also write each row's log density")},
+    {OUTPUT("table", "OUT", COF_VALUE_FILE, "also write each row's log density")},
     {JSON},
     {0}};
 
-static const cof_option impute_options[] = {{FOLDER_OUTPUT}, {0}};
+static const cof_option impute_options[] = {{FOLDER_OUTPUT("impute")}, {0}};
 
 static const cof_option sample_options[] = {
-    {FOLDER_OUTPUT},
+    {FOLDER_OUTPUT("sample")},
     {WHOLE("rows", "N", 1, 1e9, "draw N rows from the prior (100)")},
     {VALUE("latent", "FILE", COF_VALUE_FILE, "use these latent points instead")},
     {FLAG("mean", "leave out the noise")},
@@ -89,10 +92,10 @@ static const cof_option select_options[] = {
     {TABLE_OUTPUT},
     {0}};
 
-static const cof_option export_options[] = {{FOLDER_OUTPUT}, {THRESHOLD}, {0}};
+static const cof_option export_options[] = {{FOLDER_OUTPUT("export")}, {THRESHOLD}, {0}};
 
 static const cof_option report_options[] = {
-    {OUTPUT("REPORT.html", COF_VALUE_FILE, "the page to write"), .required = true},
+    {OUTPUT("report", "REPORT.html", COF_VALUE_FILE, "the page to write"), .required = true},
     {VALUE("labels", "FILE", COF_VALUE_FILE, "colour the rows by this table")},
     {THRESHOLD},
     {0}};

@@ -15,7 +15,7 @@ refuses 2 'more than 1000 variants' cofactor compare ibfa data --set shared=1..4
 refuses 2 '--metric takes' cofactor compare fa data --metric euclidean:0
 refuses 2 'not both' cofactor compare fa data --folds 3 --test data
 refuses 2 '--folds takes a whole number' cofactor compare fa data --folds 1
-refuses 2 'which is an input' cofactor compare fa data -o data/a.csv
+refuses 2 'is also an input' cofactor compare fa data -o data/a.csv
 refuses 1 "cannot write 'nowhere/page.html'" cofactor compare fa data --report nowhere/page.html
 refuses 1 'choose from a, b, labels' cofactor compare fa data --target c
 refuses 1 "none of the models can use 'labels'" cofactor compare fa data/a.csv data/labels.csv

@@ -6,6 +6,7 @@ dist_check_SCRIPTS += \
 	tests/trainer/degenerate.sh \
 	tests/trainer/example.sh \
 	tests/trainer/faults.sh \
+	tests/trainer/outputs.sh \
 	tests/trainer/released.sh \
 	tests/trainer/verbs.sh
 

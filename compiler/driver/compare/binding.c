@@ -1,7 +1,6 @@
 /* Which tables are read, and which model takes which. */
 #include "compiler/driver/compare/append.h"
 #include "compiler/driver/compare/comparison.h"
-#include "compiler/driver/files.h"
 #include "runtime/base/vector.h"
 
 #include <string.h>
@@ -106,17 +105,6 @@ static cof_status check_some_model_stands(const comparison *work)
                     work->candidates[0].failure);
 }
 
-cof_status protect_input(const comparison *work, const char *input)
-{
-    static const char *const outputs[] = {"output", "report"};
-    for (long i = 0; i < COF_COUNT(outputs); i++)
-        if (file_is_same(input, option(work, outputs[i])))
-            return COF_FAIL_USAGE(work->call->context,
-                                  "--%s would overwrite %s, which is an input; name another file",
-                                  outputs[i], input);
-    return COF_OK;
-}
-
 /* Reads the sources that have a use, but for `read_source`, whose table is `read`. */
 static cof_status read_tables(comparison *work, const cof_sources *sources,
                               const cof_source *read_source, const cof_table *read)
@@ -139,7 +127,6 @@ static cof_status read_tables(comparison *work, const cof_sources *sources,
             continue;
         }
         cof_note(arena->context, "%s %s: %s", role, file->name, file->label);
-        COF_TRY(protect_input(work, file->path));
         if (is_read)
             tables[count++] = *read;
         else
@@ -168,7 +155,6 @@ static cof_status read_test_rows(comparison *work, const cof_read_options *optio
     cof_note(arena->context, "test rows:");
     COF_TRY(cof_sources_resolve(arena, count, words, options, &named));
     COF_TRY(cof_sources_bind(arena, &named, work->tables.count, slots, false, &bound));
-    for (long i = 0; i < bound.count; i++) COF_TRY(protect_input(work, bound.of[i].path));
     COF_TRY(cof_tables_read(arena, &bound, &test));
     return append_rows(arena, &work->tables, &test);
 }

@@ -18,8 +18,10 @@ const cof_option compare_options[] = {
     {"metric", "M", COF_VALUE_TEXT, .help = "rmse, mae, r2, accuracy, euclidean:N or log_density"},
     {.name = "no-baselines", .help = "score the models alone"},
     {.name = "json", .help = "print JSON"},
-    {"output", "OUT", COF_VALUE_FILE, "also write the table as CSV", .letter = 'o'},
-    {"report", "FILE.html", COF_VALUE_FILE, .help = "also write the table and a plot as a page"},
+    {"output", "OUT", COF_VALUE_FILE, "also write the table as CSV", .letter = 'o',
+     .writes = "table"},
+    {"report", "FILE.html", COF_VALUE_FILE, .help = "also write the table and a plot as a page",
+     .writes = "report"},
     {"set", "NAME=VALUES", COF_VALUE_TEXT, "vary a parameter: k=1..8, noise=isotropic,diagonal",
      .repeats = true},
     {"views", "A,B", COF_VALUE_TEXT, .help = "the tables that `view ...` takes"},
@@ -55,7 +57,6 @@ static cof_status read_row_table(const comparison *work, const char *name, cof_t
     cof_arena *arena = work->call->arena;
     const cof_read_options options = {.id = option(work, "id")};
     const long first = has_test_rows(work) ? work->training_rows : 0, N = work->tables.rows;
-    COF_TRY(protect_input(work, option(work, name)));
     COF_TRY(cof_table_read_word(arena, option(work, name), &options, table));
     if (table->columns != 1)
         return COF_FAIL(arena->context,
@@ -168,7 +169,7 @@ static cof_status check_options(comparison *work)
         return COF_FAIL_USAGE(context, "give --folds or --test, not both");
     if (csv_is_printed && option(work, "json"))
         return COF_FAIL_USAGE(context, "--json and -o - would both print; give the CSV a file");
-    if (report && (strcmp(report, "-") == 0 || (output && strcmp(report, output) == 0)))
+    if (report && strcmp(report, "-") == 0)
         return COF_FAIL_USAGE(context, "--report needs a file of its own");
     if (option(work, "metric"))
         COF_TRY(metric_parse(context, option(work, "metric"), &work->metric));
@@ -181,7 +182,7 @@ cof_status verb_compare(invocation *call)
     comparison work = {
         .call = call,
         .seed = (uint64_t)cof_argument_number(&call->arguments, "seed", COF_DEFAULT_SEED),
-        .cores = (int)cof_argument_number(&call->arguments, "threads", omp_get_max_threads())};
+        .cores = omp_get_max_threads()};
     omp_set_num_threads(1); /* see jobs.h */
     word_list data = {.arena = call->arena};
     COF_TRY(check_options(&work));

@@ -112,9 +112,6 @@ void compile_candidate(const comparison *work, candidate *row, name_list views);
 /* binding.c. Reads the tables, compiles the variants for them, and settles targets and metric. */
 cof_status bind_tables(comparison *work, const word_list *data);
 
-/* Fails if an output of the command is the file `input`. */
-cof_status protect_input(const comparison *work, const char *input);
-
 /* The name of the table that a model's slot takes. */
 const char *table_of_slot(const comparison *work, const graph_model *graph, long slot);
 
