@@ -14,7 +14,7 @@
 
 typedef struct cof_row_run cof_row_run;
 
-/* Instances of loops.h and posterior.h. NULL stands for the same loop with sizes read at run time.
+/* Instances of loops.h and posterior.h. NULL leaves the work to BLAS and LAPACK.
  */
 typedef void cof_inform_loop(const cof_band_work *band);
 typedef bool cof_posterior_loop(long rows, double *M, double *x, double *C, double *logdet);

@@ -1,5 +1,5 @@
-/* The inner loops over one statement's columns. Generated code fixes K and the slice of the latents
- * that the statement takes. Columns lie in the vector lanes. */
+/* The inner loops over one statement's columns. Generated code fixes K, the number of latents that
+ * the statement takes. Columns lie in the vector lanes. */
 #ifndef COF_TRAIN_LIKELIHOOD_LOOPS_H
 #define COF_TRAIN_LIKELIHOOD_LOOPS_H
 
@@ -9,9 +9,10 @@
  * column, and their rows are `stride` apart. */
 typedef struct {
     long D, stride, Q;
-    long rows;       /* 0 if the caller multiplies the rows itself, as BLAS does many better */
-    double count;    /* the rows of data that the run stands for */
-    const double *W; /* [Q,D] */
+    const long *slice; /* [K] which of the Q latents it takes */
+    long rows;         /* 0 if the caller multiplies the rows itself, as BLAS does many better */
+    double count;      /* the rows of data that the run stands for */
+    const double *W;   /* [Q,D] */
     const double *precision; /* [D] 1 / noise variance, or 0 at a gap; NULL for full noise */
     double *scaled;          /* [Q,D] W Psi^-1, which the caller sets for full noise */
     double *residual;        /* [rows,D] */
@@ -31,9 +32,9 @@ COF_INLINE double cof_band_dot(long D, const double *a, const double *b)
 }
 
 /* M += W Psi^-1 W', and x += W Psi^-1 residual. */
-COF_INLINE void cof_band_inform(const cof_band_work *band, long K, const long *slice)
+COF_INLINE void cof_band_inform(const cof_band_work *band, long K)
 {
-    const long D = band->D, stride = band->stride;
+    const long D = band->D, stride = band->stride, *slice = band->slice;
     const double *precision = band->precision;
     for (long k = 0; k < K; k++) {
         const long q = slice[k];
@@ -53,9 +54,9 @@ COF_INLINE void cof_band_inform(const cof_band_work *band, long K, const long *s
 }
 
 /* Replaces row n's residual r by g = Psi^-1 (r - W'x), adds x g' to dW, and returns g' Psi g. */
-COF_INLINE double cof_band_row(const cof_band_work *band, long K, const long *slice, long n)
+COF_INLINE double cof_band_row(const cof_band_work *band, long K, long n)
 {
-    const long D = band->D, stride = band->stride, rows = band->rows;
+    const long D = band->D, stride = band->stride, *slice = band->slice, rows = band->rows;
     const double *W = band->W, *precision = band->precision, *x = band->x + n;
     double *residual = band->residual + n * stride, *dW = band->dW, *square = band->square;
     double misfit = 0;
@@ -79,12 +80,12 @@ COF_INLINE double cof_band_row(const cof_band_work *band, long K, const long *sl
 
 /* For independent noise: the rows' terms, and then those of the posterior's spread,
  * dW -= count C scaled and inverse += count diag(Psi^-1 - scaled' C scaled). Returns the misfit. */
-COF_INLINE double cof_band_explain(const cof_band_work *band, long K, const long *slice)
+COF_INLINE double cof_band_explain(const cof_band_work *band, long K)
 {
-    const long D = band->D, stride = band->stride;
+    const long D = band->D, stride = band->stride, *slice = band->slice;
     const double *precision = band->precision, *scaled = band->scaled, count = band->count;
     double *inverse = band->inverse, misfit = 0;
-    for (long n = 0; n < band->rows; n++) misfit += cof_band_row(band, K, slice, n);
+    for (long n = 0; n < band->rows; n++) misfit += cof_band_row(band, K, n);
     if (count == 0) return misfit;
 #pragma omp simd
     for (long d = 0; d < D; d++) inverse[d] += count * precision[d];

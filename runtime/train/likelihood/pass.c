@@ -21,11 +21,11 @@ struct cof_row_run {
     const cof_ml_sums *sums; /* NULL if only the posterior is wanted */
     double deviance;         /* -2 log p of the run, so far */
 
-    double *residual;  /* [rows,D] r, and then Psi^-1 e */
-    double *precision; /* [D] */
-    double *scaled;    /* [Q,D] */
-    double *M, *C, *x; /* [Q,Q], [Q,Q], [Q,rows] */
-    bool *absent;      /* [band_count] no cell of the band is observed */
+    double *residual;        /* [rows,D] r, and then Psi^-1 e */
+    double *precision;       /* [D] */
+    double *scaled, *spread; /* [Q,D] */
+    double *M, *C, *x;       /* [Q,Q], [Q,Q], [Q,rows] */
+    bool *absent;            /* [band_count] no cell of the band is observed */
 
     const double **Lambda; /* [band_count] full noise: the precision of the observed cells */
     double *marginal;      /* room for those that have gaps */
@@ -60,6 +60,7 @@ cof_status cof_ml_pass_init(cof_ml_pass *pass, cof_arena *arena, const cof_ml_pr
                           .residual = cof_doubles(arena, rows * D),
                           .precision = cof_doubles(arena, D),
                           .scaled = cof_doubles(arena, Q * D),
+                          .spread = cof_doubles(arena, Q * D),
                           .M = cof_doubles(arena, Q * Q),
                           .C = cof_doubles(arena, Q * Q),
                           .x = cof_doubles(arena, Q * rows),
@@ -72,14 +73,15 @@ cof_status cof_ml_pass_init(cof_ml_pass *pass, cof_arena *arena, const cof_ml_pr
     return cof_arena_status(arena);
 }
 
-static cof_band_work band_work(const cof_row_run *run, const cof_band *band)
+static cof_band_work band_work(const cof_row_run *run, const cof_band *band, bool has_loops)
 {
     const bool is_full = band->noise == COF_NOISE_FULL;
     const long first = band->first;
     return (cof_band_work){.D = band->D,
                            .stride = run->pass->problem->D,
                            .Q = run->pass->problem->Q,
-                           .rows = run->rows <= FEW_ROWS && !is_full ? run->rows : 0,
+                           .slice = band->dimensions,
+                           .rows = has_loops && run->rows <= FEW_ROWS && !is_full ? run->rows : 0,
                            .count = run->count,
                            .W = run->pass->estimate->W + first,
                            .precision = is_full ? NULL : run->precision + first,
@@ -133,10 +135,35 @@ static bool marginalise_noise(cof_row_run *run, long statement, const cof_band_w
     return true;
 }
 
+/* M += W Psi^-1 W'. */
+static void inform_by_blas(const cof_band *band, const cof_band_work *work)
+{
+    const long stride = work->stride, *slice = work->slice;
+    for (long k = 0; work->precision && k < band->K; k++)
+        for (long d = 0, at = slice[k] * stride; d < band->D; d++)
+            work->scaled[at + d] = work->W[at + d] * work->precision[d];
+    for (long k = 0; k < band->K; k += stretch(band, k))
+        for (long j = 0; j < band->K; j += stretch(band, j))
+            cof_gemm_strided(COF_N, COF_T, stretch(band, k), stretch(band, j), band->D, 1,
+                             work->scaled + slice[k] * stride, stride, work->W + slice[j] * stride,
+                             stride, 1, work->M + slice[k] * work->Q + slice[j], work->Q);
+}
+
+/* As cof_small_posterior. */
+static bool posterior_by_lapack(long Q, const cof_row_run *run, double *logdet)
+{
+    if (!cof_cholesky(Q, run->M)) return false;
+    *logdet = cof_cholesky_logdet(Q, run->M);
+    cof_cholesky_solve(Q, run->rows, run->M, run->x);
+    cof_copy(Q * Q, run->M, run->C);
+    cof_cholesky_inverse(Q, run->C);
+    return true;
+}
+
 cof_status cof_likelihood_inform(cof_row_run *run, long statement, cof_inform_loop *loop)
 {
     const cof_band *band = &run->pass->problem->bands[statement];
-    const cof_band_work work = band_work(run, band);
+    const cof_band_work work = band_work(run, band, loop != NULL);
     const long cells = cof_count_observed(band->D, run->observed + band->first);
     run->deviance += run->count * (double)cells * COF_LOG_2PI;
     run->absent[statement] = cells == 0;
@@ -151,7 +178,7 @@ cof_status cof_likelihood_inform(cof_row_run *run, long statement, cof_inform_lo
     if (loop)
         loop(&work);
     else
-        cof_band_inform(&work, band->K, band->dimensions);
+        inform_by_blas(band, &work);
     for (long k = 0; work.rows == 0 && k < band->K; k += stretch(band, k)) {
         const long q = band->dimensions[k];
         cof_gemm_strided(COF_N, COF_T, stretch(band, k), run->rows, band->D, 1,
@@ -165,13 +192,13 @@ cof_status cof_likelihood_infer(cof_row_run *run, cof_posterior_loop *loop)
 {
     const long Q = run->pass->problem->Q, rows = run->rows;
     double logdet = 0;
-    if (loop ? !loop(rows, run->M, run->x, run->C, &logdet)
-             : !cof_small_posterior(Q, rows, run->M, run->x, run->C, &logdet))
+    if (loop ? !loop(rows, run->M, run->x, run->C, &logdet) : !posterior_by_lapack(Q, run, &logdet))
         return COF_NUMERIC;
     run->deviance += run->count * (logdet + run->pass->log_Phi);
     if (!run->sums) return COF_OK;
     cof_axpy(Q * Q, run->count, run->C, run->sums->gradient.Phi);
-    for (long i = 0; i < Q; i++)
+    if (rows > FEW_ROWS) cof_syrk(COF_N, Q, rows, 1, run->x, 1, run->sums->means);
+    for (long i = 0; rows <= FEW_ROWS && i < Q; i++)
         for (long j = 0; j <= i; j++)
             run->sums->means[i * Q + j] += cof_band_dot(rows, run->x + i * rows, run->x + j * rows);
     return COF_OK;
@@ -237,17 +264,40 @@ static double explain_by_blas(const cof_row_run *run, long statement, const cof_
     return misfit;
 }
 
+/* The terms of the posterior's spread, as in cof_band_explain. */
+static void spread_by_blas(const cof_row_run *run, const cof_band *band, const cof_band_work *work)
+{
+    const long D = band->D, stride = work->stride, *slice = work->slice;
+    if (work->count == 0) return;
+    cof_axpy(D, work->count, work->precision, work->inverse);
+    for (long k = 0; k < band->K; k += stretch(band, k))
+        for (long j = 0; j < band->K; j += stretch(band, j))
+            cof_gemm_strided(COF_N, COF_N, stretch(band, k), D, stretch(band, j), work->count,
+                             work->C + slice[k] * work->Q + slice[j], work->Q,
+                             work->scaled + slice[j] * stride, stride, j > 0, run->spread + k * D,
+                             D);
+    for (long k = 0; k < band->K; k++) {
+        const double *spread = run->spread + k * D, *scaled = work->scaled + slice[k] * stride;
+        cof_axpy(D, -1, spread, work->dW + slice[k] * stride);
+#pragma omp simd
+        for (long d = 0; d < D; d++) work->inverse[d] -= spread[d] * scaled[d];
+    }
+}
+
 void cof_likelihood_explain(cof_row_run *run, long statement, cof_explain_loop *loop)
 {
     if (!run->sums || run->absent[statement]) return;
     const cof_band *band = &run->pass->problem->bands[statement];
-    cof_band_work work = band_work(run, band);
+    cof_band_work work = band_work(run, band, loop != NULL);
     work.dW = run->sums->gradient.W + band->first;
     work.square = run->sums->gradient.noise + band->first;
     work.inverse = run->sums->inverse + band->first;
     if (work.rows == 0) run->deviance += explain_by_blas(run, statement, &work);
     if (band->noise == COF_NOISE_FULL) return;
-    run->deviance += loop ? loop(&work) : cof_band_explain(&work, band->K, band->dimensions);
+    if (loop)
+        run->deviance += loop(&work);
+    else
+        spread_by_blas(run, band, &work);
 }
 
 /* Runs the model's objective on the rows that are in run->residual, whose inputs are U. */
