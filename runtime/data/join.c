@@ -1,6 +1,6 @@
 /* Joining tables by their rows' ids. */
 #include "runtime/data/index.h"
-#include "runtime/data/table.h"
+#include "runtime/data/stored.h"
 
 #include <string.h>
 
@@ -58,7 +58,8 @@ cof_status cof_table_align(cof_arena *arena, cof_table *table, long rows, const 
             return COF_FAIL(arena->context, "%s: none of its ids (%s) is one of the data's (%s)",
                             table->source, cof_list_names(&scratch, table->rows, table->ids),
                             cof_list_names(&scratch, rows, ids));
-        COF_TRY(cof_table_subset(arena, table, rows, from, table));
+        COF_TRY(table->stored ? cof_stored_reorder(arena, table, rows, from)
+                              : cof_table_subset(arena, table, rows, from, table));
     }
     table->ids = ids;
     return COF_OK;

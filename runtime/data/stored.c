@@ -52,6 +52,34 @@ cof_status cof_stored_rows(cof_context *context, const cof_table *table, long co
     return COF_OK;
 }
 
+typedef struct {
+    cof_stored base;
+    const cof_stored *file;
+    long *row_in_file;
+} reordered;
+
+static cof_status read_reordered(const cof_stored *stored, cof_context *context, long count,
+                                 const cof_row_span *spans)
+{
+    const reordered *self = (const reordered *)stored;
+    for (const cof_row_span *span = spans; span < spans + count; span++)
+        COF_TRY(read_rows(context, self->file, span->count, self->row_in_file + span->first,
+                          span->values));
+    return COF_OK;
+}
+
+cof_status cof_stored_reorder(cof_arena *arena, cof_table *table, long count, const long *rows)
+{
+    reordered *self = COF_NEW(arena, reordered, 1);
+    long *kept = COF_NEW(arena, long, count);
+    COF_TRY(cof_arena_status(arena));
+    for (long n = 0; n < count; n++) kept[n] = rows[n];
+    *self = (reordered){{table->stored->columns, read_reordered}, table->stored, kept};
+    table->stored = &self->base;
+    table->rows = count;
+    return COF_OK;
+}
+
 cof_status cof_table_scan(cof_context *context, const cof_table *table, cof_table_visitor *visit,
                           void *closure)
 {

@@ -21,6 +21,9 @@ typedef struct cof_stored {
 cof_status cof_stored_rows(cof_context *context, const cof_table *table, long count,
                            const long *rows, double *values);
 
+/* Gives a stored table the listed rows, where -1 is a row of gaps, and leaves it stored. */
+cof_status cof_stored_reorder(cof_arena *arena, cof_table *table, long count, const long *rows);
+
 /* Shows a table in pieces that are in memory, each with the position of its first row. A stored
  * table is divided among the ranks, so what is learned of it must then be summed over them. */
 typedef cof_status cof_table_visitor(void *closure, long first, const cof_table *piece);
