@@ -109,3 +109,19 @@ cof_status cof_sources_bind(cof_arena *arena, const cof_sources *sources, long s
     *bound = given;
     return COF_OK;
 }
+
+cof_status cof_tables_read(cof_arena *arena, const cof_sources *sources, cof_tables *tables)
+{
+    cof_table *each = COF_NEW(arena, cof_table, sources->count);
+    COF_TRY(cof_arena_status(arena));
+    const char *id = sources->count > 0 ? sources->of[0].id : NULL;
+    bool has_id = !id || strcmp(id, "none") == 0;
+    for (long i = 0; i < sources->count; i++) {
+        COF_TRY(cof_table_read(arena, &sources->of[i], &each[i]));
+        has_id |= id && each[i].origin.id_heading && cof_list_has(id, each[i].origin.id_heading);
+    }
+    if (!has_id)
+        return COF_FAIL(arena->context, "--id %s: no table has a column of that name; %s has %s",
+                        id, each->source, cof_list_names(arena, each->columns, each->column_names));
+    return cof_tables_join(arena, sources->count, each, tables);
+}

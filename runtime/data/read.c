@@ -19,10 +19,10 @@ cof_status cof_check_size(cof_context *context, const char *source, double rows,
                             columns);
 }
 
-static cof_status refuse_foreign(const cof_stream *stream)
+static cof_status refuse_foreign(const cof_source *source, const cof_stream *stream)
 {
     static const char spreadsheet[] = "save the sheet as \"CSV UTF-8\"";
-    static const char recode[] = "save it as \"CSV UTF-8\"";
+    static const char recode[] = "add --encoding UTF-16, or save it as \"CSV UTF-8\"";
     static const char unpack[] = "unpack it, or compress it with gzip";
     static const char from_r[] = "write the table from R with write.csv";
     static const struct {
@@ -43,19 +43,18 @@ static cof_status refuse_foreign(const cof_stream *stream)
         {"%%MatrixMarket", "a Matrix Market file", "save it as .h5ad, .npy or CSV"},
         {"version https://git-lfs", "a Git LFS pointer", "fetch the file with git lfs pull"}};
     for (long i = 0; i < COF_COUNT(foreign); i++)
-        if (cof_stream_starts_with(stream, foreign[i].magic))
+        if (cof_stream_starts_with(stream, foreign[i].magic) &&
+            !(source->encoding && foreign[i].advice == recode))
             return COF_FAIL(stream->arena.context, "%s is %s; %s", stream->name, foreign[i].what,
                             foreign[i].advice);
     return COF_OK;
 }
 
-/* `has_id` is set if the table has the column that --id names. */
-static cof_status read_source(cof_arena *arena, const cof_source *source, cof_table *table,
-                              bool *has_id)
+cof_status cof_table_read(cof_arena *arena, const cof_source *source, cof_table *table)
 {
     COF_STREAM(stream);
     COF_TRY(cof_stream_open(arena->context, source->path, &stream));
-    COF_TRY(refuse_foreign(&stream));
+    COF_TRY(refuse_foreign(source, &stream));
     *table = (cof_table){.name = source->name, .source = stream.name};
     long id_column = -1;
     if (source->dataset || cof_stream_starts_with(&stream, "\x89HDF\r\n") ||
@@ -65,27 +64,5 @@ static cof_status read_source(cof_arena *arena, const cof_source *source, cof_ta
         COF_TRY(cof_read_npy(arena, &stream, source->may_stay && !source->transposed, table));
     else
         COF_TRY(cof_read_text(arena, source, &stream, table, &id_column));
-    *has_id |= source->id && id_column >= 0 &&
-               (!table->column_names || strcmp(table->column_names[id_column], source->id) == 0);
     return cof_table_arrange(arena, source, id_column, table);
-}
-
-cof_status cof_table_read(cof_arena *arena, const cof_source *source, cof_table *table)
-{
-    bool has_id = false;
-    return read_source(arena, source, table, &has_id);
-}
-
-cof_status cof_tables_read(cof_arena *arena, const cof_sources *sources, cof_tables *tables)
-{
-    cof_table *each = COF_NEW(arena, cof_table, sources->count);
-    COF_TRY(cof_arena_status(arena));
-    bool has_id = false;
-    for (long i = 0; i < sources->count; i++)
-        COF_TRY(read_source(arena, &sources->of[i], &each[i], &has_id));
-    const char *id = sources->count > 0 ? sources->of[0].id : NULL;
-    if (id && !has_id && strcmp(id, "none") != 0)
-        return COF_FAIL(arena->context, "--id %s: no table has a column of that name; %s has %s",
-                        id, each->source, cof_list_names(arena, each->columns, each->column_names));
-    return cof_tables_join(arena, sources->count, each, tables);
 }

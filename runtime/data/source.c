@@ -1,9 +1,11 @@
 /* From the words of a command line to sources. */
 #include "runtime/base/vector.h"
 #include "runtime/data/formats.h"
+#include "runtime/data/number.h"
 
 #include <dirent.h>
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -22,6 +24,16 @@ cof_status cof_split_list(cof_arena *arena, const char *list, cof_names *items)
     for (char *item = strtok_r(text, ",", &rest); item; item = strtok_r(NULL, ",", &rest))
         items->names[items->count++] = item + strspn(item, " ");
     return COF_OK;
+}
+
+bool cof_list_has(const char *list, const char *name)
+{
+    const size_t length = strlen(name);
+    for (const char *at = list; length > 0 && *at; at += strcspn(at, ",")) {
+        at += strspn(at, ", ");
+        if (strncmp(at, name, length) == 0 && (!at[length] || at[length] == ',')) return true;
+    }
+    return false;
 }
 
 static bool exists(const char *path)
@@ -183,20 +195,77 @@ static const char *default_name(cof_arena *arena, const cof_source *source)
     return array && strcmp(array, "X") != 0 ? array : name_of(arena, source->path);
 }
 
-static cof_status mark_transposed(cof_arena *arena, const char *list, cof_sources *sources)
+/* A sole table may take the name of a sole view. */
+static cof_status find_named(cof_arena *arena, const char *option, const char *name,
+                             const cof_sources *sources, cof_source **source)
 {
-    cof_names names;
-    COF_TRY(cof_split_list(arena, list, &names));
-    for (long i = 0; i < names.count; i++) {
-        /* A sole table may take the name of a sole view. */
-        cof_source *source = sources->count == 1
-                                 ? sources->of
-                                 : (cof_source *)cof_sources_find(sources, names.names[i]);
-        if (!source)
-            return COF_FAIL_USAGE(arena->context, "--transpose %s: no table has that name; %s",
-                                  names.names[i], cof_sources_list(arena, sources));
-        source->transposed = true;
+    *source = sources->count == 1 ? sources->of : (cof_source *)cof_sources_find(sources, name);
+    if (*source) return COF_OK;
+    return COF_FAIL_USAGE(arena->context, "--%s %s: no table has that name; %s", option, name,
+                          cof_sources_list(arena, sources));
+}
+
+typedef enum { TRANSPOSE, AS_IS, MISSING, ENCODING, SKIP, HEADER, SETTING_COUNT } setting;
+
+static const char *const setting_names[] = {"transpose", "as-is", "missing",
+                                            "encoding",  "skip",  "header"};
+
+static cof_status set(cof_arena *arena, setting which, const char *value, cof_source *source)
+{
+    double lines = 0;
+    switch (which) {
+    case TRANSPOSE: source->transposed = true; break;
+    case AS_IS: source->as_is = true; break;
+    case ENCODING: source->encoding = value; break;
+    case MISSING:
+        source->missing =
+            source->missing ? cof_format(arena, "%s,%s", source->missing, value) : value;
+        break;
+    case SKIP:
+        if (!cof_parse_number(value, &lines) || lines < 0 || lines > COF_MAX_ROWS ||
+            lines != floor(lines))
+            return COF_FAIL_USAGE(arena->context, "--skip takes a number of lines, not '%s'",
+                                  value);
+        source->skip = (long)lines;
+        break;
+    default:
+        if (strcmp(value, "yes") != 0 && strcmp(value, "no") != 0)
+            return COF_FAIL_USAGE(arena->context, "--header takes yes or no, not '%s'", value);
+        source->header = *value == 'y' ? COF_HEADER_YES : COF_HEADER_NO;
     }
+    return cof_arena_status(arena);
+}
+
+/* Items for all tables come first, so that those for one override them. */
+static cof_status apply_list(cof_arena *arena, setting which, const char *list, bool with_named,
+                             cof_sources *sources)
+{
+    cof_names items;
+    COF_TRY(cof_split_list(arena, list, &items));
+    for (long i = 0; which >= MISSING && i < items.count; i++)
+        for (long s = 0; !strchr(items.names[i], '=') && s < sources->count; s++)
+            COF_TRY(set(arena, which, items.names[i], &sources->of[s]));
+    for (long i = 0; with_named && i < items.count; i++) {
+        const char *item = items.names[i], *equals = strchrnul(item, '=');
+        if (which >= MISSING && !*equals) continue;
+        const char *name = cof_copy_text(arena, item, (size_t)(equals - item));
+        cof_source *source = NULL;
+        COF_TRY(cof_arena_status(arena));
+        COF_TRY(find_named(arena, setting_names[which], name, sources, &source));
+        COF_TRY(set(arena, which, equals + (*equals != '\0'), source));
+    }
+    return COF_OK;
+}
+
+static cof_status apply_options(cof_arena *arena, const cof_read_options *options, bool with_named,
+                                cof_sources *sources)
+{
+    if (!options) return COF_OK;
+    const char *const lists[SETTING_COUNT] = {options->transpose, options->as_is, options->missing,
+                                              options->encoding,  options->skip,  options->header};
+    for (long s = 0; s < sources->count; s++) sources->of[s].id = options->id;
+    for (setting which = 0; which < SETTING_COUNT; which++)
+        if (lists[which]) COF_TRY(apply_list(arena, which, lists[which], with_named, sources));
     return COF_OK;
 }
 
@@ -230,9 +299,7 @@ cof_status cof_sources_resolve(cof_arena *arena, long word_count, const char *co
     }
     if (from_standard_input > 1)
         return COF_FAIL_USAGE(arena->context, "only one table can come from standard input");
-    for (long i = 0; options && i < sources->count; i++) sources->of[i].id = options->id;
-    return options && options->transpose ? mark_transposed(arena, options->transpose, sources)
-                                         : COF_OK;
+    return apply_options(arena, options, true, sources);
 }
 
 cof_status cof_table_read_word(cof_arena *arena, const char *word, const cof_read_options *options,
@@ -242,6 +309,6 @@ cof_status cof_table_read_word(cof_arena *arena, const char *word, const cof_rea
     COF_TRY(parse_word(arena, word, &source));
     if (!source.name) source.name = default_name(arena, &source);
     COF_TRY(cof_arena_status(arena));
-    source.id = options ? options->id : NULL;
+    COF_TRY(apply_options(arena, options, false, &(cof_sources){1, &source}));
     return cof_table_read(arena, &source, table);
 }

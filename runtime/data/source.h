@@ -4,14 +4,27 @@
 
 #include "runtime/data/data.h"
 
+typedef struct {
+    long count;
+    const char **names;
+} cof_names;
+
+typedef enum { COF_HEADER_AUTO, COF_HEADER_YES, COF_HEADER_NO } cof_header;
+
 /* One table, not yet read. */
 typedef struct {
-    const char *name;    /* given, or the file's stem made an identifier; once bound, its slot's */
-    const char *path;    /* "-" is standard input */
-    const char *dataset; /* inside an HDF5 file, or NULL */
-    const char *picks;   /* "a,b..c" or "-a,-b", or NULL */
-    const char *label;   /* the three together, as the user would write them */
-    const char *id;      /* the id column, "none", or NULL to recognise it */
+    const char *name;     /* given, or the file's stem made an identifier; once bound, its slot's */
+    const char *path;     /* "-" is standard input */
+    const char *dataset;  /* inside an HDF5 file, or NULL */
+    const char *picks;    /* "a,b..c" or "-a,-b", or NULL */
+    const char *label;    /* the three together, as the user would write them */
+    const char *id;       /* names that the id column may have, "none", or NULL to recognise it */
+    const char *missing;  /* further spellings of a gap, or NULL */
+    const char *encoding; /* NULL for UTF-8 */
+    long skip;            /* lines before the table */
+    cof_header header;
+    bool as_is;       /* no slips are looked for */
+    cof_names fitted; /* for new rows: the columns that the fit has, which are not ids */
     bool transposed;
     bool from_folder;
     bool may_stay; /* in its file, if that can be read a few rows at a time */
@@ -22,10 +35,11 @@ typedef struct {
     cof_source *of; /* [count] */
 } cof_sources;
 
-/* All zeros is the default. */
+/* The options of these names, with repeats joined by commas. All zeros is the default. An item of
+ * the last four may start with TABLE=, and is then for that table alone. */
 typedef struct {
-    const char *id;        /* --id */
-    const char *transpose; /* --transpose: names, separated by commas */
+    const char *id, *transpose, *as_is;
+    const char *missing, *encoding, *skip, *header;
 } cof_read_options;
 
 /* Resolves words such as name=FILE:a,b..c, FILE and FOLDER without reading any table. A named
@@ -36,10 +50,8 @@ cof_status cof_sources_resolve(cof_arena *arena, long word_count, const char *co
 /* NULL if there is no source of that name. */
 const cof_source *cof_sources_find(const cof_sources *sources, const char *name);
 
-typedef struct {
-    long count;
-    const char **names;
-} cof_names;
+/* Whether `name` is the whole of "a,b,c", or one of its items. */
+bool cof_list_has(const char *list, const char *name);
 
 /* The views of `view ...`: those of --views (`listed`, which may be NULL), or else the sources
  * that are neither `claimed` by a declared view or input nor named as times or labels are. */

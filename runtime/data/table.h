@@ -12,6 +12,23 @@ typedef struct {
     const char **names;
 } cof_levels;
 
+/* A column beside the ids that has a different whole number or text in every row. */
+typedef struct {
+    const char *name;
+    const char **texts; /* [rows as they were read] */
+    bool like_ids;      /* by its name or its pattern, more than like measurements */
+} cof_key;
+
+/* What reading found out about a table from a file. All zeros for any other. */
+typedef struct {
+    bool screened;          /* for slips, as screen.h says; --as-is turns that off */
+    const char *id_heading; /* of the column that gave the ids, or NULL */
+    const char *missing;    /* the codes of --missing, or NULL */
+    long key_count;
+    const cof_key *keys; /* [key_count] */
+    long spare_rows;     /* lines of bare separators at the end, which may be rows of gaps */
+} cof_origin;
+
 typedef struct {
     const char *name;   /* of the view or input that it is meant for */
     const char *source; /* the file, for messages */
@@ -24,6 +41,7 @@ typedef struct {
     const long *lines;         /* [rows] each row's line in the source (0: none), or NULL */
     const bool *dates;         /* [columns] which hold dates, as days since 1970; or NULL */
     const bool *categories;    /* [columns] which the file declares to be categories; or NULL */
+    cof_origin origin;
 
     /* In place of `values`, for a table that is left in its file. Only training takes these. */
     const struct cof_stored *stored;

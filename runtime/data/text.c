@@ -189,6 +189,8 @@ cof_status cof_read_text(cof_arena *arena, const cof_source *source, cof_stream 
     COF_TRY(cof_cells_finish(&cells, table));
     *id_column = choose_id_column(table, ids);
     COF_TRY(keep_names(arena, &head, &heading, *id_column, table));
+    if (*id_column >= 0)
+        table->origin.id_heading = heading.names ? table->column_names[*id_column] : source->id;
     COF_TRY(refuse_totals(context, table));
     note_layout(context, table->source, &head, &heading);
     if (!cells.decimal_mark && unclear && head.separator == ';')
