@@ -225,14 +225,14 @@ static engine_choice choose_engine(const graph_model *model)
     return needs_updates ? ENGINE_UPDATES : ENGINE_LIKELIHOOD;
 }
 
-/* Distances, and the principal components of free loadings under one noise, are defined by the
- * columns' sizes. For them `scale = auto` is one divisor, which keeps those sizes. */
+/* Distances, and the principal components that maximum likelihood finds under one noise, are
+ * defined by the columns' sizes. For them `scale = auto` is one divisor, which keeps those sizes.
+ */
 static void choose_scaling(graph_model *model, const graph_statement *statement)
 {
     graph_slot *view = &model->slots[statement->view];
-    const bool is_principal = statement->family == FAMILY_NORMAL && statement->form == MAP_LINEAR &&
-                              statement->loading_prior == LOADINGS_FREE &&
-                              statement->noise == NOISE_ISOTROPIC;
+    const bool is_principal =
+        model->engine == ENGINE_LIKELIHOOD && statement->noise == NOISE_ISOTROPIC;
     if (view->scaling == SCALE_AUTO && (is_principal || statement->family == FAMILY_DISTANCES))
         view->scaling = SCALE_VIEW;
 }

@@ -110,7 +110,7 @@ static void declare_slot(checker *c, const node *declared, name_kind kind)
     refuse_arguments(c, statement, declared, 0);
     slot->is_category = read_choice(c, declared, "type", WORD_TYPE, false);
     slot->scaling = (scaling)read_choice(c, declared, "scale", WORD_SCALE,
-                                         slot->is_input ? SCALE_COLUMNS : SCALE_VIEW);
+                                         slot->is_input ? SCALE_COLUMNS : SCALE_AUTO);
     slot->named_by_data = read_choice(c, declared, "named_by", WORD_NAMER, false);
 }
 

@@ -97,6 +97,15 @@ static void emit_cut(writer *out, const graph_cut *cut)
     emit_close_with(out, "},");
 }
 
+static bool has_one_noise(const graph_model *model, long view)
+{
+    for (const graph_statement *s = model->statements;
+         s < model->statements + model->statement_count; s++)
+        if (s->view == view && s->family == FAMILY_NORMAL && s->noise == NOISE_ISOTROPIC)
+            return true;
+    return false;
+}
+
 static void emit_slots(writer *out, const graph_model *model)
 {
     emit_open(out, "static const cof_slot model_slots[] =");
@@ -109,6 +118,7 @@ static void emit_slots(writer *out, const graph_model *model)
         emit_member(out, "groups_rows", slot->groups_rows ? "true" : NULL);
         emit_member(out, "scaling",
                     constant(out, "scale_", word_name(WORD_SCALE, (int)slot->scaling)));
+        emit_member(out, "has_one_noise", has_one_noise(model, i) ? "true" : NULL);
         if (slot->cut_count > 0) {
             emit_line(out, ".cut_count = %ld,", slot->cut_count);
             emit_open(out, ".cuts = (const cof_cut[])");

@@ -45,6 +45,7 @@ typedef struct {
     bool named_by_data; /* one of `view ...` */
     bool groups_rows;   /* an input of `by` or `factorise`: its first column labels each row */
     cof_scaling scaling;
+    bool has_one_noise; /* its columns share a noise variance */
     long cut_count;
     const cof_cut *cuts;
 } cof_slot;

@@ -4,6 +4,7 @@
 #include "runtime/data/dates.h"
 #include "runtime/data/layout.h"
 #include "runtime/data/number.h"
+#include "runtime/data/scale.h"
 #include "runtime/data/stored.h"
 
 #include <float.h>
@@ -20,7 +21,7 @@ typedef struct {
     const cof_table *table;
     cof_division division;
     double *count, *sum, *variance; /* of the observed cells */
-    double *third, *fourth;         /* their higher moments, likewise */
+    double *third, *fourth;         /* sums of higher powers; the second ends as the kurtosis */
     double rows[2];                 /* with any cell, and the gaps in those */
     double *center, *scale;
     cof_levels *levels;
@@ -112,6 +113,7 @@ static cof_status measure_columns(learner *self)
         self->variance[c] = m2 - m1 * m1;
         self->fourth[c] =
             (self->fourth[c] - 4 * m1 * self->third[c]) / n + m1 * m1 * (6 * m2 - 3 * m1 * m1);
+        self->fourth[c] = self->fourth[c] / self->variance[c] / self->variance[c];
     }
     return COF_OK;
 }
@@ -207,29 +209,15 @@ static bool takes_scaling(const learner *self, long c)
            (content == COF_COVARIATES && self->levels[c].count == 0);
 }
 
-/* What a column is divided by, before the view's common factor. `auto` multiplies the standard
- * deviation of a heavy-tailed column by sqrt(kurtosis / 3): a column that is nearly always 0 then
- * counts by the size of its rare values, where its standard deviation would blow them up. */
-static double own_divisor(const learner *self, long c)
+static cof_status apply_scaling(const learner *self)
 {
-    if (self->slot->scaling != COF_SCALE_AUTO) return 1;
-    const double kurtosis = self->fourth[c] / self->variance[c] / self->variance[c];
-    return self->scale[c] * (isfinite(kurtosis) && kurtosis > 3 ? sqrt(kurtosis / 3) : 1);
-}
-
-/* Under `view` and `auto`, the modelled cells have a mean square of 1. */
-static void apply_scaling(const learner *self)
-{
-    if (self->slot->scaling == COF_SCALE_COLUMNS) return;
-    double cells = 0, squares = 0;
-    for (long c = 0; c < self->table->columns; c++) {
-        if (!takes_scaling(self, c)) continue;
-        self->scale[c] = own_divisor(self, c);
-        cells += self->count[c];
-        squares += self->count[c] * self->variance[c] / self->scale[c] / self->scale[c];
-    }
-    for (long c = 0; c < self->table->columns && self->slot->scaling != COF_SCALE_NONE; c++)
-        if (takes_scaling(self, c)) self->scale[c] *= sqrt(squares / cells);
+    long *columns = COF_NEW(self->scratch, long, self->table->columns), count = 0;
+    COF_TRY(cof_arena_status(self->scratch));
+    for (long c = 0; c < self->table->columns; c++)
+        if (takes_scaling(self, c)) columns[count++] = c;
+    const cof_column_moments moments = {self->count, self->center, self->variance, self->fourth};
+    return cof_scale_columns(self->arena->context, self->slot, self->table, &moments, count,
+                             columns, self->scale);
 }
 
 typedef enum { MODELLED, UNMENTIONED, EMPTY, CONSTANT, FATE_COUNT } fate;
@@ -316,7 +304,7 @@ static cof_status learn_slot(cof_arena *arena, const cof_slot *slot, const cof_t
     COF_TRY(cof_divide_columns(&scratch, slot, D, table->column_names, &self.division));
     COF_TRY(measure_columns(&self));
     for (long c = 0; c < D; c++) COF_TRY(learn_column(&self, c));
-    apply_scaling(&self);
+    COF_TRY(apply_scaling(&self));
     COF_TRY(cof_lay_out(arena, slot, &self.division, coding));
     COF_TRY(check_something_varies(&self));
     return warn_of_columns(&self);

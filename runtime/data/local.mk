@@ -18,6 +18,7 @@ libcofactor_a_SOURCES += \
 	runtime/data/output.c \
 	runtime/data/read.c \
 	runtime/data/records.c \
+	runtime/data/scale.c \
 	runtime/data/source.c \
 	runtime/data/stored.c \
 	runtime/data/stream.c \
@@ -37,6 +38,7 @@ nobase_pkginclude_HEADERS += \
 	runtime/data/number.h \
 	runtime/data/output.h \
 	runtime/data/records.h \
+	runtime/data/scale.h \
 	runtime/data/source.h \
 	runtime/data/stored.h \
 	runtime/data/stream.h \

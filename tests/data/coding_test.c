@@ -1,4 +1,5 @@
 /* From tables to the numbers that a model sees. */
+#include "runtime/data/scale.h"
 #include "tests/data/files.h"
 
 #include <math.h>
@@ -70,6 +71,20 @@ START_TEST(automatic_scales_follow_each_columns_units_and_tails)
 }
 END_TEST
 
+START_TEST(one_noise_keeps_one_divisor_but_for_columns_in_other_units)
+{
+    slot.has_one_noise = true;
+    learn(COF_MEASUREMENTS, COF_SCALE_AUTO, "a,b,c,d\n1,0,4,2\n2,3,0,0\n0,1,1,7\n");
+    ck_assert_str_eq(cof_scale_text(&arena, coding.of), "one divisor for all columns");
+    learn(COF_MEASUREMENTS, COF_SCALE_AUTO, "a,b,c,d\n1,0,4,2000\n2,3,0,0\n0,1,1,7000\n");
+    ASSERT_HAS(cof_scale_text(&arena, coding.of), "except for 'd'");
+    ck_assert_double_eq_tol(log10(coding.of->scale[3] / coding.of->scale[0]), 3.3, 0.3);
+    learn(COF_MEASUREMENTS, COF_SCALE_AUTO, "a,b,c,d\n1,0,400,2000\n2,3,0,0\n0,1,100,7000\n");
+    ck_assert_str_eq(cof_scale_text(&arena, coding.of), "a divisor for each column");
+    slot.has_one_noise = false;
+}
+END_TEST
+
 START_TEST(new_columns_are_matched_by_name)
 {
     learn(COF_MEASUREMENTS, COF_SCALE_NONE, "a,b\n1,10\n3,\n2,20\n");
@@ -118,5 +133,7 @@ START_TEST(a_bad_cell_is_named)
 }
 END_TEST
 
-TEST_MAIN(measurements_are_centred_and_scaled, automatic_scales_follow_each_columns_units_and_tails,
-          new_columns_are_matched_by_name, levels_and_truths_become_indicators, a_bad_cell_is_named)
+TEST_MAIN(measurements_are_centred_and_scaled,
+          one_noise_keeps_one_divisor_but_for_columns_in_other_units,
+          automatic_scales_follow_each_columns_units_and_tails, new_columns_are_matched_by_name,
+          levels_and_truths_become_indicators, a_bad_cell_is_named)
