@@ -92,6 +92,7 @@ typedef enum {
     PRIOR_FLAT,
     PRIOR_LAPLACE,
     PRIOR_LOGISTIC,
+    PRIOR_GENERALISED_NORMAL,
     PRIOR_GP,
     PRIOR_DIRICHLET
 } latent_prior;

@@ -41,6 +41,7 @@ const word built_in_words[] = {
     {WORD_PRIOR, "flat", PRIOR_FLAT, NULL, {0}},
     {WORD_PRIOR, "laplace", PRIOR_LAPLACE, NULL, {0}},
     {WORD_PRIOR, "logistic", PRIOR_LOGISTIC, NULL, {0}},
+    {WORD_PRIOR, "generalised_normal", PRIOR_GENERALISED_NORMAL, NULL, {0}},
     {WORD_PRIOR, "gp", PRIOR_GP, "gp(INPUT, kernel = rbf, by = INPUT)", {"kernel", "by"}},
     {WORD_PRIOR, "dirichlet", PRIOR_DIRICHLET, NULL, {0}},
 
@@ -90,7 +91,7 @@ static const struct { const char *theirs, *ours; } synonyms[] = {
     {"matern", "matern32"}, {"constant", "bias"}, {"noise", "white"}, {"nn", "mlp"},
     {"map", "point"}, {"vb", "variational"}, {"spherical", "isotropic"}, {"diag", "diagonal"},
     {"spike_and_slab", "sparse"}, {"factor", "category"}, {"factor", "latent"},
-    {"observed", "view"}, {"covariate", "input"},
+    {"observed", "view"}, {"covariate", "input"}, {"exponential_power", "generalised_normal"},
 };
 /* clang-format on */
 

@@ -4,15 +4,6 @@
 #include "runtime/query/prior.h"
 #include "runtime/query/timeline.h"
 
-#include <math.h>
-
-/* A heavy-tailed variate of unit variance, from a uniform one. */
-static double draw_heavy(cof_prior prior, double u)
-{
-    if (prior == COF_PRIOR_LOGISTIC) return sqrt(3.0) / COF_PI * log(u / (1 - u));
-    return (u < 0.5 ? log(2 * u) : -log(2 - 2 * u)) / sqrt(2.0);
-}
-
 static cof_status regular_sequence(cof_arena *arena, const cof_fit *fit, const cof_time_fit *prior,
                                    long rows, cof_sequences *sequences)
 {
@@ -79,8 +70,6 @@ static cof_status redraw_block(const cof_fit *fit, const cof_latent *latent, con
         if (latent->prior == COF_PRIOR_DIRICHLET)
             cof_copy(latent->size,
                      fit->mean + cof_random_below(random, fit->rows) * Q + latent->offset, x);
-        for (long k = 0; cof_prior_is_heavy(latent->prior) && k < latent->size; k++)
-            x[k] = draw_heavy(latent->prior, cof_random_uniform(random));
     }
     return COF_OK;
 }
@@ -96,7 +85,9 @@ cof_status cof_draw_from_prior(const cof_fit *fit, const cof_data *inputs, long 
     for (long n = 0; n < rows; n++)
         for (long q = 0; q < Q; q++) {
             z[q] = cof_random_normal(random);
-            X[n * Q + q] = prior.mean[q] + cof_dot(q + 1, prior.L + q * Q, z);
+            X[n * Q + q] = cof_prior_is_source(prior.densities[q].prior)
+                               ? cof_density_draw(&prior.densities[q], random)
+                               : prior.mean[q] + cof_dot(q + 1, prior.L + q * Q, z);
         }
     for (long i = 0; i < fit->model->latent_count; i++)
         COF_TRY(redraw_block(fit, &fit->model->latents[i], inputs, rows, random, X));

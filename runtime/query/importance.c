@@ -38,20 +38,14 @@ static double log_gaussian(const gaussian *of, long Q, const double *x, double *
     return sum;
 }
 
-/* What turns a standard normal's log density into that of the heavy-tailed blocks. */
-static double heavy_correction(const cof_model *model, const double *x)
+/* What turns a standard normal's log density into that of the sources. */
+static double source_correction(const cof_density *densities, long Q, const double *x)
 {
     double sum = 0;
-    for (long i = 0; i < model->latent_count; i++) {
-        const cof_latent *latent = &model->latents[i];
-        if (!cof_prior_is_heavy(latent->prior)) continue;
-        for (long q = latent->offset; q < latent->offset + latent->size; q++) {
-            const double rate = COF_PI / sqrt(3.0), z = rate * x[q];
-            sum += latent->prior == COF_PRIOR_LAPLACE ? -0.5 * log(2.0) - sqrt(2.0) * fabs(x[q])
-                                                      : log(rate) + z - 2 * cof_softplus(z);
-            sum += 0.5 * (x[q] * x[q] + COF_LOG_2PI);
-        }
-    }
+    for (long q = 0; q < Q; q++)
+        if (cof_prior_is_source(densities[q].prior))
+            sum += cof_density_expect(&densities[q], x[q], 0).value +
+                   0.5 * (x[q] * x[q] + COF_LOG_2PI);
     return sum;
 }
 
@@ -112,7 +106,8 @@ static cof_status estimate_row(const cof_inference *inference, const cof_data *d
     for (long i = 0; i < DRAWS; i++) { /* p(x) / (HALF local(x) + HALF prior(x)) */
         const double *x = X + i * Q;
         const double odds = log_gaussian(&local, Q, x, z) - log_gaussian(&prior, Q, x, z);
-        log_weight[i] = heavy_correction(fit->model, x) - cof_softplus(odds) - log(HALF);
+        log_weight[i] =
+            source_correction(inference->prior.densities, Q, x) - cof_softplus(odds) - log(HALF);
     }
     const cof_points points = {
         .data = data, .first = n, .one_row = true, .count = DRAWS, .mean = X};

@@ -9,11 +9,14 @@ cof_status cof_static_prior_of(cof_arena *arena, const cof_fit *fit, cof_static_
     *prior = (cof_static_prior){.mean = cof_doubles(arena, Q),
                                 .L = cof_copy_doubles(arena, fit->correlation, Q * Q),
                                 .precision = cof_doubles(arena, Q * Q),
-                                .shift = cof_doubles(arena, Q)};
+                                .shift = cof_doubles(arena, Q),
+                                .densities = COF_NEW(arena, cof_density, Q)};
     double *mean = cof_doubles(arena, Q), *variance = cof_doubles(arena, Q);
     COF_TRY(cof_arena_status(arena));
     for (long q = 0; q < Q; q++) {
         const cof_latent *latent = cof_latent_of(fit->model, q);
+        if (q == latent->offset)
+            COF_TRY(cof_densities_get(latent, fit->archive, prior->densities + q));
         if (latent->prior != COF_PRIOR_FLAT) continue;
         if (q == latent->offset) cof_fit_latent_moments(fit, mean, variance);
         prior->mean[q] = mean[q];
@@ -28,7 +31,7 @@ cof_status cof_static_prior_of(cof_arena *arena, const cof_fit *fit, cof_static_
     prior->log_mass =
         0.5 * (cof_cholesky_logdet(Q, prior->L) + cof_dot(Q, prior->shift, prior->mean));
     for (long q = 0; q < Q; q++) {
-        if (cof_prior_is_heavy(cof_latent_of(fit->model, q)->prior))
+        if (cof_prior_is_source(prior->densities[q].prior))
             prior->precision[q * Q + q] = 0;
         else
             prior->log_mass += 0.5 * COF_LOG_2PI;

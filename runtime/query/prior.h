@@ -3,23 +3,20 @@
 #define COF_QUERY_PRIOR_H
 
 #include "runtime/query/fit.h"
+#include "runtime/terms/latent/density.h"
 
 /* A block under a time prior is standard normal here, and a flat prior gives way to the means and
  * variances of the training rows. */
 typedef struct {
     double *mean, *L; /* [Q], [Q,Q]: its covariance is L L' */
 
-    /* Its Gaussian factor, exp(shift' x - x' precision x / 2), which is 1 for a heavy-tailed
-     * block, and the logarithm of that factor's integral over the other blocks. */
+    /* Its Gaussian factor, exp(shift' x - x' precision x / 2), which is 1 for a block of
+     * sources, and the logarithm of that factor's integral over the other blocks. */
     double *precision, *shift; /* [Q,Q], [Q] */
     double log_mass;
+    cof_density *densities; /* [Q] of the sources */
 } cof_static_prior;
 
 cof_status cof_static_prior_of(cof_arena *arena, const cof_fit *fit, cof_static_prior *prior);
-
-static inline bool cof_prior_is_heavy(cof_prior prior)
-{
-    return prior == COF_PRIOR_LAPLACE || prior == COF_PRIOR_LOGISTIC;
-}
 
 #endif

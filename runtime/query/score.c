@@ -14,7 +14,7 @@ static accuracy accuracy_of(const cof_fit *fit, const cof_data *data)
     bool bound = false, estimate = false, observed = false;
     for (long i = 0; i < model->latent_count; i++) {
         const cof_prior prior = model->latents[i].prior;
-        bound |= cof_prior_is_heavy(prior);
+        bound |= cof_prior_is_source(prior);
         estimate |= prior == COF_PRIOR_FLAT || prior == COF_PRIOR_GP;
     }
     for (long s = 0; s < model->statement_count; s++) {

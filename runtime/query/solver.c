@@ -1,10 +1,10 @@
 #include "runtime/query/solver.h"
 
 #include "runtime/base/linalg.h"
-#include "runtime/base/special.h"
 #include "runtime/base/vector.h"
 #include "runtime/query/batch.h"
 #include "runtime/query/evidence.h"
+#include "runtime/query/prior.h"
 
 #include <math.h>
 
@@ -19,7 +19,9 @@ struct cof_solver {
     const cof_data *data;
     long Q;
     cof_evidence evidence;
-    bool heavy; /* some prior is */
+    bool has_sources;
+    const cof_density *densities; /* [Q] */
+    double *site;                 /* [Q] the precision that each source's prior last gave */
 
     long n;           /* the row in hand */
     const double **y; /* [statement_count] its cells of each part that is not quadratic, or NULL */
@@ -50,7 +52,11 @@ cof_status cof_solver_new(cof_arena *arena, const cof_fit *fit, const cof_data *
     COF_TRY(cof_arena_status(arena));
     *self = (cof_solver){.fit = fit, .data = data, .Q = Q};
     for (long i = 0; i < model->latent_count; i++)
-        self->heavy |= cof_prior_is_heavy(model->latents[i].prior);
+        self->has_sources |= cof_prior_is_source(model->latents[i].prior);
+    cof_static_prior prior = {0};
+    if (self->has_sources) COF_TRY(cof_static_prior_of(arena, fit, &prior));
+    self->densities = prior.densities;
+    self->site = cof_doubles(arena, Q);
     self->y = COF_NEW(arena, const double *, model->statement_count);
     self->base_precision = cof_doubles(arena, Q * Q);
     self->base_shift = cof_doubles(arena, Q);
@@ -147,43 +153,19 @@ static cof_status add_curved(cof_solver *self, const cof_map *map, const double 
     return COF_OK;
 }
 
-/* E log p(x), its slope in the mean, and minus its second derivative, for x ~ N(m, v). */
-typedef struct {
-    double value, slope, curvature;
-} expectation;
-
-static expectation expect_laplace(double m, double v)
+/* Under tails lighter than normal the curvature grows as variance^(shape / 2 - 1), and the two
+ * would swing ever wider. Moving its logarithm 2 / shape of the way cancels that. */
+static void add_source(cof_solver *self, long q, evaluation *at)
 {
-    const double rate = sqrt(2.0), sign = 2 * cof_normal_cdf(m / sqrt(v)) - 1;
-    const double density = exp(-0.5 * m * m / v) / sqrt(2 * COF_PI * v); /* of q, at 0 */
-    return (expectation){log(rate / 2) - rate * (2 * v * density + m * sign), -rate * sign,
-                         2 * rate * density};
-}
-
-static expectation expect_logistic(double m, double v)
-{
-    const double rate = COF_PI / sqrt(3.0);
-    expectation sum = {log(rate), 0, 0};
-    for (int i = 0; i < COF_HERMITE_POINTS; i++) {
-        const double z = rate * (m + sqrt(v) * cof_hermite_node[i]), p = cof_sigmoid(z);
-        sum.value += cof_hermite_weight[i] * (z - 2 * cof_softplus(z));
-        sum.slope += cof_hermite_weight[i] * rate * (1 - 2 * p);
-        sum.curvature += cof_hermite_weight[i] * 2 * rate * rate * p * (1 - p);
-    }
-    return sum;
-}
-
-static void add_heavy_prior(cof_solver *self, const cof_latent *latent, evaluation *at)
-{
-    for (long q = latent->offset; q < latent->offset + latent->size; q++) {
-        const double m = at->mean[q], v = at->covariance[q * self->Q + q];
-        const expectation prior =
-            latent->prior == COF_PRIOR_LAPLACE ? expect_laplace(m, v) : expect_logistic(m, v);
-        at->value += prior.value;
-        if (!at->derivatives) continue;
-        self->gradient[q] += prior.slope;
-        self->curvature[q * self->Q + q] += prior.curvature + 1e-6; /* tails are straight */
-    }
+    const cof_density *density = &self->densities[q];
+    const cof_expected prior =
+        cof_density_expect(density, at->mean[q], at->covariance[q * self->Q + q]);
+    at->value += prior.value;
+    if (!at->derivatives) return;
+    const double curvature = fmax(-2 * prior.d_variance, 0) + 1e-6; /* tails may be straight */
+    self->site[q] *= pow(curvature / self->site[q], 2 / fmax(density->shape, 2));
+    self->gradient[q] += prior.d_mean;
+    self->curvature[q * self->Q + q] += self->site[q];
 }
 
 /* Leaves out what depends on the covariance alone. */
@@ -198,9 +180,8 @@ static cof_status evaluate(cof_solver *self, evaluation *at)
         if (at->derivatives) self->gradient[q] = self->base_shift[q] - pull;
     }
     if (at->derivatives) cof_copy(Q * Q, self->base_precision, self->curvature);
-    for (long i = 0; i < model->latent_count; i++)
-        if (cof_prior_is_heavy(model->latents[i].prior))
-            add_heavy_prior(self, &model->latents[i], at);
+    for (long q = 0; self->has_sources && q < Q; q++)
+        if (cof_prior_is_source(self->densities[q].prior)) add_source(self, q, at);
     for (long s = 0; s < model->statement_count; s++) {
         const cof_map *map = self->fit->maps[s];
         if (!self->y[s]) continue;
@@ -262,6 +243,7 @@ static cof_status iterate(cof_solver *self, bool variational, double *mean, doub
     const long Q = self->Q;
     cof_fill(Q * Q, 0, covariance);
     cof_add_diagonal(Q, STARTING_VARIANCE, covariance);
+    cof_fill(Q, 1, self->site);
     for (int iteration = 0; iteration < MOST_ITERATIONS; iteration++) {
         evaluation at = {.mean = mean, .covariance = covariance, .derivatives = true};
         bool settled = false, moved = false;
@@ -327,7 +309,7 @@ cof_status cof_solver_fit(cof_solver *solver, long n, const cof_row_prior *prior
     cof_copy(Q, prior->shift, solver->base_shift);
     cof_axpy(Q, 1, solver->evidence.shift + n * Q, solver->base_shift);
 
-    bool variational = solver->heavy, curved = false;
+    bool variational = solver->has_sources, curved = false;
     for (long s = 0; s < solver->fit->model->statement_count; s++) {
         const cof_map *map = solver->fit->maps[s];
         const bool quadratic = !map || cof_map_is_linear_normal(map);

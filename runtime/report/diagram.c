@@ -25,10 +25,10 @@ typedef struct {
 static const char *prior_text(cof_arena *arena, const cof_model *model, const cof_latent *latent)
 {
     static const char *const words[] = {
-        [COF_PRIOR_NORMAL] = "normal",      [COF_PRIOR_CORRELATED] = "correlated normal",
-        [COF_PRIOR_FLAT] = "flat",          [COF_PRIOR_LAPLACE] = "laplace",
-        [COF_PRIOR_LOGISTIC] = "logistic",  [COF_PRIOR_GP] = "gp",
-        [COF_PRIOR_DIRICHLET] = "dirichlet"};
+        [COF_PRIOR_NORMAL] = "normal",       [COF_PRIOR_CORRELATED] = "correlated normal",
+        [COF_PRIOR_FLAT] = "flat",           [COF_PRIOR_LAPLACE] = "laplace",
+        [COF_PRIOR_LOGISTIC] = "logistic",   [COF_PRIOR_GP] = "gp",
+        [COF_PRIOR_DIRICHLET] = "dirichlet", [COF_PRIOR_GENERALISED_NORMAL] = "generalised normal"};
     const char *text = latent->prior == COF_PRIOR_GP
                            ? cof_format(arena, "gp(%s)", model->slots[latent->time].name)
                            : NULL;

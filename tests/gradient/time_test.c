@@ -90,7 +90,7 @@ START_TEST(a_white_time_kernel_gives_the_static_bound)
     cof_latent latent = model.latents[0];
     latent.prior = COF_PRIOR_NORMAL;
     latent.posterior = &cof_gaussian_posterior;
-    latent.term = &cof_normal_prior;
+    latent.term = &cof_independent_prior;
     model.latents = &latent;
     cof_pass *plain = started_pass(&model, data, 0);
     cof_copy(40 * latent.size, timed->moments.mean, parameter_named(plain, "mean", 0)->value);

@@ -20,10 +20,11 @@ const char *posterior_kind(writer *out, const graph_latent *latent)
 static const char *prior_name(const graph_latent *latent)
 {
     switch (latent->prior) {
-    case PRIOR_NORMAL: return "normal_prior";
+    case PRIOR_NORMAL:
+    case PRIOR_LAPLACE:
+    case PRIOR_LOGISTIC:
+    case PRIOR_GENERALISED_NORMAL: return "independent_prior";
     case PRIOR_CORRELATED: return "correlated_prior";
-    case PRIOR_LAPLACE: return "laplace_prior";
-    case PRIOR_LOGISTIC: return "logistic_prior";
     case PRIOR_GP: return latent->is_point ? "time_prior" : NULL;
     default: return NULL;
     }

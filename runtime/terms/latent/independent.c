@@ -5,52 +5,15 @@
 #include "runtime/base/reducer.h"
 #include "runtime/base/special.h"
 #include "runtime/base/vector.h"
+#include "runtime/terms/latent/density.h"
 
 #include <math.h>
 
 enum { BLOCK = 256 };
 
-/* Gives the Laplace density a slope at its peak, even for points. */
-static const double SMOOTHING = 1e-10;
-
-/* log p = -sqrt(2) |x| - log sqrt(2), and E |x| is the mean of a folded normal. */
-static double laplace_expect(double mean, double variance, double *gradient)
-{
-    const double sd = sqrt(variance + SMOOTHING), z = mean / sd;
-    const double density = exp(-0.5 * (z * z + COF_LOG_2PI)), sign = erf(z / M_SQRT2);
-    gradient[0] = -M_SQRT2 * sign;
-    gradient[1] = -M_SQRT2 * density / sd;
-    return -M_SQRT2 * (2 * sd * density + mean * sign) - 0.5 * M_LN2;
-}
-
-/* log p = log(rate) - |u| - 2 log(1 + exp -|u|), with u = rate x; by quadrature. */
-static double logistic_expect(double mean, double variance, double *gradient)
-{
-    const double rate = COF_PI / sqrt(3), sd = sqrt(variance + SMOOTHING);
-    double value = log(rate);
-    gradient[0] = gradient[1] = 0;
-    for (int i = 0; i < COF_HERMITE_POINTS; i++) {
-        const double u = rate * (mean + sd * cof_hermite_node[i]), tail = exp(-fabs(u));
-        const double slope = -cof_hermite_weight[i] * rate * copysign((1 - tail) / (1 + tail), u);
-        value -= cof_hermite_weight[i] * (fabs(u) + 2 * log1p(tail));
-        gradient[0] += slope;
-        gradient[1] += slope * cof_hermite_node[i] / (2 * sd);
-    }
-    return value;
-}
-
-double cof_prior_expect(cof_prior prior, double mean, double variance, double *gradient)
-{
-    if (prior == COF_PRIOR_LAPLACE) return laplace_expect(mean, variance, gradient);
-    if (prior == COF_PRIOR_LOGISTIC) return logistic_expect(mean, variance, gradient);
-    gradient[0] = -mean;
-    gradient[1] = -0.5;
-    return -0.5 * (COF_LOG_2PI + mean * mean + variance);
-}
-
 bool cof_latent_is_unmixed(const cof_model *model, const cof_latent *latent)
 {
-    if (latent->prior != COF_PRIOR_LAPLACE && latent->prior != COF_PRIOR_LOGISTIC) return false;
+    if (!cof_prior_is_source(latent->prior)) return false;
     if (latent->is_point || latent->encoder) return false;
     for (long s = 0; s < model->statement_count; s++) {
         const cof_statement *statement = &model->statements[s];
@@ -71,6 +34,8 @@ typedef struct {
     double rows;             /* in training */
     cof_parameter *unmixing; /* R [K,K], or NULL */
     double *inverse;         /* [K,K] of R */
+    cof_parameter *shape;    /* [K] logits within the range of shapes, or NULL */
+    cof_density *densities;  /* [K] */
     cof_context *context;
 } independent;
 
@@ -79,13 +44,17 @@ static cof_status create(const cof_setup *setup, cof_term **term)
     independent *self = COF_NEW(setup->arena, independent, 1);
     COF_TRY(cof_arena_status(setup->arena));
     const long K = setup->latent->size;
-    *self = (independent){.base = {.statistics = 1, .block = BLOCK},
+    *self = (independent){.base = {.statistics = 1, .sums = K, .block = BLOCK},
                           .latent = setup->latent,
                           .rows = (double)setup->all->total_rows,
+                          .densities = COF_NEW(setup->arena, cof_density, K),
                           .context = setup->arena->context};
     *term = &self->base;
-    if (!cof_latent_is_unmixed(setup->model, setup->latent)) return COF_OK;
-    self->base.sums = K * K;
+    if (setup->latent->prior == COF_PRIOR_GENERALISED_NORMAL)
+        self->shape = cof_parameter_add(
+            setup->parameters, (cof_parameter_spec){"shape", K, .step = 4 / sqrt(self->rows)});
+    if (!cof_latent_is_unmixed(setup->model, setup->latent)) return cof_arena_status(setup->arena);
+    self->base.sums += K * K; /* after the shapes' gradients */
     self->inverse = cof_doubles(setup->arena, K * K);
     self->unmixing = cof_parameter_add(
         setup->parameters,
@@ -99,6 +68,20 @@ static cof_status start(cof_term *term, const cof_rows *all, cof_random *random)
     (void)random;
     independent *self = (independent *)term;
     if (self->unmixing) cof_identity(self->latent->size, self->unmixing->value);
+    if (self->shape) /* as normals */
+        cof_fill(self->latent->size, log((2 - COF_LEAST_SHAPE) / (COF_MOST_SHAPE - 2)),
+                 self->shape->value);
+    return COF_OK;
+}
+
+static cof_status prepare(cof_term *term)
+{
+    independent *self = (independent *)term;
+    for (long k = 0; k < self->latent->size; k++) {
+        const double share = self->shape ? cof_sigmoid(self->shape->value[k]) : 0;
+        self->densities[k] = cof_density_of(
+            self->latent->prior, COF_LEAST_SHAPE + (COF_MOST_SHAPE - COF_LEAST_SHAPE) * share);
+    }
     return COF_OK;
 }
 
@@ -109,8 +92,7 @@ static void rescale(cof_term *term, const cof_rows *all, double *curvature)
 }
 
 /* The expectation for dimension k of row n. */
-static double expect(const independent *self, const cof_rows *rows, long n, long k,
-                     double *gradient)
+static cof_expected expect(const independent *self, const cof_rows *rows, long n, long k)
 {
     const long K = self->latent->size, at = n * K;
     double mean = 0, variance = 0;
@@ -124,16 +106,15 @@ static double expect(const independent *self, const cof_rows *rows, long n, long
         mean = rows->mean[at + k];
         variance = rows->variance ? rows->variance[at + k] : 0;
     }
-    return cof_prior_expect(self->latent->prior, mean, variance, gradient);
+    return cof_density_expect(&self->densities[k], mean, variance);
 }
 
 static void accumulate(cof_term *term, const cof_rows *rows, double *statistics)
 {
     const independent *self = (independent *)term;
-    double gradient[2];
     for (long n = 0; n < rows->count; n++)
         for (long k = 0; k < self->latent->size; k++)
-            statistics[0] += expect(self, rows, n, k, gradient);
+            statistics[0] += expect(self, rows, n, k).value;
 }
 
 /* The density of z is that of x = R z, times |det R|. */
@@ -159,19 +140,19 @@ static void backprop(cof_term *term, const cof_rows *rows, double *sums)
     const long K = self->latent->size;
     for (long n = 0; n < rows->count; n++)
         for (long k = 0, at = n * K; k < K; k++) {
-            double g[2];
-            expect(self, rows, n, k, g);
+            const cof_expected g = expect(self, rows, n, k);
+            sums[k] += g.d_shape;
             if (!self->unmixing) {
-                rows->d_mean[at + k] = g[0];
-                if (rows->d_variance) rows->d_variance[at + k] = g[1];
+                rows->d_mean[at + k] = g.d_mean;
+                if (rows->d_variance) rows->d_variance[at + k] = g.d_variance;
                 continue;
             }
             const double *r = self->unmixing->value + k * K;
             for (long j = 0; j < K; j++) {
-                rows->d_mean[at + j] += g[0] * r[j];
-                rows->d_variance[at + j] += g[1] * r[j] * r[j];
-                sums[k * K + j] +=
-                    g[0] * rows->mean[at + j] + 2 * g[1] * r[j] * rows->variance[at + j];
+                rows->d_mean[at + j] += g.d_mean * r[j];
+                rows->d_variance[at + j] += g.d_variance * r[j] * r[j];
+                sums[K + k * K + j] += g.d_mean * rows->mean[at + j] +
+                                       2 * g.d_variance * r[j] * rows->variance[at + j];
             }
         }
 }
@@ -179,7 +160,11 @@ static void backprop(cof_term *term, const cof_rows *rows, double *sums)
 static void collect(cof_term *term, const double *sums)
 {
     independent *self = (independent *)term;
-    if (self->unmixing) cof_axpy(term->sums, 1, sums, self->unmixing->gradient);
+    const long K = self->latent->size;
+    for (long k = 0; self->shape && k < K; k++)
+        self->shape->gradient[k] += sums[k] * (self->densities[k].shape - COF_LEAST_SHAPE) *
+                                    cof_sigmoid(-self->shape->value[k]);
+    if (self->unmixing) cof_axpy(K * K, 1, sums + K, self->unmixing->gradient);
 }
 
 static cof_status publish(cof_term *term, const cof_rows *all, cof_archive *fit)
@@ -190,15 +175,17 @@ static cof_status publish(cof_term *term, const cof_rows *all, cof_archive *fit)
     const cof_folder folder = cof_latent_folder(self->latent, fit);
     if (self->unmixing)
         cof_put(&folder, "unmixing/matrix", COF_MATRIX(K, K), self->unmixing->value);
+    double *shape = self->shape ? cof_put_zeros(&folder, "shape", COF_VECTOR(K)) : NULL;
+    for (long k = 0; shape && k < K; k++) shape[k] = self->densities[k].shape;
     return COF_OK;
 }
 
-#define INDEPENDENT_PRIOR                                                                          \
-    {                                                                                              \
-        .create = create, .start = start, .rescale = rescale, .accumulate = accumulate,            \
-        .finish = finish, .backprop = backprop, .collect = collect, .publish = publish             \
-    }
-
-const cof_term_kind cof_normal_prior = INDEPENDENT_PRIOR;
-const cof_term_kind cof_laplace_prior = INDEPENDENT_PRIOR;
-const cof_term_kind cof_logistic_prior = INDEPENDENT_PRIOR;
+const cof_term_kind cof_independent_prior = {.create = create,
+                                             .start = start,
+                                             .rescale = rescale,
+                                             .prepare = prepare,
+                                             .accumulate = accumulate,
+                                             .finish = finish,
+                                             .backprop = backprop,
+                                             .collect = collect,
+                                             .publish = publish};

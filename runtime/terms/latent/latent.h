@@ -9,21 +9,15 @@ extern const cof_posterior_kind cof_point_posterior;    /* `point` */
 extern const cof_posterior_kind cof_time_posterior;     /* under a gp prior, with its KL */
 
 /* Each is E log p(x) for one block. */
-extern const cof_term_kind cof_normal_prior;
-extern const cof_term_kind cof_correlated_prior; /* publishes latents/NAME/correlation */
-extern const cof_term_kind cof_laplace_prior;    /* of unit variance */
-extern const cof_term_kind cof_logistic_prior;   /* of unit variance */
-extern const cof_term_kind cof_time_prior;       /* a gp prior, for points */
+extern const cof_term_kind cof_independent_prior; /* any of density.h */
+extern const cof_term_kind cof_correlated_prior;  /* publishes latents/NAME/correlation */
+extern const cof_term_kind cof_time_prior;        /* a gp prior, for points */
 
 /* N log(root mean square) for each dimension. Maps can absorb the scale of points, which a proper
  * prior would then shrink without end. This holds them where the prior expects them. */
 extern const cof_term_kind cof_scale_pin;
 
-/* E log p(x) for x ~ N(mean, variance) in one dimension of a normal, laplace or logistic prior,
- * and its gradient [2] with respect to the two. */
-double cof_prior_expect(cof_prior prior, double mean, double variance, double *gradient);
-
-/* Whether a heavy-tailed block is trained as x = R z, where the posterior and the views see z.
+/* Whether a block of sources is trained as x = R z, where the posterior and the views see z.
  * Independent normals over x would bias the loadings towards orthogonal ones; over z they give x
  * any covariance. It needs maps that can absorb R: linear, with free loadings, of the whole
  * block. The prior then publishes R as latents/NAME/unmixing/matrix, for the engine to apply. */

@@ -1,6 +1,7 @@
 libcofactor_a_SOURCES += \
 	runtime/terms/latent/chain.c \
 	runtime/terms/latent/correlated.c \
+	runtime/terms/latent/density.c \
 	runtime/terms/latent/dynamics.c \
 	runtime/terms/latent/filter.c \
 	runtime/terms/latent/independent.c \
@@ -13,6 +14,7 @@ libcofactor_a_SOURCES += \
 
 nobase_pkginclude_HEADERS += \
 	runtime/terms/latent/chain.h \
+	runtime/terms/latent/density.h \
 	runtime/terms/latent/dynamics.h \
 	runtime/terms/latent/latent.h \
 	runtime/terms/latent/sequences.h \

@@ -1,6 +1,4 @@
-/* The loadings W, the intercept and the noise are parameters. Under `prior = ard` W's entries are
- * independent normals of variance V, and the precision of each latent's column is at its optimum.
- */
+/* The loadings, the intercept and the noise are parameters. */
 #include "runtime/terms/linear/term.h"
 
 #include "runtime/base/linalg.h"
@@ -8,12 +6,12 @@
 #include "runtime/base/special.h"
 #include "runtime/base/vector.h"
 #include "runtime/terms/linear/expect.h"
+#include "runtime/terms/linear/loadings.h"
 
 #include <math.h>
 
 enum { BLOCK = 128 };
 
-static const double GAMMA_PRIOR = 1e-14; /* shape and rate of each column's precision */
 static const double STARTING_NOISE = 0.1, LEAST_CURVATURE = 0.05;
 
 typedef struct {
@@ -26,8 +24,9 @@ typedef struct {
     cof_part part;
     cof_context *context;
     double rows, floor;
-    const double *mean_square;                      /* [D] */
-    cof_parameter *loadings, *intercept, *variance; /* `variance` only under ard */
+    const double *mean_square; /* [D] */
+    cof_loadings loadings;
+    cof_parameter *intercept;
     cof_parameter *noise; /* [1] or [D]; if full, F [D,D] lower with covariance F F' + floor I */
     double *covariance;   /* the likelihood's noise, [D] or [D,D] */
     cof_likelihood likelihood;
@@ -38,8 +37,8 @@ static bool is_full(const linear *self) { return self->likelihood.noise_covarian
 
 static cof_linear_weights weights_of(const linear *self)
 {
-    return (cof_linear_weights){self->loadings->value, self->intercept->value,
-                                self->variance ? self->variance->value : NULL};
+    return (cof_linear_weights){self->loadings.mean, self->intercept->value,
+                                self->loadings.variance};
 }
 
 static bool can_be_solved(const cof_setup *setup)
@@ -90,18 +89,13 @@ static cof_status create(const cof_setup *setup, cof_term **term)
                      .likelihood = {part->statement->family, D, .column = part->layout->column},
                      .workers = COF_NEW(arena, worker, cof_thread_count())};
     *term = &self->base;
-    cof_parameters *parameters = setup->parameters;
-    self->loadings =
-        cof_parameter_add(parameters, (cof_parameter_spec){.name = "loadings", .count = D * K});
-    self->intercept =
-        cof_parameter_add(parameters, (cof_parameter_spec){.name = "intercept", .count = D});
-    if (part->statement->loading_prior != COF_LOADINGS_FREE)
-        self->variance = cof_parameter_add(
-            parameters,
-            (cof_parameter_spec){
-                .name = "loadings_variance", .count = D * K, .positive = true, .step = M_SQRT2});
     COF_TRY(cof_arena_status(arena));
-    self->floor = COF_LINEAR_NOISE_FLOOR * cof_sum(D, self->mean_square) / (double)D;
+    const double pooled = cof_sum(D, self->mean_square) / (double)D;
+    self->floor = COF_LINEAR_NOISE_FLOOR * pooled;
+    COF_TRY(cof_loadings_create(&self->loadings, setup,
+                                part->statement->family == COF_NORMAL ? pooled : 1));
+    self->intercept =
+        cof_parameter_add(setup->parameters, (cof_parameter_spec){.name = "intercept", .count = D});
     for (int thread = 0; thread < cof_thread_count(); thread++)
         COF_TRY(cof_linear_work_init(&self->workers[thread].work, arena, part, BLOCK));
     return part->statement->family == COF_NORMAL ? add_noise(self, setup) : COF_OK;
@@ -111,6 +105,7 @@ static cof_status prepare(cof_term *term)
 {
     linear *self = (linear *)term;
     const long D = self->part.D;
+    cof_loadings_prepare(&self->loadings);
     if (is_full(self)) {
         cof_syrk(COF_N, D, D, 1, self->noise->value, 0, self->covariance);
         cof_add_diagonal(D, self->floor, self->covariance);
@@ -173,7 +168,7 @@ static cof_status start(cof_term *term, const cof_rows *all, cof_random *random)
     (void)random;
     linear *self = (linear *)term;
     const long K = self->part.K, D = self->part.D;
-    double *W = self->loadings->value, count = (double)all->count;
+    double *W = self->loadings.slab_mean->value, count = (double)all->count;
     cof_sum_ranks(self->context, 1, &count);
     cof_fill(D * K, 0, W);
     for (long d = 0; d < D; d++) {
@@ -186,8 +181,10 @@ static cof_status start(cof_term *term, const cof_rows *all, cof_random *random)
     }
     cof_sum_ranks(self->context, D * K, W);
     if (self->noise) start_noise(self);
-    for (long i = 0; self->variance && i < D * K; i++)
-        self->variance->value[i] = fmin(1 / (self->rows * cell_curvature(self, i / K)), 0.01);
+    const cof_parameter *variance = self->loadings.slab_variance;
+    for (long i = 0; variance && i < D * K; i++)
+        variance->value[i] = fmin(1 / (self->rows * cell_curvature(self, i / K)), 0.01);
+    cof_loadings_start(&self->loadings);
     return COF_OK;
 }
 
@@ -199,10 +196,9 @@ static void rescale(cof_term *term, const cof_rows *all, double *curvature)
     for (long d = 0; d < D; d++) {
         const double cell = cell_curvature(self, d), step = 1 / sqrt(self->rows * cell);
         self->intercept->step[d] = step;
-        for (long k = 0, i = d * K; k < K; k++, i++) {
-            self->loadings->step[i] = self->variance ? sqrt(self->variance->value[i]) : step;
-            curvature[k] += cell * cof_square(self->loadings->value[i]);
-        }
+        cof_loadings_rescale(&self->loadings, d, step);
+        for (long k = 0; k < K; k++)
+            curvature[k] += cell * cof_square(self->loadings.mean[d * K + k]);
         for (long j = 0; is_full(self) && j < D; j++)
             self->noise->step[d * D + j] = j <= d ? step : 0;
     }
@@ -224,28 +220,10 @@ static void accumulate(cof_term *term, const cof_rows *rows, double *statistics)
             : NAN;
 }
 
-/* E log p(W) + entropy for column k, with its Gamma precision integrated out. */
-static double column_prior(linear *self, long k)
-{
-    const long K = self->part.K, D = self->part.D;
-    const double *W = self->loadings->value, *V = self->variance->value;
-    double rate = GAMMA_PRIOR, value = 0;
-    for (long i = k; i < D * K; i += K) rate += 0.5 * (W[i] * W[i] + V[i]);
-    const double shape = GAMMA_PRIOR + 0.5 * (double)D, precision = shape / rate;
-    for (long i = k; i < D * K; i += K) {
-        value += 0.5 * (1 + log(V[i]));
-        self->loadings->gradient[i] -= precision * W[i];
-        self->variance->gradient[i] += 0.5 * (1 / V[i] - precision);
-    }
-    return value + GAMMA_PRIOR * log(GAMMA_PRIOR) - cof_log_gamma(GAMMA_PRIOR) +
-           cof_log_gamma(shape) - shape * log(rate);
-}
-
 static cof_status finish(cof_term *term, const double *statistics, double *value)
 {
     linear *self = (linear *)term;
-    *value = statistics[0];
-    for (long k = 0; self->variance && k < self->part.K; k++) *value += column_prior(self, k);
+    *value = statistics[0] + cof_loadings_bound(&self->loadings);
     return isnan(*value) ? COF_NUMERIC : COF_OK;
 }
 
@@ -267,11 +245,10 @@ static void backprop(cof_term *term, const cof_rows *rows, double *sums)
 static void collect(cof_term *term, const double *sums)
 {
     linear *self = (linear *)term;
-    const long K = self->part.K, D = self->part.D;
+    const long D = self->part.D;
     const cof_linear_gradient total = split(self, (double *)sums);
-    cof_axpy(D * K, 1, total.loadings, self->loadings->gradient);
+    cof_loadings_backprop(&self->loadings, total.loadings, total.variance);
     cof_axpy(D, 1, total.intercept, self->intercept->gradient);
-    if (self->variance) cof_axpy(D * K, 1, total.variance, self->variance->gradient);
     if (is_full(self))
         cof_gemm(COF_N, COF_N, D, D, D, 2, total.noise, self->noise->value, 1,
                  self->noise->gradient);
@@ -286,6 +263,9 @@ static cof_status publish(cof_term *term, const cof_rows *all, cof_archive *fit)
     const linear *self = (linear *)term;
     const cof_linear_weights weights = weights_of(self);
     cof_linear_put(&self->part, fit, &weights);
+    if (self->loadings.inclusion)
+        cof_part_put(&self->part, fit, "inclusion", COF_MATRIX(self->part.D, self->part.K),
+                     self->loadings.inclusion);
     if (self->noise) cof_noise_put(&self->part, fit, self->covariance);
     if (self->noise && !is_full(self))
         cof_linear_warn_of_floor(&self->part, self->covariance, self->floor, fit);

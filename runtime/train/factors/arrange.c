@@ -143,6 +143,8 @@ static cof_status turn_block(const arranger *self, const cof_latent *latent)
     const long N = mean->shape.size[0], k = latent->size, Q = self->Q;
     const double *before = cof_copy_doubles(self->scratch, mean->numbers, N * k);
     COF_TRY(cof_arena_status(self->scratch));
+    const cof_entry *shape = cof_find(&folder, "shape"); /* of sources, which are only permuted */
+    if (shape) turn_variances(self, latent, NULL, shape->numbers);
     cof_gemm_strided(COF_N, COF_T, N, k, k, 1, before, k, self->mixing + latent->offset * (Q + 1),
                      Q, 0, mean->numbers, k);
     for (long n = 0; n < N; n++) {
