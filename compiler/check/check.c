@@ -214,6 +214,7 @@ graph_model *check(diagnostics *diags, const model_closure *closure, node_list s
             (statement->kind == NODE_TILDE ? check_tilde : check_infer)(&c, statement->items.at[j],
                                                                         statement->body.at[0]);
     }
+    check_correlations(&c);
     check_training(&c, statements);
     if (!c.incomplete && diags->errors - errors < MAX_ERRORS) check_usage(&c);
     if (c.incomplete || diags->errors > errors) return NULL;

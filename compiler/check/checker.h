@@ -58,6 +58,7 @@ long add_cut(checker *c, long view, const node *subject, cut_content content);
 /* views.c and latents.c: `subject ~ value` and `infer subject = value`. */
 void check_view_statement(checker *c, long view, const node *subject, const node *value);
 void check_prior(checker *c, graph_latent *latent, const node *subject, const node *value);
+void check_correlations(checker *c); /* once every prior is read */
 void check_posterior(checker *c, graph_latent *latent, const node *subject, const node *value);
 
 #endif

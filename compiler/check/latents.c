@@ -85,6 +85,44 @@ void check_prior(checker *c, graph_latent *latent, const node *subject, const no
         refuse_arguments(c, entry, value, 0);
 }
 
+/* Correlations lie within a block, so a block of one dimension has none. One such block by itself
+ * passes, as a model's `k` may be 1; with others, it was meant to correlate with them. */
+static bool correlates_across(const graph_latent *one, const graph_latent *other)
+{
+    if (one->prior != PRIOR_CORRELATED || other->prior != PRIOR_CORRELATED) return false;
+    if (one == other || one->size == 0 || other->size == 0) return false;
+    const bool one_statement = one->prior_span.first == other->prior_span.first;
+    return one_statement ? one->size == 1 || other->size == 1 : one->size == 1 && other->size == 1;
+}
+
+void check_correlations(checker *c)
+{
+    const graph_latent *first = c->model->latents, *end = first + c->model->latent_count;
+    const char **names = POOL_NEW(c->memory, const char *, c->model->latent_count);
+    const char **slices = POOL_NEW(c->memory, const char *, c->model->latent_count);
+    long count = 0, size = 0;
+    span place = {0};
+    for (const graph_latent *latent = first; latent < end; latent++) {
+        const graph_latent *other = first;
+        while (other < end && !correlates_across(latent, other)) other++;
+        if (other == end) continue;
+        place = latent->prior_span;
+        names[count] = pool_format(c->memory, "'%s'", latent->name);
+        slices[count++] = latent->size == 1
+                              ? pool_format(c->memory, "f[%ld] for %s", size + 1, latent->name)
+                              : pool_format(c->memory, "f[%ld..%ld] for %s", size + 1,
+                                            size + latent->size, latent->name);
+        size += latent->size;
+    }
+    if (count == 0) return;
+    diag_error(c->diags, place,
+               "only the dimensions of one block correlate, so %s would be uncorrelated",
+               join_words(c->memory, count, names, "and"));
+    diag_help(c->diags,
+              "declare one block, 'latent f[%ld]', with 'f ~ normal(correlated)', and write %s",
+              size, join_words(c->memory, count, slices, "and"));
+}
+
 static void read_encoder_views(checker *c, graph_encoder *encoder, const node *call)
 {
     const node_list arguments = positional_arguments(c, call);

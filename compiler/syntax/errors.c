@@ -59,6 +59,26 @@ static bool explain_lavaan(reader *in, span place)
     return true;
 }
 
+/* What another language's mark may stand for, by where it is; NULL if there is no telling. */
+static const char *hint_for_mark(const reader *in, const char *mark)
+{
+    const bool in_brackets = in->bracket_count > 0;
+    const char *line = span_text(in, line_around(in->token));
+    if (mark[1] && in_brackets) return "an option is written 'name = value'";
+    if (mark[1] && (strncmp(line, "infer ", 6) == 0 || strncmp(line, "model ", 6) == 0))
+        return "write '=' here";
+    if (mark[1]) return "write '~', with the view or latent on its left: y ~ normal(linear(x))";
+    switch (mark[0]) {
+    case ';':
+        return in_brackets ? "within brackets, ',' parts the items" : "a line ends a statement";
+    case ':':
+    case '-': return in_brackets ? "a range is written 1..3, and an option 'name = value'" : NULL;
+    case '/':
+    case '%': return "a comment starts with '#'";
+    default: return NULL;
+    }
+}
+
 void reader_reject(reader *in)
 {
     const char *text = span_text(in, in->token);
@@ -81,10 +101,8 @@ void reader_reject(reader *in)
                              "plain double quotes, and save the file as UTF-8");
     } else {
         diag_error(in->diags, in->token, "unexpected '%s'", text);
-        if (first == ';') diag_help(in->diags, "a line ends a statement");
-        if (first == ':' || first == '-')
-            diag_help(in->diags, "a range is written 1..3, and an option 'name = value'");
-        if (first == '/') diag_help(in->diags, "a comment starts with '#'");
+        const char *hint = hint_for_mark(in, text);
+        if (hint) diag_help(in->diags, "%s", hint);
     }
 }
 

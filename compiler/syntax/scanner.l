@@ -54,7 +54,7 @@ in               SEND_NODE(TOKEN_IN, reader_name);
 ".."             SEND(TOKEN_DOTS);
 [][(){}~=,+*]    SEND(reader_mark(yyextra) ? yytext[0] : TOKEN_SYNTAX_error);
 
-\"[^"\n]*\"?|'[^'\n]*'|{WIDE}+|.   { reader_reject(yyextra); return TOKEN_SYNTAX_error; }
+\"[^"\n]*\"?|'[^'\n]*'|"<-"|"<<-"|"->"|":="|{WIDE}+|.   { reader_reject(yyextra); return TOKEN_SYNTAX_error; }
 
 <<EOF>>          { reader_advance(yyextra, 0); *yylloc = yyextra->token; return TOKEN_END; }
 
