@@ -1,6 +1,8 @@
 /* Folds, metrics, neighbours and jobs, each against a plainer route to the same answer. */
 #include "compiler/driver/compare/jobs.h"
 #include "compiler/driver/compare/neighbours.h"
+#include "compiler/driver/compare/ridge.h"
+#include "runtime/base/linalg.h"
 #include "tests/support/support.h"
 
 #include <signal.h>
@@ -156,6 +158,63 @@ static cof_status troubled_job(cof_arena *own, void *results, long item)
     return COF_OK;
 }
 
+enum { ROWS = 24, WIDEST = 40 };
+
+/* Solves the normal equations, with a free intercept, on the rows outside one cluster. */
+static double ridge_by_hand(const ridge_problem *problem, double penalty, long without, long row)
+{
+    const long K = problem->X->width, P = K + 1;
+    double A[(WIDEST + 1) * (WIDEST + 1)] = {0}, w[WIDEST + 1] = {0}, x[WIDEST + 1];
+    x[K] = 1;
+    for (long n = 0; n < ROWS; n++) {
+        if (problem->cluster[n] == without) continue;
+        cof_copy(K, problem->X->values + n * K, x);
+        cof_syrk(COF_N, P, 1, 1, x, 1, A);
+        cof_axpy(P, problem->Y->values[n], x, w);
+    }
+    for (long k = 0; k < K; k++) A[k * P + k] += penalty;
+    ck_assert(cof_cholesky(P, A));
+    cof_cholesky_solve(P, 1, A, w);
+    return cof_dot(K, problem->X->values + row * K, w) + w[K];
+}
+
+static double left_out_by_hand(const ridge_problem *problem, double penalty)
+{
+    double squares = 0;
+    for (long n = 0; n < ROWS; n++)
+        squares += cof_square(problem->Y->values[n] -
+                              ridge_by_hand(problem, penalty, problem->cluster[n], n));
+    return squares / ROWS;
+}
+
+START_TEST(ridge_matches_refitting_without_each_cluster)
+{
+    for (long turn = 0; turn < 4; turn++) {
+        const long K = turn % 2 ? WIDEST : 5;
+        cof_random random = cof_random_seeded(3, (uint64_t)turn);
+        double X[ROWS * WIDEST], y[ROWS], mean[WIDEST] = {0};
+        long cluster[ROWS];
+        for (long n = 0; n < ROWS; n++) {
+            const double factor = cof_random_normal(&random);
+            for (long k = 0; k < K; k++)
+                mean[k] += X[n * K + k] = factor + cof_random_normal(&random);
+            y[n] = 7 + 3 * factor + X[n * K] + 2 * cof_random_normal(&random);
+            cluster[n] = turn < 2 ? n : n % 5;
+        }
+        for (long n = 0; n < ROWS; n++) cof_axpy(K, -1.0 / ROWS, mean, X + n * K);
+        const ridge_problem problem = {&(matrix){ROWS, K, X}, &(matrix){ROWS, 1, y}, cluster};
+        ridge_prediction made;
+        ASSERT_OK(ridge_predict(&arena, &problem, problem.X, &made));
+        for (long n = 0; n < ROWS; n++)
+            ck_assert_double_eq_tol(made.mean[n], ridge_by_hand(&problem, made.penalty, -1, n),
+                                    1e-6);
+        ck_assert_double_eq_tol(made.variance[0], left_out_by_hand(&problem, made.penalty), 1e-6);
+        ck_assert_double_lt(made.variance[0], left_out_by_hand(&problem, 2 * made.penalty));
+        ck_assert_double_lt(made.variance[0], left_out_by_hand(&problem, made.penalty / 2));
+    }
+}
+END_TEST
+
 START_TEST(a_job_that_dies_spoils_no_other)
 {
     job *jobs = NULL;
@@ -173,4 +232,5 @@ END_TEST
 
 TEST_MAIN(folds_keep_sequences_and_groups_whole, folds_spread_classes_and_cut_a_lone_series,
           metrics_skip_gaps, standard_errors_match_the_spread_over_repeats,
-          the_path_is_the_cheapest_of_all, a_job_that_dies_spoils_no_other)
+          the_path_is_the_cheapest_of_all, ridge_matches_refitting_without_each_cluster,
+          a_job_that_dies_spoils_no_other)

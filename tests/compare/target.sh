@@ -10,11 +10,13 @@ done
 
 cofactor compare fa train --test test --target b --json -q >all.json
 holds '[.rows[] | [.name, .kind]] == [["fa", "model"], ["mean", "baseline"],
-    ["linear regression", "baseline"], ["gp regression", "baseline"],
+    ["linear regression", "baseline"], ["ridge regression", "baseline"],
+    ["gp regression", "baseline"],
     ["nearest neighbour", "baseline"], ["nearest neighbour with sequences", "baseline"],
     ["nearest neighbour in target space", "oracle"]]' all.json
 holds '[.rows[].failure] | all(. == null)' all.json
-holds '.rows[2].error < 0.45 and .rows[3].error < 0.45 and .rows[6].error < .rows[4].error' all.json
+holds 'all(.rows[2:5][]; .error < 0.45) and .rows[7].error < .rows[5].error' all.json
+holds '.rows[3].log_density_per_row - .rows[2].log_density_per_row | fabs < 0.3' all.json
 
 is_near() { holds "(.rows[] | select(.name == \"$1\").$2) - $3 | fabs < 1e-6" all.json; }
 rmse() {

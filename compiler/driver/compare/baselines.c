@@ -1,5 +1,6 @@
 /* What a model must beat. A label target is predicted as indicators, and the largest is taken. */
 #include "compiler/driver/compare/neighbours.h"
+#include "compiler/driver/compare/ridge.h"
 #include "runtime/base/vector.h"
 
 #include <math.h>
@@ -46,8 +47,9 @@ cof_status add_baselines(comparison *work)
     if (errors) add_baseline(work, "mean", BY_MEAN, NULL);
     if (errors || !labels) {
         const bool exact = work->training_rows <= MOST_EXACT_ROWS;
-        add_baseline(work, "linear regression", BY_REGRESSION, &models.items[0]);
-        add_baseline(work, "gp regression", BY_REGRESSION, &models.items[exact ? 1 : 2]);
+        add_baseline(work, "linear regression", BY_LEAST_SQUARES, &models.items[0]);
+        add_baseline(work, "ridge regression", BY_RIDGE, NULL);
+        add_baseline(work, "gp regression", BY_GP, &models.items[exact ? 1 : 2]);
     }
     if (!errors) return COF_OK;
     add_baseline(work, "nearest neighbour", BY_NEIGHBOUR, NULL);
@@ -148,6 +150,43 @@ static cof_status regress(problem *posed)
     return score_matrix(posed, prediction.mean.values);
 }
 
+/* With a weight for each row, least squares fits the training rows exactly, in many ways. */
+static cof_status check_least_squares(const problem *posed)
+{
+    const long columns = matrix_varying_columns(&posed->known_x), rows = posed->known_x.rows;
+    if (columns + 1 < rows) return COF_OK;
+    posed->trial->result->declined = true;
+    return COF_FAIL(posed->trial->arena->context,
+                    "least squares does not apply to %ld predictor columns and only %ld training "
+                    "rows; see ridge regression",
+                    columns, rows);
+}
+
+/* The density is that of independent normal errors, with the variances of the left-out ones. */
+static cof_status regress_with_ridge(problem *posed)
+{
+    const trial *self = posed->trial;
+    const long M = posed->asked_y.rows, D = posed->asked_y.width;
+    long *cluster = COF_NEW(self->arena, long, posed->examples.count);
+    double *density = cof_doubles(self->arena, M);
+    COF_TRY(cof_arena_status(self->arena));
+    for (long i = 0; i < posed->examples.count; i++)
+        cluster[i] = self->work->split.cluster[posed->examples.rows[i]];
+    matrix_close_gaps(&posed->asked_x);
+    matrix_standardise(&posed->known_x, &posed->asked_x);
+    ridge_prediction made;
+    COF_TRY(ridge_predict(self->arena, &(ridge_problem){&posed->known_x, &posed->known_y, cluster},
+                          &posed->asked_x, &made));
+    for (long i = 0; i < M * D; i++) {
+        const double error = posed->asked_y.values[i] - made.mean[i],
+                     variance = made.variance[i % D];
+        if (!isnan(error) && variance > 0)
+            density[i / D] -= 0.5 * (COF_LOG_2PI + log(variance) + error * error / variance);
+    }
+    if (!posed->aim->is_label) score_density(self, "exact", density, true);
+    return score_matrix(posed, made.mean);
+}
+
 static bool follows(const ordering *order, long row, long previous)
 {
     return !order->sequence ||
@@ -230,5 +269,7 @@ cof_status run_baseline(const trial *self)
     }
     problem posed;
     COF_TRY(pose_problem(self, &posed));
-    return how == BY_REGRESSION ? regress(&posed) : copy_neighbours(&posed, how);
+    if (how == BY_RIDGE) return regress_with_ridge(&posed);
+    if (how == BY_LEAST_SQUARES) COF_TRY(check_least_squares(&posed));
+    return self->candidate->outline ? regress(&posed) : copy_neighbours(&posed, how);
 }

@@ -2,8 +2,10 @@
 #include "compiler/driver/compare/append.h"
 #include "compiler/driver/compare/comparison.h"
 #include "runtime/base/vector.h"
+#include "runtime/data/number.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 static const char *option(const comparison *work, const char *name)
 {
@@ -29,6 +31,21 @@ const char *table_of_slot(const comparison *work, const graph_model *graph, long
 {
     const bool one_view = graph->slot_count == 1 || graph->slots[1].is_input;
     return work->sole && one_view && slot == 0 ? work->sole : graph->slots[slot].name;
+}
+
+bool is_same_table(const cof_source *one, const cof_source *other)
+{
+    struct stat its, others;
+    return stat(one->path, &its) == 0 && stat(other->path, &others) == 0 &&
+           its.st_dev == others.st_dev && its.st_ino == others.st_ino &&
+           strcmp(one->dataset ? one->dataset : "", other->dataset ? other->dataset : "") == 0;
+}
+
+const char *folds_file(const comparison *work)
+{
+    const char *folds = option(work, "folds");
+    double count = 0;
+    return folds && !cof_parse_number(folds, &count) ? folds : NULL;
 }
 
 /* The target is read first, since whether it holds labels decides which views the models take. */
@@ -69,8 +86,7 @@ static cof_status compile_variants(comparison *work, const cof_sources *sources,
     return COF_OK;
 }
 
-/* Whether some model has a slot for the table; and as what. */
-static const char *role_of(const comparison *work, const char *name)
+const char *role_of(const comparison *work, const char *name)
 {
     const char *role = NULL;
     for (const candidate *row = work->candidates; row < work->candidates + work->candidate_count;
@@ -159,6 +175,41 @@ static cof_status read_test_rows(comparison *work, const cof_read_options *optio
     return append_rows(arena, &work->tables, &test);
 }
 
+/* Whether the command line gives the whole of a folder's file a role by naming it. */
+static bool is_named_apart(const cof_sources *named, const cof_source *file)
+{
+    for (const cof_source *other = named->of; other < named->of + named->count; other++)
+        if (!other->from_folder && !other->picks && is_same_table(other, file)) return true;
+    return false;
+}
+
+/* A file that is named, as a table or in --group or --folds, is not taken from its folder as well,
+ * unless the target or a model asks for it by the name that it has there. */
+static cof_status drop_second_roles(const comparison *work, cof_sources *sources)
+{
+    cof_arena *arena = work->call->arena;
+    cof_sources splitting[2] = {0};
+    const char *const words[] = {option(work, "group"), folds_file(work)};
+    for (long i = 0; i < COF_COUNT(words); i++)
+        if (words[i]) COF_TRY(cof_sources_resolve(arena, 1, &words[i], NULL, &splitting[i]));
+    word_list wanted = {.arena = arena};
+    declared_names(work, &wanted, &wanted);
+    words_add(&wanted, option(work, "target"));
+    if (option(work, "views")) words_split(&wanted, option(work, "views"), ", ");
+    for (long i = sources->count - 1; i >= 0; i--) {
+        cof_source *file = &sources->of[i];
+        if (!file->from_folder || words_have(&wanted, file->name) || orders_rows(file->name))
+            continue;
+        if (!is_named_apart(sources, file) && !is_named_apart(&splitting[0], file) &&
+            !is_named_apart(&splitting[1], file))
+            continue;
+        cof_note(arena->context, "skipped %s in its folder: it is named for another role",
+                 file->label);
+        memmove(file, file + 1, (size_t)(--sources->count - i) * sizeof *file);
+    }
+    return cof_arena_status(arena);
+}
+
 /* A table is the sole one if it is all that `view ...` could take. */
 static const char *sole_table(const comparison *work, const cof_sources *sources,
                               const char *label_target)
@@ -186,6 +237,8 @@ cof_status bind_tables(comparison *work, const word_list *data)
     const cof_source *target_source = NULL;
     COF_TRY(table_options(work->call, &options));
     COF_TRY(cof_sources_resolve(work->call->arena, data->count, data->items, &options, &sources));
+    COF_TRY(drop_second_roles(work, &sources));
+    work->sources = sources;
     COF_TRY(read_target(work, &sources, &target_table, &target_source));
 
     const char *label_target =

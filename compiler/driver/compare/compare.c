@@ -15,7 +15,8 @@ const cof_option compare_options[] = {
      .help = "how many folds (5), or a table of each row's fold"},
     {"test", "DATA", COF_VALUE_FILE, "score on these rows instead of folds", .repeats = true},
     {"group", "FILE", COF_VALUE_FILE, .help = "keep rows with the same value in one fold"},
-    {"metric", "M", COF_VALUE_TEXT, .help = "rmse, mae, r2, accuracy, euclidean:N or log_density"},
+    {"metric", "M", COF_VALUE_TEXT,
+     .help = "rmse, mae, r2, column_r2, accuracy, euclidean:N or log_density"},
     {.name = "no-baselines", .help = "score the models alone"},
     {.name = "json", .help = "print JSON"},
     {"output", "OUT", COF_VALUE_FILE, "also write the table as CSV", .letter = 'o',
@@ -63,6 +64,9 @@ static cof_status read_row_table(const comparison *work, const char *name, cof_t
                         "--%s takes one column, and %s has %s; pick one, as in FILE:%s", name,
                         table->source, cof_list_names(arena, table->columns, table->column_names),
                         table->column_names[0]);
+    cof_sources files;
+    COF_TRY(cof_sources_resolve(arena, 1, (const char *[]){option(work, name)}, NULL, &files));
+    COF_TRY(check_only_splits(work, name, files.of, table));
     COF_TRY(cof_table_align(arena, table, N - first, work->tables.ids + first));
     long *rows = COF_NEW(arena, long, N), absent = 0;
     COF_TRY(cof_arena_status(arena));
@@ -117,7 +121,8 @@ static cof_status split_by_file(comparison *work)
                         held > 0 ? "every" : "no",
                         held > 0 ? " of one name, which leaves none to train on"
                                  : "; its ids must be those of the data");
-    return split_as_given(arena, &work->order, levels.count, fold, &work->split);
+    COF_TRY(split_as_given(arena, &work->order, levels.count, fold, &work->split));
+    return check_groups_are_whole(work);
 }
 
 static cof_status split_off_test_rows(comparison *work)
@@ -135,6 +140,7 @@ static cof_status split_off_test_rows(comparison *work)
                             aim->name, aim->name,
                             has_named_target(work) ? "" : ", or name another --target");
     }
+    COF_TRY(check_test_rows_are_new(work));
     return split_as_given(work->call->arena, &work->order, 1, fold, &work->split);
 }
 
@@ -145,7 +151,8 @@ static cof_status choose_split(comparison *work)
     double count = DEFAULT_FOLDS;
     COF_TRY(find_ordering(work));
     if (has_test_rows(work)) return split_off_test_rows(work);
-    if (folds && !cof_parse_number(folds, &count)) return split_by_file(work);
+    if (folds_file(work)) return split_by_file(work);
+    if (folds) cof_parse_number(folds, &count);
     if (!(count >= 2 && count <= COF_MAX_ROWS) || count != floor(count))
         return COF_FAIL_USAGE(context, "--folds takes a whole number from 2, or a file, not '%s'",
                               folds);
@@ -188,6 +195,7 @@ cof_status verb_compare(invocation *call)
     COF_TRY(check_options(&work));
     COF_TRY(list_variants(&work, &data));
     COF_TRY(bind_tables(&work, &data));
+    COF_TRY(check_targets_are_unseen(&work));
     COF_TRY(choose_split(&work));
     if (has_named_target(&work) && !option(&work, "no-baselines")) COF_TRY(add_baselines(&work));
     COF_TRY(cross_validate(&work));

@@ -11,13 +11,15 @@
 
 #include <math.h>
 
-enum { MOST_BASELINES = 6, MOST_CLASSES = 1000 };
+enum { MOST_BASELINES = 7, MOST_CLASSES = 1000 };
 
 typedef enum { KIND_MODEL, KIND_BASELINE, KIND_ORACLE } candidate_kind;
 
 typedef enum {
     BY_MODEL,
-    BY_REGRESSION, /* a model from input `a` to view `b` */
+    BY_LEAST_SQUARES, /* these two are models from input `a` to view `b` */
+    BY_GP,
+    BY_RIDGE,
     BY_MEAN,
     BY_NEIGHBOUR,
     BY_NEIGHBOUR_PATH,
@@ -38,6 +40,7 @@ typedef struct {
     candidate_kind kind;
     method method;
     const char *failure; /* why it has no score, or NULL */
+    bool declined;       /* that is no fault: the method does not apply to these data */
 
     const model_outline *outline; /* these four are for models and regressions */
     const graph_model *graph;
@@ -47,7 +50,8 @@ typedef struct {
     /* Results. */
     double error, error_se;
     double *target_error; /* [target_count] */
-    double log_density;   /* a total over `density_rows` held-out rows, or NaN */
+    double criterion, criterion_se;
+    double log_density; /* a total over `density_rows` held-out rows, or NaN */
     long density_rows;
     const char *density_kind;
     fit_facts facts;
@@ -56,6 +60,11 @@ typedef struct {
     bool best, near;
     word_list warnings;
 } candidate;
+
+static inline const char *failure_word(const candidate *row)
+{
+    return row->declined ? "has no score" : "failed";
+}
 
 static inline double density_per_row(const candidate *row)
 {
@@ -67,6 +76,7 @@ typedef struct {
     const char *name;
     cof_table truth;
     bool is_label;
+    double *inverse_sd; /* [D] 1 / standard deviation over all rows; 0 for a constant column */
 } target;
 
 typedef struct {
@@ -74,6 +84,7 @@ typedef struct {
     long candidate_count;
     candidate *candidates; /* the user's models, then the baselines */
 
+    cof_sources sources;  /* where they come from, under the same names */
     cof_tables tables;    /* the training rows, then those of --test */
     long training_rows;   /* how many are of the first kind */
     const char *sole;     /* a sole table, which binds to a sole view of any name; or NULL */
@@ -83,6 +94,8 @@ typedef struct {
     target *targets;
     bool by_cells; /* the sole target's cells are hidden a share at a time, not all at once */
     metric metric;
+    metric
+        criterion; /* what chooses the best model: the metric, unless that is a default in units */
 
     ordering order;
     split split;
@@ -94,6 +107,11 @@ typedef struct {
 static inline bool has_test_rows(const comparison *work)
 {
     return work->tables.rows > work->training_rows;
+}
+
+static inline bool has_own_criterion(const comparison *work)
+{
+    return work->criterion.standardised && !work->metric.standardised;
 }
 
 /* Whether --target names a table that is predicted from others. */
@@ -114,6 +132,24 @@ cof_status bind_tables(comparison *work, const word_list *data);
 
 /* The name of the table that a model's slot takes. */
 const char *table_of_slot(const comparison *work, const graph_model *graph, long slot);
+
+/* The value of --folds, unless it is a number; or NULL. */
+const char *folds_file(const comparison *work);
+
+/* Whether both are read from one table of one file, however that is spelt. */
+bool is_same_table(const cof_source *one, const cof_source *other);
+
+/* "view" if some model has the table as one, else "input" if some has it as that, else NULL. */
+const char *role_of(const comparison *work, const char *name);
+
+/* leaks.c. No column of a target reaches the models as another table. */
+cof_status check_targets_are_unseen(const comparison *work);
+
+/* The table of --group or --folds is neither a target nor a predictor. */
+cof_status check_only_splits(const comparison *work, const char *option, const cof_source *file,
+                             const cof_table *table);
+cof_status check_test_rows_are_new(const comparison *work);
+cof_status check_groups_are_whole(const comparison *work);
 
 /* targets.c. The slot that takes the table, or NO_SLOT; `graph` may be NULL. */
 long slot_of_table(const comparison *work, const graph_model *graph, const char *name);

@@ -72,14 +72,17 @@ static cof_status list_trials(schedule *trials)
     ratio *all_terms = NULL;
     COF_TRY(shared_memory(context, most, sizeof(trial_result), (void **)&trials->results));
     COF_TRY(shared_memory(context, most, sizeof(job), (void **)&trials->jobs));
-    COF_TRY(
-        shared_memory(context, work->candidate_count * terms, sizeof(ratio), (void **)&all_terms));
+    COF_TRY(shared_memory(context, 2 * work->candidate_count * terms, sizeof(ratio),
+                          (void **)&all_terms));
     for (long e = 0; e < work->candidate_count; e++) {
         const candidate *row = &work->candidates[e];
         const bool needs_whole_fit = row->kind == KIND_MODEL && !has_test_rows(work);
         for (long f = needs_whole_fit ? -1 : 0; !row->failure && f < work->split.fold_count; f++)
-            trials->results[trials->count++] = (trial_result){
-                .candidate = e, .fold = f < 0 ? NO_FOLD : f, .terms = all_terms + e * terms};
+            trials->results[trials->count++] =
+                (trial_result){.candidate = e,
+                               .fold = f < 0 ? NO_FOLD : f,
+                               .terms = all_terms + 2 * e * terms,
+                               .criterion_terms = all_terms + (2 * e + 1) * terms};
     }
     return COF_OK;
 }
@@ -110,9 +113,10 @@ static void gather_trial(const comparison *work, const trial_result *result, con
 {
     candidate *row = &work->candidates[result->candidate];
     row->seconds += ran->seconds;
+    if (!row->failure) row->declined = result->declined;
     if (*ran->error && !row->failure)
         row->failure =
-            result->fold == NO_FOLD || has_test_rows(work)
+            result->fold == NO_FOLD || result->declined || has_test_rows(work)
                 ? ran->error
                 : cof_format(work->call->arena, "in fold %ld: %s", result->fold + 1, ran->error);
     if (result->facts.known) {
@@ -126,10 +130,14 @@ static void gather_trial(const comparison *work, const trial_result *result, con
         row->density_kind = result->density_kind;
 }
 
-static cof_status score_candidate(const comparison *work, candidate *row, const ratio *terms)
+static cof_status score_candidate(const comparison *work, candidate *row, const trial_result *any)
 {
-    const held_out scores = {work->tables.rows, work->target_count, terms,
-                             work->split.cluster_count, work->split.cluster};
+    held_out scores = {work->tables.rows, work->target_count, any->terms, work->split.cluster_count,
+                       work->split.cluster};
+    if (has_own_criterion(work)) scores.terms = any->criterion_terms;
+    COF_TRY(metric_summarise(work->call->context, work->criterion, &scores, row->target_error,
+                             &row->criterion, &row->criterion_se));
+    scores.terms = any->terms;
     COF_TRY(metric_summarise(work->call->context, work->metric, &scores, row->target_error,
                              &row->error, &row->error_se));
     if (!isfinite(row->error))
@@ -149,10 +157,10 @@ static cof_status gather(const schedule *trials)
     for (const trial_result *result = trials->results; result < trials->results + trials->count;
          result++)
         if (result->fold == 0 && !work->candidates[result->candidate].failure)
-            COF_TRY(score_candidate(work, &work->candidates[result->candidate], result->terms));
+            COF_TRY(score_candidate(work, &work->candidates[result->candidate], result));
     for (candidate *row = work->candidates; row < work->candidates + work->candidate_count; row++) {
         if (!row->failure) continue;
-        row->error = row->error_se = row->log_density = NAN;
+        row->error = row->error_se = row->criterion = row->criterion_se = row->log_density = NAN;
         cof_fill(work->target_count, NAN, row->target_error);
     }
     return COF_OK;

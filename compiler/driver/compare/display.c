@@ -7,7 +7,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { FIXED_COLUMNS = 12 };
+enum { FIXED_COLUMNS = 14 };
 
 typedef struct {
     const comparison *work;
@@ -43,6 +43,8 @@ typedef enum {
     MARK,
     ERROR,
     SE,
+    CRITERION,
+    CRITERION_SE,
     DENSITY,
     OBJECTIVE,
     KIND,
@@ -71,11 +73,14 @@ static const char *cell_text(const display *self, const candidate *row, long whi
     switch (which) {
     case NAME: return row->name;
     case MARK:
-        if (row->failure) return "failed";
+        if (row->failure && !row->declined) return "failed";
         if (row->kind != KIND_MODEL) return row->kind == KIND_ORACLE ? "oracle" : "baseline";
         return row->best ? "best" : row->near ? "near" : NULL;
     case ERROR: return fixed(self, row->error, self->decimals);
     case SE: return fixed(self, row->error_se, self->decimals);
+    case CRITERION: return has_own_criterion(self->work) ? fixed(self, row->criterion, 3) : NULL;
+    case CRITERION_SE:
+        return has_own_criterion(self->work) ? fixed(self, row->criterion_se, 3) : NULL;
     case DENSITY: return density_text(self, row);
     case OBJECTIVE: return fixed(self, facts->objective, fabs(facts->objective) < 100 ? 4 : 1);
     case KIND: return facts->objective_kind;
@@ -109,9 +114,20 @@ static void add_column(display *self, long stride, long which, const char *headi
 static cof_status lay_out_grid(display *self)
 {
     const comparison *work = self->work;
-    const char *const headings[FIXED_COLUMNS] = {
-        "model", "",    work->metric.name, "se",      "log density", "objective", "",
-        "AIC",   "BIC", "shared",          "private", "seconds"};
+    const char *const headings[FIXED_COLUMNS] = {"model",
+                                                 "",
+                                                 work->metric.name,
+                                                 "se",
+                                                 work->criterion.name,
+                                                 "se",
+                                                 "log density",
+                                                 "objective",
+                                                 "",
+                                                 "AIC",
+                                                 "BIC",
+                                                 "shared",
+                                                 "private",
+                                                 "seconds"};
     const long rows = work->candidate_count + 1, stride = FIXED_COLUMNS + work->target_count;
     const bool of_density = work->metric.form == METRIC_LOG_DENSITY;
     self->cells = COF_NEW(self->arena, const char *, rows *stride);
@@ -160,15 +176,18 @@ static void note_choice(display *self)
 {
     const comparison *work = self->work;
     const candidate *rival = NULL;
-    const double sign = metric_rises(work->metric) ? 1 : -1;
+    const double sign = metric_rises(work->criterion) ? 1 : -1;
     long models = 0;
     for (const candidate *row = work->candidates; row < work->candidates + work->candidate_count;
          row++) {
         models += row->kind == KIND_MODEL && !row->failure;
         if (row->kind == KIND_BASELINE &&
-            sign * row->error > sign * (rival ? rival : work->top)->error)
+            sign * row->criterion > sign * (rival ? rival : work->top)->criterion)
             rival = row;
     }
+    if (has_own_criterion(work))
+        words_add(&self->notes, "Rows are ranked by column_r2, in which columns count alike "
+                                "whatever their units; --metric ranks by another.");
     if (work->best != work->top)
         words_add(&self->notes,
                   cof_format(self->arena,
@@ -196,8 +215,8 @@ static void write_notes(display *self)
     for (const candidate *row = work->candidates; row < work->candidates + work->candidate_count;
          row++) {
         if (row->failure) {
-            words_add(&self->notes,
-                      cof_format(self->arena, "%s failed: %s", row->name, row->failure));
+            words_add(&self->notes, cof_format(self->arena, "%s %s: %s", row->name,
+                                               failure_word(row), row->failure));
             continue;
         }
         const char *density = density_text(self, row);

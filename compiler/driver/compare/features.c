@@ -35,16 +35,14 @@ void matrix_centre(matrix *training, matrix *other)
     const long D = training->width;
     matrix *const both[] = {training, other};
     for (long d = 0; d < D; d++) {
-        double sum = 0, count = 0;
-        for (long n = 0; n < training->rows; n++) {
-            if (isnan(training->values[n * D + d])) continue;
-            sum += training->values[n * D + d];
-            count++;
-        }
+        double mean = 0, count = 0; /* a running mean, which is exact for a constant column */
+        for (long n = 0; n < training->rows; n++)
+            if (!isnan(training->values[n * D + d]))
+                mean += (training->values[n * D + d] - mean) / ++count;
         for (long m = 0; m < COF_COUNT(both); m++)
             for (double *cell = both[m]->values + d; cell < both[m]->values + both[m]->rows * D;
                  cell += D)
-                *cell = count > 0 ? *cell - sum / count : 0;
+                *cell = count > 0 ? *cell - mean : 0;
     }
 }
 
@@ -81,6 +79,27 @@ cof_status predictors_of(const trial *self, row_list training, matrix *known, ma
         first += width;
     }
     return COF_OK;
+}
+
+void matrix_standardise(matrix *training, matrix *other)
+{
+    const long D = training->width;
+    for (long d = 0; d < D; d++) {
+        const double spread = root_mean_square(training, d, 1);
+        for (long n = 0; n < training->rows; n++) training->values[n * D + d] /= spread;
+        for (long n = 0; n < other->rows; n++) other->values[n * D + d] /= spread;
+    }
+}
+
+long matrix_varying_columns(const matrix *centred)
+{
+    long count = 0;
+    for (long d = 0; d < centred->width; d++) {
+        long n = 0;
+        while (n < centred->rows && centred->values[n * centred->width + d] == 0) n++;
+        count += n < centred->rows;
+    }
+    return count;
 }
 
 void matrix_close_gaps(matrix *centred)

@@ -22,6 +22,12 @@ void matrix_centre(matrix *training, matrix *other);
  * that each counts by its columns whatever its units. */
 cof_status predictors_of(const trial *self, row_list training, matrix *known, matrix *asked);
 
+/* Divides both by the spread of each column of `training`, which is centred. */
+void matrix_standardise(matrix *training, matrix *other);
+
+/* How many columns are not constant. There are no gaps. */
+long matrix_varying_columns(const matrix *centred);
+
 void matrix_close_gaps(matrix *centred);
 
 #endif

@@ -13,6 +13,7 @@ cofactor_SOURCES += \
 	compiler/driver/compare/folds.h \
 	compiler/driver/compare/jobs.c \
 	compiler/driver/compare/jobs.h \
+	compiler/driver/compare/leaks.c \
 	compiler/driver/compare/metric.c \
 	compiler/driver/compare/metric.h \
 	compiler/driver/compare/neighbours.c \
@@ -20,6 +21,8 @@ cofactor_SOURCES += \
 	compiler/driver/compare/one_se_rule.c \
 	compiler/driver/compare/output.c \
 	compiler/driver/compare/probe.c \
+	compiler/driver/compare/ridge.c \
+	compiler/driver/compare/ridge.h \
 	compiler/driver/compare/scoring.c \
 	compiler/driver/compare/targets.c \
 	compiler/driver/compare/trial.c \

@@ -15,19 +15,22 @@ cof_status metric_parse(cof_context *context, const char *text, metric *parsed)
                                         [METRIC_EUCLIDEAN] = "euclidean",
                                         [METRIC_LOG_DENSITY] = "log_density"};
     for (long form = 0; form < COF_COUNT(names); form++) {
-        *parsed = (metric){text, (metric_form)form, 0};
+        *parsed = (metric){.name = text, .form = (metric_form)form};
         if (strcmp(text, names[form]) == 0) return COF_OK;
     }
+    *parsed = (metric){.name = text, .form = METRIC_R2, .standardised = true};
+    if (strcmp(text, "column_r2") == 0) return COF_OK;
     const char *prefix = "euclidean:";
     if (strncmp(text, prefix, strlen(prefix)) == 0) {
         char *end = NULL;
-        *parsed = (metric){text, METRIC_EUCLIDEAN, strtol(text + strlen(prefix), &end, 10)};
+        *parsed = (metric){text, METRIC_EUCLIDEAN, strtol(text + strlen(prefix), &end, 10), false};
         if (!*end && parsed->width > 0) return COF_OK;
     }
-    return COF_FAIL_USAGE(context,
-                          "--metric takes rmse, mae, r2, accuracy, log_density, or euclidean:N for "
-                          "points of N columns, not '%s'",
-                          text);
+    return COF_FAIL_USAGE(
+        context,
+        "--metric takes rmse, mae, r2, column_r2, accuracy, log_density, or euclidean:N for "
+        "points of N columns, not '%s'",
+        text);
 }
 
 bool metric_rises(metric kind)

@@ -17,7 +17,8 @@ typedef enum {
 typedef struct {
     const char *name;
     metric_form form;
-    long width; /* euclidean: the columns of one point, or 0 for the whole row */
+    long width;        /* euclidean: the columns of one point, or 0 for the whole row */
+    bool standardised; /* each column is first divided by its standard deviation */
 } metric;
 
 /* One row's part of the ratio. */

@@ -63,7 +63,7 @@ static complexity complexity_of(const comparison *work, const graph_model *graph
 
 static double merit(const comparison *work, const candidate *row)
 {
-    return metric_rises(work->metric) ? row->error : -row->error;
+    return metric_rises(work->criterion) ? row->criterion : -row->criterion;
 }
 
 /* Of two that are equally simple, the one that scores better. */
@@ -85,7 +85,7 @@ void apply_one_se_rule(comparison *work)
             top = row;
     if (!top) return;
 
-    const double enough = merit(work, top) - (isnan(top->error_se) ? 0 : top->error_se);
+    const double enough = merit(work, top) - (isnan(top->criterion_se) ? 0 : top->criterion_se);
     candidate *best = top;
     for (candidate *row = work->candidates; row < end; row++) {
         row->near = row->kind == KIND_MODEL && !row->failure && merit(work, row) >= enough;

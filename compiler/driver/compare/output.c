@@ -44,6 +44,8 @@ static json_t *row_json(const comparison *work, const candidate *row)
         {"error", cof_json_number(row->error)},
         {"error_se", cof_json_number(row->error_se)},
         {"error_by_target", targets},
+        {"criterion", cof_json_number(row->criterion)},
+        {"criterion_se", cof_json_number(row->criterion_se)},
         {"log_density", cof_json_number(row->log_density)},
         {"log_density_per_row", cof_json_number(density_per_row(row))},
         {"log_density_kind", text_json(isfinite(row->log_density) ? row->density_kind : NULL)},
@@ -76,9 +78,9 @@ static cof_status print_json(const comparison *work)
     for (long t = 0; t < work->target_count; t++)
         json_array_append_new(targets, text_json(work->targets[t].name));
     json_t *whole =
-        json_pack("{s:s, s:b, s:o, s:s, s:o, s:I, s:I, s:I, s:o}", "metric", work->metric.name,
-                  "higher_is_better", metric_rises(work->metric), "targets", targets, "held_out",
-                  work->by_cells ? "cells" : "views", "folds",
+        json_pack("{s:s, s:s, s:b, s:o, s:s, s:o, s:I, s:I, s:I, s:o}", "metric", work->metric.name,
+                  "criterion", work->criterion.name, "higher_is_better", metric_rises(work->metric),
+                  "targets", targets, "held_out", work->by_cells ? "cells" : "views", "folds",
                   has_test_rows(work) ? json_null() : json_integer(work->split.fold_count),
                   "training_rows", (json_int_t)work->training_rows, "test_rows",
                   (json_int_t)(work->tables.rows - work->training_rows), "seed",
@@ -107,7 +109,8 @@ static cof_status write_csv(const void *content, FILE *out)
     const comparison *work = content;
     const long apart = work->target_count > 1 ? work->target_count : 0;
     fputs("id,kind,metric,error,error_se,log_density,log_density_per_row,log_density_kind,"
-          "objective,objective_kind,aic,bic,shared,private,off,seconds,within_one_se,best,failure",
+          "objective,objective_kind,aic,bic,shared,private,off,seconds,within_one_se,best,failure,"
+          "criterion,criterion_se",
           out);
     for (long t = 0; t < apart; t++) fprintf(out, ",error.%s", work->targets[t].name);
     for (const candidate *row = work->candidates; row < work->candidates + work->candidate_count;
@@ -127,6 +130,8 @@ static cof_status write_csv(const void *content, FILE *out)
         for (long i = 0; i < COF_COUNT(others); i++) put_number(out, known(row, others[i]));
         fprintf(out, ",%.3f,%d,%d", row->seconds, row->near, row->best);
         put_text(out, row->failure);
+        put_number(out, row->criterion);
+        put_number(out, row->criterion_se);
         for (long t = 0; t < apart; t++) put_number(out, row->target_error[t]);
     }
     fputc('\n', out);
@@ -140,7 +145,7 @@ static void repeat_warnings(const comparison *work, bool failures_too)
     word_list said = {.arena = work->call->arena};
     for (const candidate *row = work->candidates; row < end; row++) {
         if (row->failure && failures_too)
-            cof_warn(work->call->context, "%s failed: %s", row->name, row->failure);
+            cof_warn(work->call->context, "%s %s: %s", row->name, failure_word(row), row->failure);
         for (long i = 0; i < row->warnings.count; i++) {
             const char *text = row->warnings.items[i];
             if (words_have(&said, text)) continue;

@@ -30,13 +30,27 @@ cof_status usual_values(const trial *self, const target *aim, double **usual)
     return COF_OK;
 }
 
+/* Adds row n's part of a metric to terms [N, targets]. `standard` [3,D] is scratch. */
+static void add_row(const comparison *work, metric kind, long aim, long n,
+                    const double *const guesses[2], double *standard, ratio *terms)
+{
+    const target *wanted = &work->targets[aim];
+    const long D = wanted->truth.columns;
+    const double *rows[] = {wanted->truth.values + n * D, guesses[0], guesses[1]};
+    for (long r = 0; kind.standardised && r < COF_COUNT(rows); r++) {
+        for (long d = 0; d < D; d++) standard[r * D + d] = rows[r][d] * wanted->inverse_sd[d];
+        rows[r] = standard + r * D;
+    }
+    metric_add_row(kind, D, rows[0], rows[1], rows[2], &terms[n * work->target_count + aim]);
+}
+
 cof_status score_cells(const trial *self, long aim, double *predicted, const bool *hidden)
 {
     const comparison *work = self->work;
     if (work->metric.form == METRIC_LOG_DENSITY) return COF_OK;
     const cof_table *truth = &work->targets[aim].truth;
     const long D = truth->columns;
-    double *usual = NULL;
+    double *usual = NULL, *standard = cof_doubles(self->arena, 3 * D);
     COF_TRY(usual_values(self, &work->targets[aim], &usual));
     for (long i = 0; i < self->held.count; i++) {
         const long n = self->held.rows[i];
@@ -46,8 +60,11 @@ cof_status score_cells(const trial *self, long aim, double *predicted, const boo
             if (isnan(row[d]) || isnan(usual[d])) row[d] = usual[d];
             if (hidden && !hidden[i * D + d]) row[d] = NAN;
         }
-        metric_add_row(work->metric, D, truth->values + n * D, row, usual,
-                       &self->result->terms[n * work->target_count + aim]);
+        const double *const guesses[] = {row, usual};
+        add_row(work, work->metric, aim, n, guesses, standard, self->result->terms);
+        if (has_own_criterion(work))
+            add_row(work, work->criterion, aim, n, guesses, standard,
+                    self->result->criterion_terms);
     }
     return COF_OK;
 }

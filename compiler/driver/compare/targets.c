@@ -112,12 +112,29 @@ static cof_status read_as_numbers(cof_arena *arena, const cof_table *table, cof_
     return COF_OK;
 }
 
+static cof_status measure_columns(cof_arena *arena, target *aim)
+{
+    const long N = aim->truth.rows, D = aim->truth.columns;
+    double *mean = cof_doubles(arena, D), *count = cof_doubles(arena, D);
+    double *squares = aim->inverse_sd = cof_doubles(arena, D);
+    COF_TRY(cof_arena_status(arena));
+    for (long i = 0; i < N * D; i++) { /* Welford's updates, which leave a constant column at 0 */
+        const double y = aim->truth.values[i], step = y - mean[i % D];
+        if (isnan(y)) continue;
+        mean[i % D] += step / ++count[i % D];
+        squares[i % D] += step * (y - mean[i % D]);
+    }
+    for (long d = 0; d < D; d++) squares[d] = squares[d] > 0 ? sqrt(count[d] / squares[d]) : 0;
+    return COF_OK;
+}
+
 static cof_status add_target(comparison *work, const cof_table *table, bool is_label)
 {
     target *added = &work->targets[work->target_count++];
     *added = (target){.name = table->name, .is_label = is_label};
-    return is_label ? read_as_labels(work->call->arena, table, &added->truth)
-                    : read_as_numbers(work->call->arena, table, &added->truth);
+    if (is_label) return read_as_labels(work->call->arena, table, &added->truth);
+    COF_TRY(read_as_numbers(work->call->arena, table, &added->truth));
+    return measure_columns(work->call->arena, added);
 }
 
 static bool is_view_of_all(const comparison *work, const char *name)
@@ -172,13 +189,22 @@ static long list_predictors(comparison *work)
     return without;
 }
 
+/* A default metric adds up columns in their own units, so the choice of a model does not go by it.
+ */
 static cof_status settle_metric(comparison *work)
 {
     cof_context *context = work->call->context;
     const char *usual = work->targets[0].is_label ? "accuracy"
                         : work->target_count > 1  ? "r2"
                                                   : "rmse";
-    if (!work->metric.name) return metric_parse(context, usual, &work->metric);
+    bool has_units = false;
+    for (const target *aim = work->targets; aim < work->targets + work->target_count; aim++)
+        has_units |= !aim->is_label && aim->truth.columns > 1;
+    work->criterion = work->metric;
+    if (!work->metric.name) {
+        COF_TRY(metric_parse(context, usual, &work->metric));
+        return metric_parse(context, has_units ? "column_r2" : usual, &work->criterion);
+    }
     if (work->metric.form != METRIC_EUCLIDEAN) return COF_OK;
     for (const target *aim = work->targets; aim < work->targets + work->target_count; aim++)
         if (work->metric.width > 0 && aim->truth.columns % work->metric.width != 0)

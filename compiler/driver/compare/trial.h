@@ -12,6 +12,8 @@ enum { NO_FOLD = -2 };
 typedef struct {
     long candidate, fold;
     ratio *terms; /* [N, targets] the candidate's; a trial adds to its held-out rows alone */
+    ratio *criterion_terms; /* the same for the criterion, if it is not the metric */
+    bool declined;          /* it failed because its method does not apply */
     double log_density;
     long density_rows; /* 0 if there is no density */
     char density_kind[16];
