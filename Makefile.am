@@ -37,6 +37,7 @@ include runtime/data/local.mk
 include runtime/kernels/local.mk
 include runtime/optim/local.mk
 include runtime/query/local.mk
+libcofactor_a_SOURCES += runtime/query/checks.c runtime/query/checks.h
 include runtime/report/local.mk
 include runtime/store/local.mk
 include runtime/terms/gp/local.mk
@@ -52,6 +53,7 @@ include runtime/train/topics/local.mk
 include runtime/train/updates/local.mk
 include runtime/trainer/local.mk
 include tests/base/local.mk
+include tests/checks/local.mk
 include tests/compare/local.mk
 include tests/compiler/local.mk
 include tests/data/local.mk

@@ -1,6 +1,7 @@
 #include "runtime/trainer/fitting.h"
 
 #include "runtime/base/reducer.h"
+#include "runtime/query/checks.h"
 #include "runtime/report/report.h"
 #include "runtime/store/store.h"
 #include "runtime/train/factors/factors.h"
@@ -83,6 +84,7 @@ static cof_status complete(const cof_run *run, cof_archive *fit)
     /* Opened again, so that the summary is what a reader of the file would make. */
     cof_arena_free(&scratch);
     COF_TRY(cof_fit_open(&scratch, run->model, fit, &opened));
+    if (cof_run_ended(run)) COF_TRY(cof_fit_check(&opened, training));
     COF_TRY(cof_summary_store(&opened));
     return cof_archive_status(fit);
 }
