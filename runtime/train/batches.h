@@ -26,4 +26,10 @@ long cof_batch_rows(const cof_data *data, long rows);
 cof_status cof_batches_take(cof_batches *batches, cof_arena *arena, uint64_t seed, long step,
                             cof_data *rows, const long **index);
 
+/* As cof_data_sample, with further rows wherever a view has few, or few in common with the others,
+ * so that the sample shows what the view shares. Such rows are then more common than in the data.
+ */
+cof_status cof_batches_sample(cof_arena *arena, const cof_data *data, long most, cof_data *sample,
+                              const long **index);
+
 #endif
