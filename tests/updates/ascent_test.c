@@ -14,7 +14,7 @@ static view_plan random_view(cof_random *random, long dimensions)
     view_plan view = {.columns = 1 + cof_random_below(random, 7)};
     view.family =
         sometimes(random, 0.7) ? COF_NORMAL : (cof_family)(1 + cof_random_below(random, 3));
-    if (view.family == COF_NORMAL) view.noise = (cof_noise)cof_random_below(random, 3);
+    if (view.family == COF_NORMAL) view.noise = (cof_noise)cof_random_below(random, 4);
     view.prior = (cof_loading_prior)cof_random_below(random, 3);
     view.truth = (unsigned)cof_random_below(random, 8);
     if (sometimes(random, 0.4)) view.reads = (unsigned)cof_random_below(random, 2L << dimensions);
@@ -76,10 +76,10 @@ START_TEST(a_restored_state_repeats_bit_for_bit)
         COF_ARCHIVE(saved, &context);
         COF_ARCHIVE(fit, &context);
         cof_status status = COF_OK;
-        cof_updates_engine.keep(q, &(cof_keeper){cof_root(&saved), false, &status});
+        cof_vb_keep(q, &(cof_keeper){cof_root(&saved), false, &status});
         ASSERT_OK(cof_vb_publish(q, &fit));
         ASSERT_OK(cof_vb_create(&arena, &simulated->model, &simulated->data, 0, &copy));
-        cof_updates_engine.keep(copy, &(cof_keeper){cof_root(&saved), true, &status});
+        cof_vb_keep(copy, &(cof_keeper){cof_root(&saved), true, &status});
         ASSERT_OK(status);
         for (int i = 0; i < 6; i++) {
             ASSERT_OK(cof_vb_step(q));

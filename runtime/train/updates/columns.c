@@ -24,6 +24,7 @@ static void value_columns(const cof_vb_view *v, const double *fit, const double 
 {
     const long D = v->D;
     cof_copy(D, fit, value);
+    if (v->restraint.penalty) cof_axpy(D, -1, v->restraint.penalty, value);
     if (v->prior == COF_LOADINGS_ARD) cof_axpy(D, 0.5, v->w.log_det, value);
     for (long k = 0; k < v->K && v->prior != COF_LOADINGS_FREE; k++)
         for (long d = 0; d < D; d++)
@@ -51,6 +52,8 @@ static void shorten_steps(cof_vb_view *v)
 
 cof_status cof_vb_step_columns(cof_updates *q, cof_vb_view *v)
 {
+    cof_vb_restrain(q, v);
+    cof_vb_restraint_pull(v);
     if (q->trusts_steps) {
         v->data_bound = cof_sum(v->D, v->fit);
         return cof_vb_solve_weights(q, v);
@@ -66,6 +69,7 @@ cof_status cof_vb_step_columns(cof_updates *q, cof_vb_view *v)
     shorten_steps(v);
     cof_vb_prepare(v);
     cof_vb_reduce(q, D, COF_VB_BLOCK, score_block, &(scoring){q, v}, fit);
+    cof_vb_restrain(q, v);
     value_columns(v, fit, log_odds, after);
 
     for (long first = 0, end = 0; first < D; first = end) {

@@ -13,10 +13,7 @@ static const double LARGEST_BOOST = 10;
 
 /* The least gain that is worth three more sweeps: a millionth of a nat for each observed cell, and
  * down to a tenth of that for small data, whose sweeps are cheap. */
-static double tolerance(const cof_updates *q)
-{
-    return q->cells * fmin(fmax(1e-9 * sqrt(q->cells), 1e-7), 1e-6);
-}
+double cof_vb_tolerance(double cells) { return cells * fmin(fmax(1e-9 * sqrt(cells), 1e-7), 1e-6); }
 
 cof_status cof_vb_sweep(cof_updates *q)
 {
@@ -120,7 +117,7 @@ static cof_status leap(cof_updates *q)
 {
     const double bound = q->bound, streak = (double)q->streak;
     if (q->streak > 0) {
-        q->switching |= q->settled > PATIENT_SWEEPS || q->gain < 2 * tolerance(q);
+        q->switching |= q->settled > PATIENT_SWEEPS || q->gain < 2 * cof_vb_tolerance(q->cells);
         const bool centring = wants_centring(q);
         const double boost = q->switching ? fmin(1 + streak, LARGEST_BOOST) : 1;
         copy_state(q, false);
@@ -151,7 +148,8 @@ static long sweeps_for_a_pass(const cof_updates *q)
 
 cof_status cof_vb_step(cof_updates *q)
 {
-    const double before = q->bound, least = tolerance(q) / (q->condensed ? 1 : CALM_SWEEPS);
+    const double before = q->bound,
+                 least = cof_vb_tolerance(q->cells) / (q->condensed ? 1 : CALM_SWEEPS);
     const bool was_switching = q->switching;
     if (q->condensed) COF_TRY(cof_vb_widen_span(q));
     COF_TRY(leap(q));

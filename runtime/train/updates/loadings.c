@@ -210,10 +210,11 @@ cof_status cof_update_view(cof_updates *q, long statement)
 
 double cof_view_bound(const cof_updates *q, long statement)
 {
-    const cof_vb_view *v = &q->views[statement];
-    if (v->prior == COF_LOADINGS_FREE) return v->data_bound;
-    if (v->prior == COF_LOADINGS_SPARSE) return v->data_bound + cof_vb_sparse_bound(v);
-    double bound = v->data_bound + 0.5 * (v->log_det + (double)(v->D * v->K));
+    cof_vb_view *v = &q->views[statement];
+    double bound = v->data_bound - cof_vb_restrain(q, v);
+    if (v->prior == COF_LOADINGS_FREE) return bound;
+    if (v->prior == COF_LOADINGS_SPARSE) return bound + cof_vb_sparse_bound(v);
+    bound += 0.5 * (v->log_det + (double)(v->D * v->K));
     for (long k = 0; k < v->K; k++)
         bound += cof_vb_gamma_bound(v, (double)v->D, v->second[k * v->K + k], v->alpha[k]);
     return bound;

@@ -4,12 +4,14 @@ libcofactor_a_SOURCES += \
 	runtime/train/updates/columns.c \
 	runtime/train/updates/engine.c \
 	runtime/train/updates/gaps.c \
+	runtime/train/updates/growth.c \
 	runtime/train/updates/latents.c \
 	runtime/train/updates/leap.c \
 	runtime/train/updates/loadings.c \
 	runtime/train/updates/noise.c \
 	runtime/train/updates/packed.c \
 	runtime/train/updates/publish.c \
+	runtime/train/updates/restraint.c \
 	runtime/train/updates/rotation.c \
 	runtime/train/updates/rows.c \
 	runtime/train/updates/seed.c \

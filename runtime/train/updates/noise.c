@@ -5,11 +5,20 @@
 /* Shares of a column's variance: the least noise, and the inverse Wishart prior's mean. */
 static const double NOISE_FLOOR = 1e-6, WISHART_MEAN = 0.01;
 
+/* The shapes of pooled noise. A rung off the best costs a column under 0.01 nats. */
+static const double LEAST_SHAPE = 0.1, MOST_SHAPE = 1e5, SHAPE_RUNG = 1.25;
+
 double cof_vb_gamma_bound(const cof_vb_view *v, double n, double square, double precision)
 {
     const double shape = COF_VB_VAGUE + 0.5 * n, prior_rate = COF_VB_VAGUE * v->unit;
     return COF_VB_VAGUE * log(prior_rate) - cof_log_gamma(COF_VB_VAGUE) + cof_log_gamma(shape) +
            shape * (1 + log(precision / shape)) - precision * (prior_rate + 0.5 * square);
+}
+
+double cof_vb_alpha_cost(const cof_vb_view *v, long k)
+{
+    const double D = (double)v->D;
+    return 0.5 * D * log(v->alpha[k]) - cof_vb_gamma_bound(v, D, 0, v->alpha[k]);
 }
 
 /* work [size,D] = gram mean - 2 cross, so that a column's residual is y'y + mean' work. */
@@ -26,12 +35,74 @@ static void measure_misfit(const cof_vb_view *v)
 }
 
 /* Returns the precision of n cells, and adds their share of the bound. */
-static double pool(cof_vb_view *v, double n, double residual, double variance)
+static double update_precision(cof_vb_view *v, double n, double residual, double variance)
 {
-    const double rate = COF_VB_VAGUE * v->unit + 0.5 * fmax(residual, 0);
+    const double rate = COF_VB_VAGUE * v->unit + 0.5 * residual;
     const double precision = fmin((COF_VB_VAGUE + 0.5 * n) / rate, 1 / (NOISE_FLOOR * variance));
     v->data_bound += cof_vb_gamma_bound(v, n, residual, precision) - 0.5 * n * COF_LOG_2PI;
     return precision;
+}
+
+/* Under pooled noise each precision has the prior Gamma(shape, shape scale). */
+typedef struct {
+    double shape, scale, bound;
+} pooling;
+
+static double pooled_precision(const cof_vb_view *v, const pooling *prior, long d, double residual)
+{
+    return fmin((prior->shape + 0.5 * v->count[d]) / (prior->shape * prior->scale + 0.5 * residual),
+                1 / (NOISE_FLOOR * v->variance[d]));
+}
+
+/* The prior with its share of the bound, when every precision has its best posterior. */
+static pooling assess(const cof_vb_view *v, const double *residual, double shape, double scale)
+{
+    pooling prior = {shape, scale,
+                     (double)v->D * (shape * log(shape * scale) - cof_log_gamma(shape))};
+    double constant = 0;
+    for (long d = 0; d < v->D; d++) {
+        const double n = v->count[d], posterior = shape + 0.5 * n;
+        const double precision = pooled_precision(v, &prior, d, residual[d]);
+        if (d == 0 || n != v->count[d - 1])
+            constant =
+                cof_log_gamma(posterior) + posterior * (1 - log(posterior)) - 0.5 * n * COF_LOG_2PI;
+        prior.bound +=
+            constant + posterior * log(precision) - precision * (shape * scale + 0.5 * residual[d]);
+    }
+    return prior;
+}
+
+/* A step towards the best scale, at which the prior's mean is that of the posteriors. */
+static double next_scale(const cof_vb_view *v, const double *residual, const pooling *prior)
+{
+    double squares = 0, cells = 0;
+    for (long d = 0; d < v->D; d++) {
+        const double square = fmax(residual[d], v->count[d] * NOISE_FLOOR * v->variance[d]);
+        const double weight = 1 / (prior->shape * prior->scale + 0.5 * square);
+        squares += weight * square;
+        cells += weight * v->count[d];
+    }
+    return cells > 0 ? squares / cells : prior->scale;
+}
+
+/* Empirical Bayes. The shape climbs a ladder, as its best is infinite for columns that are alike.
+ */
+static void update_pooled(cof_vb_view *v, const double *residual)
+{
+    pooling best = assess(v, residual, v->pool[0], v->pool[1]);
+    const pooling moved = assess(v, residual, best.shape, next_scale(v, residual, &best));
+    if (moved.bound > best.bound) best = moved;
+    for (int up = 0; up < 2 && best.shape == v->pool[0]; up++)
+        for (;;) {
+            const double shape = up ? best.shape * SHAPE_RUNG : best.shape / SHAPE_RUNG;
+            if (shape < LEAST_SHAPE || shape > MOST_SHAPE) break;
+            const pooling tried = assess(v, residual, shape, best.scale);
+            if (!(tried.bound > best.bound)) break;
+            best = tried;
+        }
+    v->pool[0] = best.shape, v->pool[1] = best.scale;
+    v->data_bound = best.bound;
+    for (long d = 0; d < v->D; d++) v->tau[d] = pooled_precision(v, &best, d, residual[d]);
 }
 
 static void update_independent(cof_vb_view *v, double *residual)
@@ -42,11 +113,16 @@ static void update_independent(cof_vb_view *v, double *residual)
 #pragma omp simd
         for (long d = 0; d < D; d++) residual[d] += v->w.mean[k * D + d] * v->work[k * D + d];
     }
+    for (long d = 0; d < D; d++) residual[d] = fmax(residual[d], 0);
     v->data_bound = 0;
-    if (v->part.statement->noise == COF_NOISE_ISOTROPIC)
-        cof_fill(D, pool(v, cof_sum(D, v->count), cof_sum(D, residual), v->unit), v->tau);
+    if (v->part.statement->noise == COF_NOISE_POOLED)
+        update_pooled(v, residual);
+    else if (v->part.statement->noise == COF_NOISE_ISOTROPIC)
+        cof_fill(D, update_precision(v, cof_sum(D, v->count), cof_sum(D, residual), v->unit),
+                 v->tau);
     else
-        for (long d = 0; d < D; d++) v->tau[d] = pool(v, v->count[d], residual[d], v->variance[d]);
+        for (long d = 0; d < D; d++)
+            v->tau[d] = update_precision(v, v->count[d], residual[d], v->variance[d]);
 }
 
 /* The prior has D + 2 degrees of freedom, the fewest that give it a mean. At its optimum the

@@ -1,5 +1,6 @@
 /* Writes the posterior to a fit. */
 #include "runtime/terms/linear/map.h"
+#include "runtime/terms/resize.h"
 #include "runtime/train/updates/rows.h"
 
 /* Sets scale [Q] to each dimension's prior standard deviation, and writes the correlations. */
@@ -36,6 +37,9 @@ static cof_status put_noise(const cof_updates *q, const cof_vb_view *v, cof_arch
         for (long d = 0; d < D; d++) noise[d] = 1 / v->tau[d];
     }
     cof_noise_put(&v->part, fit, noise);
+    const cof_folder folder = cof_part_folder(&v->part, fit);
+    if (v->part.statement->noise == COF_NOISE_POOLED)
+        cof_put_number(&folder, "noise_shape", v->pool[0]);
     return COF_OK;
 }
 
@@ -52,47 +56,70 @@ static void marginal_variances(const cof_vb_view *v, double *variance)
     cof_gemm(COF_T, COF_T, D, v->K, D, 1, v->large[0], v->work, 0, variance);
 }
 
-static cof_status put_view(const cof_updates *q, const cof_vb_view *v, const double *scale,
+/* The dimensions that a fit holds. */
+typedef struct {
+    const cof_model *model; /* with as many */
+    long *kept;             /* [its Q] */
+    double *scale;          /* [Q] each one's prior standard deviation */
+} selection;
+
+/* One dead dimension is kept, to show that there was room for more. */
+static cof_status select_dimensions(cof_arena *arena, const cof_updates *q, selection *shown)
+{
+    *shown = (selection){.kept = COF_NEW(arena, long, q->Q), .scale = cof_doubles(arena, q->Q)};
+    COF_TRY(cof_arena_status(arena));
+    long count = 0, dead = 0;
+    for (long k = 0; k < q->Q; k++)
+        if (!cof_vb_is_dead(q, k) || dead++ == 0) shown->kept[count++] = k;
+    return cof_model_resize(arena, q->model, count, &shown->model);
+}
+
+static cof_status put_view(const cof_updates *q, const cof_vb_view *v, const selection *shown,
                            cof_archive *fit)
 {
     COF_SCRATCH(scratch, q->context);
-    const long D = v->D, K = v->K;
+    const cof_part part = cof_part_of(shown->model, v->part.coding, v - q->views);
+    const long D = v->D, K = part.K, latents = part.statement->dimension_count;
     double *loadings = cof_doubles(&scratch, D * K), *variance = cof_doubles(&scratch, D * K);
     double *inclusion = cof_doubles(&scratch, D * K), *precision = cof_doubles(&scratch, K);
+    double *marginal = cof_doubles(&scratch, D * v->K);
     COF_TRY(cof_arena_status(&scratch));
     const bool has_prior = v->prior != COF_LOADINGS_FREE, sparse = v->prior == COF_LOADINGS_SPARSE;
-    marginal_variances(v, variance);
-    for (long k = 0; k < K; k++) {
-        const double factor = k < v->latents ? scale[v->at[k]] : 1;
-        precision[k] = v->alpha[k] / (factor * factor);
+    marginal_variances(v, marginal);
+    for (long j = 0; j < K; j++) {
+        const long k = j < latents ? shown->kept[j] : j + v->K - K;
+        const double factor = j < latents ? shown->scale[v->at[k]] : 1;
+        precision[j] = v->alpha[k] / (factor * factor);
         for (long d = 0; d < D; d++) {
-            loadings[d * K + k] = factor * v->w.mean[k * D + d];
-            variance[d * K + k] *= factor * factor;
-            if (sparse && v->off[k] == 0) inclusion[d * K + k] = v->w.inclusion[k * D + d];
+            loadings[d * K + j] = factor * v->w.mean[k * D + d];
+            variance[d * K + j] = marginal[d * v->K + k] * (factor * factor);
+            if (sparse && v->off[k] == 0) inclusion[d * K + j] = v->w.inclusion[k * D + d];
         }
     }
-    const cof_linear_weights weights = {loadings, v->w.mean + K * D, has_prior ? variance : NULL};
-    cof_linear_put(&v->part, fit, &weights);
-    const cof_folder folder = cof_part_folder(&v->part, fit);
+    const cof_linear_weights weights = {loadings, v->w.mean + v->K * D,
+                                        has_prior ? variance : NULL};
+    cof_linear_put(&part, fit, &weights);
+    const cof_folder folder = cof_part_folder(&part, fit);
     if (has_prior) cof_put(&folder, "loadings_precision", COF_VECTOR(K), precision);
-    if (sparse) cof_part_put(&v->part, fit, "inclusion", COF_MATRIX(D, K), inclusion);
+    if (sparse) cof_part_put(&part, fit, "inclusion", COF_MATRIX(D, K), inclusion);
     return v->normal ? put_noise(q, v, fit) : COF_OK;
 }
 
 cof_status cof_vb_put(cof_updates *q, long rows, double *mean, double *variance, cof_archive *fit)
 {
     COF_SCRATCH(scratch, q->context);
-    const long Q = q->Q;
-    double *scale = cof_doubles(&scratch, Q);
-    COF_TRY(cof_arena_status(&scratch));
-    COF_TRY(put_correlations(q, scale, fit));
+    selection shown;
+    COF_TRY(select_dimensions(&scratch, q, &shown));
+    COF_TRY(put_correlations(q, shown.scale, fit));
+    const long Q = shown.model->dimension_count;
     for (long n = 0; n < rows; n++)
-        for (long k = 0; k < Q; k++) {
-            mean[n * Q + k] /= scale[k];
-            variance[n * Q + k] /= scale[k] * scale[k];
+        for (long j = 0; j < Q; j++) {
+            const long k = shown.kept[j];
+            mean[n * Q + j] = mean[n * q->Q + k] / shown.scale[k];
+            variance[n * Q + j] = variance[n * q->Q + k] / cof_square(shown.scale[k]);
         }
-    cof_latents_put(q->model, fit, rows, mean, variance);
-    for (cof_vb_view *v = q->views; v < q->end; v++) COF_TRY(put_view(q, v, scale, fit));
+    cof_latents_put(shown.model, fit, rows, mean, variance);
+    for (cof_vb_view *v = q->views; v < q->end; v++) COF_TRY(put_view(q, v, &shown, fit));
     return cof_archive_status(fit);
 }
 

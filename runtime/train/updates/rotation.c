@@ -3,7 +3,9 @@
  * changes the bound by
  *
  *     - tr(Omega R^-1 S R^-T) / 2 - N log |R|
- *     + the sum over ard statements of D log |R_s| - D / 2 sum_k log (R_s' WW R_s)_kk.
+ *     + the sum over ard statements of D log |R_s| - D / 2 sum_k log (R_s' WW R_s)_kk,
+ *
+ * and by the restraint on Poisson rates.
  *
  * R is [n,n], over the latents and the inputs, whose own rows stay those of the identity. */
 #include "runtime/optim/objective.h"
@@ -119,6 +121,17 @@ static double weights_term(rotation *self, const cof_vb_view *v)
     return value;
 }
 
+static double restraint_term(rotation *self, const cof_vb_view *v)
+{
+    const long L = v->latents;
+    double *own = self->small[0], *slope = self->small[1];
+    restrict_to(self, v, self->R, own);
+    const double penalty = cof_vb_restraint_rotated(v, own, slope);
+    for (long i = 0; i < L * L; i++)
+        self->gradient[v->at[i / L] * self->n + v->at[i % L]] -= slope[i];
+    return -penalty;
+}
+
 static void build(rotation *self, const double *x)
 {
     cof_identity(self->n, self->R);
@@ -137,8 +150,10 @@ static cof_status evaluate(void *closure, const double *x, double *value, double
     build(self, x);
     if (!invert(self, self->R)) return COF_FAIL_NUMERIC(q->context, "a rotation was singular");
     double sum = latents_term(self);
-    for (cof_vb_view *v = q->views; v < q->end; v++)
+    for (cof_vb_view *v = q->views; v < q->end; v++) {
         if (v->prior == COF_LOADINGS_ARD) sum += weights_term(self, v);
+        if (v->restraint.log_limit) sum += restraint_term(self, v);
+    }
     *value = -sum / q->N;
     cof_fill(self->minimiser->objective.n, 0, gradient);
     for (long i = 0; i < self->entry_count; i++) {
@@ -271,6 +286,7 @@ cof_status cof_update_rotation(cof_updates *q)
 {
     rotation *self = q->rotation;
     precondition(self);
+    for (cof_vb_view *v = q->views; v < q->end; v++) cof_vb_restraint_prepare(q, v);
     cof_fill(self->minimiser->objective.n, 0, self->minimiser->x);
     COF_TRY(cof_minimise(self->minimiser, MOST_STEPS, 0.003 * fmax(q->gain, 1e-6) / q->N));
     build(self, self->minimiser->x);

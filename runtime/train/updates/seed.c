@@ -49,8 +49,8 @@ static void order_dimensions(const seeder *self)
 /* Columns count equally unless they share one noise variance. */
 static double column_weight(const cof_vb_view *v, long d)
 {
-    const bool pooled = v->normal && v->part.statement->noise == COF_NOISE_ISOTROPIC;
-    return 1 / (pooled ? v->unit : v->variance[d]);
+    const bool isotropic = v->normal && v->part.statement->noise == COF_NOISE_ISOTROPIC;
+    return 1 / (isotropic ? v->unit : v->variance[d]);
 }
 
 /* The largest eigenvalue of Y'Y for noise of unit variance (Marchenko and Pastur). */

@@ -5,8 +5,10 @@
 /* Forming J'J costs width / (4 Q) passes, and is done if that is fewer than GRAM_PASSES. */
 enum { GRAM_PASSES = 8, GRAM_BLOCK = 4 * COF_VB_BLOCK };
 
-/* A direction is dropped if the data's square along it is below this share of its columns'. */
-static const double NEGLIGIBLE = 1e-10;
+/* A direction is dropped if the data's square along it is below this share of its columns'. The
+ * basis is then orthonormal to 1e-16 / NEGLIGIBLE. A residual is a difference of squares and has
+ * that error too, which must stay well below the floor of the noise. */
+static const double NEGLIGIBLE = 1e-8;
 
 static bool needs_filling(const cof_vb_view *v)
 {
@@ -238,8 +240,12 @@ cof_status cof_vb_span_extend(cof_updates *q, long n)
     cof_vb_span *span = &q->span;
     COF_TRY(cut_back(q));
     n = normalise(q, n, 0);
-    deflate(q, n, span->fresh, NULL);
-    n = normalise(q, n, NEGLIGIBLE * NEGLIGIBLE);
+    /* Twice, as what rounding leaves of the span is magnified with the rest. Otherwise `absorb`
+     * would take it from the images, whose errors would then compound from pass to pass. */
+    for (int round = 0; round < 2; round++) {
+        deflate(q, n, span->fresh, NULL);
+        n = normalise(q, n, 1e-20);
+    }
     multiply(q, n);
     return absorb(q, n, span->fresh, span->image);
 }

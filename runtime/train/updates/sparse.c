@@ -131,9 +131,7 @@ double cof_vb_sparse_bound(const cof_vb_view *v)
     const double D = (double)v->D;
     double bound = 0;
     for (long k = 0; k < v->K; k++) {
-        /* What the uncertainty of alpha costs beyond the weights' KLs at its mean. */
-        bound += cof_vb_gamma_bound(v, D, 0, v->alpha[k]) - 0.5 * D * log(v->alpha[k]);
-        bound += log_prior(v, included(v, k));
+        bound += log_prior(v, included(v, k)) - cof_vb_alpha_cost(v, k);
         if (v->off[k] != 0) bound += D * M_LN2;
         for (long d = 0; d < v->D && v->off[k] == 0; d++)
             bound += cof_vb_sparse_weight_bound(v, k, d, 0);

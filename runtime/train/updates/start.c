@@ -38,16 +38,17 @@ static double first_intercept(const cof_vb_view *v, long d)
 static void reset_view(cof_vb_view *v)
 {
     const long D = v->D, K = v->K;
-    const bool pooled = v->part.statement->noise == COF_NOISE_ISOTROPIC;
+    const bool isotropic = v->part.statement->noise == COF_NOISE_ISOTROPIC;
     if (v->prior == COF_LOADINGS_SPARSE) v->prior = COF_LOADINGS_ARD;
     cof_identity(K, v->basis);
     cof_fill(K, 1 / v->unit, v->alpha);
     cof_fill(K, 1, v->boost);
     cof_fill(D, 1, v->step);
     if (v->full_noise) cof_identity(D, v->axes);
+    if (v->part.statement->noise == COF_NOISE_POOLED) v->pool[0] = 1, v->pool[1] = v->unit;
     for (long d = 0; d < D; d++) {
         v->w.mean[K * D + d] = first_intercept(v, d);
-        v->tau[d] = !v->normal ? 1 : 1 / (pooled ? v->unit : v->variance[d]);
+        v->tau[d] = !v->normal ? 1 : 1 / (isotropic ? v->unit : v->variance[d]);
         if (v->full_noise) v->lambda[d * D + d] = v->tau[d];
         if (!cof_vb_holds_covariances(v)) continue;
         const double variance = v->unit / ((double)K * (1 + v->count[d]));

@@ -1,4 +1,5 @@
 /* Binds a model to its data, and lays out the posterior. */
+#include "runtime/base/ranks.h"
 #include "runtime/train/updates/rows.h"
 
 void cof_vb_reduce(const cof_updates *q, long size, long block, cof_row_job *job, void *closure,
@@ -110,6 +111,7 @@ static void lay_out_state(carver *from, cof_updates *q)
         v->boost = carve(from, K);
         v->off = carve(from, K);
         v->tau = carve(from, D);
+        v->pool = carve(from, v->part.statement->noise == COF_NOISE_POOLED ? 2 : 0);
         v->lambda = carve(from, large);
         v->axes = carve(from, large);
         v->step = carve(from, D);
@@ -155,9 +157,10 @@ static cof_status allocate(cof_arena *arena, cof_updates *q, bool keeps_rows)
     const long kept = keeps_rows ? cof_max(q->data->rows, q->capacity) * q->row_size : 0;
     const double doubles = 3 * (double)state.used + 2 * (double)kept +
                            (double)sums.used * (double)(1 + cof_thread_count());
-    COF_TRY(cof_memory_check(q->context, doubles * sizeof(double),
-                             "fitting %ld latent dimensions to %ld rows of %ld columns", q->Q,
-                             q->data->rows, q->width - (q->E - q->Q)));
+    COF_TRY(cof_agree(q->context,
+                      cof_memory_check(q->context, doubles * sizeof(double),
+                                       "fitting %ld latent dimensions to %ld rows of %ld columns",
+                                       q->Q, q->data->rows, q->width - (q->E - q->Q))));
     q->state = cof_doubles(arena, q->state_size);
     q->saved_state = cof_doubles(arena, q->state_size);
     q->sums = cof_doubles(arena, q->sums_size);

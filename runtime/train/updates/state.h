@@ -31,6 +31,13 @@ typedef struct {
     double *inclusion, *slab_mean, *slab_variance; /* [K,D] under a sparse prior */
 } cof_vb_weights;
 
+/* Of a Poisson statement with latents; otherwise NULL. See restraint.c. */
+typedef struct {
+    double *log_limit;        /* [D] */
+    double *covariance;       /* [latents,latents] C */
+    double *excess, *penalty; /* [D] u - 1, or 0; and what the bound loses */
+} cof_vb_restraint;
+
 /* One statement. */
 typedef struct {
     cof_part part;
@@ -47,6 +54,7 @@ typedef struct {
     double rows;                     /* with any */
     double *count, *centre, *square; /* [D] their number, mean and sum of squares */
     double *variance, unit;          /* [D], and the scale of the Gamma priors */
+    cof_vb_restraint restraint;
 
     /* Statistics of the last pass over rows, with each cell's precision and shift (cells.c). */
     long sums_at;    /* where they begin among the pass's sums */
@@ -64,6 +72,7 @@ typedef struct {
     double *boost;  /* [K] the factor by which alpha is expected to change yet */
     double *off;    /* [K] sparse: 1 once the argument is switched off */
     double *tau;    /* [D] E noise precision, along `axes` if it is full; 1 if not normal */
+    double *pool;   /* [2] pooled noise: the shape of the precisions' prior, and rate / shape */
     double *lambda,
         *axes;    /* [D,D] full noise: E precision; axes on which weights are independent */
     double *step; /* [D] not normal: how far along its next update each column goes */
@@ -106,6 +115,7 @@ struct cof_updates {
     bool trusts_steps;        /* statistics are running averages, so no update can be checked */
     long capacity;            /* 0; or, if other rows than `data` will come, the most at once */
     cof_vb_span span;
+    cof_updates *larger; /* the next size of `latent x[auto]`, once it has been needed */
 
     double *moments; /* [E,E] the sum over rows of E e e', for e = (z, u, 1) */
     double log_det;  /* the sum over rows, of the covariances of z */
@@ -201,6 +211,15 @@ cof_status cof_vb_update_noise(const cof_updates *q, cof_vb_view *v);
 /* For n normal values with the sum of squares `square` and a precision whose posterior mean is
  * `precision`: their expected log density, but for 2 pi, less the precision's KL. */
 double cof_vb_gamma_bound(const cof_vb_view *v, double n, double square, double precision);
+/* The KL of argument k's alpha, beyond the weights' KLs at its mean. */
+double cof_vb_alpha_cost(const cof_vb_view *v, long k);
+
+/* restraint.c: a penalty on Poisson rates that are far above the data. */
+double cof_vb_restrain(const cof_updates *q, cof_vb_view *v); /* measures it, and gives its sum */
+void cof_vb_restraint_pull(cof_vb_view *v); /* adds what was measured to the statistics */
+/* Its sum after w <- R' w, for R [K,K], with the gradient [latents,latents]. Prepare it first. */
+void cof_vb_restraint_prepare(const cof_updates *q, cof_vb_view *v);
+double cof_vb_restraint_rotated(const cof_vb_view *v, const double *R, double *gradient);
 
 /* columns.c: the guarded update of a statement that is not normal. */
 cof_status cof_vb_step_columns(cof_updates *q, cof_vb_view *v);
@@ -234,6 +253,7 @@ cof_status cof_vb_rotate(cof_updates *q, const double *R);
 /* leap.c */
 cof_status cof_vb_sweep(cof_updates *q); /* a plain one, which sets the bound */
 cof_status cof_vb_step(cof_updates *q);  /* one iteration: one or more sweeps */
+double cof_vb_tolerance(double cells);   /* a gain in the bound that is too small to go on for */
 bool cof_vb_converged(const cof_updates *q);
 
 /* start.c and seed.c */
@@ -242,6 +262,16 @@ cof_status cof_vb_seed(cof_updates *q, long start, cof_random *random); /* sets 
 
 /* Turns the pairs (a_i, b_i) by an angle. */
 void cof_vb_turn(long n, double angle, double *a, double *b);
+
+/* growth.c. Only the dimensions of `latent x[auto]` count as dead. */
+bool cof_vb_is_dead(const cof_updates *q, long k);
+double cof_vb_live_bound(const cof_updates *q, double bound); /* as if the dead were left out */
+/* After a step: `next` is q, or a larger posterior that is to be started in its place. */
+cof_status cof_vb_grow(cof_arena *arena, cof_updates *q, cof_updates **next);
+void cof_vb_keep_size(cof_arena *arena, cof_updates **q, const cof_keeper *keeper);
+
+/* engine.c */
+void cof_vb_keep(cof_updates *q, const cof_keeper *keeper);
 
 /* publish.c */
 cof_status cof_vb_publish(cof_updates *q, cof_archive *fit);

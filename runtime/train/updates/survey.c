@@ -1,7 +1,12 @@
 /* One look at a statement's cells: where the gaps are, and each column's mean and variance. */
 #include "runtime/train/updates/state.h"
 
-/* The sums are count, total and square [D], then the rows with any cell and those with all. */
+/* A Poisson column's mean may be this many times its data's before it is restrained. The mean of a
+ * sample of log-normal rates is usually too low, though seldom by more. */
+static const double RATE_MARGIN = 2;
+
+/* The sums are count, total and square [D], then the rows with any cell and those with all, and
+ * last the totals [D] of counts as they are. */
 static void survey_rows(void *closure, int thread, long first, long rows, double *sums)
 {
     (void)thread;
@@ -20,6 +25,7 @@ static void survey_rows(void *closure, int thread, long first, long rows, double
                 if (isnan(y[d])) continue;
                 const double value = counts ? log1p(y[d]) : y[d];
                 count[d]++, total[d] += value, square[d] += value * value, seen++;
+                sums[3 * D + 2 + d] += y[d];
             }
         }
         sums[3 * D] += seen > 0;
@@ -59,13 +65,23 @@ static cof_status survey_full_noise(cof_arena *arena, const cof_updates *q, cof_
     return COF_OK;
 }
 
+/* totals [D] become the log limits. */
+static cof_status survey_counts(cof_arena *arena, cof_vb_view *v, double *totals)
+{
+    for (long d = 0; d < v->D; d++)
+        totals[d] = log(RATE_MARGIN * (totals[d] + 1) / fmax(v->count[d], 1));
+    v->restraint = (cof_vb_restraint){totals, cof_doubles(arena, v->latents * v->latents),
+                                      cof_doubles(arena, v->D), cof_doubles(arena, v->D)};
+    return cof_arena_status(arena);
+}
+
 cof_status cof_vb_survey(cof_arena *arena, cof_updates *q, cof_vb_view *v)
 {
     const long D = v->D;
-    double *sums = cof_doubles(arena, 3 * D + 2);
+    double *sums = cof_doubles(arena, 4 * D + 2);
     v->variance = cof_doubles(arena, D);
     cof_reducer reducer;
-    COF_TRY(cof_reducer_init(&reducer, arena, 3 * D + 2));
+    COF_TRY(cof_reducer_init(&reducer, arena, 4 * D + 2));
     cof_reduce(&reducer, q->data->rows, 16 * COF_VB_BLOCK, survey_rows, v, sums);
     v->count = sums, v->centre = sums + D, v->square = sums + 2 * D;
     v->rows = sums[3 * D];
@@ -87,5 +103,7 @@ cof_status cof_vb_survey(cof_arena *arena, cof_updates *q, cof_vb_view *v)
             v->variance[d] = 1; /* constant in these rows */
     }
     v->unit = v->normal && D > 0 ? cof_sum(D, v->variance) / (double)D : 1;
+    if (v->part.statement->family == COF_POISSON && v->latents > 0)
+        return survey_counts(arena, v, sums + 3 * D + 2);
     return v->full_noise ? survey_full_noise(arena, q, v) : COF_OK;
 }
