@@ -151,6 +151,21 @@ cof_folder cof_prediction_folder(const cof_fit *fit)
     return cof_subfolder(&root, "prediction");
 }
 
+cof_status cof_fit_relevance(cof_arena *arena, const cof_fit *fit, const double **relevance)
+{
+    const long Q = fit->model->dimension_count, V = cof_view_count(fit->model);
+    double *all = cof_doubles(arena, Q * V);
+    COF_TRY(cof_arena_status(arena));
+    for (long v = 0; v < V; v++) {
+        const cof_folder folder = cof_view_folder(fit, v);
+        const double *own = NULL;
+        COF_TRY(cof_get(&folder, "relevance", COF_VECTOR(Q), &own));
+        for (long q = 0; q < Q; q++) all[q * V + v] = own[q] < 1 ? own[q] : 1;
+    }
+    *relevance = all;
+    return COF_OK;
+}
+
 /* A map that was trained on points alone may have a kernel with no expectations. */
 static bool takes_variances(const cof_map *map)
 {

@@ -51,6 +51,9 @@ bool cof_fit_is_curved(const cof_fit *fit);
 cof_folder cof_view_folder(const cof_fit *fit, long view);
 cof_folder cof_prediction_folder(const cof_fit *fit);
 
+/* relevance [Q,V]: the share of each view's variance that each dimension drives. */
+cof_status cof_fit_relevance(cof_arena *arena, const cof_fit *fit, const double **relevance);
+
 /* Latent points [count,Q], with the inputs of rows first .. first + count - 1 of `data`. */
 typedef struct {
     const cof_data *data;

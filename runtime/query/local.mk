@@ -4,6 +4,7 @@ libcofactor_a_SOURCES += \
 	runtime/query/belief.c \
 	runtime/query/blend.c \
 	runtime/query/calibration.c \
+	runtime/query/components.c \
 	runtime/query/decode.c \
 	runtime/query/draw.c \
 	runtime/query/encoded.c \
@@ -16,12 +17,14 @@ libcofactor_a_SOURCES += \
 	runtime/query/modes.c \
 	runtime/query/outcome.c \
 	runtime/query/predict.c \
+	runtime/query/predictable.c \
 	runtime/query/prior.c \
 	runtime/query/probes.c \
 	runtime/query/route.c \
 	runtime/query/sample.c \
 	runtime/query/score.c \
 	runtime/query/select.c \
+	runtime/query/sharing.c \
 	runtime/query/sheet.c \
 	runtime/query/solver.c \
 	runtime/query/spread.c \
@@ -37,6 +40,7 @@ nobase_pkginclude_HEADERS += \
 	runtime/query/belief.h \
 	runtime/query/blend.h \
 	runtime/query/calibration.h \
+	runtime/query/components.h \
 	runtime/query/decode.h \
 	runtime/query/draw.h \
 	runtime/query/encoded.h \
@@ -48,10 +52,12 @@ nobase_pkginclude_HEADERS += \
 	runtime/query/mixture.h \
 	runtime/query/modes.h \
 	runtime/query/outcome.h \
+	runtime/query/predictable.h \
 	runtime/query/prior.h \
 	runtime/query/probes.h \
 	runtime/query/query.h \
 	runtime/query/route.h \
+	runtime/query/sharing.h \
 	runtime/query/sheet.h \
 	runtime/query/solver.h \
 	runtime/query/spread.h \

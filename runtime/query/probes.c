@@ -147,3 +147,102 @@ cof_status cof_probes_withhold(cof_arena *arena, cof_probes *probes, long target
     }
     return COF_OK;
 }
+
+typedef struct {
+    const cof_fit *fit;
+    long view, other;
+    long count, *rows; /* those found so far */
+} matching;
+
+/* A table that stays in its file is taken to have every row. */
+static cof_status match_rows(void *closure, const cof_data *piece, const long *index)
+{
+    matching *self = closure;
+    const cof_model *model = self->fit->model;
+    COF_SCRATCH(scratch, self->fit->context);
+    cof_part *parts = COF_NEW(&scratch, cof_part, model->statement_count);
+    COF_TRY(cof_arena_status(&scratch));
+    for (long s = 0; s < model->statement_count; s++)
+        parts[s] = cof_part_of(model, &self->fit->coding, s);
+    for (long n = 0; n < piece->rows; n++) {
+        bool own = false, other = false;
+        for (long s = 0; s < model->statement_count; s++) {
+            const long view = model->statements[s].view;
+            if (view != self->view && view != self->other && self->other != COF_EVERY_VIEW)
+                continue;
+            if (piece->of[view].stored || cof_row_cells(&parts[s], piece, n))
+                *(view == self->view ? &own : &other) = true;
+        }
+        if (own && other) self->rows[self->count++] = index ? index[n] : n;
+    }
+    return COF_OK;
+}
+
+cof_status cof_probes_matched(cof_arena *arena, const cof_fit *fit, const cof_data *training,
+                              long view, long other, long most, cof_probes *probes)
+{
+    enum { PIECE_ROWS = 4096 };
+    COF_SCRATCH(scratch, fit->context);
+    const long N = training->rows;
+    matching found = {fit, view, other, 0, COF_NEW(&scratch, long, N)};
+    cof_exemplars exemplars;
+    COF_TRY(cof_exemplars_load(&scratch, fit, &exemplars));
+    bool must_read = false;
+    for (long v = 0; v < cof_view_count(fit->model); v++)
+        must_read |= training->of[v].stored && fit->coding.of[v].observed_rows < N;
+    COF_TRY(must_read
+                ? cof_data_scan(fit->context, training, N / PIECE_ROWS + 1, match_rows, &found)
+                : match_rows(&found, training, NULL));
+
+    const long M = found.count, P = cof_min(M, most);
+    const long folds = N >= FEWEST_ROWS && is_serial(fit) ? RUNS : N;
+    *probes = (cof_probes){.row = COF_NEW(arena, long, P),
+                           .fold = COF_NEW(arena, long, P),
+                           .fold_of_exemplar = COF_NEW(arena, long, exemplars.count)};
+    COF_TRY(cof_arena_status(arena));
+    cof_random random = cof_random_seeded(0, 0);
+    for (long i = 0; i < P; i++) {
+        const long first = i * M / P, end = (i + 1) * M / P;
+        probes->row[i] = found.rows[first + cof_random_below(&random, end - first)];
+        probes->fold[i] = probes->row[i] * folds / N;
+    }
+    for (long a = 0; a < exemplars.count; a++)
+        probes->fold_of_exemplar[a] = exemplars.row[a] * folds / N;
+    return P ? cof_data_subset(arena, training, P, probes->row, &probes->whole) : COF_OK;
+}
+
+cof_status cof_probes_draw(cof_arena *arena, const cof_fit *fit, long count, cof_probes *probes)
+{
+    const long Q = fit->model->dimension_count;
+    cof_exemplars exemplars;
+    COF_TRY(cof_exemplars_load(arena, fit, &exemplars));
+    const long A = exemplars.count;
+    *probes = (cof_probes){.fold = COF_NEW(arena, long, count),
+                           .fold_of_exemplar = COF_NEW(arena, long, A)};
+    double *X = cof_doubles(arena, count * Q);
+    COF_TRY(cof_arena_status(arena));
+    if (A < 2) return COF_OK;
+    cof_random random = cof_random_seeded(0, 0);
+    for (long a = 0; a < A; a++) probes->fold_of_exemplar[a] = a;
+    for (long n = 0; n < count; n++) {
+        const long a = probes->fold[n] = n * A / count;
+        for (long q = 0; q < Q; q++)
+            X[n * Q + q] = exemplars.mean[a * Q + q] +
+                           sqrt(exemplars.variance[a * Q + q]) * cof_random_normal(&random);
+    }
+    COF_TRY(cof_data_subset(arena, &exemplars.inputs, count, probes->fold, &probes->whole));
+    for (long s = 0; s < fit->model->statement_count; s++) {
+        const cof_map *map = fit->maps[s];
+        if (!map) continue;
+        const long D = map->part.D;
+        const cof_points points = {.data = &probes->whole, .count = count, .mean = X};
+        double *Y = cof_doubles(arena, count * D);
+        COF_TRY(cof_arena_status(arena));
+        COF_TRY(cof_map_at(map, fit->context, &points, Y, NULL));
+        for (long n = 0; n < count; n++)
+            COF_TRY(cof_likelihood_sample(&map->likelihood, fit->context, &random, Y + n * D));
+        /* The subset's own blocks. */
+        *(cof_block *)cof_part_block(&map->part, &probes->whole) = (cof_block){Y, true, 0};
+    }
+    return COF_OK;
+}

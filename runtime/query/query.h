@@ -5,9 +5,9 @@
 
 #include "runtime/query/fit.h"
 
-/* Once, after training, while the training rows are at hand: measures relevance and each column's
- * variance split, calibrates prediction, and writes all three to the archive. Without
- * `calibrate`, as for a checkpoint, prediction keeps its default settings. */
+/* Once, after training, while the training rows are at hand: measures relevance, tests which
+ * dimensions are shared, calibrates prediction and measures what each view tells of the others, and
+ * writes all that to the archive. Without `calibrate`, as for a checkpoint, the last two wait. */
 cof_status cof_fit_complete(const cof_fit *fit, const cof_data *training, uint64_t seed,
                             bool calibrate);
 
@@ -15,10 +15,10 @@ typedef enum { COF_OFF, COF_PRIVATE, COF_SHARED } cof_role;
 #define COF_DEFAULT_THRESHOLD 0.005
 
 typedef struct {
-    long views;                 /* V: the model's first slots */
-    double *relevance;          /* [Q,V] share of the view's variance that a dimension drives */
-    bool *on;                   /* [Q,V] above the threshold */
-    cof_role *role;             /* [Q] */
+    long views;              /* V: the model's first slots */
+    const double *relevance; /* [Q,V] share of the view's variance that a dimension drives */
+    bool *on;                /* [Q,V] above the threshold and, if in several views, beyond chance */
+    cof_role *role;          /* [Q] */
     double *variance_explained; /* [V] */
     double *split;              /* [V,4] shares: shared, private, inputs, noise */
 } cof_structure;
@@ -79,7 +79,9 @@ cof_status cof_sample(cof_arena *arena, const cof_fit *fit, const cof_sampling *
 
 typedef struct {
     cof_table columns; /* ids name the columns, best first: relevant, irrelevant, noise */
-    double ambiguous;  /* the share of the other view's variance that `from` cannot tell */
+    /* Shares of the target's variance, which sum to 1: what `from` predicts, the structure that it
+     * cannot tell, and noise. */
+    double predictable, ambiguous, noise;
 } cof_selection;
 
 cof_status cof_select(cof_arena *arena, const cof_fit *fit, long from, long target,

@@ -44,14 +44,17 @@ cof_status cof_sheet_average(cof_arena *arena, const cof_fit *fit, long target, 
 {
     const cof_exemplars *exemplars = sheet->exemplars;
     const long A = exemplars->count, Q = fit->model->dimension_count;
-    cof_structure structure;
+    const long V = cof_view_count(fit->model);
+    const double *relevance = NULL;
     double *mean = cof_copy_doubles(arena, exemplars->mean, A * Q);
     double *variance = cof_copy_doubles(arena, exemplars->variance, A * Q);
-    COF_TRY(cof_fit_structure(arena, fit, COF_DEFAULT_THRESHOLD, &structure));
+    COF_TRY(cof_fit_relevance(arena, fit, &relevance));
     cof_sheet_unaverage(sheet);
     for (long q = 0; q < Q; q++) {
-        if (structure.role[q] != COF_PRIVATE || !structure.on[q * structure.views + target])
-            continue;
+        bool own = true;
+        for (long v = 0; v < V; v++)
+            own &= (relevance[q * V + v] > COF_DEFAULT_THRESHOLD) == (v == target);
+        if (!own) continue;
         double centre = 0, spread = 0;
         for (long i = q; i < A * Q; i += Q) centre += mean[i] / (double)A;
         for (long i = q; i < A * Q; i += Q)

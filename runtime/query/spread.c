@@ -39,14 +39,24 @@ static void argument_covariance(const cof_fit *fit, const cof_part *part, const 
         }
 }
 
-/* fitted [R,D] = E[y | x] at X [R,K]. */
-static cof_status fitted_means(const cof_spread *spread, const double *X, double *fitted)
+void cof_stabilise(const cof_part *part, double *mean, double *variance)
+{
+    const cof_slot *view = &part->model->slots[part->statement->view];
+    if (view->cuts[part->statement->cut].content != COF_COUNTS) return;
+    for (long d = 0; d < part->D; d++) {
+        if (variance) variance[d] /= cof_square(1 + mean[d]);
+        mean[d] = log1p(mean[d]);
+    }
+}
+
+/* fitted [R,D] = E[y | x] at X [R,K]. Adds the mean of Var[y | x] to noise [D], unless NULL. */
+static cof_status fitted_means(const cof_spread *spread, const double *X, double *fitted,
+                               double *noise)
 {
     const cof_map *map = spread->map;
     const long D = map->part.D;
     const cof_rows rows = {.count = spread->pairs, .mean = X};
     COF_TRY(map->kind->predict(map, spread->context, &rows, fitted, NULL));
-    if (map->likelihood.family == COF_NORMAL) return COF_OK;
 
     COF_SCRATCH(scratch, spread->context);
     double *variance = cof_doubles(&scratch, D);
@@ -54,6 +64,8 @@ static cof_status fitted_means(const cof_spread *spread, const double *X, double
     for (long r = 0; r < spread->pairs; r++) {
         cof_fill(D, 0, variance);
         cof_likelihood_moments(&map->likelihood, fitted + r * D, variance);
+        cof_stabilise(&map->part, fitted + r * D, variance);
+        if (noise) cof_axpy(D, 1 / (double)spread->pairs, variance, noise);
     }
     return COF_OK;
 }
@@ -68,31 +80,65 @@ static void draw_rows(cof_random *random, long A, long K, const double *all, lon
     }
 }
 
+/* A column's variance is what the model gives it. Where the noise was fitted, it is no less than
+ * that of the column's cells, which a view that lacks rows may understate. */
+static cof_status total_columns(const cof_fit *fit, const cof_spread *spread)
+{
+    COF_SCRATCH(scratch, fit->context);
+    const cof_part *part = &spread->map->part;
+    const cof_variances *columns = &spread->columns;
+    const long D = part->D;
+    const double *observed = NULL;
+    bool *shuffled = COF_NEW(&scratch, bool, part->K);
+    COF_TRY(cof_arena_status(&scratch));
+    for (long k = 0; k < part->K; k++) shuffled[k] = true;
+    COF_TRY(cof_spread_of(spread, shuffled, columns->total));
+    cof_axpy(D, 1, columns->noise, columns->total);
+    cof_fill(D, 1, columns->weight);
+    if (spread->map->likelihood.family != COF_NORMAL) return COF_OK;
+
+    COF_TRY(
+        cof_part_get(part, &scratch, fit->archive, "column_variance", COF_VECTOR(D), &observed));
+    const bool pooled = part->statement->noise == COF_NOISE_ISOTROPIC;
+    const double excess = cof_sum(D, columns->total) / fmax(cof_sum(D, observed), 1e-300);
+    for (long d = 0; d < D; d++) {
+        columns->total[d] =
+            pooled ? fmax(1, excess) * observed[d] : fmax(columns->total[d], observed[d]);
+        if (!pooled) columns->weight[d] = columns->total[d] > 0 ? 1 / columns->total[d] : 0;
+    }
+    return COF_OK;
+}
+
 cof_status cof_spread_open(cof_arena *arena, const cof_fit *fit, const cof_exemplars *exemplars,
-                           const cof_map *map, const double *variance, cof_spread *spread)
+                           const cof_map *map, cof_spread *spread)
 {
     const long A = exemplars->count, K = map->part.K, D = map->part.D;
     const bool closed = cof_map_is_linear_normal(map);
     const long R = closed ? 0 : cof_max(FEWEST_PAIRS, cof_min(MOST_PAIRS, CELLS / (D + 1)));
-    *spread = (cof_spread){.map = map,
-                           .context = fit->context,
-                           .covariance = closed ? cof_doubles(arena, K * K) : NULL,
-                           .pairs = R,
-                           .X = cof_doubles(arena, R * K),
-                           .other = cof_doubles(arena, R * K),
-                           .fitted = cof_doubles(arena, R * D)};
+    *spread = (cof_spread){
+        .map = map,
+        .context = fit->context,
+        .covariance = closed ? cof_doubles(arena, K * K) : NULL,
+        .pairs = R,
+        .X = cof_doubles(arena, R * K),
+        .other = cof_doubles(arena, R * K),
+        .fitted = cof_doubles(arena, R * D),
+        .columns = {cof_doubles(arena, D), cof_doubles(arena, D), cof_doubles(arena, D)}};
+    const double *variance = cof_spread_variances(arena, fit);
     double *all = cof_doubles(arena, A * K);
     long *order = COF_NEW(arena, long, A);
     COF_TRY(cof_arena_status(arena));
     cof_part_arguments(&map->part, &exemplars->inputs, 0, A, exemplars->mean, all);
     if (closed) {
         argument_covariance(fit, &map->part, variance, A, all, spread->covariance);
-        return COF_OK;
+        cof_copy(D, map->likelihood.noise_variance, spread->columns.noise);
+        return total_columns(fit, spread);
     }
     cof_random random = cof_random_seeded(0, 0);
     draw_rows(&random, A, K, all, R, order, spread->X);
     draw_rows(&random, A, K, all, R, order, spread->other);
-    return fitted_means(spread, spread->X, spread->fitted);
+    COF_TRY(fitted_means(spread, spread->X, spread->fitted, spread->columns.noise));
+    return total_columns(fit, spread);
 }
 
 /* change_d = w_d' C w_d, over the shuffled arguments. */
@@ -119,7 +165,7 @@ cof_status cof_spread_of(const cof_spread *spread, const bool *shuffled, double 
     double *X = cof_doubles(&scratch, R * K), *moved = cof_doubles(&scratch, R * D);
     COF_TRY(cof_arena_status(&scratch));
     for (long i = 0; i < R * K; i++) X[i] = shuffled[i % K] ? spread->other[i] : spread->X[i];
-    COF_TRY(fitted_means(spread, X, moved));
+    COF_TRY(fitted_means(spread, X, moved, NULL));
     cof_fill(D, 0, change);
     for (long r = 0; r < R; r++)
         for (long d = 0; d < D; d++)

@@ -2,8 +2,10 @@
 #include "runtime/base/vector.h"
 #include "runtime/data/subset.h"
 #include "runtime/query/calibration.h"
+#include "runtime/query/predictable.h"
 #include "runtime/query/query.h"
 #include "runtime/query/route.h"
+#include "runtime/query/sharing.h"
 #include "runtime/query/spread.h"
 #include "runtime/query/topics.h"
 #include "runtime/terms/network/distances.h"
@@ -40,42 +42,34 @@ static cof_status put_column_variance(const cof_fit *fit, const cof_part *part,
     return COF_OK;
 }
 
-/* Sums over a view's columns, in modelled units. */
+/* Weighted sums over a view's columns. */
 typedef struct {
     double *driven; /* [Q + 1] by each dimension, and by the inputs together */
     double explained, total;
 } view_sums;
 
 static cof_status add_map(const cof_fit *fit, const cof_exemplars *exemplars, const cof_map *map,
-                          const double *variance, view_sums *sums)
+                          view_sums *sums)
 {
     COF_SCRATCH(scratch, fit->context);
     const cof_statement *statement = map->part.statement;
     const long K = map->part.K, D = map->part.D, latents = statement->dimension_count;
-    const double *column_variance = NULL;
     cof_spread spread;
-    COF_TRY(cof_part_get(&map->part, &scratch, fit->archive, "column_variance", COF_VECTOR(D),
-                         &column_variance));
-    COF_TRY(cof_spread_open(&scratch, fit, exemplars, map, variance, &spread));
+    COF_TRY(cof_spread_open(&scratch, fit, exemplars, map, &spread));
     bool *shuffled = COF_NEW(&scratch, bool, K);
     double *change = cof_doubles(&scratch, D);
     COF_TRY(cof_arena_status(&scratch));
 
-    const double share = cof_map_share(map), total = share * cof_sum(D, column_variance);
+    const double share = cof_map_share(map), *weight = spread.columns.weight;
+    const double total = share * cof_dot(D, weight, spread.columns.total);
     for (long k = 0; k < cof_min(latents + 1, K); k++) {
         for (long l = 0; l < K; l++) shuffled[l] = cof_min(l, latents) == k;
         COF_TRY(cof_spread_of(&spread, shuffled, change));
         const long place = k < latents ? statement->dimensions[k] : fit->model->dimension_count;
-        sums->driven[place] += share * cof_sum(D, change);
+        sums->driven[place] += share * cof_dot(D, weight, change);
     }
     sums->total += total;
-    if (map->likelihood.family == COF_NORMAL) {
-        sums->explained += total - share * cof_sum(D, map->likelihood.noise_variance);
-        return COF_OK;
-    }
-    for (long l = 0; l < K; l++) shuffled[l] = true;
-    COF_TRY(cof_spread_of(&spread, shuffled, change));
-    sums->explained += share * cof_sum(D, change);
+    sums->explained += total - share * cof_dot(D, weight, spread.columns.noise);
     return COF_OK;
 }
 
@@ -108,13 +102,13 @@ static cof_status measure_view(const cof_fit *fit, const cof_exemplars *exemplar
     for (long s = 0; s < model->statement_count; s++) {
         const cof_part part = cof_part_of(model, &fit->coding, s);
         if (part.statement->view != view) continue;
-        if (fit->maps[s]) COF_TRY(add_map(fit, exemplars, fit->maps[s], variance, &sums));
+        if (fit->maps[s]) COF_TRY(add_map(fit, exemplars, fit->maps[s], &sums));
         if (part.statement->family == COF_DISTANCES)
             COF_TRY(add_distances(fit, &part, variance, &sums));
     }
     const double unit = sums.total > 0 ? 1 / sums.total : 0;
     const cof_folder folder = cof_view_folder(fit, view);
-    cof_scale(Q + 1, unit, sums.driven);
+    for (long q = 0; q <= Q; q++) sums.driven[q] = fmin(1, unit * sums.driven[q]);
     cof_put(&folder, "relevance", COF_VECTOR(Q), sums.driven);
     cof_put_number(&folder, "input_relevance", sums.driven[Q]);
     cof_put_number(&folder, "variance_explained", fmin(1, fmax(0, unit * sums.explained)));
@@ -154,19 +148,42 @@ cof_status cof_fit_complete(const cof_fit *fit, const cof_data *training, uint64
     COF_TRY(put_column_variances(fit, training));
     COF_TRY(cof_exemplars_choose(fit, training, seed));
     COF_TRY(measure_views(fit));
+    COF_SCRATCH(scratch, fit->context);
+    const double *relevance = NULL;
+    COF_TRY(cof_fit_relevance(&scratch, fit, &relevance));
+    COF_TRY(cof_sharing_test(fit, training, relevance));
     COF_TRY(cof_route_prepare(fit));
-    return calibrate ? cof_calibrate(fit, training) : COF_OK;
+    if (!calibrate) return COF_OK;
+    COF_TRY(cof_calibrate(fit, training));
+    return cof_predictable_measure(fit, training);
 }
 
-static void assign_roles(long Q, double threshold, cof_structure *structure)
+/* Whether the view's noise can take up all that is private to it. */
+static bool absorbs_private(const cof_model *model, long view)
 {
-    const long V = structure->views;
-    for (long q = 0; q < Q; q++) {
-        long users = 0;
-        for (long v = 0; v < V; v++)
-            users += structure->on[q * V + v] = structure->relevance[q * V + v] > threshold;
-        structure->role[q] = users == 0 ? COF_OFF : users == 1 ? COF_PRIVATE : COF_SHARED;
+    for (long s = 0; s < model->statement_count; s++)
+        if (model->statements[s].view == view && model->statements[s].noise != COF_NOISE_FULL)
+            return false;
+    return true;
+}
+
+/* A dimension above the threshold in several views stays on in those that share it beyond chance,
+ * passed [V,Q]. If none do, it is private to the view that it drives most. */
+static void assign_role(const cof_model *model, long q, double threshold, const bool *passed,
+                        cof_structure *structure)
+{
+    const long V = structure->views, Q = model->dimension_count;
+    const double *relevance = structure->relevance + q * V;
+    bool *on = structure->on + q * V;
+    long sharers = 0, owner = COF_NONE;
+    for (long v = 0; v < V; v++) {
+        if (relevance[v] <= threshold) continue;
+        sharers += on[v] = passed[v * Q + q];
+        if (!on[v] && absorbs_private(model, v)) continue;
+        if (owner == COF_NONE || relevance[v] > relevance[owner]) owner = v;
     }
+    for (long v = 0; sharers < 2 && v < V; v++) on[v] = v == owner;
+    structure->role[q] = sharers > 1 ? COF_SHARED : owner == COF_NONE ? COF_OFF : COF_PRIVATE;
 }
 
 /* Factorised topics are shared by the classes or private to one, whatever views they serve. */
@@ -204,22 +221,20 @@ cof_status cof_fit_structure(cof_arena *arena, const cof_fit *fit, double thresh
 {
     const long Q = fit->model->dimension_count, V = cof_view_count(fit->model);
     *structure = (cof_structure){.views = V,
-                                 .relevance = cof_doubles(arena, Q * V),
                                  .on = COF_NEW(arena, bool, Q *V),
                                  .role = COF_NEW(arena, cof_role, Q),
                                  .variance_explained = cof_doubles(arena, V),
                                  .split = cof_doubles(arena, V * 4)};
     double *inputs = cof_doubles(arena, V);
-    COF_TRY(cof_arena_status(arena));
+    bool *passed = COF_NEW(arena, bool, V *Q);
+    COF_TRY(cof_fit_relevance(arena, fit, &structure->relevance));
     for (long v = 0; v < V; v++) {
         const cof_folder folder = cof_view_folder(fit, v);
-        const double *relevance = NULL;
-        COF_TRY(cof_get(&folder, "relevance", COF_VECTOR(Q), &relevance));
         COF_TRY(cof_get_number(&folder, "input_relevance", &inputs[v]));
         COF_TRY(cof_get_number(&folder, "variance_explained", &structure->variance_explained[v]));
-        for (long q = 0; q < Q; q++) structure->relevance[q * V + v] = relevance[q];
+        COF_TRY(cof_sharing_get(fit, v, passed + v * Q));
     }
-    assign_roles(Q, threshold, structure);
+    for (long q = 0; q < Q; q++) assign_role(fit->model, q, threshold, passed, structure);
     COF_TRY(assign_class_roles(fit, structure));
     for (long v = 0; v < V; v++) split_variance(Q, v, inputs[v], structure);
     return COF_OK;

@@ -77,12 +77,12 @@ cof_status cof_draw_relevance(const cof_page *page)
     for (long i = 0; i < Q * V; i++)
         chart.largest = fmax(chart.largest, findings->structure.relevance[i]);
     chart.largest = fmax(chart.largest, 10 * findings->threshold);
-    const char *note =
-        cof_format(&scratch,
-                   "The share of each view's variance that a dimension drives. Above "
-                   "%g it is on there: in two or more views it is shared, and in one "
-                   "private.",
-                   findings->threshold);
+    const char *note = cof_format(
+        &scratch,
+        "The share of each view's variance that a dimension drives. Above "
+        "%g it is on there: in two or more views it is shared, unless chance would do as much, "
+        "and otherwise private.",
+        findings->threshold);
     const char *rest = cof_format(&scratch, "%ld more %s not shown.", Q - chart.count,
                                   on > chart.count ? "of less relevance are" : "are off, and");
     COF_TRY(cof_arena_status(&scratch));
@@ -96,7 +96,7 @@ cof_status cof_draw_relevance(const cof_page *page)
 
 cof_status cof_draw_split(const cof_page *page)
 {
-    enum { BAR = 28 };
+    enum { BAR = 28, PREDICTABLE_ROOM = 120 };
     static const char *const paints[COF_SPLIT_PARTS] = {"var(--shared)", "var(--private)",
                                                         "var(--inputs)", "var(--noise)"};
     const cof_model *model = page->findings->fit->model;
@@ -105,10 +105,13 @@ cof_status cof_draw_split(const cof_page *page)
     double room = 0, totals[COF_SPLIT_PARTS] = {0};
     for (long v = 0; v < structure->views; v++)
         room = fmax(room, cof_svg_room(1, &model->slots[v].name, 200));
-    const double left = room + 14, width = COF_PAGE_WIDTH - left;
+    const double left = room + 14,
+                 width = COF_PAGE_WIDTH - left - (structure->views > 1 ? PREDICTABLE_ROOM : 0);
     cof_html_section(out, "Variance",
-                     "How each view's variance divides. Only the shared part can be told from "
-                     "another view.");
+                     structure->views > 1
+                         ? "How each view's variance divides. A shared dimension need not be a "
+                           "known one: 'predictable' is what the other views tell."
+                         : "How the view's variance divides.");
     cof_svg_open(out, COF_PAGE_WIDTH, (double)structure->views * BAR, "Each view's variance split");
     for (long v = 0; v < structure->views; v++) {
         const double y = ((double)v + 0.5) * BAR;
@@ -126,6 +129,10 @@ cof_status cof_draw_split(const cof_page *page)
             x += share * width;
             totals[part] += share;
         }
+        const double predictable = page->findings->predictable[v];
+        if (!isnan(predictable))
+            cof_svg_number(out, left + width + 10, y, "soft", "%.0f%% predictable",
+                           100 * predictable);
     }
     cof_svg_close(out);
     fputs("<div class=\"row legend\">", out);

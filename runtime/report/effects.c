@@ -1,5 +1,6 @@
 /* The columns that each dimension moves most, for a map of any kind. */
 #include "runtime/base/vector.h"
+#include "runtime/query/spread.h"
 #include "runtime/report/figures.h"
 #include "runtime/report/overview.h"
 #include "runtime/report/svg.h"
@@ -15,16 +16,6 @@ enum {
     CARDS_ACROSS = 4
 };
 
-static double spread_of(const cof_fit *fit, long q)
-{
-    const long Q = fit->model->dimension_count;
-    double mean = 0, squares = 0;
-    for (long n = 0; n < fit->rows; n++) mean += fit->mean[n * Q + q] / (double)fit->rows;
-    for (long n = 0; n < fit->rows; n++)
-        squares += cof_square(fit->mean[n * Q + q] - mean) + fit->variance[n * Q + q];
-    return sqrt(squares / (double)fit->rows);
-}
-
 /* effect [D] is the change in the map's output for one standard deviation of dimension q: its root
  * mean square over some training rows, with the sign of its mean. */
 static cof_status measure_effect(const cof_fit *fit, const cof_map *map, long q, double *effect)
@@ -36,8 +27,9 @@ static cof_status measure_effect(const cof_fit *fit, const cof_map *map, long q,
            *X = cof_doubles(&scratch, 2 * probes * K);
     double *certain = cof_doubles(&scratch, 2 * probes * K),
            *f = cof_doubles(&scratch, 2 * probes * D);
+    const double *variance = cof_spread_variances(&scratch, fit);
     COF_TRY(cof_arena_status(&scratch));
-    const double spread = spread_of(fit, q);
+    const double spread = sqrt(variance[q]);
     for (long i = 0; i < 2 * probes; i++) {
         cof_copy(Q, fit->mean + i / 2 * fit->rows / probes * Q, latent + i * Q);
         latent[i * Q + q] += i % 2 ? spread / 2 : -spread / 2;
@@ -57,11 +49,26 @@ static cof_status measure_effect(const cof_fit *fit, const cof_map *map, long q,
     return COF_OK;
 }
 
+/* unit [D] = 1 / each column's standard deviation; or 1, on the scale of a link. */
+static cof_status measure_units(const cof_fit *fit, const cof_map *map, double *unit)
+{
+    cof_fill(map->part.D, 1, unit);
+    if (map->likelihood.family != COF_NORMAL) return COF_OK;
+    COF_SCRATCH(scratch, fit->context);
+    cof_exemplars exemplars;
+    cof_spread spread;
+    COF_TRY(cof_exemplars_load(&scratch, fit, &exemplars));
+    COF_TRY(cof_spread_open(&scratch, fit, &exemplars, map, &spread));
+    for (long d = 0; d < map->part.D; d++)
+        unit[d] = spread.columns.total[d] > 0 ? 1 / sqrt(spread.columns.total[d]) : 0;
+    return COF_OK;
+}
+
 /* A view's modelled columns, over all its statements. */
 typedef struct {
     long count;
     const char **names;
-    double *effect, *keys;
+    double *unit, *effect, *keys;
     long *order;
 } column_list;
 
@@ -75,7 +82,10 @@ static cof_status rank_columns(const cof_fit *fit, long view, long q, column_lis
         for (long d = 0; d < map->part.D; d++)
             list->names[list->count++] = map->part.layout->names[d];
     }
-    for (long d = 0; d < list->count; d++) list->keys[d] = -fabs(list->effect[d]);
+    for (long d = 0; d < list->count; d++) {
+        list->effect[d] *= list->unit[d];
+        list->keys[d] = -fabs(list->effect[d]);
+    }
     cof_sort_order(list->count, list->keys, list->order);
     return COF_OK;
 }
@@ -122,15 +132,26 @@ static cof_status draw_view(const cof_page *page, long view, long most, bool *op
     const long D = modelled_columns(fit, view);
     long on = 0;
     const long *ranked = cof_rank_dimensions(&scratch, page->findings, view, &on);
-    column_list list = {0, COF_NEW(&scratch, const char *, D), cof_doubles(&scratch, D),
-                        cof_doubles(&scratch, D), COF_NEW(&scratch, long, D)};
+    column_list list = {0,
+                        COF_NEW(&scratch, const char *, D),
+                        cof_doubles(&scratch, D),
+                        cof_doubles(&scratch, D),
+                        cof_doubles(&scratch, D),
+                        COF_NEW(&scratch, long, D)};
     COF_TRY(cof_arena_status(&scratch));
     if (D == 0 || on == 0) return COF_OK;
+    for (long s = 0, first = 0; s < fit->model->statement_count; s++) {
+        if (!fit->maps[s] || fit->model->statements[s].view != view) continue;
+        COF_TRY(measure_units(fit, fit->maps[s], list.unit + first));
+        first += fit->maps[s]->part.D;
+    }
     if (!*opened)
         cof_html_section(
             page->out, "Top columns",
-            "How far a column moves, after scaling, for one standard deviation of each "
-            "of a view's leading dimensions. For a linear map these are the loadings.");
+            "How many of its own standard deviations a column moves for one of each leading "
+            "dimension. For a linear map these are the standardised loadings. Columns that are not "
+            "normal "
+            "move on the scale of their link.");
     *opened = true;
     cof_html_element(page->out, "h3", NULL, fit->model->slots[view].name);
     fputs("<div class=\"row\">\n", page->out);

@@ -1,6 +1,7 @@
 #include "runtime/report/findings.h"
 
 #include "runtime/base/vector.h"
+#include "runtime/query/predictable.h"
 #include "runtime/report/overview.h"
 
 #include <math.h>
@@ -48,6 +49,12 @@ cof_status cof_findings_gather(cof_arena *arena, const cof_fit *fit, double thre
     COF_TRY(cof_arena_status(arena));
     COF_TRY(cof_facts_get(fit->model, fit->archive, &findings->facts));
     COF_TRY(cof_fit_structure(arena, fit, threshold, &findings->structure));
+    const long V = findings->structure.views;
+    findings->predictable = cof_doubles(arena, V);
+    COF_TRY(cof_arena_status(arena));
+    cof_fill(V, NAN, findings->predictable);
+    for (long v = 0; findings->facts.finished && v < V; v++)
+        COF_TRY(cof_predictable_share(fit, v, &findings->predictable[v]));
     for (long i = 0; i < COF_COUNT(sections); i++) COF_TRY(sections[i](findings));
     return cof_arena_status(arena);
 }

@@ -35,6 +35,7 @@ typedef struct {
     double threshold;
     cof_facts facts;
     cof_structure structure;
+    double *predictable;          /* [V] from the other views; NaN where it does not apply */
     const char **dimension_names; /* [Q] */
     json_t *json;                 /* the summary; "views" and "dimensions" are already there */
     cof_panel *panels;

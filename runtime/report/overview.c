@@ -64,6 +64,31 @@ static bool has_warned(const cof_findings *findings, const char *words)
     return false;
 }
 
+/* Whether a prior on some map's weights can switch the block's dimensions off. */
+static bool can_prune(const cof_model *model, const cof_latent *latent)
+{
+    for (const cof_statement *s = model->statements; s < model->statements + model->statement_count;
+         s++) {
+        const bool prunes = s->form == COF_MAP_LINEAR ? s->loading_prior != COF_LOADINGS_FREE
+                                                      : s->kernel && !latent->is_point;
+        for (long k = 0; prunes && k < s->dimension_count; k++)
+            if (cof_latent_of(model, s->dimensions[k]) == latent) return true;
+    }
+    return false;
+}
+
+static void warn_of_bound(cof_findings *findings, const cof_latent *latent)
+{
+    for (long q = latent->offset; q < latent->offset + latent->size; q++)
+        if (findings->structure.role[q] == COF_OFF) return;
+    if (!findings->facts.finished || !can_prune(findings->fit->model, latent)) return;
+    const char *text = cof_format(findings->arena,
+                                  "the bound is reached: every dimension of '%s' is on, so any "
+                                  "structure beyond %ld counts as noise; to look for more, raise k",
+                                  latent->name, latent->size);
+    if (text) cof_add_warning(findings, text);
+}
+
 static cof_status gather_warnings(cof_findings *findings)
 {
     const cof_fit *fit = findings->fit;
@@ -80,6 +105,8 @@ static cof_status gather_warnings(cof_findings *findings)
     if (Q > 0 && count_role(findings, COF_OFF) == Q && !has_warned(findings, "no structure found"))
         cof_add_warning(findings, "no structure found: every latent dimension is off, so the model "
                                   "treats the data as noise");
+    for (long i = 0; i < fit->model->latent_count; i++)
+        warn_of_bound(findings, &fit->model->latents[i]);
     if (!findings->facts.finished && !has_warned(findings, "--resume"))
         cof_add_warning(findings, "training has not finished; fit --resume continues it");
     return COF_OK;
@@ -163,9 +190,10 @@ cof_status cof_describe_dimensions(cof_findings *findings)
         views[q] = views_text(findings, q);
         add_dimension_json(findings, latent, q);
     }
-    const char *note = cof_format(
-        findings->arena, "The share of each view's variance that a dimension drives; on above %g.",
-        findings->threshold);
+    const char *note =
+        cof_format(findings->arena,
+                   "The share of each view's variance that a dimension drives; on above %g%s.",
+                   findings->threshold, V > 1 ? ", and shared only beyond chance" : "");
     return cof_add_panel(
         findings, (cof_panel){"Relevance", note, table, COF_IN_SUMMARY, .file = "relevance"});
 }
@@ -177,6 +205,8 @@ static void add_view_json(const cof_findings *findings, long v)
     for (long part = 0; part < COF_SPLIT_PARTS; part++)
         json_object_set_new(split, cof_split_names[part],
                             cof_json_number(findings->structure.split[v * COF_SPLIT_PARTS + part]));
+    if (!isnan(findings->predictable[v]))
+        json_object_set_new(split, "predictable", cof_json_number(findings->predictable[v]));
     json_object_set_new(
         json_object_get(findings->json, "views"), findings->fit->model->slots[v].name,
         json_pack("{s:I, s:I, s:I, s:o, s:o}", "columns", (json_int_t)coding->columns, "rows",
@@ -188,16 +218,17 @@ static void add_view_json(const cof_findings *findings, long v)
 
 cof_status cof_describe_views(cof_findings *findings)
 {
-    enum { ROWS, COLUMNS, GAPS, EXPLAINED, SPLIT };
+    enum { ROWS, COLUMNS, GAPS, EXPLAINED, SPLIT, PREDICTABLE = SPLIT + COF_SPLIT_PARTS };
     static const char *const headings[SPLIT] = {"rows", "columns", "gaps", "explained"};
     const cof_fit *fit = findings->fit;
     const long V = findings->structure.views;
     cof_table table;
     COF_TRY(cof_table_new(findings->arena, "views", V, COF_NEW(findings->arena, const char *, V),
-                          SPLIT + COF_SPLIT_PARTS, &table));
+                          PREDICTABLE + (V > 1), &table));
     table.id_name = "view";
-    for (long c = 0; c < table.columns; c++)
+    for (long c = 0; c < PREDICTABLE; c++)
         table.column_names[c] = c < SPLIT ? headings[c] : cof_split_names[c - SPLIT];
+    if (V > 1) table.column_names[PREDICTABLE] = "predictable";
     for (long v = 0; v < V; v++) {
         double *row = table.values + v * table.columns;
         table.ids[v] = fit->model->slots[v].name;
@@ -206,9 +237,12 @@ cof_status cof_describe_views(cof_findings *findings)
         row[GAPS] = (double)fit->coding.of[v].missing_cells;
         row[EXPLAINED] = findings->structure.variance_explained[v];
         cof_copy(COF_SPLIT_PARTS, findings->structure.split + v * COF_SPLIT_PARTS, row + SPLIT);
+        if (V > 1) row[PREDICTABLE] = findings->predictable[v];
         add_view_json(findings, v);
     }
-    return cof_add_panel(findings,
-                         (cof_panel){"Views", "From 'explained' on, shares of the view's variance.",
-                                     table, COF_IN_SUMMARY | COF_IN_REPORT, .file = "variance"});
+    const char *note =
+        cof_format(findings->arena, "From 'explained' on, shares of the view's variance%s.",
+                   V > 1 ? "; 'predictable' is what the other views tell" : "");
+    return cof_add_panel(findings, (cof_panel){"Views", note, table, COF_IN_SUMMARY | COF_IN_REPORT,
+                                               .file = "variance"});
 }

@@ -190,6 +190,35 @@ static cof_status sample(const cof_command *command, const cof_fit *fit)
     return cof_tables_write(command->context, &samples, option(command, "output"), "");
 }
 
+static cof_status write_selection(const void *content, FILE *out)
+{
+    json_dumpf(content, out, JSON_INDENT(2));
+    fputc('\n', out);
+    return COF_OK;
+}
+
+static cof_status print_selection(const cof_command *command, const cof_selection *selection)
+{
+    const cof_table *table = &selection->columns;
+    json_t *columns = json_array();
+    for (long n = 0; n < table->rows; n++) {
+        json_t *row = json_pack("{s:s}", table->id_name, table->ids[n]);
+        for (long j = 0; j < table->columns; j++)
+            json_object_set_new(row, table->column_names[j],
+                                json_real(table->values[n * table->columns + j]));
+        json_array_append_new(columns, row);
+    }
+    json_t *json =
+        json_pack("{s:s, s:s, s:f, s:f, s:f, s:o}", "from", option(command, "from"), "for",
+                  option(command, "for"), "predictable", selection->predictable, "ambiguous",
+                  selection->ambiguous, "noise", selection->noise, "columns", columns);
+    if (!json) return COF_FAIL(command->context, "the selection cannot be written as JSON");
+    const cof_status status =
+        cof_write_file(command->context, option(command, "output"), write_selection, json);
+    json_decref(json);
+    return status;
+}
+
 static cof_status select_columns(const cof_command *command, const cof_fit *fit)
 {
     long from = COF_NONE, target = COF_NONE;
@@ -199,9 +228,12 @@ static cof_status select_columns(const cof_command *command, const cof_fit *fit)
     COF_TRY(cof_select(command->arena, fit, from, target, &selection));
     cof_table *columns = &selection.columns;
     columns->rows = cof_min(columns->rows, whole(command, "top", columns->rows));
-    cof_note(command->context,
-             "%.1f%% of the variance of '%s' stays ambiguous: '%s' cannot tell it",
-             100 * selection.ambiguous, option(command, "for"), option(command, "from"));
+    if (option(command, "json")) return print_selection(command, &selection);
+    cof_note(
+        command->context,
+        "'%s' predicts %.1f%% of the variance of '%s'; %.1f%% stays ambiguous, and %.1f%% is noise",
+        option(command, "from"), 100 * selection.predictable, option(command, "for"),
+        100 * selection.ambiguous, 100 * selection.noise);
     return cof_table_write(command->context, columns, option(command, "output"));
 }
 
