@@ -89,6 +89,7 @@ static const cof_option select_options[] = {
     {VALUE("from", "VIEW", COF_VALUE_TEXT, "the view whose columns are ranked"), .required = true},
     {VALUE("for", "VIEW", COF_VALUE_TEXT, "the view they should tell of"), .required = true},
     {WHOLE("top", "K", 1, 1e9, "keep the best K")},
+    {JSON},
     {TABLE_OUTPUT},
     {0}};
 
