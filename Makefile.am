@@ -6,7 +6,8 @@ AM_CPPFLAGS = -I$(top_srcdir) -I$(top_builddir) -D_GNU_SOURCE -DCOF_NO_MAIN \
 AM_CFLAGS = -std=c11 -fno-math-errno -fPIC -fno-semantic-interposition $(OPENMP_CFLAGS) $(WARNINGS)
 ARFLAGS = cr
 
-runtime_libs = $(BLAS_LIBS) $(HDF5_LIBS) $(JANSSON_LIBS) $(CSV_LIBS) $(ZLIB_LIBS) -lm $(LZF_LIBS)
+small_libs = $(JANSSON_LIBS) $(CSV_LIBS) $(ZLIB_LIBS) -lm $(LZF_LIBS)
+runtime_libs = $(BLAS_LIBS) $(HDF5_LIBS) $(small_libs)
 
 lib_LIBRARIES = libcofactor.a
 libcofactor_a_SOURCES =

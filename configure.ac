@@ -42,6 +42,9 @@ AC_DEFUN([COF_IF_LINKS], [
   AC_MSG_RESULT([$cof_links])
   AS_IF([test $cof_links = yes], [$4], [$5])])
 
+# A host of the C interface may be a shared object, which cannot hold the archives chosen below.
+AC_SUBST([SHARED_LIBS], ["$BLAS_LIBS $HDF5_LIBS"])
+
 # The shared HDF5 and LAPACKE load some thirty other libraries, which takes longer than a small fit.
 AC_ARG_ENABLE([archives],
               [AS_HELP_STRING([--disable-archives], [always link HDF5 and LAPACKE as shared libraries])])

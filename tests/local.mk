@@ -3,9 +3,9 @@ TESTS = $(check_PROGRAMS) $(dist_check_SCRIPTS)
 TEST_EXTENSIONS = .sh
 SH_LOG_COMPILER = bash
 
-# Tests run side by side, so idle threads must not spin. They share one cache of trainers.
+# Tests share one cache of trainers.
 AM_TESTS_ENVIRONMENT = export top_srcdir='$(abs_top_srcdir)' top_builddir='$(abs_top_builddir)' \
-	XDG_CACHE_HOME='$(abs_top_builddir)/tests/cache' OMP_WAIT_POLICY=passive test_cc='$(CC)';
+	XDG_CACHE_HOME='$(abs_top_builddir)/tests/cache' test_cc='$(CC)';
 
 check_LIBRARIES += tests/libsupport.a
 tests_libsupport_a_SOURCES = tests/support/support.c tests/support/support.h \

@@ -68,7 +68,7 @@ pkgconfig = printf '%s\n' 'prefix=$(prefix)' 'libdir=$(libdir)' 'includedir=$(in
 	'Name: $(PACKAGE_NAME)' 'Description: Runtime for models compiled by cofactor' \
 	'Version: $(PACKAGE_VERSION)' \
 	'Cflags: $(1) $(BLAS_CFLAGS) $(OPENMP_CFLAGS) -ffp-contract=fast -fno-math-errno' \
-	'Libs: $(2) -lcofactor $(OPENMP_CFLAGS) $(filter -fsanitize%,$(CFLAGS)) $(LDFLAGS) $(runtime_libs)' >$@
+	'Libs: $(2) -lcofactor $(OPENMP_CFLAGS) $(filter -fsanitize%,$(CFLAGS)) $(LDFLAGS) $(SHARED_LIBS) $(small_libs)' >$@
 
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = cofactor.pc

@@ -3,10 +3,10 @@
 #include "compiler/driver/verbs.h"
 #include "runtime/base/vector.h"
 #include "runtime/trainer/outputs.h"
+#include "runtime/trainer/threads.h"
 
 #include <errno.h>
 #include <limits.h>
-#include <omp.h>
 #include <string.h>
 
 enum { MOST_VERBS = 32, MANY = INT_MAX };
@@ -179,8 +179,8 @@ static cof_status run_command(invocation *call, const command *chosen, bool *qui
     *quiet = cof_argument(arguments, "quiet") != NULL;
     COF_TRY(home_find(call->arena, &call->home));
     call->session = compiler_new(call->home.models, stderr);
-    const int threads = (int)cof_argument_number(arguments, "threads", 0);
-    if (threads > 0) omp_set_num_threads(threads);
+    if (chosen->run == verb_compare)
+        cof_use_threads(call->context, (int)cof_argument_number(arguments, "threads", 0));
     cof_status status = verb->takes_fit ? COF_OK : guard_outputs(call); /* else the trainer does */
     if (status == COF_OK) status = chosen->run(call);
     compiler_free(call->session);
@@ -207,6 +207,8 @@ static cof_status run(cof_arena *arena, int argc, char **argv, bool *quiet)
         .arena = arena, .context = arena->context, .word_count = argc - 2, .words = argv + 2};
     return run_command(&call, &commands[verb - verbs], quiet);
 }
+
+COF_PREPARE_PROCESS;
 
 int main(int argc, char **argv)
 {

@@ -222,6 +222,7 @@ cof_status toolchain_build(cof_arena *arena, const home *cofactor, generated_cod
                                           : "#define TRAINER_MAIN cof_trainer_main");
     words_add(&entry, "#include \"runtime/trainer/trainer.h\"\n"
                       "#define HAS(feature) __builtin_cpu_supports(#feature)\n"
+                      "COF_PREPARE_PROCESS;\n"
                       "int main(int argc, char **argv)\n{");
     const bool portable = kind != NATIVE_TRAINER && kind != MODEL_MODULE;
     for (long i = 0; portable && i < COF_COUNT(instruction_sets); i++) {

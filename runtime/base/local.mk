@@ -2,6 +2,8 @@ libcofactor_a_SOURCES += \
 	runtime/base/archive.c \
 	runtime/base/keeper.c \
 	runtime/base/linalg.c \
+	runtime/base/machine.c \
+	runtime/base/machine.h \
 	runtime/base/memory.c \
 	runtime/base/principal.c \
 	runtime/base/random.c \

@@ -1,18 +1,20 @@
 #include "runtime/base/memory.h"
 
+#include "runtime/base/machine.h"
+
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 enum {
     ALIGNMENT = 64,
     TEXT_CHUNK = 4096,
-    MAPPED_FROM = 1 << 22 /* larger chunks come zeroed from the kernel, in huge pages if it can */
+    CHECKED_FROM = 1 << 26, /* a smaller arena is not worth reading the limits for */
+    MAPPED_FROM = 1 << 22   /* larger chunks come zeroed from the kernel, in huge pages if it can */
 };
 
 /* Stands in the first ALIGNMENT bytes of each allocation. */
@@ -22,21 +24,23 @@ struct cof_chunk {
     void (*release)(void *object);
 };
 
+/* Beyond this the kernel would not refuse memory, but end the process as it is used. */
+static double resident_limit(void)
+{
+    return fmin((double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE),
+                cof_cgroup_memory(""));
+}
+
 double cof_memory_limit(void)
 {
-    double limit = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
-    const int resources[] = {RLIMIT_AS, RLIMIT_DATA};
-    for (int i = 0; i < 2; i++) {
-        struct rlimit cap;
-        if (getrlimit(resources[i], &cap) == 0 && cap.rlim_cur != RLIM_INFINITY)
-            limit = fmin(limit, (double)cap.rlim_cur);
-    }
-    return limit;
+    const double mappable = cof_address_limit();
+    if (!isfinite(mappable)) return resident_limit();
+    return fmin(resident_limit(), fmax(mappable - cof_address_overhead(), 0));
 }
 
 cof_status cof_memory_check(cof_context *context, double bytes, const char *format, ...)
 {
-    const double limit = cof_memory_limit();
+    const double limit = bytes < MAPPED_FROM ? INFINITY : cof_memory_limit();
     if (bytes <= limit) return COF_OK;
     char job[COF_MESSAGE_SIZE];
     va_list arguments;
@@ -64,7 +68,8 @@ void *cof_allocate(cof_arena *arena, long count, size_t size)
 {
     const double wanted = (double)count * (double)size;
     const bool possible =
-        count >= 0 && (wanted < MAPPED_FROM || arena->bytes + wanted < cof_memory_limit());
+        count >= 0 && (wanted < MAPPED_FROM || arena->bytes + wanted < CHECKED_FROM ||
+                       arena->bytes + wanted < resident_limit());
     const size_t bytes = possible ? ALIGNMENT + (size_t)count * size : 0;
     struct cof_chunk *chunk = possible ? zeroed_chunk(bytes) : NULL;
     if (!chunk) {

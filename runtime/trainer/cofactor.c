@@ -6,6 +6,7 @@
 #include "runtime/trainer/console.h"
 #include "runtime/trainer/fitting.h"
 
+#include <locale.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,9 +26,17 @@ struct cofactor_fit {
     cof_archive heard;  /* the warnings of the call in progress, each passed on once */
     cof_arena settings; /* owns `options` */
     cof_arguments options;
-    held_fit *held;    /* or NULL */
-    cof_arena results; /* of the last question */
+    held_fit *held;        /* or NULL */
+    cof_arena results;     /* of the last question */
+    locale_t plain, hosts; /* the C locale, and the caller's during a call */
 };
+
+static void leave_locale(cofactor_fit *const *fit) { uselocale((*fit)->hosts); }
+
+/* Until the scope is left, this thread reads and writes numbers as the command does. */
+#define IN_PLAIN_LOCALE(fit)                                                                       \
+    (fit)->hosts = uselocale((fit)->plain);                                                        \
+    __attribute__((cleanup(leave_locale), unused)) cofactor_fit *const localised = (fit)
 
 static void release(held_fit *held)
 {
@@ -41,8 +50,11 @@ static void pass_warning(void *listener, cof_severity severity, const char *text
 {
     cofactor_fit *fit = listener;
 #pragma omp critical(cof_listener)
-    if (severity == COF_WARNING && fit->listener && cof_hear_warning(&fit->heard, text))
+    if (severity == COF_WARNING && fit->listener && cof_hear_warning(&fit->heard, text)) {
+        const locale_t own = uselocale(fit->hosts);
         fit->listener(fit->closure, text);
+        uselocale(own);
+    }
 }
 
 cofactor_fit *cofactor_new(const cofactor_model *model)
@@ -53,8 +65,10 @@ cofactor_fit *cofactor_new(const cofactor_model *model)
                           .model = model,
                           .heard.context = &fit->context,
                           .settings.context = &fit->context,
-                          .results.context = &fit->context};
-    if (cof_arguments_parse(&fit->settings, &cof_training_verb, 0, NULL, &fit->options) == COF_OK)
+                          .results.context = &fit->context,
+                          .plain = newlocale(LC_ALL_MASK, "C", (locale_t)0)};
+    if (fit->plain &&
+        cof_arguments_parse(&fit->settings, &cof_training_verb, 0, NULL, &fit->options) == COF_OK)
         return fit;
     cofactor_free(fit);
     return NULL;
@@ -67,6 +81,7 @@ void cofactor_free(cofactor_fit *fit)
     cof_archive_free(&fit->heard);
     cof_arena_free(&fit->settings);
     cof_arena_free(&fit->results);
+    if (fit->plain) freelocale(fit->plain);
     free(fit);
 }
 
@@ -97,6 +112,7 @@ static cof_status set_option(cofactor_fit *fit, const char *option, const char *
 
 int cofactor_set(cofactor_fit *fit, const char *option, const char *value)
 {
+    IN_PLAIN_LOCALE(fit);
     return cof_exit_status(set_option(fit, option, value));
 }
 
@@ -185,6 +201,7 @@ static cof_status train(cofactor_fit *fit, long count, const cofactor_table *giv
 
 int cofactor_train(cofactor_fit *fit, long count, const cofactor_table *tables)
 {
+    IN_PLAIN_LOCALE(fit);
     held_fit *held = NULL;
     const cof_status status = train(fit, count, tables, &held);
     return replace_fit(fit, held, status);
@@ -192,6 +209,7 @@ int cofactor_train(cofactor_fit *fit, long count, const cofactor_table *tables)
 
 int cofactor_load(cofactor_fit *fit, const char *path)
 {
+    IN_PLAIN_LOCALE(fit);
     held_fit *held = NULL;
     cof_status status = hold(fit, &held);
     if (status == COF_OK)
@@ -207,6 +225,7 @@ static cof_status require_fit(cofactor_fit *fit)
 
 int cofactor_save(cofactor_fit *fit, const char *path)
 {
+    IN_PLAIN_LOCALE(fit);
     const cof_status status = require_fit(fit);
     return cof_exit_status(status == COF_OK ? cof_store_write(&fit->held->archive, path) : status);
 }
@@ -237,6 +256,7 @@ static cofactor_table public_table(const cof_table *table)
 static cof_status answer(cofactor_fit *fit, long count, const cofactor_table *given,
                          const char *target, cofactor_table *mean, cofactor_table *sd)
 {
+    IN_PLAIN_LOCALE(fit);
     COF_TRY(require_fit(fit));
     cof_archive_free(&fit->heard);
     const cof_fit *opened = &fit->held->opened;

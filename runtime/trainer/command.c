@@ -1,11 +1,11 @@
 #include "runtime/trainer/command.h"
 
-#include <omp.h>
+#include "runtime/trainer/threads.h"
 
 void cof_command_set_threads(const cof_command *command)
 {
     const int threads = (int)cof_argument_number(&command->arguments, "threads", 0);
-    if (threads > 0) omp_set_num_threads(threads);
+    cof_use_threads(command->context, threads);
 }
 
 cof_status cof_command_sources(const cof_command *command, bool every, cof_sources *sources)

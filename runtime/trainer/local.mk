@@ -18,6 +18,7 @@ libcofactor_a_SOURCES += \
 	runtime/trainer/options.c \
 	runtime/trainer/outputs.c \
 	runtime/trainer/outputs.h \
+	runtime/trainer/threads.c \
 	runtime/trainer/trainer.c \
 	runtime/trainer/verbs.c \
 	runtime/trainer/views.c \
@@ -26,6 +27,7 @@ libcofactor_a_SOURCES += \
 nobase_pkginclude_HEADERS += \
 	runtime/trainer/fitting.h \
 	runtime/trainer/options.h \
+	runtime/trainer/threads.h \
 	runtime/trainer/trainer.h
 
 # The public interface, included as <cofactor.h>.

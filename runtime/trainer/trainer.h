@@ -4,6 +4,7 @@
 
 #include "runtime/base/ranks.h"
 #include "runtime/terms/model.h"
+#include "runtime/trainer/threads.h"
 
 /* Runs `TRAINER VERB ARGUMENTS...` and returns the exit status. Messages begin with the base name
  * of argv[0]. */

@@ -1,8 +1,12 @@
 #include "tests/support/support.h"
 
+#include "runtime/trainer/threads.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+
+COF_PREPARE_PROCESS;
 
 cof_context context;
 cof_arena arena;

@@ -22,3 +22,12 @@ for packed in "$top_srcdir"/tests/trainer/released/v*/*.h5.gz; do
     cofactor export fit.h5 -o tables -q
     cofactor report fit.h5 -o report.html -q
 done
+
+# A fit of the small GP model that SIGTERM stopped. The engines' state has changed since.
+simulate data 40
+gzip -dc "$top_srcdir/tests/trainer/released/v1/unfinished/mrd.h5.gz" >fit.h5
+cofactor summary fit.h5 --json | holds '.rows == 40 and (.finished | not)'
+cofactor predict fit.h5 new/a.csv --target b -o predicted.csv -q 2>log
+all_numbers predicted.csv
+refuses 1 "must start again" cofactor fit "$small_gp" data -o fit.h5 --resume
+cofactor fit "$small_gp" data -o fit.h5 --iterations 2 -q 2>log
