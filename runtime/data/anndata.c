@@ -1,175 +1,21 @@
-/* AnnData's .h5ad files, as version 0.7 and later write them. */
+/* AnnData, alone in an .h5ad file or as a modality of MuData: which names go with which matrix. */
 #include "runtime/base/vector.h"
 #include "runtime/data/arrays.h"
-#include "runtime/data/cells.h"
 #include "runtime/data/formats.h"
-#include "runtime/data/number.h"
 
-#include <math.h>
 #include <string.h>
 
-static cof_status damaged(const cof_hdf5 *file, const char *path)
-{
-    return COF_FAIL(file->arena->context, "%s:%s is not laid out as AnnData writes it", file->path,
-                    path);
-}
+/* The frames that name the rows and the columns of what lies in each member. */
+static const struct {
+    const char *member, *rows, *columns;
+} axes[] = {
+    {"/X", "obs", "var"},         {"/layers", "obs", "var"},    {"/obsm", "obs", NULL},
+    {"/obsp", "obs", "obs"},      {"/varm", "var", NULL},       {"/varp", "var", "var"},
+    {"/raw/X", "obs", "raw/var"}, {"/raw.X", "obs", "raw.var"}, {"/raw/varm", "raw/var", NULL}};
 
-static bool is_below(double value, long bound)
+bool cof_is_anndata(const cof_hdf5 *from, const char *group)
 {
-    return value >= 0 && value < (double)bound && value == floor(value);
-}
-
-static cof_status read_member(const cof_hdf5 *file, const char *group, const char *name,
-                              cof_array *array)
-{
-    const char *path = cof_format(file->arena, "%s/%s", group, name);
-    COF_TRY(cof_arena_status(file->arena));
-    COF_TRY(cof_hdf5_array(file, path, NULL, array));
-    return array->columns == 1 ? COF_OK : damaged(file, path);
-}
-
-static cof_status read_attribute(const cof_hdf5 *file, const char *path, const char *attribute,
-                                 const char **text)
-{
-    cof_array array;
-    COF_TRY(cof_hdf5_array(file, path, attribute, &array));
-    if (!array.texts || array.rows != 1) return damaged(file, path);
-    *text = array.texts[0];
-    return COF_OK;
-}
-
-static cof_status spell_out(cof_arena *arena, cof_array *array)
-{
-    if (array->texts) return COF_OK;
-    array->texts = COF_NEW(arena, const char *, array->rows);
-    for (long n = 0; n < array->rows && !arena->failed; n++) {
-        char buffer[COF_NUMBER_SIZE];
-        array->texts[n] = cof_format(arena, "%s", cof_number_text(array->numbers[n], buffer));
-    }
-    return cof_arena_status(arena);
-}
-
-/* Codes into a list of categories, where -1 is a gap. */
-static cof_status read_categories(const cof_hdf5 *file, const char *path, const char *codes_path,
-                                  const char *names_path, cof_array *column)
-{
-    cof_array names;
-    COF_TRY(read_member(file, path, codes_path, column));
-    COF_TRY(read_member(file, path, names_path, &names));
-    COF_TRY(spell_out(file->arena, &names));
-    if (!column->numbers) return damaged(file, path);
-    column->texts = COF_NEW(file->arena, const char *, column->rows);
-    COF_TRY(cof_arena_status(file->arena));
-    for (long n = 0; n < column->rows; n++) {
-        const double code = column->numbers[n];
-        if (code != -1 && !is_below(code, names.rows)) return damaged(file, path);
-        column->texts[n] = code == -1 ? "" : names.texts[(long)code];
-    }
-    return COF_OK;
-}
-
-/* One column of a frame, as text. */
-static cof_status read_column(const cof_hdf5 *file, const char *frame, const char *name,
-                              cof_array *column)
-{
-    const char *path = cof_format(file->arena, "%s/%s", frame, name), *encoding = NULL;
-    const char *old_names = cof_format(file->arena, "__categories/%s", name);
-    COF_TRY(cof_arena_status(file->arena));
-    if (cof_hdf5_has_attribute(file, path, "categories"))
-        return read_categories(file, frame, name, old_names, column);
-    if (!cof_hdf5_is_group(file, path)) {
-        COF_TRY(read_member(file, frame, name, column));
-        return spell_out(file->arena, column);
-    }
-    COF_TRY(read_attribute(file, path, "encoding-type", &encoding));
-    if (strcmp(encoding, "categorical") == 0)
-        return read_categories(file, path, "codes", "categories", column);
-    cof_array mask;
-    COF_TRY(read_member(file, path, "values", column));
-    COF_TRY(read_member(file, path, "mask", &mask));
-    COF_TRY(spell_out(file->arena, column));
-    if (!mask.numbers || mask.rows != column->rows) return damaged(file, path);
-    for (long n = 0; n < mask.rows; n++)
-        if (mask.numbers[n] != 0) column->texts[n] = "";
-    return COF_OK;
-}
-
-static cof_status read_index(const cof_hdf5 *file, const char *frame, long count,
-                             const char ***names)
-{
-    const char *name = NULL;
-    cof_array index;
-    COF_TRY(read_attribute(file, frame, "_index", &name));
-    COF_TRY(read_column(file, frame, name, &index));
-    if (index.rows != count) return damaged(file, frame);
-    *names = index.texts;
-    return COF_OK;
-}
-
-static cof_status read_frame(const cof_hdf5 *file, const char *frame, cof_array names,
-                             cof_table *table)
-{
-    COF_SCRATCH(scratch, file->arena->context);
-    const cof_hdf5 passing = {&scratch, file->path, file->file, false};
-    const long D = names.rows;
-    const char **texts = NULL;
-    long N = 0;
-    if (D == 0 || !names.texts)
-        return COF_FAIL(scratch.context, "%s has no columns", table->source);
-    for (long c = 0; c < D; c++) {
-        cof_array column;
-        COF_TRY(read_column(&passing, frame, names.texts[c], &column));
-        if (c == 0) {
-            N = column.rows;
-            COF_TRY(cof_check_size(scratch.context, table->source, (double)N, (double)D, 8));
-            texts = COF_NEW(&scratch, const char *, N *D);
-            COF_TRY(cof_arena_status(&scratch));
-        }
-        if (column.rows != N) return damaged(file, frame);
-        for (long n = 0; n < N; n++) texts[n * D + c] = column.texts[n];
-    }
-    table->column_names = names.texts;
-    return cof_cells_of_texts(file->arena, N, D, texts, table);
-}
-
-/* Compressed rows or columns. Cells that are not stored are zeros, not gaps. */
-static cof_status read_sparse(const cof_hdf5 *file, const char *path, cof_table *table)
-{
-    COF_SCRATCH(scratch, file->arena->context);
-    const cof_hdf5 passing = {&scratch, file->path, file->file, false};
-    const char *encoding = "";
-    cof_array shape, starts, indices, data;
-    if (cof_hdf5_has_attribute(file, path, "encoding-type"))
-        COF_TRY(read_attribute(&passing, path, "encoding-type", &encoding));
-    const bool by_rows = strcmp(encoding, "csr_matrix") == 0;
-    if (!by_rows && strcmp(encoding, "csc_matrix") != 0)
-        return COF_FAIL(scratch.context, "%s is a group; name one of its members, as in %s/NAME",
-                        table->source, table->source);
-    COF_TRY(cof_hdf5_array(&passing, path, "shape", &shape));
-    if (!shape.numbers || shape.rows != 2 || !cof_all_finite(2, shape.numbers))
-        return damaged(file, path);
-    COF_TRY(cof_check_size(scratch.context, table->source, shape.numbers[0], shape.numbers[1], 1));
-    const long N = table->rows = (long)shape.numbers[0],
-               D = table->columns = (long)shape.numbers[1];
-    COF_TRY(read_member(&passing, path, "indptr", &starts));
-    COF_TRY(read_member(&passing, path, "indices", &indices));
-    COF_TRY(read_member(&passing, path, "data", &data));
-    if (!starts.numbers || !indices.numbers || !data.numbers || indices.rows != data.rows ||
-        starts.rows != (by_rows ? N : D) + 1)
-        return damaged(file, path);
-    table->values = cof_doubles(file->arena, N * D);
-    COF_TRY(cof_arena_status(file->arena));
-    for (long i = 0; i + 1 < starts.rows; i++) {
-        const double first = starts.numbers[i], end = starts.numbers[i + 1];
-        if (!is_below(end, data.rows + 1) || !is_below(first, (long)end + 1))
-            return damaged(file, path);
-        for (long at = (long)first; at < (long)end; at++) {
-            if (!is_below(indices.numbers[at], by_rows ? D : N)) return damaged(file, path);
-            const long j = (long)indices.numbers[at];
-            table->values[by_rows ? i * D + j : j * D + i] += data.numbers[at];
-        }
-    }
-    return COF_OK;
+    return cof_frame_index(from, cof_hdf5_path(from, group, "obs")) != NULL;
 }
 
 static bool is_within(const char *path, const char *group)
@@ -178,30 +24,132 @@ static bool is_within(const char *path, const char *group)
     return strncmp(path, group, length) == 0 && (!path[length] || path[length] == '/');
 }
 
-static cof_status read_values(const cof_hdf5 *file, const char *path, cof_table *table)
+static cof_status name_axes(const cof_hdf5 *from, const char *path, cof_table *table)
 {
-    cof_array names = {.rows = 1, .texts = COF_NEW(file->arena, const char *, 1)};
-    COF_TRY(cof_arena_status(file->arena));
-    if (cof_hdf5_has_attribute(file, path, "column-order")) {
-        COF_TRY(cof_hdf5_array(file, path, "column-order", &names));
-        return read_frame(file, path, names, table);
+    const char *root = cof_hdf5_parent(from, path);
+    while (*root && !cof_is_anndata(from, root)) root = cof_hdf5_parent(from, root);
+    for (long i = 0; i < COF_COUNT(axes); i++) {
+        if (!is_within(path + strlen(root), axes[i].member) || !cof_is_anndata(from, root))
+            continue;
+        if (axes[i].columns)
+            COF_TRY(cof_frame_names(from, cof_hdf5_path(from, root, axes[i].columns),
+                                    table->columns, &table->column_names));
+        return cof_frame_names(from, cof_hdf5_path(from, root, axes[i].rows), table->rows,
+                               &table->ids);
     }
-    if (strncmp(path, "/obs/", 5) == 0) {
-        names.texts[0] = path + 5;
-        return read_frame(file, "/obs", names, table);
-    }
-    return cof_hdf5_is_group(file, path) ? read_sparse(file, path, table)
-                                         : cof_hdf5_table(file, path, table);
+    return COF_OK;
 }
 
-cof_status cof_read_anndata(const cof_hdf5 *file, const char *path, cof_table *table)
+cof_status cof_read_annotated(const cof_hdf5 *from, const char *path, cof_table *table)
 {
-    COF_TRY(read_values(file, path, table));
-    const char *features = is_within(path, "/X") || is_within(path, "/layers") ? "/var"
-                           : is_within(path, "/raw/X")                         ? "/raw/var"
-                                                                               : NULL;
-    if (features) COF_TRY(read_index(file, features, table->columns, &table->column_names));
-    if (features || is_within(path, "/obs") || is_within(path, "/obsm"))
-        COF_TRY(read_index(file, "/obs", table->rows, &table->ids));
-    return COF_OK;
+    if (cof_hdf5_has(from, path, "var") || cof_is_anndata(from, path))
+        path = cof_hdf5_path(from, path, "X");
+    const char *parent = cof_hdf5_parent(from, path);
+    COF_TRY(cof_arena_status(from->arena));
+    if (cof_frame_index(from, path)) return cof_frame_read(from, path, NULL, table);
+    if (cof_frame_index(from, parent))
+        return cof_frame_read(from, parent, path + strlen(parent) + 1, table);
+    COF_TRY(cof_hdf5_matrix(from, path, table));
+    return name_axes(from, path, table);
+}
+
+typedef struct {
+    cof_arena *scratch;
+    const cof_table *table;
+    hid_t file, text;
+} writing;
+
+static bool put_label(const writing *self, const char *path, const char *attribute,
+                      const char *text)
+{
+    return cof_h5_put(self->file, path, attribute, self->text, 0, NULL, (const void *)&text);
+}
+
+static bool put_encoding(const writing *self, const char *path, const char *type)
+{
+    return put_label(self, path, "encoding-type", type) &&
+           put_label(self, path, "encoding-version",
+                     strcmp(type, "anndata") == 0 ? "0.1.0" : "0.2.0");
+}
+
+static bool put_vector(const writing *self, const char *group, const char *name, hid_t type,
+                       long count, const void *cells)
+{
+    const char *path = cof_format(self->scratch, "%s/%s", group, name);
+    return path && cof_h5_put(self->file, path, NULL, type, 1, &(hsize_t){(hsize_t)count}, cells) &&
+           put_encoding(self, path, type == self->text ? "string-array" : "array");
+}
+
+static bool put_frame(const writing *self, const char *path, long rows, const char **index,
+                      long columns, const char **names)
+{
+    return index && put_vector(self, path, "_index", self->text, rows, (const void *)index) &&
+           put_label(self, path, "_index", "_index") && put_encoding(self, path, "dataframe") &&
+           cof_h5_put(self->file, path, "column-order", self->text, 1, &(hsize_t){(hsize_t)columns},
+                      (const void *)names);
+}
+
+static bool put_categorical(const writing *self, long c)
+{
+    const cof_table *table = self->table;
+    const char *path = cof_format(self->scratch, "/obs/%s", table->column_names[c]);
+    cof_levels levels;
+    long *codes = NULL;
+    COF_HDF5(truth, H5Tenum_create(H5T_NATIVE_INT8));
+    H5Tenum_insert(truth, "FALSE", &(int8_t){0});
+    H5Tenum_insert(truth, "TRUE", &(int8_t){1});
+    return path && cof_table_groups(self->scratch, table, c, &levels, &codes) == COF_OK &&
+           put_vector(self, path, "codes", H5T_NATIVE_LONG, table->rows, codes) &&
+           put_vector(self, path, "categories", self->text, levels.count,
+                      (const void *)levels.names) &&
+           put_encoding(self, path, "categorical") &&
+           cof_h5_put(self->file, path, "ordered", truth, 0, NULL, &(int8_t){0});
+}
+
+static bool is_number(const cof_table *table, long c)
+{
+    return !cof_table_is_text(table, c) && !(table->dates && table->dates[c]);
+}
+
+static cof_status write_table(hid_t file, const void *content)
+{
+    COF_HDF5(text, H5Tcopy(H5T_C_S1));
+    H5Tset_size(text, H5T_VARIABLE);
+    H5Tset_cset(text, H5T_CSET_UTF8);
+    writing self = *(const writing *)content;
+    self.file = file;
+    self.text = text;
+    const cof_table *table = self.table;
+    const long N = table->rows, D = table->columns;
+    const char **in_x = COF_NEW(self.scratch, const char *, D),
+               **in_obs = COF_NEW(self.scratch, const char *, D);
+    COF_TRY(cof_arena_status(self.scratch));
+    long width = 0, others = 0;
+    bool written = true;
+    for (long c = 0; c < D; c++) {
+        *(is_number(table, c) ? &in_x[width++] : &in_obs[others++]) = table->column_names[c];
+        written = written && (is_number(table, c) || put_categorical(&self, c));
+    }
+    double *X = others > 0 ? cof_doubles(self.scratch, N * width) : table->values;
+    COF_TRY(cof_arena_status(self.scratch));
+    for (long i = 0, kept = 0; others > 0 && i < N * D; i++)
+        if (is_number(table, i % D)) X[kept++] = table->values[i];
+    written =
+        written &&
+        cof_h5_put(file, "/X", NULL, H5T_NATIVE_DOUBLE, 2, (hsize_t[]){(hsize_t)N, (hsize_t)width},
+                   X) &&
+        put_encoding(&self, "/X", "array") && put_encoding(&self, "/", "anndata") &&
+        put_frame(&self, "/obs", N, table->ids ? table->ids : cof_counting_names(self.scratch, N),
+                  others, in_obs) &&
+        put_frame(&self, "/var", width, in_x, 0, in_x);
+    return written ? COF_OK : COF_FAIL(self.scratch->context, "HDF5 could not store the table");
+}
+
+cof_status cof_write_anndata(cof_context *context, const cof_table *table, const char *path)
+{
+    enum { NAME_BYTES = 64, OVERHEAD = 1 << 15 };
+    COF_SCRATCH(scratch, context);
+    const double N = (double)table->rows, D = (double)table->columns;
+    return cof_h5_write(context, path, N * D * sizeof(double) + NAME_BYTES * (N + D) + OVERHEAD,
+                        write_table, &(writing){.scratch = &scratch, .table = table});
 }

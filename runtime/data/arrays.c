@@ -3,35 +3,79 @@
 
 #include "runtime/data/cells.h"
 #include "runtime/data/formats.h"
-#include "runtime/data/stored.h"
 
 #include <math.h>
 #include <string.h>
 
 enum { MOST_TEXT_BYTES = 1 << 16, MOST_LISTED = 1000 };
 
-/* A dataset or an attribute. */
+const char *cof_hdf5_path(const cof_hdf5 *from, const char *group, const char *name)
+{
+    const char *path = cof_format(from->arena, "%s/%s", group, name);
+    return path ? path : "";
+}
+
+const char *cof_hdf5_parent(const cof_hdf5 *from, const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    const char *parent = slash ? cof_copy_text(from->arena, path, (size_t)(slash - path)) : NULL;
+    return parent ? parent : "";
+}
+
+bool cof_hdf5_has(const cof_hdf5 *from, const char *group, const char *name)
+{
+    COF_HDF5(object, cof_h5_open(from->file, cof_hdf5_path(from, group, name)));
+    return object >= 0;
+}
+
+bool cof_hdf5_has_attribute(const cof_hdf5 *from, const char *path, const char *attribute)
+{
+    COF_HDF5(object, cof_h5_open(from->file, path));
+    return H5Aexists(object, attribute) > 0;
+}
+
+bool cof_hdf5_is_group(const cof_hdf5 *from, const char *path)
+{
+    COF_HDF5(object, cof_h5_open(from->file, path));
+    return H5Iget_type(object) == H5I_GROUP;
+}
+
+cof_status cof_hdf5_unreadable(const cof_hdf5 *from, const char *path)
+{
+    return COF_FAIL(from->arena->context,
+                    "cannot read %s:%s: it is damaged, or compressed by a filter that this program "
+                    "lacks; save it with gzip compression or none",
+                    from->file->path, path);
+}
+
+cof_status cof_hdf5_damaged(const cof_hdf5 *from, const char *path)
+{
+    return COF_FAIL(from->arena->context,
+                    "%s:%s is damaged: its parts do not fit together; save it again",
+                    from->file->path, path);
+}
+
+/* A dataset, one field of it, or an attribute. */
 typedef struct {
-    const cof_hdf5 *file;
-    const char *label;
+    const cof_hdf5 *from;
+    const char *path, *label, *field;
     hid_t handle;
     bool is_attribute;
 } holder;
 
 static cof_status read_as(const holder *self, hid_t type, void *values)
 {
-    if ((self->is_attribute
-             ? H5Aread(self->handle, type, values)
-             : H5Dread(self->handle, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values)) >= 0)
-        return COF_OK;
-    return COF_FAIL(self->file->arena->context,
-                    "cannot read %s: it is damaged, or compressed by a filter other than gzip",
-                    self->label);
+    COF_HDF5(record, H5Tcreate(H5T_COMPOUND, H5Tget_size(type)));
+    if (self->field) H5Tinsert(record, self->field, 0, type);
+    const herr_t outcome = self->is_attribute ? H5Aread(self->handle, type, values)
+                                              : H5Dread(self->handle, self->field ? record : type,
+                                                        H5S_ALL, H5S_ALL, H5P_DEFAULT, values);
+    return outcome >= 0 ? COF_OK : cof_hdf5_unreadable(self->from, self->path);
 }
 
 static cof_status read_texts(const holder *self, hid_t type, long count, const char **texts)
 {
-    cof_arena *arena = self->file->arena;
+    cof_arena *arena = self->from->arena;
     COF_SCRATCH(scratch, arena->context);
     const bool variable = H5Tis_variable_str(type) > 0;
     const size_t size = variable ? sizeof(char *) : H5Tget_size(type) + 1;
@@ -53,19 +97,22 @@ static cof_status read_texts(const holder *self, hid_t type, long count, const c
     return status;
 }
 
-static cof_status read_holder(const holder *self, cof_array *array)
+/* A cell of `type` may itself be an array of numbers. */
+static cof_status read_cells(const holder *self, hid_t type, cof_array *array)
 {
-    cof_arena *arena = self->file->arena;
+    cof_arena *arena = self->from->arena;
     COF_HDF5(space, (self->is_attribute ? H5Aget_space : H5Dget_space)(self->handle));
-    COF_HDF5(type, (self->is_attribute ? H5Aget_type : H5Dget_type)(self->handle));
-    hsize_t sizes[H5S_MAX_RANK] = {1};
+    hsize_t sizes[H5S_MAX_RANK] = {1}, inner[H5S_MAX_RANK];
     const int rank = H5Sget_simple_extent_dims(space, sizes, NULL);
     const H5T_class_t class = H5Tget_class(type);
-    if (rank < 0 ||
-        (class != H5T_INTEGER && class != H5T_FLOAT && class != H5T_ENUM && class != H5T_STRING))
+    const int inner_rank = class == H5T_ARRAY ? H5Tget_array_dims2(type, inner) : 0;
+    if (rank < 0 || (class != H5T_INTEGER && class != H5T_FLOAT && class != H5T_ENUM &&
+                     class != H5T_STRING && inner_rank < 1))
         return COF_FAIL(arena->context, "%s is not an array of numbers or of text", self->label);
     double columns = 1;
     for (int axis = 1; axis < rank; axis++) columns = fmin(columns * (double)sizes[axis], 1e30);
+    for (int axis = 0; axis < inner_rank; axis++)
+        columns = fmin(columns * (double)inner[axis], 1e30);
     const double rows = H5Sget_simple_extent_type(space) == H5S_NULL ? 0 : (double)sizes[0];
     if (rows > 0)
         COF_TRY(cof_check_size(arena->context, self->label, rows, columns,
@@ -78,164 +125,109 @@ static cof_status read_holder(const holder *self, cof_array *array)
         array->numbers = cof_doubles(arena, count);
     COF_TRY(cof_arena_status(arena));
     if (count == 0) return COF_OK;
-    return array->texts ? read_texts(self, type, count, array->texts)
-                        : read_as(self, H5T_NATIVE_DOUBLE, array->numbers);
+    if (array->texts) return read_texts(self, type, count, array->texts);
+    COF_HDF5(numbers, inner_rank ? H5Tarray_create2(H5T_NATIVE_DOUBLE, (unsigned)inner_rank, inner)
+                                 : H5Tcopy(H5T_NATIVE_DOUBLE));
+    return read_as(self, numbers, array->numbers);
 }
 
-typedef struct {
-    cof_arena *arena;
-    long count;
-    const char *paths[MOST_LISTED];
-} listing;
-
-static herr_t list_dataset(hid_t root, const char *name, const H5L_info_t *link, void *closure)
+static cof_status refuse_absent(const cof_hdf5 *from, const char *path)
 {
-    listing *list = closure;
-    if (link->type != H5L_TYPE_HARD) return 0;
-    COF_HDF5(dataset, H5Dopen2(root, name, H5P_DEFAULT));
-    if (dataset >= 0) list->paths[list->count++] = cof_format(list->arena, "/%s", name);
-    return list->count == MOST_LISTED;
+    cof_levels paths;
+    COF_TRY(cof_hdf5_datasets(from, &paths));
+    return COF_FAIL(from->arena->context, "%s has no array %s; it has %s", from->file->path, path,
+                    paths.count ? cof_list_names(from->arena, paths.count, paths.names) : "none");
 }
 
-static cof_status list_datasets(const cof_hdf5 *file, listing *list)
+static cof_status read_field(holder *self, cof_array *array)
 {
-    *list = (listing){.arena = file->arena};
-    H5Lvisit(file->file, H5_INDEX_NAME, H5_ITER_INC, list_dataset, list);
-    return cof_arena_status(file->arena);
+    const char *parent = cof_hdf5_parent(self->from, self->path);
+    COF_HDF5(records, cof_h5_open(self->from->file, parent));
+    COF_HDF5(whole, H5Dget_type(records));
+    self->handle = records;
+    self->field = self->path + strlen(parent) + (*parent != '\0');
+    const int at =
+        H5Tget_class(whole) == H5T_COMPOUND ? H5Tget_member_index(whole, self->field) : -1;
+    if (at < 0) return refuse_absent(self->from, self->path);
+    COF_HDF5(type, H5Tget_member_type(whole, (unsigned)at));
+    return read_cells(self, type, array);
 }
 
-cof_status cof_hdf5_array(const cof_hdf5 *file, const char *path, const char *attribute,
+cof_status cof_hdf5_array(const cof_hdf5 *from, const char *path, const char *attribute,
                           cof_array *array)
 {
-    cof_arena *arena = file->arena;
-    COF_HDF5(handle, attribute
-                         ? H5Aopen_by_name(file->file, path, attribute, H5P_DEFAULT, H5P_DEFAULT)
-                         : H5Dopen2(file->file, path, H5P_DEFAULT));
-    const holder self = {file, cof_format(arena, "%s:%s", file->path, path), handle,
-                         attribute != NULL};
+    cof_arena *arena = from->arena;
+    COF_HDF5(object, cof_h5_open(from->file, path));
+    COF_HDF5(attached, attribute ? H5Aopen(object, attribute, H5P_DEFAULT) : H5I_INVALID_HID);
+    holder self = {.from = from,
+                   .path = path,
+                   .label = cof_format(arena, "%s:%s", from->file->path, path),
+                   .handle = attribute ? attached : object,
+                   .is_attribute = attribute != NULL};
     COF_TRY(cof_arena_status(arena));
-    if (handle >= 0) return read_holder(&self, array);
-    if (attribute)
+    if (attribute && attached < 0)
         return COF_FAIL(arena->context, "%s lacks its attribute '%s'", self.label, attribute);
-    listing list;
-    COF_TRY(list_datasets(file, &list));
-    return COF_FAIL(arena->context, "%s has no array %s; it has %s", file->path, path,
-                    list.count ? cof_list_names(arena, list.count, list.paths) : "none");
+    if (object < 0) return read_field(&self, array);
+    COF_HDF5(type, (attribute ? H5Aget_type : H5Dget_type)(self.handle));
+    return read_cells(&self, type, array);
 }
 
-bool cof_hdf5_has_attribute(const cof_hdf5 *file, const char *path, const char *attribute)
+const char *cof_hdf5_label(const cof_hdf5 *from, const char *path, const char *attribute)
 {
-    return H5Aexists_by_name(file->file, path, attribute, H5P_DEFAULT) > 0;
-}
-
-bool cof_hdf5_is_group(const cof_hdf5 *file, const char *path)
-{
-    COF_HDF5(group, H5Gopen2(file->file, path, H5P_DEFAULT));
-    return group >= 0;
+    cof_array array = {0};
+    const bool found = cof_hdf5_has_attribute(from, path, attribute) &&
+                       cof_hdf5_array(from, path, attribute, &array) == COF_OK;
+    return found && array.texts && array.rows == 1 ? array.texts[0] : "";
 }
 
 typedef struct {
-    cof_stored base;
-    const char *path, *dataset;
-} stored_matrix;
+    const cof_hdf5 *from;
+    cof_levels *list; /* with room for MOST_LISTED */
+} listing;
 
-static bool read_span(hid_t dataset, hid_t space, long columns, const cof_row_span *span)
+static herr_t list_member(hid_t group, const char *name, const H5L_info_t *link, void *closure)
 {
-    const hsize_t start[] = {(hsize_t)span->first, 0};
-    const hsize_t sizes[] = {(hsize_t)span->count, (hsize_t)columns};
-    COF_HDF5(target, H5Screate_simple(2, sizes, NULL));
-    return H5Sselect_hyperslab(space, H5S_SELECT_SET, start, NULL, sizes, NULL) >= 0 &&
-           H5Dread(dataset, H5T_NATIVE_DOUBLE, target, space, H5P_DEFAULT, span->values) >= 0;
+    (void)group, (void)link;
+    const listing *self = closure;
+    self->list->names[self->list->count++] = cof_format(self->from->arena, "%s", name);
+    return self->list->count == MOST_LISTED;
 }
 
-static bool read_each_span(const stored_matrix *self, long count, const cof_row_span *spans)
+cof_status cof_hdf5_members(const cof_hdf5 *from, const char *path, cof_levels *names)
 {
-    COF_HDF5(file, H5Fopen(self->path, H5F_ACC_RDONLY, H5P_DEFAULT));
-    COF_HDF5(dataset, H5Dopen2(file, self->dataset, H5P_DEFAULT));
-    COF_HDF5(space, H5Dget_space(dataset));
-    bool read = H5Sget_simple_extent_ndims(space) == 2;
-    for (long i = 0; read && i < count; i++)
-        read = read_span(dataset, space, self->base.columns, &spans[i]);
-    return read;
+    COF_HDF5(object, cof_h5_open(from->file, path));
+    COF_HDF5(type, H5Dget_type(object));
+    const int fields = H5Tget_class(type) == H5T_COMPOUND ? H5Tget_nmembers(type) : 0;
+    *names = (cof_levels){0, COF_NEW(from->arena, const char *, fields ? fields : MOST_LISTED)};
+    COF_TRY(cof_arena_status(from->arena));
+    if (H5Iget_type(object) == H5I_GROUP)
+        H5Literate(object, H5_INDEX_NAME, H5_ITER_INC, NULL, list_member, &(listing){from, names});
+    for (int i = 0; i < fields; i++) {
+        char *name = H5Tget_member_name(type, (unsigned)i);
+        names->names[names->count++] = cof_format(from->arena, "%s", name ? name : "");
+        H5free_memory(name);
+    }
+    return cof_arena_status(from->arena);
 }
 
-static cof_status read_spans(const cof_stored *stored, cof_context *context, long count,
-                             const cof_row_span *spans)
+/* Looking at a dataset is not reading it, so one that lies outside is listed like any other.
+ * MATLAB keeps its own business in #refs# and #subsystem#. */
+static herr_t list_dataset(hid_t root, const char *name, const H5L_info_t *link, void *closure)
 {
-    const stored_matrix *self = (const stored_matrix *)stored;
-    bool read = false;
-    H5E_BEGIN_TRY { read = read_each_span(self, count, spans); }
-    H5E_END_TRY;
-    if (read) return COF_OK;
-    return COF_FAIL(context,
-                    "cannot read %s:%s: it has changed, is damaged, or is compressed by a filter "
-                    "other than gzip",
-                    self->path, self->dataset);
+    (void)root;
+    const listing *self = closure;
+    if (link->type == H5L_TYPE_SOFT || *name == '#') return 0;
+    cof_h5file looking = {.path = self->from->file->path, .id = self->from->file->id};
+    COF_HDF5(object, cof_h5_open(&looking, name));
+    if (*looking.outside || H5Iget_type(object) == H5I_DATASET)
+        self->list->names[self->list->count++] = cof_hdf5_path(self->from, "", name);
+    return self->list->count == MOST_LISTED;
 }
 
-/* Sets table->stored if the dataset is a matrix of numbers. */
-static cof_status leave_stored(const cof_hdf5 *file, const char *path, cof_table *table)
+cof_status cof_hdf5_datasets(const cof_hdf5 *from, cof_levels *paths)
 {
-    COF_HDF5(dataset, H5Dopen2(file->file, path, H5P_DEFAULT));
-    COF_HDF5(space, H5Dget_space(dataset));
-    COF_HDF5(type, H5Dget_type(dataset));
-    hsize_t sizes[H5S_MAX_RANK];
-    if (H5Sget_simple_extent_dims(space, sizes, NULL) != 2 ||
-        (H5Tget_class(type) != H5T_INTEGER && H5Tget_class(type) != H5T_FLOAT))
-        return COF_OK;
-    cof_arena *arena = file->arena;
-    COF_TRY(cof_check_size(arena->context, table->source, (double)sizes[0], (double)sizes[1], 0));
-    stored_matrix *stored = COF_NEW(arena, stored_matrix, 1);
-    COF_TRY(cof_arena_status(arena));
-    *stored = (stored_matrix){{(long)sizes[1], read_spans}, file->path, path};
-    table->rows = (long)sizes[0];
-    table->columns = (long)sizes[1];
-    table->stored = &stored->base;
-    return COF_OK;
-}
-
-cof_status cof_hdf5_table(const cof_hdf5 *file, const char *path, cof_table *table)
-{
-    if (file->may_stay) COF_TRY(leave_stored(file, path, table));
-    if (table->stored) return COF_OK;
-    cof_array array;
-    COF_TRY(cof_hdf5_array(file, path, NULL, &array));
-    if (array.rows == 0) return COF_FAIL(file->arena->context, "%s has no rows", table->source);
-    if (array.texts)
-        return cof_cells_of_texts(file->arena, array.rows, array.columns, array.texts, table);
-    table->rows = array.rows;
-    table->columns = array.columns;
-    table->values = array.numbers;
-    return COF_OK;
-}
-
-static cof_status read_file(cof_arena *arena, const cof_source *source, cof_table *table)
-{
-    COF_HDF5(handle, H5Fopen(source->path, H5F_ACC_RDONLY, H5P_DEFAULT));
-    const cof_hdf5 file = {arena, source->path, handle, source->may_stay && !source->transposed};
-    if (handle < 0)
-        return COF_FAIL(arena->context,
-                        "cannot read %s as HDF5: it is of another format, cut short, compressed, a "
-                        "pipe, or open for writing",
-                        table->source);
-    if (source->dataset) table->source = cof_format(arena, "%s:%s", source->path, source->dataset);
-    COF_TRY(cof_arena_status(arena));
-    if (cof_hdf5_has_attribute(&file, "/obs", "_index"))
-        return cof_read_anndata(&file, source->dataset ? source->dataset : "/X", table);
-    if (source->dataset) return cof_hdf5_table(&file, source->dataset, table);
-    listing list;
-    COF_TRY(list_datasets(&file, &list));
-    if (list.count == 1) return cof_hdf5_table(&file, list.paths[0], table);
-    return COF_FAIL(arena->context,
-                    "%s is an HDF5 file; name one of its arrays, as in %s:/PATH. It has %s",
-                    source->path, source->path,
-                    list.count ? cof_list_names(arena, list.count, list.paths) : "none");
-}
-
-cof_status cof_read_hdf5(cof_arena *arena, const cof_source *source, cof_table *table)
-{
-    cof_status status = COF_FAULT;
-    H5E_BEGIN_TRY { status = read_file(arena, source, table); }
-    H5E_END_TRY;
-    return status;
+    *paths = (cof_levels){0, COF_NEW(from->arena, const char *, MOST_LISTED)};
+    COF_TRY(cof_arena_status(from->arena));
+    H5Lvisit(from->file->id, H5_INDEX_NAME, H5_ITER_INC, list_dataset, &(listing){from, paths});
+    return cof_arena_status(from->arena);
 }

@@ -1,24 +1,14 @@
-/* Within the HDF5 reader: its arrays, which AnnData's matrices and frames are made of. */
+/* Within the HDF5 reader: its arrays, and the matrices and frames that are made of them. */
 #ifndef COF_DATA_ARRAYS_H
 #define COF_DATA_ARRAYS_H
 
-#include "runtime/data/table.h"
-
-#include <hdf5.h>
-
-static inline void cof_release_hdf5(const hid_t *handle)
-{
-    if (*handle >= 0) H5Idec_ref(*handle);
-}
-
-/* A handle that is closed when its scope is left. A failure shows in the next call that uses it. */
-#define COF_HDF5(name, value) __attribute__((cleanup(cof_release_hdf5))) const hid_t name = (value)
+#include "runtime/data/h5file.h"
+#include "runtime/data/sparse.h"
 
 /* An open file. Results go in `arena`. */
 typedef struct {
     cof_arena *arena;
-    const char *path;
-    hid_t file;
+    cof_h5file *file;
     bool may_stay; /* a table of numbers need not be read yet */
 } cof_hdf5;
 
@@ -28,17 +18,61 @@ typedef struct {
     const char **texts;
 } cof_array;
 
-/* Reads the dataset at `path`, or its attribute if that is not NULL. */
-cof_status cof_hdf5_array(const cof_hdf5 *file, const char *path, const char *attribute,
+/* arrays.c */
+
+/* GROUP/NAME; or, if memory runs out, a path at which there is nothing. */
+const char *cof_hdf5_path(const cof_hdf5 *from, const char *group, const char *name);
+
+/* The path without its last part; empty for the root. */
+const char *cof_hdf5_parent(const cof_hdf5 *from, const char *path);
+
+bool cof_hdf5_has(const cof_hdf5 *from, const char *group, const char *name);
+bool cof_hdf5_has_attribute(const cof_hdf5 *from, const char *path, const char *attribute);
+bool cof_hdf5_is_group(const cof_hdf5 *from, const char *path);
+
+/* Reads the dataset at `path`, or its attribute if that is not NULL. One field of a dataset of
+ * records is at DATASET/FIELD. */
+cof_status cof_hdf5_array(const cof_hdf5 *from, const char *path, const char *attribute,
                           cof_array *array);
 
-/* Reads a dataset as a table without names. */
-cof_status cof_hdf5_table(const cof_hdf5 *file, const char *path, cof_table *table);
+/* An attribute that is one text; empty if there is none. */
+const char *cof_hdf5_label(const cof_hdf5 *from, const char *path, const char *attribute);
 
-bool cof_hdf5_has_attribute(const cof_hdf5 *file, const char *path, const char *attribute);
-bool cof_hdf5_is_group(const cof_hdf5 *file, const char *path);
+/* The names of a group's members or of a dataset's fields; none for anything else. */
+cof_status cof_hdf5_members(const cof_hdf5 *from, const char *path, cof_levels *names);
 
-/* Reads a matrix, a frame or one of its columns, with the names of the cells and the features. */
-cof_status cof_read_anndata(const cof_hdf5 *file, const char *path, cof_table *table);
+/* The paths of the file's first thousand datasets. */
+cof_status cof_hdf5_datasets(const cof_hdf5 *from, cof_levels *paths);
+
+/* Each sets a message about the object, and returns COF_FAULT. */
+cof_status cof_hdf5_unreadable(const cof_hdf5 *from, const char *path);
+cof_status cof_hdf5_damaged(const cof_hdf5 *from, const char *path);
+
+/* matrix.c */
+
+/* Reads a dataset, or a group that holds a sparse matrix, as a table without names. */
+cof_status cof_hdf5_matrix(const cof_hdf5 *from, const char *path, cof_table *table);
+
+/* Adds the compressed rows or columns in a group's data, indices and indptr. */
+cof_status cof_hdf5_compressed(const cof_hdf5 *from, const char *group, bool by_rows,
+                               cof_sparse *cells);
+
+/* frame.c: AnnData's data frames, and datasets of records. */
+
+/* The member of a frame that names its rows; NULL if `path` is no frame, or has none. */
+const char *cof_frame_index(const cof_hdf5 *from, const char *path);
+
+/* The `count` texts of that member. */
+cof_status cof_frame_names(const cof_hdf5 *from, const char *path, long count, const char ***names);
+
+/* Reads a frame with its ids: the one column `only`, or all if that is NULL. */
+cof_status cof_frame_read(const cof_hdf5 *from, const char *path, const char *only,
+                          cof_table *table);
+
+/* anndata.c */
+
+/* Reads whatever is at `path`, with the names that any AnnData around it gives. */
+cof_status cof_read_annotated(const cof_hdf5 *from, const char *path, cof_table *table);
+bool cof_is_anndata(const cof_hdf5 *from, const char *group);
 
 #endif

@@ -119,8 +119,11 @@ static cof_status measure_columns(learner *self)
 }
 
 /* Text in a covariate is a category, unless it is a stray cell among numbers, or dates. */
-static bool is_category(const cof_levels *levels)
+static bool is_category(const cof_table *table, long c)
 {
+    if (table->categories && table->categories[c]) return true;
+    if (!cof_table_is_text(table, c)) return false;
+    const cof_levels *levels = &table->levels[c];
     long numbers = 0;
     for (long l = 0; l < levels->count; l++)
         numbers += cof_number_spelling(levels->names[l]) != COF_NO_NUMBER;
@@ -196,7 +199,7 @@ static cof_status learn_column(const learner *self, long c)
     }
     const cof_content content = self->slot->cuts[cut].content;
     if (content == COF_LABELS || content == COF_CATEGORIES || (self->slot->groups_rows && c == 0) ||
-        (content == COF_COVARIATES && is_text && is_category(&self->table->levels[c])))
+        (content == COF_COVARIATES && is_category(self->table, c)))
         return learn_levels(self, c, true);
     return learn_numbers(self, c, content);
 }

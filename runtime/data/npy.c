@@ -253,7 +253,7 @@ static cof_status leave_stored(cof_arena *arena, const cof_stream *stream, const
     return COF_OK;
 }
 
-cof_status cof_read_npy(cof_arena *arena, cof_stream *stream, bool may_stay, cof_table *table)
+static cof_status read_array(cof_arena *arena, cof_stream *stream, bool may_stay, cof_table *table)
 {
     COF_SCRATCH(scratch, arena->context);
     array self;
@@ -277,6 +277,17 @@ cof_status cof_read_npy(cof_arena *arena, cof_stream *stream, bool may_stay, cof
     for (long c = 0; dates && c < D; c++) dates[c] = true;
     table->dates = dates;
     return cof_arena_status(arena);
+}
+
+/* gzip's checksum comes last, and is compared only if the stream is read to its end. */
+cof_status cof_read_npy(cof_arena *arena, cof_stream *stream, bool may_stay, cof_table *table)
+{
+    COF_TRY(read_array(arena, stream, may_stay, table));
+    while (!stream->ended && !cof_stream_is_plain_file(stream)) {
+        stream->at = stream->end;
+        COF_TRY(cof_stream_fill(stream));
+    }
+    return COF_OK;
 }
 
 cof_status cof_write_npy(const void *content, FILE *out)

@@ -1,13 +1,9 @@
 #include "runtime/data/output.h"
 
-#include "runtime/data/formats.h"
-#include "runtime/data/number.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -106,87 +102,6 @@ cof_status cof_make_folder(cof_context *context, const char *path)
                 return COF_FAIL(context, "cannot create the folder %s: %s", walk, strerror(cause));
         }
         *slash = '/';
-    }
-    return COF_OK;
-}
-
-bool cof_is_formula(const char *text)
-{
-    double number = 0;
-    text += strspn(text, "'");
-    return *text && strchr("=+-@\t\r", *text) && !cof_parse_number(text, &number);
-}
-
-void cof_csv_text(FILE *out, const char *text)
-{
-    const size_t length = strlen(text);
-    const bool quoted = strpbrk(text, ",;\"\t\r\n") || *text == ' ' || *text == '#' ||
-                        (length > 0 && text[length - 1] == ' ');
-    if (quoted) fputc('"', out);
-    if (cof_is_formula(text)) fputc('\'', out);
-    for (; *text; text++) {
-        if (*text == '"') fputc('"', out);
-        fputc(*text, out);
-    }
-    if (quoted) fputc('"', out);
-}
-
-void cof_csv_number(FILE *out, double value)
-{
-    char buffer[COF_NUMBER_SIZE];
-    if (!isnan(value)) fputs(cof_number_text(value, buffer), out);
-}
-
-static cof_status write_csv(const void *content, FILE *out)
-{
-    const cof_table *table = content;
-    cof_csv_text(out, table->id_name ? table->id_name : "id");
-    for (long c = 0; c < table->columns; c++) {
-        fputc(',', out);
-        cof_csv_text(out, table->column_names[c]);
-    }
-    for (long n = 0; n < table->rows && !ferror(out); n++) {
-        fputc('\n', out);
-        if (table->ids)
-            cof_csv_text(out, table->ids[n]);
-        else
-            fprintf(out, "%ld", n + 1);
-        for (long c = 0; c < table->columns; c++) {
-            char buffer[COF_NUMBER_SIZE];
-            const char *text = cof_table_text(table, n, c, buffer);
-            fputc(',', out);
-            if (text && cof_table_is_text(table, c))
-                cof_csv_text(out, text);
-            else if (text)
-                fputs(text, out);
-        }
-    }
-    fputc('\n', out);
-    return COF_OK;
-}
-
-cof_status cof_table_write(cof_context *context, const cof_table *table, const char *path)
-{
-    const char *extension = path ? strrchr(path, '.') : NULL;
-    if (!extension || strcmp(extension, ".npy") != 0)
-        return cof_write_file(context, path, write_csv, table);
-    for (long c = 0; c < table->columns; c++)
-        if (cof_table_is_text(table, c))
-            return COF_FAIL(context, "cannot write %s: column '%s' holds text; use a .csv file",
-                            path, table->column_names[c]);
-    return cof_write_file(context, path, cof_write_npy, table);
-}
-
-cof_status cof_tables_write(cof_context *context, const cof_tables *tables, const char *folder,
-                            const char *suffix)
-{
-    COF_SCRATCH(scratch, context);
-    COF_TRY(cof_make_folder(context, folder));
-    for (long i = 0; i < tables->count; i++) {
-        const char *path = cof_format(&scratch, "%s/%s%s.csv", folder, tables->tables[i].name,
-                                      suffix ? suffix : "");
-        COF_TRY(cof_arena_status(&scratch));
-        COF_TRY(cof_table_write(context, &tables->tables[i], path));
     }
     return COF_OK;
 }

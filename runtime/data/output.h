@@ -25,7 +25,18 @@ cof_status cof_write_file(cof_context *context, const char *path, cof_writer *wr
 /* Creates a folder and its parents, unless they exist. */
 cof_status cof_make_folder(cof_context *context, const char *path);
 
-/* CSV with a header and ids, or the numbers alone if `path` ends in .npy. */
+typedef enum {
+    COF_OUTPUT_TABLE,
+    COF_OUTPUT_CSV,
+    COF_OUTPUT_FIT,
+    COF_OUTPUT_PAGE,
+    COF_OUTPUT_FOLDER
+} cof_output_kind;
+
+/* Refuses an extension that names a format in which such an output is not written. */
+cof_status cof_check_extension(cof_context *context, const char *path, cof_output_kind kind);
+
+/* As .tsv, .npy or .h5ad if `path` ends so, and otherwise as CSV; with gzip if .gz follows. */
 cof_status cof_table_write(cof_context *context, const cof_table *table, const char *path);
 
 /* Each table as FOLDER/NAME`suffix`.csv. Creates the folder. */

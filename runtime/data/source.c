@@ -84,7 +84,8 @@ static cof_status split_path(cof_arena *arena, const char *text, cof_source *sou
         *colon = '\0';
     }
     const char *rest = text + strlen(path);
-    source->path = path;
+    const char *matrix = is_folder(path) ? cof_market_in_folder(arena, path) : NULL;
+    source->path = matrix ? matrix : path;
     source->label = text;
     if (*rest && rest[1] == '/') {
         const size_t length = strcspn(rest + 1, ":");
@@ -188,11 +189,36 @@ static cof_status add_folder(cof_arena *arena, const cof_source *word, cof_sourc
                     word->path);
 }
 
-/* An array of an HDF5 file is named by its own path, unless it is AnnData's main matrix. */
+/* An array of an HDF5 file is named by its own path, and AnnData's main matrix by what holds it. */
 static const char *default_name(cof_arena *arena, const cof_source *source)
 {
     const char *array = source->dataset ? name_of(arena, source->dataset) : NULL;
-    return array && strcmp(array, "X") != 0 ? array : name_of(arena, source->path);
+    if (!array || strcmp(array, "X") != 0) return array ? array : name_of(arena, source->path);
+    const bool in_modality = strncmp(source->dataset, "/mod/", 5) == 0;
+    const char *holder =
+        in_modality ? cof_copy_text(arena, source->dataset + 5, strcspn(source->dataset + 5, "/"))
+                    : source->path;
+    return holder ? name_of(arena, holder) : NULL;
+}
+
+/* A file of modalities is like a folder of tables. */
+static cof_status add_file(cof_arena *arena, cof_source source, cof_sources *sources)
+{
+    cof_levels modalities = {0};
+    if (!source.name && !source.dataset && !source.picks)
+        COF_TRY(cof_list_modalities(arena, source.path, &modalities));
+    for (long i = 0; i < modalities.count; i++) {
+        source.dataset = cof_format(arena, "/mod/%s", modalities.names[i]);
+        source.label = cof_format(arena, "%s:/mod/%s", source.path, modalities.names[i]);
+        source.name = name_of(arena, modalities.names[i]);
+        source.from_folder = true;
+        COF_TRY(cof_arena_status(arena));
+        COF_TRY(add_source(arena->context, sources, &source));
+    }
+    if (modalities.count > 0) return COF_OK;
+    if (!source.name) source.name = default_name(arena, &source);
+    COF_TRY(cof_arena_status(arena));
+    return add_source(arena->context, sources, &source);
 }
 
 /* A sole table may take the name of a sole view. */
@@ -289,13 +315,8 @@ cof_status cof_sources_resolve(cof_arena *arena, long word_count, const char *co
         cof_source source;
         COF_TRY(parse_word(arena, words[i], &source));
         from_standard_input += strcmp(source.path, "-") == 0;
-        if (is_folder(source.path)) {
-            COF_TRY(add_folder(arena, &source, sources));
-            continue;
-        }
-        if (!source.name) source.name = default_name(arena, &source);
-        COF_TRY(cof_arena_status(arena));
-        COF_TRY(add_source(arena->context, sources, &source));
+        COF_TRY(is_folder(source.path) ? add_folder(arena, &source, sources)
+                                       : add_file(arena, source, sources));
     }
     if (from_standard_input > 1)
         return COF_FAIL_USAGE(arena->context, "only one table can come from standard input");

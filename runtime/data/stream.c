@@ -47,6 +47,13 @@ static cof_status draw(cof_stream *stream, size_t size, char *bytes, size_t *got
     const int cause = errno;
     int code = Z_OK;
     gzerror(stream->file, &code);
+    if (count == 0 && code == Z_OK && !gzdirect(stream->file)) {
+        /* If the data ended exactly with the last read, zlib misses a lost checksum until asked
+         * again. */
+        gzclearerr(stream->file);
+        gzread(stream->file, bytes, 1);
+        gzerror(stream->file, &code);
+    }
     if (count < 0 || code != Z_OK)
         return COF_FAIL(stream->arena.context, "cannot read %s: %s", stream->name,
                         code == Z_ERRNO ? strerror(cause)

@@ -1,6 +1,6 @@
 /* A fit may come from anyone. Only what write.c can produce is accepted: a tree of groups and of
  * plain arrays, whose cells together take no more room than the file does. */
-#include "runtime/store/handle.h"
+#include "runtime/data/h5file.h"
 #include "runtime/store/store.h"
 
 #include <errno.h>
@@ -11,6 +11,7 @@
 typedef struct {
     cof_archive *fit;
     const char *file;
+    cof_h5file *open;
     const char *only;  /* the one entry to read, or NULL for all */
     double bytes_left; /* of the file's size, which the arrays share */
     long objects;
@@ -52,7 +53,7 @@ static cof_status check_superblock(reader *from)
         return foreign(from);
     if (got == SIZE && (head[VERSION_AT] < 2 || head[ADDRESS_SIZE_AT] != 8)) return foreign(from);
     from->bytes_left = (double)facts.st_size;
-    if (got == SIZE && cof_stated_length(head) <= from->bytes_left) return COF_OK;
+    if (got == SIZE && cof_h5_stated_length(head) <= from->bytes_left) return COF_OK;
     return COF_FAIL(context, "%s is truncated, after %.0f bytes; copy it again, or fit again",
                     from->file, from->bytes_left);
 }
@@ -71,9 +72,9 @@ static bool is_number(hid_t type)
 /* Reads one whole number, or one text of at most `room` bytes. */
 static bool read_attribute(hid_t file, const char *name, bool is_text, size_t room, void *value)
 {
-    COF_HANDLE(attribute, H5Aopen(file, name, H5P_DEFAULT));
-    COF_HANDLE(type, H5Aget_type(attribute));
-    COF_HANDLE(space, H5Aget_space(attribute));
+    COF_HDF5(attribute, H5Aopen(file, name, H5P_DEFAULT));
+    COF_HDF5(type, H5Aget_type(attribute));
+    COF_HDF5(space, H5Aget_space(attribute));
     if (H5Sget_simple_extent_npoints(space) != 1) return false;
     if (!is_text) return is_number(type) && H5Aread(attribute, H5T_NATIVE_LONG, value) >= 0;
     return is_fixed_text(type) && H5Tget_size(type) <= room && H5Aread(attribute, type, value) >= 0;
@@ -98,12 +99,12 @@ static cof_status check_format(const reader *from, hid_t file)
 static cof_status measure(reader *from, const char *path, hid_t array, size_t cell_size,
                           cof_shape *shape)
 {
-    COF_HANDLE(creation, H5Dget_create_plist(array));
+    COF_HDF5(creation, H5Dget_create_plist(array));
     const H5D_layout_t layout = H5Pget_layout(creation);
-    if ((layout != H5D_CONTIGUOUS && layout != H5D_COMPACT) || H5Pget_external_count(creation) != 0)
-        return damaged(from, path, "is compressed, or stored in another file");
+    if (layout != H5D_CONTIGUOUS && layout != H5D_COMPACT)
+        return damaged(from, path, "is compressed");
 
-    COF_HANDLE(space, H5Dget_space(array));
+    COF_HDF5(space, H5Dget_space(array));
     hsize_t sizes[H5S_MAX_RANK];
     shape->rank = H5Sget_simple_extent_dims(space, sizes, NULL);
     if (shape->rank < 0 || shape->rank > COF_MAX_RANK) return damaged(from, path, "has no shape");
@@ -140,7 +141,7 @@ static cof_status read_texts(reader *from, const char *path, hid_t array, hid_t 
 
 static cof_status read_array(reader *from, const char *path, hid_t array)
 {
-    COF_HANDLE(type, H5Dget_type(array));
+    COF_HDF5(type, H5Dget_type(array));
     if (!is_number(type) && !is_fixed_text(type))
         return damaged(from, path, "holds neither numbers nor text of a fixed width");
     cof_shape shape = {0};
@@ -158,7 +159,7 @@ static cof_status read_array(reader *from, const char *path, hid_t array)
 static cof_status read_group(reader *from, const char *path, hid_t group);
 
 /* The limits on a path's length and on the number of objects also end any cycle of groups. */
-static cof_status read_member(const group_walk *walk, hid_t group, const char *name, bool is_hard)
+static cof_status read_member(const group_walk *walk, const char *name, bool is_hard)
 {
     reader *from = walk->from;
     char path[COF_PATH_SIZE];
@@ -167,9 +168,11 @@ static cof_status read_member(const group_walk *walk, hid_t group, const char *n
         return damaged(from, path, "is too long a name");
     if (++from->objects > COF_MOST_OBJECTS) return damaged(from, path, "is one entry too many");
     if (from->only && strncmp(from->only, path, (size_t)length) != 0) return COF_OK;
-    if (!is_hard) return damaged(from, path, "is a link");
 
-    COF_HANDLE(member, H5Oopen(group, name, H5P_DEFAULT));
+    char absolute[COF_PATH_SIZE + 1];
+    snprintf(absolute, sizeof absolute, "/%s", path);
+    COF_HDF5(member, cof_h5_open(from->open, absolute));
+    if (!is_hard) return damaged(from, path, "is a link");
     if (H5Iget_type(member) == H5I_DATASET) return read_array(from, path, member);
     if (H5Iget_type(member) != H5I_GROUP) return damaged(from, path, "cannot be read");
     memcpy(path + length, "/", 2);
@@ -178,8 +181,9 @@ static cof_status read_member(const group_walk *walk, hid_t group, const char *n
 
 static herr_t visit_member(hid_t group, const char *name, const H5L_info_t *link, void *closure)
 {
+    (void)group;
     const group_walk *walk = closure;
-    walk->from->status = read_member(walk, group, name, link->type == H5L_TYPE_HARD);
+    walk->from->status = read_member(walk, name, link->type == H5L_TYPE_HARD);
     return walk->from->status != COF_OK;
 }
 
@@ -191,26 +195,20 @@ static cof_status read_group(reader *from, const char *path, hid_t group)
     return from->status;
 }
 
-static cof_status read_checked(reader *from)
+static cof_status read_checked(cof_h5file *file, void *closure)
 {
-    COF_HANDLE(access, H5Pcreate(H5P_FILE_ACCESS));
-    H5Pset_fapl_sec2(access);
-    H5Pset_file_locking(access, false, true); /* a fit is replaced whole, never changed */
-    COF_HANDLE(file, H5Fopen(from->file, H5F_ACC_RDONLY, access));
-    if (file < 0) return damaged(from, "", "cannot be opened");
-    COF_TRY(check_format(from, file));
-    return read_group(from, "", file);
+    reader *from = closure;
+    from->open = file;
+    if (file->id < 0) return damaged(from, "", "cannot be opened");
+    COF_TRY(check_format(from, file->id));
+    return read_group(from, "", file->id);
 }
 
+/* A fit is replaced whole, never changed, so it needs no lock. */
 static cof_status read_file(reader *from)
 {
     COF_TRY(check_superblock(from));
-    cof_status status = COF_OK;
-    H5E_BEGIN_TRY { status = read_checked(from); }
-    H5E_END_TRY;
-    /* HDF5 loses a block on meeting a wrong checksum, and at exit would print lines about that. */
-    if (status != COF_OK) H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
-    return status;
+    return cof_h5_read(from->fit->context, from->file, false, read_checked, from);
 }
 
 cof_status cof_store_read(const char *path, cof_archive *fit)

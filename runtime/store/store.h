@@ -7,6 +7,9 @@
 #define COF_FORMAT "cofactor-fit"
 enum { COF_FORMAT_VERSION = 1 };
 
+/* More groups and arrays than any model within the compiler's limits needs. */
+enum { COF_MOST_OBJECTS = 50000 };
+
 /* Replaces the file atomically: after a failure or a kill, an earlier file is still whole. */
 cof_status cof_store_write(const cof_archive *fit, const char *path);
 

@@ -167,6 +167,19 @@ static cof_status check_folder(const guard *self, const file *folder, const cof_
     return samples ? check_table(self, folder, "", "latent") : COF_OK;
 }
 
+static cof_status check_extension(cof_context *context, const file *output)
+{
+    static const char *const kinds[] = {[COF_OUTPUT_TABLE] = "table",
+                                        [COF_OUTPUT_CSV] = "comparison",
+                                        [COF_OUTPUT_FIT] = "fit",
+                                        [COF_OUTPUT_PAGE] = "report"};
+    if (output->is_folder) return cof_check_extension(context, output->path, COF_OUTPUT_FOLDER);
+    for (cof_output_kind kind = 0; kind < COF_OUTPUT_FOLDER; kind++)
+        if (strcmp(output->kind, kinds[kind]) == 0)
+            return cof_check_extension(context, output->path, kind);
+    return COF_OK;
+}
+
 static cof_status add_output(guard *self, const cof_option *option, const char *path,
                              const cof_model *model)
 {
@@ -176,6 +189,7 @@ static cof_status add_output(guard *self, const cof_option *option, const char *
                                   option->name);
     const file output = {
         .path = path, .kind = option->writes, .is_folder = option->kind == COF_VALUE_FOLDER};
+    if (!is_listed(self->inputs, path)) COF_TRY(check_extension(self->arena->context, &output));
     COF_TRY(add_file(self->arena, &self->outputs, output));
     if (!output.is_folder) return check(self, path, output.kind);
     return model ? check_folder(self, &output, model) : COF_OK;

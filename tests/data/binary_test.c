@@ -1,10 +1,15 @@
-/* .npy, HDF5 and AnnData. The tests run on little-endian machines. */
-#include "runtime/data/arrays.h"
+/* .npy, Matrix Market, foreign formats, and what is written. The tests run on little-endian
+ * machines. */
+#include "runtime/base/random.h"
 #include "runtime/data/output.h"
+#include "runtime/data/sparse.h"
 #include "tests/data/files.h"
 
 #include <math.h>
+#include <stdint.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 static const char *read_npy(const char *type, const char *order, const char *shape,
                             const void *data, size_t size)
@@ -66,97 +71,123 @@ START_TEST(a_written_npy_reads_back)
 }
 END_TEST
 
-/* Writes an array of doubles or of texts as a dataset, or as an attribute of the object. */
-static void put(hid_t file, const char *path, const char *attribute, bool is_text, hsize_t rows,
-                hsize_t columns, const void *values)
+START_TEST(a_table_is_written_in_the_format_that_its_extension_names)
 {
-    COF_HDF5(type, H5Tcopy(is_text ? H5T_C_S1 : H5T_NATIVE_DOUBLE));
-    COF_HDF5(space, H5Screate_simple(columns > 1 ? 2 : 1, (hsize_t[]){rows, columns}, NULL));
-    COF_HDF5(links, H5Pcreate(H5P_LINK_CREATE));
-    if (is_text) H5Tset_size(type, H5T_VARIABLE);
-    H5Pset_create_intermediate_group(links, 1);
-    COF_HDF5(made, attribute
-                       ? H5Acreate_by_name(file, path, attribute, type, space, H5P_DEFAULT,
-                                           H5P_DEFAULT, H5P_DEFAULT)
-                       : H5Dcreate2(file, path, type, space, links, H5P_DEFAULT, H5P_DEFAULT));
-    ck_assert_int_ge(attribute ? H5Awrite(made, type, values)
-                               : H5Dwrite(made, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values),
-                     0);
-}
-
-#define NUMBERS(...)                                                                               \
-    false, COF_COUNT(((double[]){__VA_ARGS__})), 1, (double[]) { __VA_ARGS__ }
-#define TEXTS(...)                                                                                 \
-    true, COF_COUNT(((const char *[]){__VA_ARGS__})), 1, (const char *[]) { __VA_ARGS__ }
-
-static void save_arrays(const char *path)
-{
-    enter_folder();
-    COF_HDF5(file, H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT));
-    put(file, "/g/m", NULL, false, 2, 2, (double[]){1, 2, 3, 4});
-    put(file, "/kinds", NULL, TEXTS("cat", "dog"));
-}
-
-START_TEST(hdf5_arrays_are_read_by_path)
-{
-    save_arrays("t.h5");
-    ck_assert_str_eq(read_word("t.h5:/g/m"), "id,1,2|1,1,2|2,3,4");
-    ck_assert_str_eq(read_word("t.h5:/g/m:2"), "id,2|1,2|2,4");
-    ck_assert_str_eq(read_word("t.h5:/kinds"), "id,1|1,cat|2,dog");
-    ASSERT_HAS(read_word("t.h5"), "It has '/g/m', '/kinds'");
-    ASSERT_HAS(read_word("t.h5:/g"), "has no array /g; it has '/g/m'");
-    save("t.csv", "a\n1\n");
-    ASSERT_HAS(read_word("t.csv:/a"), "as HDF5");
+    static const char numbers[] = "id,a,b é|01,0.1,|v,1e-300,4";
+    cof_table table;
+    ASSERT_OK(cof_table_read_word(&arena, save("t.csv", "id,a,b é\n01,0.1,\nv,1e-300,4\n"), NULL,
+                                  &table));
+    const char *const names[] = {"o.h5ad", "o.tsv", "o.csv.gz", "o.TSV.GZ", "o.txt", "o"};
+    for (long i = 0; i < COF_COUNT(names); i++) {
+        ASSERT_OK(cof_table_write(&context, &table, names[i]));
+        ck_assert_str_eq(read_word(names[i]), numbers);
+    }
+    ASSERT_HAS(load("o.tsv"), "id\ta\tb");
+    ASSERT_HAS(load("o.h5ad"), "HDF");
+    ck_assert_int_eq((unsigned char)load("o.csv.gz")[1], 0x8b);
+    const char *const refused[] = {"o.xlsx", "o.parquet", "o.h5", "o.h5ad.gz", "o.csv.bz2", "o.gz"};
+    for (long i = 0; i < COF_COUNT(refused); i++) {
+        ASSERT_FAILS(cof_table_write(&context, &table, refused[i]), "names another format");
+        ck_assert_int_ne(access(refused[i], F_OK), 0);
+    }
+    ASSERT_OK(cof_table_read_word(&arena, save("t.csv", "id,k,a\nu,x,1\nv,,2\n"), NULL, &table));
+    ASSERT_OK(cof_table_write(&context, &table, "o.h5ad"));
+    ck_assert_str_eq(read_word("o.h5ad"), "id,a|u,1|v,2");
+    ck_assert_str_eq(read_word("o.h5ad:/obs"), "id,k|u,x|v,");
 }
 END_TEST
 
-static void put_sparse(hid_t file, const char *group, const char *encoding, double last_index)
+START_TEST(the_checksum_of_a_zipped_npy_is_read)
 {
-    const bool by_rows = strcmp(encoding, "csr_matrix") == 0;
-    put(file, cof_format(&arena, "%s/data", group), NULL, NUMBERS(5, 7));
-    put(file, cof_format(&arena, "%s/indices", group), NULL, NUMBERS(0, last_index));
-    put(file, cof_format(&arena, "%s/indptr", group), NULL, false, by_rows ? 3 : 4, 1,
-        by_rows ? (double[]){0, 1, 2} : (double[]){0, 1, 1, 2});
-    put(file, group, "encoding-type", TEXTS(encoding));
-    put(file, group, "shape", NUMBERS(2, 3));
+    enum { ROWS = 100000, CHECKSUM_FROM_END = 8 };
+    cof_table table;
+    enter_folder();
+    ASSERT_OK(cof_table_new(&arena, "t", ROWS, NULL, 1, &table));
+    ASSERT_OK(cof_table_write(&context, &table, "t.npy.gz"));
+    ASSERT_OK(cof_table_read_word(&arena, "t.npy.gz", NULL, &table));
+    struct stat facts;
+    ck_assert(stat("t.npy.gz", &facts) == 0 &&
+              truncate("t.npy.gz", facts.st_size - CHECKSUM_FROM_END) == 0);
+    ASSERT_FAILS(cof_table_read_word(&arena, "t.npy.gz", NULL, &table), "cut short or damaged");
+    ck_assert_int_eq(truncate("t.npy.gz", facts.st_size), 0);
+    ASSERT_FAILS(cof_table_read_word(&arena, "t.npy.gz", NULL, &table), "cut short or damaged");
 }
+END_TEST
 
-static void save_anndata(const char *path)
+#define READ_BYTES(bytes) read_word(save_bytes("t", bytes, sizeof(bytes) - 1))
+
+START_TEST(other_formats_are_named)
+{
+    ASSERT_HAS(READ_BYTES("<stata_dta><header>"), "Stata");
+    ASSERT_HAS(READ_BYTES("r\2\1\0\3\0"), "Stata");
+    ASSERT_HAS(READ_BYTES("$FL2@(#) IBM SPSS"), "SPSS");
+    ASSERT_HAS(READ_BYTES("X\n\0\0\0\3\0\4"), ".rds");
+    ASSERT_HAS(READ_BYTES("PK\3\4......................\5\0\0\0a.npy"), ".npz");
+    ASSERT_HAS(READ_BYTES("PK\3\4......................\5\0\0\0a.xml"), ".xlsx");
+    ck_assert_str_eq(READ_BYTES("X\n1.5\n2\n"), "id,X|1,1.5|2,2");
+}
+END_TEST
+
+#define MARKET "%%MatrixMarket matrix coordinate "
+
+START_TEST(matrix_market_is_read_as_it_stands)
+{
+    ck_assert_str_eq(read_text(MARKET "real general\n% a\n2 3 3\n2 3 .5\r\n1 1 4\n2 3 1"),
+                     "id,1,2,3|1,4,0,0|2,0,0,1.5");
+    ck_assert_str_eq(read_text(MARKET "pattern symmetric\n2 2 2\n2 1\n1 1\n"),
+                     "id,1,2|1,1,1|2,1,0");
+    ASSERT_HAS(read_text(MARKET "real general\n2 2 2\n1 1 1\n"), "cut short");
+    ASSERT_HAS(read_text(MARKET "real general\n2 2 1\n1 1 1\n2 2 1\n"), "more entries");
+    ASSERT_HAS(read_text(MARKET "real general\n2 2 1\n3 1 1\n"), "t.csv:3: expected a row");
+    ASSERT_HAS(read_text(MARKET "complex general\n2 2 0\n"), "real numbers");
+}
+END_TEST
+
+START_TEST(a_10x_folder_has_a_table_for_each_type_of_feature)
 {
     enter_folder();
-    COF_HDF5(file, H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT));
-    put(file, "/X", NULL, false, 2, 3, (double[]){5, 0, 0, 0, 0, 7});
-    put_sparse(file, "/layers/rows", "csr_matrix", 2);
-    put_sparse(file, "/layers/columns", "csc_matrix", 1);
-    put_sparse(file, "/layers/bad", "csr_matrix", 3);
-    put(file, "/obsm/pca", NULL, NUMBERS(0.5, -0.5));
-    put(file, "/var/genes", NULL, TEXTS("g1", "g2", "g3"));
-    put(file, "/var", "_index", TEXTS("genes"));
-    put(file, "/obs/_index", NULL, TEXTS("u", "v"));
-    put(file, "/obs/age", NULL, NUMBERS(30, 40));
-    put(file, "/obs/kind/codes", NULL, NUMBERS(1, -1));
-    put(file, "/obs/kind/categories", NULL, TEXTS("B", "T"));
-    put(file, "/obs/kind", "encoding-type", TEXTS("categorical"));
-    put(file, "/obs", "_index", TEXTS("_index"));
-    put(file, "/obs", "column-order", TEXTS("kind", "age"));
+    ck_assert_int_eq(mkdir("run", S_IRWXU), 0);
+    save("run/matrix.mtx", MARKET "integer general\n3 2 3\n1 1 5\n2 1 9\n3 2 7\n");
+    save("run/features.tsv",
+         "E1\tCD4\tGene Expression\nA1\tCD4\tAntibody Capture\nE2\tCD4\tGene Expression\n");
+    ASSERT_HAS(read_word("run"), "lacks the barcodes.tsv");
+    save("run/barcodes.tsv", "AC-1\nGT-1\n");
+    ASSERT_HAS(read_word("run"), "'rna', 'protein'; name one, as in run/matrix.mtx:/mod/rna");
+    ck_assert_str_eq(read_word("run/matrix.mtx:/mod/rna"), "id,CD4,CD4-1|AC-1,5,0|GT-1,0,7");
+    ck_assert_str_eq(read_word("run:/mod/protein"), "id,CD4|AC-1,9|GT-1,0");
+    cof_sources sources;
+    ASSERT_OK(cof_sources_resolve(&arena, 1, (const char *[]){"run"}, NULL, &sources));
+    ck_assert(sources.count == 2 && cof_sources_find(&sources, "protein"));
+    save("run/barcodes.tsv", "barcode\nAC-1\nGT-1\n");
+    ASSERT_HAS(read_word("run:/mod/rna"), "3 features and 3 barcodes");
 }
+END_TEST
 
-START_TEST(anndata_is_read_dense_or_sparse_with_its_names)
+/* Enough cells, in no order, for several bands of the sort. */
+START_TEST(spooled_cells_give_the_rows_that_dense_ones_do)
 {
-    static const char table[] = "id,g1,g2,g3|u,5,0,0|v,0,0,7";
-    save_anndata("t.h5ad");
-    ck_assert_str_eq(read_word("t.h5ad"), table);
-    ck_assert_str_eq(read_word("t.h5ad:/layers/rows"), table);
-    ck_assert_str_eq(read_word("t.h5ad:/layers/columns"), table);
-    ck_assert_str_eq(read_word("t.h5ad:g3"), "id,g3|u,0|v,7");
-    ck_assert_str_eq(read_word("t.h5ad:/obsm/pca"), "id,1|u,0.5|v,-0.5");
-    ck_assert_str_eq(read_word("t.h5ad:/obs"), "id,kind,age|u,T,30|v,,40");
-    ck_assert_str_eq(read_word("t.h5ad:/obs/kind"), "id,kind|u,T|v,");
-    ASSERT_HAS(read_word("t.h5ad:/layers/bad"), "not laid out as AnnData");
-    ASSERT_HAS(read_word("t.h5ad:/layers"), "is a group");
+    enum { N = 3000, D = 40, CELLS = 1200000 };
+    cof_table tables[2] = {{.source = "dense"}, {.source = "spooled"}};
+    for (long i = 0; i < 2; i++) {
+        cof_random random = cof_random_seeded(1, 0);
+        cof_sparse cells = {.rows = N, .columns = D, .may_stay = i == 1};
+        cof_status status = cof_sparse_start(&cells, &arena, &tables[i]);
+        for (long k = 0; k < CELLS && status == COF_OK; k++)
+            status = cof_sparse_add(&cells, 2 * cof_random_below(&random, N / 2), k % D, (double)k);
+        ASSERT_OK(status);
+        ASSERT_OK(cof_sparse_finish(&cells));
+    }
+    ck_assert(tables[1].stored && !tables[1].values);
+    long rows[N];
+    for (long n = 0; n < N; n++) rows[n] = (n + N / 3) % N;
+    for (long i = 0; i < 2; i++)
+        ASSERT_OK(cof_table_subset(&arena, &tables[i], N, rows, &tables[i]));
+    ck_assert_mem_eq(tables[0].values, tables[1].values, sizeof(double[N][D]));
 }
 END_TEST
 
 TEST_MAIN(npy_is_read_in_every_ordinary_type_and_order, a_bad_npy_is_refused,
-          a_written_npy_reads_back, hdf5_arrays_are_read_by_path,
-          anndata_is_read_dense_or_sparse_with_its_names)
+          a_written_npy_reads_back, a_table_is_written_in_the_format_that_its_extension_names,
+          the_checksum_of_a_zipped_npy_is_read, other_formats_are_named,
+          matrix_market_is_read_as_it_stands, a_10x_folder_has_a_table_for_each_type_of_feature,
+          spooled_cells_give_the_rows_that_dense_ones_do)

@@ -32,7 +32,11 @@ done
 refuses 2 "also an input" cofactor emit m.cof:m -o ./m.cof --force
 refuses 2 "also an input" cofactor impute fit.h5 data -o data --force
 refuses 2 "--sd needs a file of its own" cofactor embed fit.h5 data -o z.csv --sd ./z.csv
-refuses 2 "add --force" cofactor fit m.cof -o before/*.csv data/a.csv
+refuses 2 "a fit is HDF5" cofactor fit m.cof -o before/*.csv data/a.csv
+refuses 2 "names another format" cofactor embed fit.h5 absent.csv -o z.xlsx
+refuses 2 "names another format" cofactor embed fit.h5 absent.csv --sd z.parquet
+refuses 2 "written as .html" cofactor report fit.h5 -o page.pdf
+refuses 2 "a folder of CSV files" cofactor export fit.h5 -o tables.h5ad
 refuses 2 "add --force" cofactor sample fit.h5 -o data
 refuses 2 "add --force" cofactor impute fit.h5 data -o before
 diff -r data before

@@ -1,5 +1,5 @@
 /* The fit file: what is written comes back, and what cannot be trusted is refused by name. */
-#include "runtime/store/handle.h"
+#include "runtime/data/h5file.h"
 #include "runtime/store/store.h"
 #include "tests/support/support.h"
 
@@ -107,7 +107,7 @@ END_TEST
 
 static void make_newer(hid_t file)
 {
-    COF_HANDLE(attribute, H5Aopen(file, "format_version", H5P_DEFAULT));
+    COF_HDF5(attribute, H5Aopen(file, "format_version", H5P_DEFAULT));
     H5Awrite(attribute, H5T_NATIVE_INT, &(int){COF_FORMAT_VERSION + 1});
 }
 
@@ -125,7 +125,7 @@ static void add_cycle(hid_t file)
 
 static void add_array(hid_t file, hsize_t size, hid_t creation)
 {
-    COF_HANDLE(space, H5Screate_simple(1, &size, NULL));
+    COF_HDF5(space, H5Screate_simple(1, &size, NULL));
     H5Dclose(
         H5Dcreate2(file, "extra", H5T_NATIVE_DOUBLE, space, H5P_DEFAULT, creation, H5P_DEFAULT));
 }
@@ -134,7 +134,7 @@ static void add_unwritten_array(hid_t file) { add_array(file, 1000000000, H5P_DE
 
 static void add_external_array(hid_t file)
 {
-    COF_HANDLE(creation, H5Pcreate(H5P_DATASET_CREATE));
+    COF_HDF5(creation, H5Pcreate(H5P_DATASET_CREATE));
     H5Pset_external(creation, "absent.bin", 0, 80);
     add_array(file, 10, creation);
 }
@@ -146,7 +146,7 @@ START_TEST(files_that_cofactor_would_not_write_are_refused)
         const char *words;
     } cases[] = {{make_newer, "newer Cofactor, in format version 2"},
                  {make_foreign, "is not a Cofactor fit"},
-                 {add_link, "/other is a link"},
+                 {add_link, "/other is an external link"},
                  {add_cycle, "is damaged"},
                  {add_unwritten_array, "/extra is larger than the file"},
                  {add_external_array, "stored in another file"}};
