@@ -112,6 +112,7 @@ typedef struct {
 typedef struct {
     const char *name, *symbol; /* "own.gene", own_gene */
     long offset, size;         /* its columns of the [N,Q] moments */
+    bool grows;                /* `latent x[auto]`: `size` is where training begins */
     latent_prior prior;
     long time, by;              /* input slots of a gp prior, or NO_SLOT */
     const graph_kernel *kernel; /* of a gp prior */
@@ -129,7 +130,7 @@ typedef enum {
     FAMILY_TOPICS
 } view_family;
 
-typedef enum { NOISE_ISOTROPIC, NOISE_DIAGONAL, NOISE_FULL } noise_form;
+typedef enum { NOISE_ISOTROPIC, NOISE_DIAGONAL, NOISE_FULL, NOISE_POOLED } noise_form;
 typedef enum { MAP_NONE, MAP_LINEAR, MAP_GP, MAP_MLP } map_form;
 typedef enum { LOADINGS_FREE, LOADINGS_ARD, LOADINGS_SPARSE } loading_prior;
 
@@ -192,6 +193,12 @@ typedef struct {
 static inline bool latent_holds(const graph_latent *latent, long dimension)
 {
     return dimension >= latent->offset && dimension < latent->offset + latent->size;
+}
+
+/* Whether its one block is `latent x[auto]`. */
+static inline bool model_grows(const graph_model *model)
+{
+    return model->latent_count == 1 && model->latents[0].grows;
 }
 
 /* The block of a column of the [N,Q] moments. */

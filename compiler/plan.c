@@ -187,6 +187,21 @@ static void warn_of_memorising(diagnostics *diags, const graph_model *model,
     }
 }
 
+/* A block can grow until a dimension stays off only if the fit can switch one off. */
+static void check_growth(diagnostics *diags, const graph_model *model, const graph_latent *latent)
+{
+    if (!latent->grows) return;
+    bool switches = model->engine == ENGINE_UPDATES && latent->prior == PRIOR_NORMAL;
+    for (long i = 0; i < model->statement_count; i++)
+        switches &= model->statements[i].dimension_count == 0 ||
+                    model->statements[i].loading_prior != LOADINGS_FREE;
+    if (switches && model->latent_count == 1) return;
+    diag_error(diags, latent->span, "the data cannot decide the size of '%s' in this model",
+               latent->name);
+    diag_help(diags, "give it a size; 'auto' is for a model's only block, with the prior 'normal', "
+                     "when every map is linear with 'prior = ard' or 'prior = sparse'");
+}
+
 static void check_statement(diagnostics *diags, const graph_model *model,
                             const graph_statement *statement)
 {
@@ -197,6 +212,12 @@ static void check_statement(diagnostics *diags, const graph_model *model,
                    "distances are kept between points, but '%s' is variational", uncertain->name);
         diag_help(diags, "write '%s ~ flat' and 'infer %s = point'", uncertain->name,
                   uncertain->name);
+    }
+    if (statement->noise == NOISE_POOLED && model->engine != ENGINE_UPDATES) {
+        diag_error(
+            diags, statement->family_span,
+            "pooled noise needs linear maps and normal latents, without an encoder or points");
+        diag_help(diags, "use 'noise = diagonal' or 'noise = isotropic'");
     }
     if (statement->noise != NOISE_FULL) return;
     const bool is_sparse = statement->loading_prior == LOADINGS_SPARSE;
@@ -214,8 +235,8 @@ static engine_choice choose_engine(const graph_model *model)
     for (long i = 0; i < model->statement_count; i++) {
         const graph_statement *statement = &model->statements[i];
         if (statement->form != MAP_LINEAR) return ENGINE_GRADIENT;
-        needs_updates |=
-            statement->loading_prior != LOADINGS_FREE || statement->family != FAMILY_NORMAL;
+        needs_updates |= statement->loading_prior != LOADINGS_FREE ||
+                         statement->family != FAMILY_NORMAL || statement->noise == NOISE_POOLED;
     }
     for (long i = 0; i < model->latent_count; i++) {
         const graph_latent *latent = &model->latents[i];
@@ -283,6 +304,7 @@ bool plan(diagnostics *diags, graph_model *model)
         if (latent->prior == PRIOR_FLAT && !latent->infer_span.source) latent->is_point = true;
     }
     model->engine = choose_engine(model);
+    for (long i = 0; i < model->latent_count; i++) check_growth(diags, model, &model->latents[i]);
     for (long i = 0; i < model->latent_count && model->engine != ENGINE_TOPICS; i++) {
         const graph_encoder *encoder = model->latents[i].encoder;
         check_latent(diags, &model->latents[i]);

@@ -168,8 +168,11 @@ const char *model_text(pool *memory, const graph_model *model)
     buffer text = {.memory = memory};
     buffer_add(&text, "model %s {\n", model->name);
     for (long i = 0; i < model->slot_count; i++) add_declaration(&text, &model->slots[i]);
-    for (long i = 0; i < model->latent_count; i++)
-        buffer_add(&text, "  latent %s[%ld]\n", model->latents[i].name, model->latents[i].size);
+    for (long i = 0; i < model->latent_count; i++) {
+        const graph_latent *latent = &model->latents[i];
+        buffer_add(&text, "  latent %s[%s]\n", latent->name,
+                   latent->grows ? "auto" : pool_format(memory, "%ld", latent->size));
+    }
     buffer_add(&text, "\n");
     for (long i = 0; i < model->latent_count; i++)
         buffer_add(&text, "  %s\n", prior_text(memory, model, &model->latents[i]));

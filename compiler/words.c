@@ -56,6 +56,7 @@ const word built_in_words[] = {
      {"hidden", "activation", "corrupt"}},
 
     {WORD_NOISE, "isotropic", NOISE_ISOTROPIC, NULL, {0}},
+    {WORD_NOISE, "pooled", NOISE_POOLED, NULL, {0}},
     {WORD_NOISE, "diagonal", NOISE_DIAGONAL, NULL, {0}},
     {WORD_NOISE, "full", NOISE_FULL, NULL, {0}},
     {WORD_LOADINGS, "none", LOADINGS_FREE, NULL, {0}},

@@ -114,6 +114,9 @@ static void declare_slot(checker *c, const node *declared, name_kind kind)
     slot->named_by_data = read_choice(c, declared, "named_by", WORD_NAMER, false);
 }
 
+/* Where `auto` begins: enough for most small tables, which then need no second fit. */
+static long first_size(const graph_model *model) { return model->slot_count > 1 ? 15 : 10; }
+
 static void declare_latent(checker *c, const node *declared)
 {
     graph_model *model = c->model;
@@ -130,7 +133,12 @@ static void declare_latent(checker *c, const node *declared)
                    MAX_DOTTED_NAME_BYTES);
         return;
     }
-    if (!read_whole(c, declared->items.at[0], "a latent's size", 0, MAX_DIMENSIONS, &size)) return;
+    const node *written = declared->items.at[0];
+    const bool grows = node_is_name(written, "auto");
+    if (grows)
+        size = first_size(model);
+    else if (!read_whole(c, written, "a latent's size", 0, MAX_DIMENSIONS, &size))
+        return;
     if (model->dimension_count + size > MAX_DIMENSIONS) {
         diag_error(c->diags, declared->span,
                    "there are too many latent dimensions: the limit is %d in all", MAX_DIMENSIONS);
@@ -141,6 +149,7 @@ static void declare_latent(checker *c, const node *declared)
         (graph_latent){.name = name->name,
                        .offset = model->dimension_count,
                        .size = size,
+                       .grows = grows,
                        .time = NO_SLOT,
                        .by = NO_SLOT,
                        .span = name->span};

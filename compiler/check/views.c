@@ -27,6 +27,12 @@ static bool take_dimensions(argument_reader *in, const graph_latent *latent, lon
 static void read_slice(argument_reader *in, const graph_latent *latent, const node *slice)
 {
     checker *c = in->c;
+    if (latent->grows) {
+        diag_error(c->diags, slice->span, "the data decide the size of '%s', so it has no slices",
+                   latent->name);
+        diag_help(c->diags, "use all of '%s', or give it a size", latent->name);
+        return;
+    }
     const char *what = pool_format(c->memory, "an index of '%s'", latent->name);
     for (long i = 0; i < slice->items.count; i++) {
         const node *item = slice->items.at[i];

@@ -4,6 +4,7 @@
 
 #include "compiler/emit/hooks.h"
 #include "compiler/emit/parts.h"
+#include "compiler/limits.h"
 #include "compiler/print.h"
 #include "compiler/words.h"
 
@@ -224,6 +225,7 @@ static void emit_model(writer *out, const graph_model *model, engine_symbols eng
     emit_member(out, "objective", objectives[model->objective]);
     emit_line(out, ".slot_count = %ld, .slots = model_slots,", model->slot_count);
     emit_line(out, ".dimension_count = %ld,", model->dimension_count);
+    if (model_grows(model)) emit_line(out, ".most_dimensions = %d,", MAX_GROWN_DIMENSIONS);
     if (model->latent_count > 0)
         emit_line(out, ".latent_count = %ld, .latents = model_latents,", model->latent_count);
     emit_line(out, ".statement_count = %ld, .statements = model_statements,",

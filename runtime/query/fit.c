@@ -3,6 +3,7 @@
 #include "runtime/base/linalg.h"
 #include "runtime/base/vector.h"
 #include "runtime/query/topics.h"
+#include "runtime/terms/resize.h"
 
 enum { NARROW_WIDTH = 1024 };
 
@@ -21,6 +22,7 @@ static cof_status open_correlation(cof_fit *fit, const cof_latent *latent)
 cof_status cof_fit_open(cof_arena *arena, const cof_model *model, cof_archive *archive,
                         cof_fit *fit)
 {
+    COF_TRY(cof_model_as_fitted(arena, model, archive, &model));
     const long Q = model->dimension_count;
     const cof_folder root = cof_root(archive);
     const char *const *ids = NULL;

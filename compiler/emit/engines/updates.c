@@ -1,5 +1,6 @@
 /* Generated code for the updates engine: its inner loops at this model's sizes, the sweep and the
- * bound. Statements that need the same loop share the first one's. */
+ * bound. Statements that need the same loop share the first one's. Under `latent x[auto]` the
+ * loops take their sizes at run time. */
 #include "compiler/emit/hooks.h"
 #include "compiler/print.h"
 
@@ -87,6 +88,28 @@ static void emit_column_solver(writer *out, const graph_statement *statement)
     emit_blank(out);
 }
 
+static void emit_loops_of_any_size(writer *out, const graph_model *model)
+{
+    emit_function(out, "static void solve_rows(const cof_gaussians *block)");
+    emit_line(out, "cof_solve_gaussians(block, block->size, block->random);");
+    emit_close(out);
+    emit_blank(out);
+    static const char *const verbs[] = {"send", "take"};
+    for (long i = 0; i < COUNT_OF(verbs); i++) {
+        emit_function(out, "static void %s_any(const cof_arguments *x, const cof_gaussians *rows)",
+                      verbs[i]);
+        emit_line(out, "cof_%s_slice(x, rows, x->latents, x->slice);", verbs[i]);
+        emit_close(out);
+        emit_blank(out);
+    }
+    emit_open(out, "static const cof_view_loops loops[] =");
+    for (long i = 0; i < model->statement_count; i++)
+        emit_line(out, "[statement_%s] = {send_any, take_any, solve_rows},",
+                  model->statements[i].symbol);
+    emit_close_with(out, ";");
+    emit_blank(out);
+}
+
 static void emit_loops(writer *out, const graph_model *model)
 {
     emit_row_solver(out, model);
@@ -135,7 +158,7 @@ static void emit_bound(writer *out, const graph_model *model)
 engine_symbols emit_updates_engine(writer *out, const graph_model *model)
 {
     emit_include(out, "runtime/train/updates/engine.h");
-    emit_loops(out, model);
+    (model_grows(model) ? emit_loops_of_any_size : emit_loops)(out, model);
     emit_sweep(out, model);
     emit_bound(out, model);
     emit_line(out, "static const cof_updates_program program = {sweep, bound, solve_rows, loops};");
