@@ -245,7 +245,7 @@ cof_status cof_vb_condensed_marginals(cof_updates *q, double *mean,
 
 /* rotation.c */
 cof_status cof_vb_rotation_create(cof_arena *arena, cof_updates *q);
-void cof_vb_rotation_renew(cof_updates *q); /* after a statement has changed its prior */
+void cof_vb_rotation_renew(cof_updates *q); /* after N or a statement's prior has changed */
 bool cof_vb_may_mix(const cof_updates *q, long j, long k); /* w_k may gain a multiple of w_j */
 /* w <- R' w and (z, u) <- R^-1 (z, u), for an allowed R [E - 1, E - 1]. */
 cof_status cof_vb_rotate(cof_updates *q, const double *R);

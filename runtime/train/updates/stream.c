@@ -230,6 +230,7 @@ static cof_status step(void *state, cof_progress *progress)
         const double before = self->bound;
         COF_TRY(sweep_all(&(whole_pass){.self = self, .total = self->running}, &self->bound));
         q->gain = 0;
+        cof_vb_rotation_renew(q);
         if (q->Q > 0) COF_TRY(cof_update_rotation(q));
         self->steps += self->batches.count;
         progress->objective = self->bound;
