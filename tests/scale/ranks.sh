@@ -65,6 +65,14 @@ for count in 2 1 3; do
     near resumed.h5 unbroken.h5 "$([ $count = 2 ] && echo 1e-15 || echo 0.02)"
 done
 
+# mpirun passes SIGUSR1 on, and waits for the ranks to save.
+mpirun --oversubscribe --mca btl self,vader --mca mpi_yield_when_idle 1 -n 2 \
+    ./trainer fit data --restarts 1000 -o stopped.h5 --checkpoint 0 2>log &
+while [ ! -e stopped.h5 ] && kill -0 $! 2>/dev/null; do sleep 0.01; done
+kill -USR1 $!
+! wait $! || fail "the run did not stop"
+contains log "interrupted after"
+
 # One message, whether all ranks meet the fault or one alone does.
 one_error() { [ "$(grep -c 'error:' refused.err)" = 1 ] || fail "the ranks said: $(cat refused.err)"; }
 refuses 1 "cannot write absent/fit.h5" ranks 3 ./trainer fit data -o absent/fit.h5
