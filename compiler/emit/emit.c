@@ -268,6 +268,7 @@ const char *emit(pool *memory, const graph_model *model)
     emit_statements(out, model, &parts);
     emit_model(out, model, engine);
     emit_line(out, "#ifndef COF_NO_MAIN");
+    emit_line(out, "COF_PREPARE_PROCESS;");
     emit_function(out, "int main(int argc, char **argv)");
     emit_line(out, "return cof_trainer_main(&cof_model_%s, argc, argv);", model->name);
     emit_close(out);
