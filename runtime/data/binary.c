@@ -6,10 +6,13 @@
 #include <string.h>
 #include <sys/stat.h>
 
+/* The signature may follow a block of 512, 1024... bytes, which MuData and MATLAB use. */
 static bool is_hdf5(const cof_stream *stream)
 {
-    return cof_stream_starts_with(stream, "\x89HDF\r\n") ||
-           cof_stream_starts_with(stream, "MATLAB 7.3");
+    static const char signature[] = "\x89HDF\r\n";
+    for (size_t at = 0; at + sizeof signature <= stream->end; at = at ? 2 * at : 512)
+        if (memcmp(stream->buffer + at, signature, sizeof signature - 1) == 0) return true;
+    return false;
 }
 
 static bool is_market(const cof_stream *stream)

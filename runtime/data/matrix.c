@@ -20,8 +20,11 @@ static bool read_rows(hid_t dataset, long first, long count, long columns, doubl
     const int rank = H5Sget_simple_extent_ndims(space);
     if (rank != 2 && (rank != 1 || columns != 1)) return false;
     COF_HDF5(target, H5Screate_simple(rank, sizes, NULL));
+    COF_HDF5(transfer, H5Pcreate(H5P_DATASET_XFER)); /* by default each call clears a megabyte */
+    H5Pset_buffer(transfer, (size_t)cof_min(count * columns + 1, BLOCK_CELLS) * sizeof *values,
+                  NULL, NULL);
     return H5Sselect_hyperslab(space, H5S_SELECT_SET, start, NULL, sizes, NULL) >= 0 &&
-           H5Dread(dataset, H5T_NATIVE_DOUBLE, target, space, H5P_DEFAULT, values) >= 0;
+           H5Dread(dataset, H5T_NATIVE_DOUBLE, target, space, transfer, values) >= 0;
 }
 
 /* Rows to read at once: whole chunks, so that each is inflated once, as far as memory allows. */

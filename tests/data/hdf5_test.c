@@ -24,7 +24,10 @@ static void put(hid_t file, const char *path, const char *attribute, bool is_tex
 static hid_t create(const char *path)
 {
     enter_folder();
-    return H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT);
+    COF_HDF5(creation, H5Pcreate(H5P_FILE_CREATE));
+    if (strstr(path, ".h5mu") || strstr(path, ".mat"))
+        H5Pset_userblock(creation, 512); /* as they have */
+    return H5Fcreate(path, H5F_ACC_TRUNC, creation, H5P_DEFAULT);
 }
 
 static void save_arrays(const char *path)
