@@ -14,7 +14,7 @@
 /* The sample of rows. Each view is predicted from all the others, so cells count once a view. */
 enum { MOST_ROWS = 256, FEWEST_ROWS = 32, MOST_CELLS = 1 << 19 };
 
-enum { ROWS_PER_DIMENSION = 3, SUSPECTS = 5, NAMED_ROWS = 3, MEDIAN_ROWS = 1024 };
+enum { ROWS_PER_DIMENSION = 3, SUSPECTS = 5, MEDIAN_ROWS = 1024 };
 static const double OUTLYING = 10; /* robust standard deviations; a Laplace prior reaches 8 */
 
 typedef enum {
@@ -303,7 +303,8 @@ typedef struct {
     double *inverse;        /* [K,K] of the scatter matrix */
     double *x, *direction;  /* [K] scratch */
     double *score;          /* [N] scratch */
-    bool *named;            /* [N] rows that a warning has covered */
+    bool *outlying;         /* [N] */
+    bool *driven;           /* [K] the dimensions nearest to their directions */
 } cloud;
 
 static void take_row(const cof_fit *fit, cloud *rows, long n)
@@ -324,7 +325,7 @@ static double median(long N, const double *x)
     return some[order[count / 2]];
 }
 
-/* Warns if a few far rows hold most of the variance along rows->direction. */
+/* Marks a few far rows if they hold most of the variance along rows->direction. */
 static void check_direction(const checker *self, cloud *rows, long nearest)
 {
     const long N = rows->N;
@@ -338,25 +339,35 @@ static void check_direction(const checker *self, cloud *rows, long nearest)
     for (long n = 0; n < N; n++) score[n] = cof_square(score[n] - middle);
     const double bar =
         cof_square(OUTLYING) * (median(N, score) / 0.455 + doubt); /* chi-square's median */
-    const char *ids[NAMED_ROWS];
-    long count = 0, fresh = 0;
+    long count = 0;
     for (long n = 0; n < N; n++) {
-        if (score[n] <= bar) continue;
-        if (count < NAMED_ROWS) ids[count] = self->fit->ids[n];
-        count++;
-        fresh += !rows->named[n];
-        far += score[n];
+        count += score[n] > bar;
+        far += score[n] > bar ? score[n] : 0;
     }
-    const double share = far / cof_sum(N, score);
-    if (fresh == 0 || count > cof_max(2, N / 20) || share < 0.5) return;
-    for (long n = 0; n < N; n++) rows->named[n] |= score[n] > bar;
-    report(self, OUTLIERS,
-           cof_format(self->arena,
-                      "outliers drive %s: %ld of the %ld rows (%s%s) hold%s %.0f%% of the variance "
-                      "along or near it",
-                      cof_dimension_name(self->fit->model, self->arena, rows->dimension[nearest]),
-                      count, N, cof_list_names(self->arena, cof_min(count, NAMED_ROWS), ids),
-                      count > NAMED_ROWS ? ", ..." : "", count == 1 ? "s" : "", 100 * share));
+    if (count == 0 || count > cof_max(2, N / 20) || far < 0.5 * cof_sum(N, score)) return;
+    for (long n = 0; n < N; n++) rows->outlying[n] |= score[n] > bar;
+    rows->driven[nearest] = true;
+}
+
+static cof_status report_outliers(const checker *self, const cloud *rows)
+{
+    const char **ids = COF_NEW(self->arena, const char *, rows->N);
+    const char **names = COF_NEW(self->arena, const char *, rows->K);
+    long count = 0, driven = 0;
+    for (long k = 0; names && k < rows->K; k++)
+        if (rows->driven[k])
+            names[driven++] = cof_dimension_name(self->fit->model, self->arena, rows->dimension[k]);
+    COF_TRY(cof_arena_status(self->arena));
+    for (long n = 0; n < rows->N; n++)
+        if (rows->outlying[n]) ids[count++] = self->fit->ids[n];
+    if (count == 0) return COF_OK;
+    report(
+        self, OUTLIERS,
+        cof_format(self->arena,
+                   "outliers drive %s: most of the variance along or near %s comes from row%s %s",
+                   cof_list_names(self->arena, driven, names), driven == 1 ? "it" : "each",
+                   count == 1 ? "" : "s", cof_list_names(self->arena, count, ids)));
+    return COF_OK;
 }
 
 static cof_status open_cloud(const checker *self, cloud *rows)
@@ -371,7 +382,8 @@ static cof_status open_cloud(const checker *self, cloud *rows)
                     .x = cof_doubles(self->arena, Q),
                     .direction = cof_doubles(self->arena, Q),
                     .score = cof_doubles(self->arena, N),
-                    .named = COF_NEW(self->arena, bool, N)};
+                    .outlying = COF_NEW(self->arena, bool, N),
+                    .driven = COF_NEW(self->arena, bool, Q)};
     COF_TRY(cof_arena_status(self->arena));
     for (long q = 0; q < Q; q++) {
         bool used = false;
@@ -413,7 +425,7 @@ static cof_status check_outliers(const checker *self)
     for (long suspect = 0; suspect < SUSPECTS; suspect++) {
         long top = 0, nearest = 0;
         for (long n = 0; n < N; n++)
-            if (rows.named[top] || (!rows.named[n] && leverage[n] > leverage[top])) top = n;
+            if (rows.outlying[top] || (!rows.outlying[n] && leverage[n] > leverage[top])) top = n;
         leverage[top] = 0;
         take_row(self->fit, &rows, top);
         cof_gemv(COF_N, K, K, 1, rows.inverse, rows.x, 0, rows.direction);
@@ -422,7 +434,7 @@ static cof_status check_outliers(const checker *self)
                 nearest = k;
         check_direction(self, &rows, nearest);
     }
-    return COF_OK;
+    return report_outliers(self, &rows);
 }
 
 static cof_status take_sample(checker *self)

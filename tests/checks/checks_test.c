@@ -116,7 +116,7 @@ START_TEST(outliers_are_named_in_any_rotation)
         cof_tables tables = simulate(models[m], 600, 0, 1);
         for (long i = 0; i < 2L * WIDTH; i++)
             tables.tables[i / WIDTH].values[40L * WIDTH + i % WIDTH] = 80;
-        ck_assert(warns(models[m], &tables, "1 of the 600 rows ('41') holds"));
+        ck_assert(warns(models[m], &tables, "comes from row '41';"));
     }
 }
 END_TEST
