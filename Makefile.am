@@ -38,7 +38,6 @@ include runtime/data/local.mk
 include runtime/kernels/local.mk
 include runtime/optim/local.mk
 include runtime/query/local.mk
-libcofactor_a_SOURCES += runtime/query/checks.c runtime/query/checks.h
 include runtime/report/local.mk
 include runtime/store/local.mk
 include runtime/terms/gp/local.mk

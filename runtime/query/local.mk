@@ -4,6 +4,7 @@ libcofactor_a_SOURCES += \
 	runtime/query/belief.c \
 	runtime/query/blend.c \
 	runtime/query/calibration.c \
+	runtime/query/checks.c \
 	runtime/query/components.c \
 	runtime/query/decode.c \
 	runtime/query/draw.c \
@@ -40,6 +41,7 @@ nobase_pkginclude_HEADERS += \
 	runtime/query/belief.h \
 	runtime/query/blend.h \
 	runtime/query/calibration.h \
+	runtime/query/checks.h \
 	runtime/query/components.h \
 	runtime/query/decode.h \
 	runtime/query/draw.h \
