@@ -38,6 +38,7 @@ static double *add_row(cof_table *table, const char *column, const char *on, dou
 static cof_status add_loadings(cof_findings *findings, const cof_map *map, cof_table *table)
 {
     const cof_part *part = &map->part;
+    if (part->K == 0) return COF_OK; /* every input was constant */
     const double *errors = NULL, *standardised = NULL, *its_errors = NULL;
     const double *scale = part->coding->of[part->statement->view].scale;
     const char **arguments = cof_part_argument_names(part, findings->arena);
