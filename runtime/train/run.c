@@ -2,6 +2,8 @@
 
 #include "runtime/base/ranks.h"
 #include "runtime/base/vector.h"
+#include "runtime/terms/resize.h"
+#include "runtime/train/dominance.h"
 #include "runtime/train/factors/factors.h"
 #include "runtime/train/facts.h"
 
@@ -112,10 +114,10 @@ static cof_status move(cof_run *run, bool is_start)
     return COF_OK;
 }
 
-static cof_status check_latents(const cof_run *run, cof_archive *fit)
+static cof_status check_latents(const cof_run *run, const cof_model *model, cof_archive *fit)
 {
-    for (long i = 0; i < run->model->latent_count; i++) {
-        const cof_latent *latent = &run->model->latents[i];
+    for (long i = 0; i < model->latent_count; i++) {
+        const cof_latent *latent = &model->latents[i];
         const cof_folder folder = cof_latent_folder(latent, fit);
         const cof_shape shape = COF_MATRIX(run->data->rows, latent->size);
         const double *values = NULL;
@@ -137,8 +139,11 @@ static cof_status publish_state(cof_run *run, bool final, cof_progress *progress
     COF_TRY(cof_archive_status(fit));
     if (!isfinite(progress->objective))
         return COF_FAIL_NUMERIC(run->context, "the objective overflowed");
-    COF_TRY(cof_agree(run->context, check_latents(run, fit)));
-    COF_TRY(cof_factors_arrange(run->model, run->data->coding, run->settings.rotation, fit));
+    COF_SCRATCH(scratch, run->context);
+    const cof_model *model = NULL;
+    COF_TRY(cof_model_as_fitted(&scratch, run->model, fit, &model));
+    COF_TRY(cof_agree(run->context, check_latents(run, model, fit)));
+    COF_TRY(cof_factors_arrange(model, run->data->coding, run->settings.rotation, fit));
     const cof_data *whole = run->data->whole;
     if (whole) cof_put_texts(&root, "rows", COF_VECTOR(whole->rows), whole->ids);
     return cof_archive_gather(fit);
@@ -162,10 +167,29 @@ static cof_status remember_means(cof_run *run, cof_archive *published)
     COF_SCRATCH(scratch, run->context);
     long N = 0;
     const double *mean = NULL, *variance = NULL;
-    COF_TRY(cof_latents_get(run->model, &scratch, published, &N, &mean, &variance));
+    const cof_model *model = NULL;
+    COF_TRY(cof_model_as_fitted(&scratch, run->model, published, &model));
+    COF_TRY(cof_latents_get(model, &scratch, published, &N, &mean, &variance));
     const cof_folder folder = history_of_start(run, run->start);
-    cof_put(&folder, "mean", COF_MATRIX(N, run->model->dimension_count), mean);
+    cof_put(&folder, "mean", COF_MATRIX(N, model->dimension_count), mean);
     return cof_archive_status(&run->history);
+}
+
+/* A start's latent means as [N,Q]. One that grew to another size is cut short, or padded with 0. */
+static cof_status recall_means(cof_run *run, cof_arena *arena, long start, long Q,
+                               const double **mean)
+{
+    const long N = run->data->total_rows;
+    const cof_folder folder = history_of_start(run, start);
+    cof_shape shape = COF_MATRIX(N, COF_ANY);
+    COF_TRY(cof_get_sized(&folder, "mean", &shape, mean));
+    const long width = shape.size[1];
+    if (width == Q) return COF_OK;
+    double *resized = cof_doubles(arena, N * Q);
+    COF_TRY(cof_arena_status(arena));
+    for (long n = 0; n < N; n++) cof_copy(cof_min(Q, width), *mean + n * width, resized + n * Q);
+    *mean = resized;
+    return COF_OK;
 }
 
 static cof_status put_stability(cof_run *run, cof_archive *fit)
@@ -173,14 +197,14 @@ static cof_status put_stability(cof_run *run, cof_archive *fit)
     COF_SCRATCH(scratch, run->context);
     const double **others = COF_NEW(&scratch, const double *, run->settings.restarts);
     COF_TRY(cof_arena_status(&scratch));
-    const cof_shape shape = COF_MATRIX(run->data->total_rows, run->model->dimension_count);
+    const cof_model *model = NULL;
+    COF_TRY(cof_model_as_fitted(&scratch, run->model, fit, &model));
     long count = 0;
     for (long start = 0; start < run->settings.restarts; start++) {
         if (start == run->best_start || isnan(run->objectives[start])) continue;
-        const cof_folder folder = history_of_start(run, start);
-        COF_TRY(cof_get(&folder, "mean", shape, &others[count++]));
+        COF_TRY(recall_means(run, &scratch, start, model->dimension_count, &others[count++]));
     }
-    return count > 0 ? cof_factors_stability(run->model, count, others, fit) : COF_OK;
+    return count > 0 ? cof_factors_stability(model, count, others, fit) : COF_OK;
 }
 
 /* Only a start that wins pays for the final statistics. */
@@ -285,6 +309,7 @@ static cof_status publish_start(cof_run *run, long start, const cof_progress *pr
     cof_coding_save(run->data->coding, fit);
     cof_copy_folder(&from, &root);
     put_trace(run, progress->objective, fit);
+    if (cof_run_ended(run)) COF_TRY(cof_warn_of_dominance(run->model, run->data, fit));
     put_warnings(run, progress, fit);
 
     COF_SCRATCH(scratch, run->context);

@@ -1,0 +1,82 @@
+#include "runtime/train/dominance.h"
+
+#include "runtime/base/reducer.h"
+#include "runtime/base/vector.h"
+#include "runtime/data/subset.h"
+
+#include <math.h>
+
+enum { SAMPLE_CELLS = 1 << 19, LEAST_SAMPLE_ROWS = 50, MOST_NAMED = 3 };
+
+/* A few columns dominate if they hold more of the variance than all the others, and the sd of each
+ * is this many times that of any other: a gap that like measurements seldom show. */
+static const double SD_RATIO = 5;
+
+/* The columns are centred. sums [2,D] receives their mean squares, and then their counts. */
+static void measure(cof_context *context, const cof_part *part, const cof_data *data, double *sums)
+{
+    const long D = part->D;
+    const double *y = cof_part_block(part, data)->values;
+    for (long n = 0; y && n < data->rows; n++)
+        for (long d = 0; d < D; d++) {
+            if (isnan(y[n * D + d])) continue;
+            sums[d] += cof_square(y[n * D + d]);
+            sums[D + d]++;
+        }
+    cof_sum_ranks(context, 2 * D, sums);
+    for (long d = 0; d < D; d++) sums[d] /= fmax(sums[D + d], 1);
+}
+
+static cof_status warn_of_part(const cof_part *part, const cof_data *data, cof_archive *fit)
+{
+    const long D = part->D;
+    COF_SCRATCH(scratch, fit->context);
+    double *variance = cof_doubles(&scratch, 2 * D), held = 0;
+    long *order = COF_NEW(&scratch, long, D);
+    COF_TRY(cof_arena_status(&scratch));
+    measure(fit->context, part, data, variance);
+    cof_sort_order(D, variance, order);
+    const double total = cof_sum(D, variance);
+    const char *names[MOST_NAMED];
+    for (long count = 1; count <= MOST_NAMED && 2 * count <= D; count++) {
+        const long d = order[D - count], next = order[D - count - 1];
+        names[count - 1] = part->layout->names[d];
+        held += variance[d];
+        if (2 * held <= total || variance[d] <= cof_square(SD_RATIO) * variance[next]) continue;
+        const char *list = cof_list_names(&scratch, count, names);
+        COF_TRY(cof_arena_status(&scratch));
+        COF_FIT_WARN(fit,
+                     "column%s %s hold%s %.0f%% of the variance of view '%s', so the fit describes "
+                     "little else; drop %s, or use scale = columns",
+                     count == 1 ? "" : "s", list, count == 1 ? "s" : "", floor(100 * held / total),
+                     part->view, count == 1 ? "it" : "them");
+        break;
+    }
+    return COF_OK;
+}
+
+static bool is_isotropic(const cof_statement *statement)
+{
+    return statement->family == COF_NORMAL && statement->noise == COF_NOISE_ISOTROPIC;
+}
+
+cof_status cof_warn_of_dominance(const cof_model *model, const cof_data *data, cof_archive *fit)
+{
+    long width = 0;
+    bool applies = false;
+    for (long s = 0; s < model->statement_count; s++) {
+        width += cof_part_of(model, data->coding, s).D;
+        applies |= is_isotropic(&model->statements[s]);
+    }
+    if (!applies || width == 0) return COF_OK;
+    COF_SCRATCH(scratch, fit->context);
+    cof_data sample;
+    const long *index = NULL;
+    COF_TRY(cof_data_sample(&scratch, data, cof_max(SAMPLE_CELLS / width, LEAST_SAMPLE_ROWS),
+                            &sample, &index));
+    for (long s = 0; s < model->statement_count; s++) {
+        const cof_part part = cof_part_of(model, data->coding, s);
+        if (is_isotropic(part.statement)) COF_TRY(warn_of_part(&part, &sample, fit));
+    }
+    return COF_OK;
+}
