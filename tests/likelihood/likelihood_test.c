@@ -1,11 +1,13 @@
 #include "runtime/base/linalg.h"
 #include "runtime/base/principal.h"
+#include "runtime/trainer/fitting.h"
 #include "tests/support/fits.h"
 
 #include <math.h>
 
 extern const cof_model cof_model_abilities, cof_model_canonical, cof_model_factors,
-    cof_model_principal, cof_model_surplus;
+    cof_model_principal, cof_model_pair, cof_model_surplus, cof_model_by_likelihood,
+    cof_model_by_updates, cof_model_by_gradient;
 
 enum { N = 301, D = 9 };
 
@@ -103,6 +105,27 @@ START_TEST(exploratory_models_match_their_references)
 }
 END_TEST
 
+/* Two loose groups of five columns and a tight pair, under two factors. The principal components
+ * lead to the groups, but the pair is worth more to the likelihood. */
+START_TEST(the_default_start_passes_lesser_maxima)
+{
+    for (uint64_t seed = 0; seed < 3; seed++) {
+        cof_random random = cof_random_seeded(seed, 0);
+        const cof_tables tables = blank_tables(&cof_model_pair, N, (long[]){D + 3});
+        const double *X = random_normals(&random, N * 3);
+        double *Y = tables.tables->values = random_normals(&random, N * (D + 3));
+        for (long n = 0; n < N; n++)
+            for (long d = 0; d < D + 3; d++)
+                Y[n * (D + 3) + d] += (d < 10 ? 1 : 8) * X[3 * n + d / 5];
+        COF_ARCHIVE(archive, &context);
+        const cof_fit *fit = fitted(&cof_model_pair, &tables, &archive);
+        const double *loadings = numbers_at(fit, "views/tests/standardised_loadings");
+        for (long d = 10; d < 12; d++)
+            ck_assert_double_gt(hypot(loadings[2 * d], loadings[2 * d + 1]), 0.95);
+    }
+}
+END_TEST
+
 START_TEST(too_many_factors_and_a_repeated_column_are_named)
 {
     cof_tables tables = tests_for(&cof_model_surplus);
@@ -168,17 +191,24 @@ START_TEST(with_gaps_the_fit_is_a_maximum_of_the_observed_cells_likelihood)
 }
 END_TEST
 
-/* They are the singular values of the cross-covariance between the whitened views. */
-START_TEST(canonical_correlations_match_their_closed_form)
+enum { A = 4, B = D - A };
+
+static cof_tables two_views_of(const double *Y)
 {
-    enum { A = 4, B = D - A };
-    cof_tables tables = blank_tables(&cof_model_canonical, N, (long[]){A, B});
-    const double *Y = rows_like_tests(), *C = covariance_of_tests();
-    double La[A * A], Lb[B * B], cross[A * B], U[A * A], Vt[A * B], values[A];
+    const cof_tables tables = blank_tables(&cof_model_canonical, N, (long[]){A, B});
     for (long n = 0; n < N; n++) {
         cof_copy(A, Y + n * D, tables.tables[0].values + n * A);
         cof_copy(B, Y + n * D + A, tables.tables[1].values + n * B);
     }
+    return tables;
+}
+
+/* They are the singular values of the cross-covariance between the whitened views. */
+START_TEST(canonical_correlations_match_their_closed_form)
+{
+    const cof_tables tables = two_views_of(rows_like_tests());
+    const double *C = covariance_of_tests();
+    double La[A * A], Lb[B * B], cross[A * B], U[A * A], Vt[A * B], values[A];
     for (long i = 0; i < A; i++) cof_copy(A, C + i * D, La + i * A);
     for (long i = 0; i < A; i++) cof_copy(B, C + i * D + A, cross + i * B);
     for (long i = 0; i < B; i++) cof_copy(B, C + (A + i) * D + A, Lb + i * B);
@@ -193,7 +223,145 @@ START_TEST(canonical_correlations_match_their_closed_form)
 }
 END_TEST
 
+/* An invertible mixing of a view's columns changes no canonical correlation. */
+START_TEST(nearly_collinear_columns_keep_their_canonical_correlations)
+{
+    double *Y = rows_like_tests();
+    const cof_tables plain = two_views_of(Y);
+    for (long i = 0; i < N * D; i++)
+        if (i % D != 0 && i % D != A) Y[i] = Y[i - i % D + (i % D < A ? 0 : A)] + 2e-4 * Y[i];
+    const cof_tables mixed = two_views_of(Y);
+    COF_ARCHIVE(first, &context);
+    COF_ARCHIVE(second, &context);
+    const char *path = "statistics/canonical_correlations";
+    const double *expected = numbers_at(fitted(&cof_model_canonical, &plain, &first), path);
+    const cof_fit *fit = fitted(&cof_model_canonical, &mixed, &second);
+    for (long i = 0; i < 2; i++) assert_near(fit, path, i, 1, expected[i], 1e-6);
+    ck_assert(!has_warning(fit, "floor"));
+}
+END_TEST
+
+START_TEST(a_column_that_others_determine_is_named)
+{
+    double *Y = rows_like_tests();
+    for (long n = 0; n < N; n++) Y[n * D + 2] = Y[n * D] - Y[n * D + 1];
+    const cof_tables tables = two_views_of(Y);
+    COF_ARCHIVE(archive, &context);
+    ck_assert(has_warning(fitted(&cof_model_canonical, &tables, &archive),
+                          "a combination of columns '1', '2', '3' has no noise"));
+}
+END_TEST
+
+static const cof_fit *rotated(const cof_model *model, const cof_tables *tables,
+                              cof_rotation rotation, long batch, cof_archive *archive)
+{
+    cof_fit *fit = COF_NEW(&arena, cof_fit, 1);
+    const cof_settings settings = {.seed = 1, .batch = batch, .rotation = rotation};
+    ASSERT_OK(cof_fit_tables(model, tables, &settings, archive));
+    ASSERT_OK(cof_fit_open(&arena, model, archive, fit));
+    return fit;
+}
+
+START_TEST(the_units_of_a_column_change_no_latent)
+{
+    for (int i = 0; i < 4; i++) {
+        const cof_model *model = i < 3 ? &cof_model_factors : &cof_model_canonical;
+        const cof_rotation rotation = i < 3 ? (cof_rotation)i : COF_ROTATE_NONE;
+        const cof_tables tables = i < 3 ? tests_for(model) : two_views_of(rows_like_tests());
+        const cof_table *table = &tables.tables[i / 3];
+        COF_ARCHIVE(first, &context);
+        COF_ARCHIVE(second, &context);
+        const double *before =
+            numbers_at(rotated(model, &tables, rotation, 0, &first), "latents/x/mean");
+        for (long n = 0; n < N; n++) table->values[n * table->columns + (i < 3 ? 6 : 2)] *= 1e5;
+        const cof_fit *fit = rotated(model, &tables, rotation, 0, &second);
+        for (long j = 0; j < N * model->dimension_count; j++)
+            assert_near(fit, "latents/x/mean", j, 1, before[j], 1e-4);
+    }
+}
+END_TEST
+
+/* The figures are those of R's promax, on the loadings of factanal. */
+START_TEST(promax_matches_r)
+{
+    const double loadings[D][3] = {
+        {.1457, .6239, .0088},  {.0069, .5282, -.1365}, {-.1221, .7161, -.0016},
+        {.8410, .0183, .0021},  {.8956, -.0747, .0075}, {.8040, .0769, -.0163},
+        {.0472, -.1774, .7367}, {-.0484, .0894, .7058}, {.0021, .3677, .4550}};
+    const double correlations[] = {1, .3994, .2395, .3994, 1, .3390, .2395, .3390, 1};
+    const cof_tables tables = tests_for(&cof_model_factors);
+    COF_ARCHIVE(archive, &context);
+    const cof_fit *fit = rotated(&cof_model_factors, &tables, COF_PROMAX, 0, &archive);
+    for (long i = 0; i < D * 3; i++)
+        assert_near(fit, "views/tests/standardised_loadings", i, 1, loadings[i / 3][i % 3], 2e-4);
+    for (long i = 0; i < 9; i++)
+        assert_near(fit, "latents/x/correlation", i, 1, correlations[i], 2e-4);
+}
+END_TEST
+
+/* A row's posterior has the precision Phi^-1 + W' Psi^-1 W, over its observed columns. */
+static void assert_posterior_variances(const cof_fit *fit, const double *Y, double tolerance)
+{
+    const double *W = numbers_at(fit, "views/tests/loadings");
+    const double *noise = numbers_at(fit, "views/tests/noise_variance");
+    for (long n = 0; n < N; n++) {
+        double C[9];
+        cof_copy(9, numbers_at(fit, "latents/x/correlation"), C);
+        ck_assert(cof_invert_spd(3, C, NULL));
+        for (long d = 0; d < D; d++)
+            if (!isnan(Y[n * D + d])) cof_syrk(COF_T, 3, 1, 1 / noise[d], W + 3 * d, 1, C);
+        ck_assert(cof_invert_spd(3, C, NULL));
+        for (long q = 0; q < 3; q++)
+            assert_near(fit, "latents/x/variance", 3 * n + q, 1, C[4 * q], tolerance);
+    }
+}
+
+START_TEST(every_engine_rotates_the_posterior_variances)
+{
+    const struct {
+        const cof_model *model;
+        bool has_gaps;
+        long batch;
+        double tolerance;
+    } cases[] = {{&cof_model_by_likelihood, true, 0, 1e-9},
+                 {&cof_model_by_updates, false, 0, 1e-6},
+                 {&cof_model_by_updates, true, 0, 1e-6},
+                 {&cof_model_by_updates, true, 100, 0.02},
+                 {&cof_model_by_gradient, false, 0, 0.02}};
+    for (long i = 0; i < COF_COUNT(cases); i++) {
+        cof_random random = cof_random_seeded(3, 0);
+        const cof_tables tables = blank_tables(cases[i].model, N, (long[]){D, 2});
+        double *Y = tables.tables[0].values = rows_like_tests();
+        tables.tables[1].values = random_normals(&random, N * 2);
+        for (long j = 0; cases[i].has_gaps && j < N * D; j++)
+            if (cof_random_uniform(&random) < 0.2) Y[j] = NAN;
+        const double *given = cof_copy_doubles(&arena, Y, N * D);
+        COF_ARCHIVE(archive, &context);
+        assert_posterior_variances(
+            rotated(cases[i].model, &tables, COF_OBLIMIN, cases[i].batch, &archive), given,
+            cases[i].tolerance);
+    }
+}
+END_TEST
+
+START_TEST(a_column_that_dominates_isotropic_noise_is_named)
+{
+    const cof_tables tables = tests_for(&cof_model_principal);
+    COF_ARCHIVE(first, &context);
+    COF_ARCHIVE(second, &context);
+    COF_ARCHIVE(third, &context);
+    ck_assert(!has_warning(fitted(&cof_model_principal, &tables, &first), "of the variance"));
+    for (long n = 0; n < N; n++) tables.tables->values[n * D + 4] *= 100;
+    ck_assert(has_warning(fitted(&cof_model_principal, &tables, &second), "column '5' holds 99%"));
+    ck_assert(!has_warning(fitted(&cof_model_factors, &tables, &third), "of the variance"));
+}
+END_TEST
+
 TEST_MAIN(a_confirmatory_model_matches_lavaan, exploratory_models_match_their_references,
-          too_many_factors_and_a_repeated_column_are_named,
+          the_default_start_passes_lesser_maxima, too_many_factors_and_a_repeated_column_are_named,
           with_gaps_the_fit_is_a_maximum_of_the_observed_cells_likelihood,
-          canonical_correlations_match_their_closed_form)
+          canonical_correlations_match_their_closed_form,
+          nearly_collinear_columns_keep_their_canonical_correlations,
+          a_column_that_others_determine_is_named, the_units_of_a_column_change_no_latent,
+          promax_matches_r, every_engine_rotates_the_posterior_variances,
+          a_column_that_dominates_isotropic_noise_is_named)

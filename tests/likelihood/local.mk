@@ -3,8 +3,12 @@ EXTRA_DIST += tests/likelihood/parts.cof
 
 likelihood_parts = \
 	tests/likelihood/abilities.model.c \
+	tests/likelihood/by_gradient.model.c \
+	tests/likelihood/by_likelihood.model.c \
+	tests/likelihood/by_updates.model.c \
 	tests/likelihood/canonical.model.c \
 	tests/likelihood/factors.model.c \
+	tests/likelihood/pair.model.c \
 	tests/likelihood/principal.model.c \
 	tests/likelihood/surplus.model.c
 

@@ -27,24 +27,25 @@ static cof_folder covariance_folder(cof_archive *fit)
     return cof_subfolder(&root, "factors/posterior");
 }
 
-void cof_factors_put_covariance(cof_archive *fit, long Q, long count, const double *covariance,
-                                long N, const long *group)
+static long triangle(long n) { return n * (n + 1) / 2; }
+
+void cof_factors_put_covariance(long N, long Q, const double *covariance, cof_archive *fit)
 {
     const cof_folder folder = covariance_folder(fit);
-    cof_put(&folder, "covariance", COF_CUBE(count, Q, Q), covariance);
-    double *groups = group ? cof_put_zeros(&folder, "group", COF_VECTOR(N)) : NULL;
-    for (long n = 0; groups && n < N; n++) groups[n] = (double)group[n];
+    cof_put(&folder, "covariance", COF_MATRIX(N, triangle(Q)), covariance);
 }
 
 /* Appends one statement's columns. Those that are not normal count as having unit noise. */
 static cof_status gather_part(const arranger *self, const cof_part *part, long first,
-                              const cof_factors *factors, double *noise)
+                              const cof_factors *factors, double *noise, bool *own_noise)
 {
     cof_map *map = NULL;
     COF_TRY(cof_linear_map.open(self->scratch, part, self->fit, &map));
     const double *loadings = ((const cof_linear_fitted *)map)->weights.loadings;
     for (long d = 0; d < part->D; d++) {
         noise[first + d] = map->likelihood.noise_variance ? map->likelihood.noise_variance[d] : 1;
+        own_noise[first + d] =
+            map->likelihood.noise_variance && part->statement->noise != COF_NOISE_ISOTROPIC;
         for (long k = 0; k < part->statement->dimension_count; k++)
             factors->W[part->statement->dimensions[k] * factors->D + first + d] =
                 loadings[d * part->K + k];
@@ -77,13 +78,18 @@ static cof_status gather(const arranger *self, cof_factors *factors)
         if (model->statements[s].form == COF_MAP_LINEAR) D += cof_part_of(model, self->coding, s).D;
     double *noise = cof_doubles(self->scratch, D), *whitened = cof_doubles(self->scratch, Q * D);
     double *information = cof_doubles(self->scratch, Q * Q);
-    *factors = (cof_factors){D, cof_doubles(self->scratch, Q * D),
-                             cof_doubles(self->scratch, Q * Q), noise, information};
+    bool *own_noise = COF_NEW(self->scratch, bool, D);
+    *factors = (cof_factors){D,
+                             cof_doubles(self->scratch, Q * D),
+                             cof_doubles(self->scratch, Q * Q),
+                             noise,
+                             information,
+                             own_noise};
     COF_TRY(cof_arena_status(self->scratch));
     for (long s = 0, first = 0; s < model->statement_count; s++) {
         if (model->statements[s].form != COF_MAP_LINEAR) continue;
         const cof_part part = cof_part_of(model, self->coding, s);
-        COF_TRY(gather_part(self, &part, first, factors, noise));
+        COF_TRY(gather_part(self, &part, first, factors, noise, own_noise));
         first += part.D;
     }
     for (long q = 0; q < Q; q++)
@@ -111,22 +117,27 @@ static void turn_array(const arranger *self, const cof_part *part, const char *n
     }
 }
 
-/* One row's variances [k] of a block; C [Q,Q] gives its posterior correlations, or is NULL. */
+/* The correlation of dimensions a > b, from the lower triangle of a covariance. */
+static double correlation_in(const double *C, long a, long b)
+{
+    return C[triangle(a) + b] / sqrt(C[triangle(a) + a] * C[triangle(b) + b]);
+}
+
+/* One row's variances [k] of a block; C gives its posterior correlations, or is NULL. */
 static void turn_variances(const arranger *self, const cof_latent *latent, const double *C,
                            double *variance)
 {
-    const long k = latent->size, Q = self->Q, corner = latent->offset * (Q + 1);
-    if (C) C += corner;
+    const long k = latent->size, Q = self->Q, first = latent->offset;
     for (long i = 0; i < k; i++) {
-        const double *mix = self->mixing + corner + i * Q;
+        const double *mix = self->mixing + (first + i) * Q + first;
         self->row[i] = 0;
         for (long a = 0; a < k; a++) {
             if (mix[a] == 0 || variance[a] == 0) continue;
             self->row[i] += mix[a] * mix[a] * variance[a];
             for (long b = 0; C && b < a; b++)
-                if (mix[b] != 0)
-                    self->row[i] += 2 * mix[a] * mix[b] * C[a * Q + b] *
-                                    sqrt(variance[a] * variance[b] / C[a * Q + a] / C[b * Q + b]);
+                if (mix[b] != 0 && variance[b] != 0)
+                    self->row[i] += 2 * mix[a] * mix[b] * sqrt(variance[a] * variance[b]) *
+                                    correlation_in(C, first + a, first + b);
         }
     }
     cof_copy(k, self->row, variance);
@@ -138,7 +149,6 @@ static cof_status turn_block(const arranger *self, const cof_latent *latent)
     const cof_folder posterior = covariance_folder(self->fit);
     const cof_entry *mean = cof_find(&folder, "mean"), *variance = cof_find(&folder, "variance");
     const cof_entry *covariance = cof_find(&posterior, "covariance");
-    const cof_entry *group = cof_find(&posterior, "group");
     if (!mean || !variance) return COF_OK;
     const long N = mean->shape.size[0], k = latent->size, Q = self->Q;
     const double *before = cof_copy_doubles(self->scratch, mean->numbers, N * k);
@@ -147,11 +157,9 @@ static cof_status turn_block(const arranger *self, const cof_latent *latent)
     if (shape) turn_variances(self, latent, NULL, shape->numbers);
     cof_gemm_strided(COF_N, COF_T, N, k, k, 1, before, k, self->mixing + latent->offset * (Q + 1),
                      Q, 0, mean->numbers, k);
-    for (long n = 0; n < N; n++) {
-        const long layer = group ? (long)group->numbers[n] : 0;
-        turn_variances(self, latent, covariance ? covariance->numbers + layer * Q * Q : NULL,
+    for (long n = 0; n < N; n++)
+        turn_variances(self, latent, covariance ? covariance->numbers + n * triangle(Q) : NULL,
                        variance->numbers + n * k);
-    }
     return COF_OK;
 }
 

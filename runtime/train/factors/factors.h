@@ -14,11 +14,10 @@ cof_status cof_factors_check(cof_context *context, const cof_model *model, cof_r
 cof_status cof_factors_arrange(const cof_model *model, const cof_coding *coding,
                                cof_rotation rotation, cof_archive *fit);
 
-/* A rotation mixes the latents, so their new variances need the posterior's covariances. An engine
- * may leave them in the fit for cof_factors_arrange, which removes them: row n has the correlations
- * of covariance [group[n]] of [count,Q,Q]. With a count of 1, `group` may be NULL. */
-void cof_factors_put_covariance(cof_archive *fit, long Q, long count, const double *covariance,
-                                long N, const long *group);
+/* A rotation mixes the latents, so their new variances need the posterior's covariances, unless
+ * those are 0. An engine leaves them in the fit for cof_factors_arrange, which removes them: each
+ * row's lower triangle, [N, Q (Q + 1) / 2], of which only the correlations count. */
+void cof_factors_put_covariance(long N, long Q, const double *covariance, cof_archive *fit);
 
 /* Writes latents/NAME/stability: for each dimension of `fit`, the mean absolute correlation with
  * its match in each of `count` other starts, whose latent means are others[i] [N,Q]. */

@@ -72,15 +72,22 @@ bool cof_dimension_rotates(const cof_model *model, long dimension)
     return !what_fixes(model, dimension);
 }
 
+bool cof_model_rotates(const cof_model *model)
+{
+    for (long q = 0; q < model->dimension_count; q++)
+        for (long other = cof_block_of(model, q)->offset; other < q; other++)
+            if (cof_dimension_rotates(model, q) && cof_same_statements(model, q, other))
+                return true;
+    return false;
+}
+
 cof_status cof_factors_check(cof_context *context, const cof_model *model, cof_rotation rotation)
 {
-    if (rotation == COF_ROTATE_NONE) return COF_OK;
+    if (rotation == COF_ROTATE_NONE || cof_model_rotates(model)) return COF_OK;
     const char *reason = "no two dimensions of a latent block load on the same columns";
     for (long q = 0; q < model->dimension_count; q++) {
         const char *fixed = what_fixes(model, q);
         if (fixed) reason = fixed;
-        for (long other = cof_block_of(model, q)->offset; !fixed && other < q; other++)
-            if (cof_same_statements(model, q, other)) return COF_OK;
     }
     return COF_FAIL_USAGE(context, "model '%s' leaves nothing to rotate: %s; drop --rotate",
                           model->name, reason);

@@ -25,4 +25,7 @@ bool cof_dimension_moves(const cof_model *model, long dimension);
 /* Whether it may also be mixed with the rest of its kind. */
 bool cof_dimension_rotates(const cof_model *model, long dimension);
 
+/* Whether any kind has two dimensions that may be mixed. */
+bool cof_model_rotates(const cof_model *model);
+
 #endif

@@ -16,16 +16,17 @@ typedef struct {
     const cof_model *model;
     const cof_factors *factors;
     long k, *members, *order;
-    double *variance;       /* [D] of each column */
+    double *variance; /* [D] of each column */
+    double *unit; /* [D] in which loadings are compared: the column's sd if it has its own noise */
     double *W, *turned;     /* [k,D] the kind's loadings, and R W */
     double *R, *V, *square; /* [k,k] */
     double *strength;       /* [k] */
 } kind;
 
-double cof_factor_sign(long D, const double *loadings)
+double cof_factor_sign(long D, const double *loadings, const double *unit)
 {
     double cubes = 0;
-    for (long d = 0; d < D; d++) cubes += loadings[d] * loadings[d] * loadings[d];
+    for (long d = 0; d < D; d++) cubes += cof_square(loadings[d] / unit[d]) * loadings[d] / unit[d];
     return cubes < 0 ? -1 : 1;
 }
 
@@ -95,13 +96,14 @@ static cof_status orient_kind(const kind *self, cof_rotation rotation, double *T
         is_ordered = rotation == COF_ROTATE_NONE && has_full_noise(self->model, self->members[0]);
     }
     cof_gemm(COF_N, COF_N, k, D, k, 1, self->R, self->W, 0, self->turned);
-    for (long i = 0; i < k; i++)
-        self->strength[i] =
-            is_ordered ? 0 : -cof_dot(D, self->turned + i * D, self->turned + i * D);
+    cof_fill(k, 0, self->strength);
+    for (long i = 0; !is_ordered && i < k; i++)
+        for (long d = 0; d < D; d++)
+            self->strength[i] -= cof_square(self->turned[i * D + d] / self->unit[d]);
     cof_sort_order(k, self->strength, self->order);
     for (long i = 0; i < k; i++) {
         const long from = self->order[i], to = self->members[i];
-        const double sign = cof_factor_sign(D, self->turned + from * D);
+        const double sign = cof_factor_sign(D, self->turned + from * D, self->unit);
         for (long j = 0; j < k; j++) T[to * Q + self->members[j]] = sign * self->R[from * k + j];
         for (long d = 0; d < D; d++) /* adding 0 turns -0 into 0 */
             self->factors->W[to * D + d] = sign * self->turned[from * D + d] + 0.0;
@@ -120,6 +122,7 @@ cof_status cof_factors_orient(cof_context *context, const cof_model *model, cof_
                  .members = COF_NEW(&scratch, long, Q),
                  .order = COF_NEW(&scratch, long, Q),
                  .variance = cof_copy_doubles(&scratch, factors->noise, D),
+                 .unit = cof_doubles(&scratch, D),
                  .W = cof_doubles(&scratch, Q * D),
                  .turned = cof_doubles(&scratch, Q * D),
                  .R = cof_doubles(&scratch, Q * Q),
@@ -132,6 +135,7 @@ cof_status cof_factors_orient(cof_context *context, const cof_model *model, cof_
     cof_gemm(COF_N, COF_N, Q, D, Q, 1, factors->Phi, factors->W, 0, self.W);
     for (long q = 0; q < Q; q++)
         for (long d = 0; d < D; d++) self.variance[d] += factors->W[q * D + d] * self.W[q * D + d];
+    for (long d = 0; d < D; d++) self.unit[d] = factors->own_noise[d] ? sqrt(self.variance[d]) : 1;
 
     cof_identity(Q, T);
     for (long q = 0; q < Q; q++) {

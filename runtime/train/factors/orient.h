@@ -11,6 +11,7 @@ typedef struct {
     double *Phi;               /* [Q,Q] the latents' correlations */
     const double *noise;       /* [D] variances */
     const double *information; /* [Q,Q] W Psi^-1 W' */
+    const bool *own_noise; /* [D] the column has a noise of its own, so its units mean nothing */
 } cof_factors;
 
 /* Replaces W by T W and Phi by that of the new latents, which are T^-T x. If they are not NULL,
@@ -18,8 +19,8 @@ typedef struct {
 cof_status cof_factors_orient(cof_context *context, const cof_model *model, cof_rotation rotation,
                               const cof_factors *factors, double *T, double *mixing);
 
-/* 1 or -1: the sign that makes the sum of the loadings' cubes positive. */
-double cof_factor_sign(long D, const double *loadings);
+/* 1 or -1: the sign that makes the sum of the cubes of loadings / unit [D] positive. */
+double cof_factor_sign(long D, const double *loadings, const double *unit);
 
 /* Writes each block's correlations, where its prior or the rotation allows any, and names the
  * rotation. cof_factors_arrange leaves such a fit alone. */

@@ -39,8 +39,10 @@ static void set_estimate(const cof_ml_problem *problem, const double *Sigma, dou
     const long D = problem->D, pairs = cof_ml_pair_count(problem);
     cof_fill(problem->Q * D, 0, estimate->W);
     cof_identity(problem->Q, estimate->Phi);
+    double *sd = estimate->noise; /* until the noise is set */
+    for (long d = 0; d < D; d++) sd[d] = sqrt(Sigma[d * D + d]);
     for (long k = 0; k < pairs; k++) {
-        const double sign = cof_factor_sign(D, loadings + k * D);
+        const double sign = cof_factor_sign(D, loadings + k * D, sd);
         cof_scale(D, sign, canonical->directions + k * D);
         cof_scale(D, sign * sqrt(canonical->correlation[k]), loadings + k * D);
         cof_copy(D, loadings + k * D, estimate->W + problem->bands[0].dimensions[k] * D);

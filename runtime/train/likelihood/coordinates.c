@@ -37,8 +37,9 @@ static void mark_free(const cof_ml_coordinates *self)
     }
     for (long i = 0; i < Q; i++)
         for (long j = 0; j < Q; j++) {
-            self->free[self->F_at + i * Q + j] =
-                is_correlated(problem, i) && j <= i && j >= cof_block_of(problem->model, i)->offset;
+            if (problem->fits_Phi)
+                self->free[self->F_at + i * Q + j] = is_correlated(problem, i) && j <= i &&
+                                                     j >= cof_block_of(problem->model, i)->offset;
             self->free[self->A_at + i * Q + j] = cof_dimension_within(problem->model, j, i);
         }
 }
@@ -50,8 +51,7 @@ cof_status cof_ml_coordinates_init(cof_ml_coordinates *self, cof_arena *arena,
     *self = (cof_ml_coordinates){.problem = problem,
                                  .weights_at = COF_NEW(arena, long, problem->band_count),
                                  .noise_at = COF_NEW(arena, long, problem->band_count),
-                                 .W0 = cof_doubles(arena, Q * problem->D),
-                                 .dW0 = cof_doubles(arena, Q * problem->D)};
+                                 .A = cof_doubles(arena, Q * Q)};
     COF_TRY(cof_arena_status(arena));
     long work = 0;
     for (long s = 0; s < problem->band_count; s++) {
@@ -60,12 +60,12 @@ cof_status cof_ml_coordinates_init(cof_ml_coordinates *self, cof_arena *arena,
         self->weights_at[s] = self->F_at;
         self->noise_at[s] = self->F_at + weights;
         self->F_at += weights + noise_size(band);
-        if (band->noise == COF_NOISE_FULL)
-            work = cof_max(work, cof_max(weights, 2 * noise_size(band)));
+        work = cof_max(work, cof_max(weights, 2 * noise_size(band)));
     }
-    self->A_at = self->F_at + Q * Q;
+    self->A_at = self->F_at + (problem->fits_Phi ? Q * Q : 0);
     self->n = self->A_at + Q * Q;
     self->free = COF_NEW(arena, bool, self->n);
+    self->weights = cof_doubles(arena, work);
     self->work = cof_doubles(arena, work);
     COF_TRY(cof_arena_status(arena));
     mark_free(self);
@@ -90,7 +90,7 @@ static cof_status pack_covariance(const cof_ml_coordinates *self, const cof_band
     const long D = band->D;
     double *whitened = self->work;
     cof_copy(D * D, Psi, whitened);
-    for (long d = 0; d < D; d++) whitened[d * D + d] -= self->problem->floor[band->first + d];
+    cof_axpy(D * D, -1, band->floor, whitened);
     cof_solve_left(COF_N, D, D, band->frame, whitened);
     cof_solve_right(COF_T, D, D, band->frame, whitened);
     for (int power = -14; power <= 1; power++) {
@@ -122,6 +122,7 @@ cof_status cof_ml_pack(const cof_ml_coordinates *self, const cof_ml_estimate *es
             noise[i] = sqrt(fmax(estimate->noise[d] - problem->floor[d], 0));
     }
     cof_identity(Q, x + self->A_at);
+    if (!problem->fits_Phi) return COF_OK;
     cof_copy(Q * Q, estimate->Phi, x + self->F_at);
     if (cof_cholesky(Q, x + self->F_at)) return COF_OK;
     return COF_FAIL_NUMERIC(problem->context, "the latents' correlations have no starting value");
@@ -140,8 +141,16 @@ static void unpack_noise(const cof_ml_coordinates *self, const cof_band *band, c
     double *Psi = estimate->covariance + band->covariance_at;
     cof_gemm(COF_N, COF_N, D, D, D, 1, band->frame, root, 0, self->work);
     cof_syrk(COF_N, D, D, 1, self->work, 0, Psi);
-    for (long d = 0; d < D; d++) Psi[d * D + d] += floor[d];
+    cof_axpy(D * D, 1, band->floor, Psi);
     cof_ml_take_diagonal(band, estimate);
+}
+
+/* Sets self->A [K,K] to the rows and columns of A that a band takes. No others touch it. */
+static void gather_A(const cof_ml_coordinates *self, const cof_band *band, const double *x)
+{
+    const long K = band->K, Q = self->problem->Q, *slice = band->dimensions;
+    for (long i = 0; i < K; i++)
+        for (long j = 0; j < K; j++) self->A[i * K + j] = x[self->A_at + slice[i] * Q + slice[j]];
 }
 
 void cof_ml_unpack(const cof_ml_coordinates *self, const double *x, const cof_ml_estimate *estimate)
@@ -150,22 +159,24 @@ void cof_ml_unpack(const cof_ml_coordinates *self, const double *x, const cof_ml
     const long Q = problem->Q, P = problem->P, stride = problem->D;
     for (long s = 0; s < problem->band_count; s++) {
         const cof_band *band = &problem->bands[s];
-        const long D = band->D;
-        const double *weights = x + self->weights_at[s];
+        const long K = band->K, D = band->D;
+        const double *own = x + self->weights_at[s];
         unpack_noise(self, band, x + self->noise_at[s], estimate);
-        if (band->noise == COF_NOISE_FULL) {
-            cof_gemm(COF_N, COF_T, band->K + band->rank, D, D, 1, weights, band->frame, 0,
-                     self->work);
-            weights = self->work;
-        }
-        for (long k = 0; k < band->K; k++)
-            cof_copy(D, weights + k * D, self->W0 + band->dimensions[k] * stride + band->first);
-        cof_gemm_strided(COF_T, COF_N, P, D, band->rank, 1, band->design, P, weights + band->K * D,
+        gather_A(self, band, x);
+        cof_gemm(COF_N, COF_N, K, D, K, 1, self->A, own, 0, self->weights);
+        cof_copy(band->rank * D, own + K * D, self->weights + K * D);
+        if (band->frame) cof_times_lower(COF_T, K + band->rank, D, band->frame, self->weights);
+        for (long k = 0; k < K; k++)
+            cof_copy(D, self->weights + k * D,
+                     estimate->W + band->dimensions[k] * stride + band->first);
+        cof_gemm_strided(COF_T, COF_N, P, D, band->rank, 1, band->design, P, self->weights + K * D,
                          D, 0, estimate->B + band->first, stride);
     }
-    cof_gemm(COF_N, COF_N, Q, stride, Q, 1, x + self->A_at, self->W0, 0, estimate->W);
-    cof_syrk(COF_N, Q, Q, 1, x + self->F_at, 0, estimate->Phi);
-    for (long q = 0; q < Q; q++)
+    if (problem->fits_Phi)
+        cof_syrk(COF_N, Q, Q, 1, x + self->F_at, 0, estimate->Phi);
+    else
+        cof_identity(Q, estimate->Phi);
+    for (long q = 0; problem->fits_Phi && q < Q; q++)
         if (is_correlated(problem, q)) estimate->Phi[q * Q + q] += CORRELATION_RIDGE;
 }
 
@@ -192,20 +203,47 @@ void cof_ml_chain(const cof_ml_coordinates *self, const double *x, const cof_ml_
     const cof_ml_problem *problem = self->problem;
     const cof_ml_estimate *slope = &sums->gradient;
     const long Q = problem->Q;
-    cof_gemm(COF_T, COF_N, Q, problem->D, Q, 1, x + self->A_at, slope->W, 0, self->dW0);
-    cof_gemm(COF_N, COF_T, Q, Q, problem->D, 1, slope->W, self->W0, 0, gradient + self->A_at);
-    cof_gemm(COF_N, COF_N, Q, Q, Q, 2, slope->Phi, x + self->F_at, 0, gradient + self->F_at);
+    cof_fill(Q * Q, 0, gradient + self->A_at);
+    if (problem->fits_Phi)
+        cof_gemm(COF_N, COF_N, Q, Q, Q, 2, slope->Phi, x + self->F_at, 0, gradient + self->F_at);
     for (long s = 0; s < problem->band_count; s++) {
         const cof_band *band = &problem->bands[s];
-        const bool is_full = band->noise == COF_NOISE_FULL;
-        double *weights = gradient + self->weights_at[s];
-        gather_weights(problem, band, self->dW0, slope->B, is_full ? self->work : weights);
-        if (is_full)
-            cof_gemm(COF_N, COF_N, band->K + band->rank, band->D, band->D, 1, self->work,
-                     band->frame, 0, weights);
+        const long K = band->K, D = band->D, *slice = band->dimensions;
+        double *own = gradient + self->weights_at[s];
+        gather_weights(problem, band, slope->W, slope->B, self->weights);
+        if (band->frame) cof_times_lower(COF_N, K + band->rank, D, band->frame, self->weights);
+        gather_A(self, band, x);
+        cof_gemm(COF_T, COF_N, K, D, K, 1, self->A, self->weights, 0, own); /* dW0 = A' dW */
+        cof_copy(band->rank * D, self->weights + K * D, own + K * D);
+        cof_gemm(COF_N, COF_T, K, K, D, 1, self->weights, x + self->weights_at[s], 0, self->A);
+        for (long i = 0; i < K; i++) /* dA += dW W0' */
+            for (long j = 0; j < K; j++)
+                gradient[self->A_at + slice[i] * Q + slice[j]] += self->A[i * K + j];
         chain_noise(self, band, x + self->noise_at[s], slope, gradient + self->noise_at[s]);
     }
     for (long i = 0; i < self->n; i++) gradient[i] = self->free[i] ? -gradient[i] : 0;
+}
+
+double cof_ml_drift(const cof_ml_coordinates *self, const double *x)
+{
+    const long Q = self->problem->Q;
+    double drift = 0;
+    for (long i = 0; i < Q; i++)
+        for (long j = 0; j < Q; j++)
+            drift = fmax(drift, fabs(x[self->A_at + i * Q + j] - (i == j)));
+    return drift;
+}
+
+void cof_ml_absorb(const cof_ml_coordinates *self, double *x)
+{
+    for (long s = 0; s < self->problem->band_count; s++) {
+        const cof_band *band = &self->problem->bands[s];
+        double *own = x + self->weights_at[s];
+        gather_A(self, band, x);
+        cof_gemm(COF_N, COF_N, band->K, band->D, band->K, 1, self->A, own, 0, self->weights);
+        cof_copy(band->K * band->D, self->weights, own);
+    }
+    cof_identity(self->problem->Q, x + self->A_at);
 }
 
 /* With p = (Sigma^-1)_dd, a row's information is p E x^2 for a weight and p^2 / 2 for a variance.

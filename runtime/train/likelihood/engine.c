@@ -8,16 +8,6 @@ enum { ITERATION_LIMIT = 10000, REVIEW_EVERY = 25 };
  * between reviews, which ends a crawl along a flat ridge. */
 static const double TOLERANCE = 1e-13, CRAWL = 1e-10;
 
-cof_status cof_ml_objective(void *state, const double *x, double *value, double *gradient)
-{
-    cof_ml_state *self = state;
-    cof_ml_unpack(&self->coordinates, x, &self->estimate);
-    COF_TRY(cof_ml_evaluate(&self->pass, &self->estimate));
-    cof_ml_chain(&self->coordinates, x, &self->pass.sums, gradient);
-    *value = -*self->pass.sums.value;
-    return COF_OK;
-}
-
 static cof_status create(cof_arena *arena, const cof_model *model, const cof_data *data,
                          const cof_settings *settings, void **state)
 {
@@ -42,11 +32,6 @@ static cof_status create(cof_arena *arena, const cof_model *model, const cof_dat
     return method->create(arena, &objective, &self->minimiser);
 }
 
-static void rescale(const cof_ml_state *self)
-{
-    cof_ml_scales(&self->coordinates, self->minimiser->x, &self->pass.sums, self->minimiser->scale);
-}
-
 static void report(const cof_ml_state *self, cof_progress *progress)
 {
     const cof_minimiser *minimiser = self->minimiser;
@@ -61,14 +46,14 @@ static void report(const cof_ml_state *self, cof_progress *progress)
 static cof_status start(void *state, long which, cof_random *random, cof_progress *progress)
 {
     cof_ml_state *self = state;
-    if (which == 0)
-        COF_TRY(cof_ml_first_start(&self->problem, &self->plain, &self->estimate));
-    else
-        cof_ml_random_start(&self->problem, &self->plain, random, &self->estimate);
-    COF_TRY(cof_ml_pack(&self->coordinates, &self->estimate, self->minimiser->x));
     self->minimiser->evaluations = 0;
-    COF_TRY(cof_minimiser_start(self->minimiser));
-    rescale(self);
+    if (which == 0) {
+        COF_TRY(cof_ml_first_start(&self->problem, &self->plain, &self->estimate));
+        COF_TRY(cof_ml_search(self, random));
+    } else {
+        cof_ml_random_start(&self->problem, &self->plain, random, &self->estimate);
+    }
+    COF_TRY(cof_ml_begin(self));
     self->earlier_value = self->minimiser->value;
     progress->limit = ITERATION_LIMIT;
     report(self, progress);
@@ -78,15 +63,9 @@ static cof_status start(void *state, long which, cof_random *random, cof_progres
 static cof_status step(void *state, cof_progress *progress)
 {
     cof_ml_state *self = state;
-    cof_minimiser *minimiser = self->minimiser;
+    const cof_minimiser *minimiser = self->minimiser;
     const bool reviews = (progress->iterations + 1) % REVIEW_EVERY == 0;
-    COF_TRY(minimiser->method->step(minimiser));
-    if (minimiser->method == &cof_lbfgs && !minimiser->stalled) {
-        rescale(self); /* its last evaluation was at the new x */
-    } else if (reviews && !minimiser->stalled) {
-        COF_TRY(cof_minimiser_start(minimiser));
-        rescale(self);
-    }
+    COF_TRY(cof_ml_climb(self, progress->iterations));
     report(self, progress);
     if (reviews) {
         const double gain = self->earlier_value - minimiser->value;

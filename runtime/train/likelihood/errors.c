@@ -53,18 +53,6 @@ static void list_coordinates(assessor *self, const cof_ml_estimate *estimate)
     }
 }
 
-/* Multiply-adds in an evaluation, with a charge for each call. */
-static double evaluation_cost(const cof_ml_problem *problem)
-{
-    const double Q = (double)problem->Q, D = (double)problem->D,
-                 full = (double)problem->widest_full;
-    const double for_run = (2 * Q * D + 4 * Q * Q + 200) * Q + 1000 * (double)problem->band_count;
-    double cost = (double)problem->table.rows * D * (3 * Q + 2 * (double)problem->P + 3 * full) +
-                  (double)problem->table.run_count * (for_run + 10 * D * full);
-    cof_sum_ranks(problem->context, 1, &cost);
-    return cost + 6 * D * full * full;
-}
-
 /* The table's inputs with their fitted means, and then D rows of sqrt(count) chol(Sigma)'. */
 static cof_status expected_rows(const assessor *self, const cof_ml_estimate *estimate,
                                 cof_run_table *table)
@@ -182,11 +170,11 @@ static cof_status put_all(const assessor *self, const cof_ml_shown *shown, cof_a
     const cof_ml_problem *problem = &self->state->problem;
     const cof_ml_estimate errors = cof_ml_estimate_at(problem, self->errors);
     const double *standardised = self->errors + cof_ml_estimate_size(problem);
-    for (long d = 0; d < problem->D; d++)
-        if (cof_ml_at_floor(problem, d, shown->estimate.noise[d])) errors.noise[d] = NAN;
     for (const cof_band *band = problem->bands; band < problem->bands + problem->band_count;
          band++) {
         const cof_shape shape = COF_VECTOR(band->D);
+        for (long d = band->first; !band->frame && d < band->first + band->D; d++)
+            if (cof_ml_at_floor(problem, d, shown->estimate.noise[d])) errors.noise[d] = NAN;
         COF_TRY(cof_ml_put_weights(problem, band, errors.W, "loadings_se", fit));
         COF_TRY(cof_ml_put_weights(problem, band, standardised, "standardised_loadings_se", fit));
         cof_part_put(&band->part, fit, "intercept_se", shape, errors.B + band->first);
@@ -225,7 +213,7 @@ cof_status cof_ml_put_errors(cof_ml_state *state, const cof_ml_shown *shown,
     COF_TRY(cof_arena_status(&scratch));
     list_coordinates(&self, &shown->estimate);
     const bool explores = found->rotations > 0 || state->problem.Q == 0;
-    const double cost = 2 * (double)self.count * evaluation_cost(&state->problem);
+    const double cost = 2 * (double)self.count * cof_ml_evaluation_cost(&state->problem);
     if (self.count > (explores ? MOST_EXPLORATORY : MOST_COORDINATES) ||
         cost > (explores ? EXPLORATORY_BUDGET : BUDGET)) {
         COF_ML_NOTE(fit,

@@ -1,6 +1,7 @@
 libcofactor_a_SOURCES += \
 	runtime/train/likelihood/algebra.c \
 	runtime/train/likelihood/canonical.c \
+	runtime/train/likelihood/climb.c \
 	runtime/train/likelihood/coordinates.c \
 	runtime/train/likelihood/engine.c \
 	runtime/train/likelihood/errors.c \
@@ -12,6 +13,7 @@ libcofactor_a_SOURCES += \
 	runtime/train/likelihood/rows.c \
 	runtime/train/likelihood/saturated.c \
 	runtime/train/likelihood/scores.c \
+	runtime/train/likelihood/search.c \
 	runtime/train/likelihood/shown.c \
 	runtime/train/likelihood/start.c
 

@@ -344,13 +344,14 @@ static void add_runs(void *closure, int thread, long first, long count, double *
     run->sums = NULL;
 }
 
-static cof_status prepare(cof_ml_pass *pass, const cof_ml_estimate *estimate)
+static cof_status prepare(cof_ml_pass *pass, const cof_ml_estimate *estimate, bool is_oblique)
 {
     const cof_ml_problem *problem = pass->problem;
     const long Q = problem->Q;
     pass->estimate = estimate;
     cof_copy(Q * Q + problem->covariance_size, estimate->Phi, pass->precision.Phi);
-    if (!cof_invert_spd(Q, pass->precision.Phi, &pass->log_Phi))
+    pass->log_Phi = 0;
+    if (is_oblique && !cof_invert_spd(Q, pass->precision.Phi, &pass->log_Phi))
         return COF_FAIL_NUMERIC(problem->context, "the latents' correlations became singular");
     for (long d = 0; d < problem->D; d++) {
         const bool repeats = d > 0 && estimate->noise[d] == estimate->noise[d - 1];
@@ -371,7 +372,7 @@ cof_status cof_ml_evaluate(cof_ml_pass *pass, const cof_ml_estimate *estimate)
     const cof_ml_problem *problem = pass->problem;
     const cof_ml_sums *sums = &pass->sums;
     const long Q = problem->Q;
-    COF_TRY(prepare(pass, estimate));
+    COF_TRY(prepare(pass, estimate, problem->fits_Phi));
     cof_reduce(&pass->reducer, pass->table->run_count, pass->table->run_count, add_runs, pass,
                sums->value);
     cof_mirror_lower(Q, sums->means);
@@ -382,6 +383,7 @@ cof_status cof_ml_evaluate(cof_ml_pass *pass, const cof_ml_estimate *estimate)
     for (long d = 0; d < problem->D; d++)
         sums->gradient.noise[d] = 0.5 * (sums->gradient.noise[d] - sums->inverse[d]);
     cof_scale(problem->covariance_size, 0.5, sums->gradient.covariance);
+    if (!problem->fits_Phi) return COF_OK;
     /* dPhi = Phi^-1 (sum of E x x' - N Phi) Phi^-1 / 2. */
     double *dPhi = sums->gradient.Phi, *half = pass->workers[0].M;
     cof_axpy(Q * Q, 1, sums->means, dPhi);
@@ -400,7 +402,7 @@ cof_status cof_ml_posterior(cof_ml_pass *pass, const cof_ml_estimate *estimate, 
     COF_SCRATCH(scratch, problem->context);
     double *U = cof_doubles(&scratch, problem->run_rows * problem->P);
     COF_TRY(cof_arena_status(&scratch));
-    COF_TRY(prepare(pass, estimate));
+    COF_TRY(prepare(pass, estimate, true)); /* it may have been rotated */
     for (long g = 0; Q > 0 && g < problem->pattern_count; g++) {
         const cof_run_span *pattern = &problem->patterns[g];
         for (long done = 0; done < pattern->rows; done += problem->run_rows) {

@@ -61,6 +61,24 @@ cof_status cof_ml_implied(const cof_ml_problem *problem, const cof_ml_estimate *
     return COF_OK;
 }
 
+/* Each call is charged for too. */
+double cof_ml_evaluation_cost(const cof_ml_problem *problem)
+{
+    const double Q = (double)problem->Q, full = (double)problem->widest_full;
+    double for_row = 2 * Q * Q, for_run = (Q * Q + 200) * Q, once = 0;
+    for (const cof_band *band = problem->bands; band < problem->bands + problem->band_count;
+         band++) {
+        const double K = (double)band->K, D = (double)band->D;
+        for_row += D * (3 * K + 2 * (double)problem->P + 3 * full + 10);
+        for_run += D * (2 * K * K + 10 * full) + 1000;
+        once += D * (3 * K * K + 6 * full * full + 300 * (K + 2));
+    }
+    double cost =
+        (double)problem->table.rows * for_row + (double)problem->table.run_count * for_run;
+    cof_sum_ranks(problem->context, 1, &cost);
+    return cost + once;
+}
+
 static cof_status add_band(cof_ml_problem *problem, cof_arena *arena, long s)
 {
     const cof_coding *coding = problem->data->coding;
@@ -213,6 +231,8 @@ cof_status cof_ml_problem_init(cof_ml_problem *problem, cof_arena *arena, const 
                                 .bands = COF_NEW(arena, cof_band, model->statement_count)};
     COF_TRY(cof_arena_status(arena));
     for (long s = 0; s < model->statement_count; s++) COF_TRY(add_band(problem, arena, s));
+    for (long i = 0; i < model->latent_count; i++)
+        problem->fits_Phi |= model->latents[i].prior == COF_PRIOR_CORRELATED;
     COF_TRY(cof_ml_group_rows(problem, arena));
     COF_TRY(measure_columns(problem, arena));
     for (cof_band *band = problem->bands; band < problem->bands + problem->band_count; band++) {

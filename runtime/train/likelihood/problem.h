@@ -21,6 +21,7 @@ typedef struct {
     long rank;
     double *design;
     double *frame; /* full noise: [D,D] the Cholesky factor of the columns' own covariance */
+    double *floor; /* full noise: [D,D] the least covariance */
 } cof_band;
 
 /* Rows with the same gaps. The likelihood sees them only through their products, so a few rows
@@ -47,6 +48,7 @@ typedef struct {
     long band_count;
     cof_band *bands;
     long covariance_size, widest_full;
+    bool fits_Phi; /* otherwise it is the identity */
 
     /* Here `first` and `rows` index `order`, which lists the data's rows pattern by pattern. */
     long pattern_count;
@@ -59,7 +61,7 @@ typedef struct {
     double N;         /* rows with a cell, over all ranks */
     double *count;    /* [D] observed cells */
     double *variance; /* [D] */
-    double *floor;    /* [D] the least noise variance */
+    double *floor;    /* [D] the least noise variance, unless the noise is full */
 } cof_ml_problem;
 
 /* Values of the parameters, or a gradient. The arrays are parts of `all`. */
@@ -91,6 +93,9 @@ cof_status cof_ml_implied(const cof_ml_problem *problem, const cof_ml_estimate *
  * columns first .. first + D - 1. Sets band->rank and band->design. */
 cof_status cof_ml_design(const cof_ml_problem *problem, cof_arena *arena, long count,
                          const long *columns, cof_band *band);
+
+/* About how many multiply-adds an evaluation of the likelihood takes, over all ranks. */
+double cof_ml_evaluation_cost(const cof_ml_problem *problem);
 
 /* rows.c: finds the patterns, and fills the table. */
 cof_status cof_ml_group_rows(cof_ml_problem *problem, cof_arena *arena);

@@ -49,8 +49,19 @@ static cof_status put_latents(cof_ml_state *state, const cof_ml_estimate *estima
     return COF_OK;
 }
 
-/* Under full noise, what counts is a column's noise given that of the others. The pass holds the
- * precisions of the estimate. Sets *singular if a covariance is at its floor. */
+/* The noise of a column given that of the others, 1 / Lambda_dd, is the variance of a combination
+ * of columns. Is much of that the floor's? `pass` holds the estimate's precisions. */
+static bool is_at_floor(const cof_ml_pass *pass, const cof_band *band, long d)
+{
+    const long D = band->D, column = band->first + d;
+    if (!band->frame) return cof_ml_at_floor(pass->problem, column, pass->estimate->noise[column]);
+    const double *row = pass->precision.covariance + band->covariance_at + d * D;
+    double floor = 0;
+    for (long i = 0; i < D; i++) floor += row[i] * cof_dot(D, band->floor + i * D, row);
+    return row[d] < COF_ML_NEAR_FLOOR * floor;
+}
+
+/* Sets *singular if a covariance is at its floor. */
 static cof_status warn_of_floors(const cof_ml_pass *pass, const cof_band *band, bool *singular,
                                  cof_archive *fit)
 {
@@ -58,15 +69,8 @@ static cof_status warn_of_floors(const cof_ml_pass *pass, const cof_band *band, 
     const char **names = COF_NEW(&scratch, const char *, band->D), *view = band->part.view;
     COF_TRY(cof_arena_status(&scratch));
     long count = 0;
-    for (long d = 0; d < band->D; d++) {
-        const double precision =
-            band->frame ? pass->precision.covariance[band->covariance_at + d * (band->D + 1)]
-                        : pass->precision.noise[band->first + d];
-        /* A relation among D columns spreads its floor over all of them. */
-        const double spread = band->frame ? (double)band->D : 1;
-        if (cof_ml_at_floor(pass->problem, band->first + d, 1 / (precision * spread)))
-            names[count++] = band->part.layout->names[d];
-    }
+    for (long d = 0; d < band->D; d++)
+        if (is_at_floor(pass, band, d)) names[count++] = band->part.layout->names[d];
     if (count == 0) return COF_OK;
     const char *list = cof_list_names(&scratch, count, names);
     COF_TRY(cof_arena_status(&scratch));
@@ -130,6 +134,11 @@ static cof_status warn_of_noise(cof_ml_state *state, double loglik, long paramet
 {
     const cof_ml_problem *problem = &state->problem;
     if (problem->Q == 0) return COF_OK;
+    /* Between views with full noise, the summary's permutation test decides. */
+    if (problem->widest_full > 0 &&
+        problem->bands->part.statement->view !=
+            problem->bands[problem->band_count - 1].part.statement->view)
+        return COF_OK;
     for (const cof_band *band = problem->bands; band < problem->bands + problem->band_count;
          band++) {
         const long variances = band->noise == COF_NOISE_DIAGONAL ? band->D : 1;

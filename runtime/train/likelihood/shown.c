@@ -6,11 +6,9 @@
 
 #include <math.h>
 
-static const double NEAR_FLOOR = 10;
-
 bool cof_ml_at_floor(const cof_ml_problem *problem, long column, double noise)
 {
-    return noise < NEAR_FLOOR * problem->floor[column];
+    return noise < COF_ML_NEAR_FLOOR * problem->floor[column];
 }
 
 cof_status cof_ml_shown_new(const cof_ml_problem *problem, cof_arena *arena, cof_ml_shown *shown)
@@ -89,12 +87,18 @@ static cof_status orient(const cof_ml_state *state, const cof_ml_shown *shown)
     const long Q = problem->Q, D = problem->D;
     COF_SCRATCH(scratch, problem->context);
     double *information = cof_doubles(&scratch, Q * Q), *whitened = shown->standardised;
+    bool *own_noise = COF_NEW(&scratch, bool, D);
     COF_TRY(cof_arena_status(&scratch));
     cof_copy(Q * D, estimate->W, whitened);
-    for (long s = 0; s < problem->band_count; s++)
-        COF_TRY(whiten_band(problem, &problem->bands[s], estimate, whitened));
+    for (const cof_band *band = problem->bands; band < problem->bands + problem->band_count;
+         band++) {
+        COF_TRY(whiten_band(problem, band, estimate, whitened));
+        for (long d = 0; d < band->D; d++)
+            own_noise[band->first + d] = band->noise != COF_NOISE_ISOTROPIC;
+    }
     cof_syrk(COF_N, Q, D, 1, whitened, 0, information);
-    const cof_factors factors = {D, estimate->W, estimate->Phi, estimate->noise, information};
+    const cof_factors factors = {D,           estimate->W, estimate->Phi, estimate->noise,
+                                 information, own_noise};
     return cof_factors_orient(problem->context, problem->model, state->rotation, &factors, NULL,
                               NULL);
 }

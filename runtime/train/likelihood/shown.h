@@ -17,6 +17,8 @@ typedef struct {
 cof_status cof_ml_shown_new(const cof_ml_problem *problem, cof_arena *arena, cof_ml_shown *shown);
 cof_status cof_ml_show(const cof_ml_state *state, const double *x, const cof_ml_shown *shown);
 
+enum { COF_ML_NEAR_FLOOR = 10 }; /* a variance within this factor of its floor is at it */
+
 /* Whether a column's noise variance has fallen to its floor: a Heywood case. */
 bool cof_ml_at_floor(const cof_ml_problem *problem, long column, double noise);
 

@@ -12,6 +12,9 @@ enum { EXACT_AXES_UP_TO = 2000 }; /* beyond this, iterating is quicker than the 
 
 static const double EXPLAINED = 0.9; /* of what the guessed scores explain; the rest is noise */
 
+/* Of full noise, as shares of the columns' variances. The first leaves six digits in an inverse. */
+static const double LEAST_VARIANCE = 1e-10, RELATION_VARIANCE = 1e-6;
+
 static double *residuals_of(const cof_ml_problem *problem, cof_arena *arena, const double *B)
 {
     double *residual = cof_doubles(arena, problem->table.rows * problem->D);
@@ -52,17 +55,27 @@ static void covariance_of(const cof_ml_problem *problem, const double *residual,
         for (long j = 0; j < D; j++) S[i * D + j] /= sqrt(count[i] * count[j]);
 }
 
-/* The floor is added to a covariance that does not exceed it in every direction. */
-static cof_status set_frame(const cof_ml_problem *problem, cof_band *band, double *S)
+/* In the axes of the columns' correlation matrix, the floor is LEAST_VARIANCE. An axis with less
+ * than that is an exact relation among the columns, blurred by rounding: it is given
+ * RELATION_VARIANCE, in the floor and in S, so that the rounding cannot correlate with anything. */
+static cof_status set_floor_and_frame(const cof_ml_problem *problem, cof_band *band, double *S)
 {
     const long D = band->D;
-    const double *floor = problem->floor + band->first;
-    cof_copy(D * D, S, band->frame);
-    for (long d = 0; d < D; d++) band->frame[d * D + d] -= floor[d];
-    if (!cof_cholesky(D, band->frame))
-        for (long d = 0; d < D; d++) S[d * D + d] += floor[d];
-    cof_copy(D * D, S, band->frame);
-    if (cof_cholesky(D, band->frame)) return COF_OK;
+    const double *variance = problem->variance + band->first;
+    COF_SCRATCH(scratch, problem->context);
+    double *axes = cof_doubles(&scratch, D * D), *values = cof_doubles(&scratch, D);
+    COF_TRY(cof_arena_status(&scratch));
+    for (long i = 0; i < D * D; i++) axes[i] = S[i] / sqrt(variance[i / D] * variance[i % D]);
+    if (cof_eigen(D, axes, values)) {
+        long rank = D;
+        while (rank > 0 && values[rank - 1] < LEAST_VARIANCE) rank--;
+        for (long i = 0; i < D * D; i++) axes[i] *= sqrt(variance[i % D]);
+        cof_syrk(COF_T, D, D - rank, RELATION_VARIANCE, axes + rank * D, 0, band->floor);
+        cof_axpy(D * D, 1, band->floor, S);
+        cof_syrk(COF_T, D, rank, LEAST_VARIANCE, axes, 1, band->floor);
+        cof_copy(D * D, S, band->frame);
+        if (cof_cholesky(D, band->frame)) return COF_OK;
+    }
     return COF_FAIL(problem->context,
                     "the columns of view '%s' have no covariance matrix; use noise = diagonal",
                     band->part.view);
@@ -91,9 +104,10 @@ cof_status cof_ml_plain(cof_ml_problem *problem, cof_arena *arena, const cof_ml_
         if (band->noise != COF_NOISE_FULL) continue;
         double *S = plain->covariance + band->covariance_at;
         band->frame = cof_doubles(arena, band->D * band->D);
+        band->floor = cof_doubles(arena, band->D * band->D);
         COF_TRY(cof_arena_status(arena));
         covariance_of(problem, residual, band->first, band->D, S);
-        COF_TRY(set_frame(problem, band, S));
+        COF_TRY(set_floor_and_frame(problem, band, S));
     }
     for (long d = 0; d < D; d++) plain->noise[d] = fmax(plain->noise[d], problem->floor[d]);
     return COF_OK;
@@ -166,15 +180,41 @@ static cof_status regress_band(const cof_ml_problem *problem, const cof_band *ba
     return COF_OK;
 }
 
+/* Each dimension's scores are one of the columns that load on it, drawn at random. */
+static void draw_scores(const cof_ml_problem *problem, const double *residual, cof_random *random,
+                        double *X)
+{
+    const long Q = problem->Q, D = problem->D, rows = problem->table.rows;
+    for (long q = 0; q < Q; q++) {
+        long column = COF_NONE, seen = 0;
+        for (const cof_band *band = problem->bands; band < problem->bands + problem->band_count;
+             band++) {
+            if (!cof_statement_takes(band->part.statement, q)) continue;
+            const long d = cof_random_below(random, seen += band->D);
+            if (d < band->D) column = band->first + d;
+        }
+        if (column == COF_NONE) continue;
+        double square = 0;
+        for (long n = 0; n < rows; n++) square += cof_square(residual[n * D + column]);
+        cof_sum_ranks(problem->context, 1, &square);
+        for (long n = 0; square > 0 && n < rows; n++)
+            X[n * Q + q] = residual[n * D + column] * sqrt(problem->N / square);
+    }
+}
+
+/* `start` is the plain estimate at first. The scores are drawn, or guessed if `random` is NULL. */
 static cof_status from_scores(const cof_ml_problem *problem, const double *residual,
-                              const cof_ml_estimate *start)
+                              cof_random *random, const cof_ml_estimate *start)
 {
     const long Q = problem->Q, D = problem->D, rows = problem->table.rows;
     COF_SCRATCH(scratch, problem->context);
     double *X = cof_doubles(&scratch, rows * Q), *G = cof_doubles(&scratch, Q * (Q + D));
     COF_TRY(cof_arena_status(&scratch));
     double *cross = G + Q * Q;
-    COF_TRY(cof_ml_guess_scores(problem, start, residual, X));
+    if (random)
+        draw_scores(problem, residual, random, X);
+    else
+        COF_TRY(cof_ml_guess_scores(problem, start, residual, X));
     cof_syrk(COF_T, Q, rows, 1 / problem->N, X, 0, G);
     cof_gemm(COF_T, COF_N, Q, D, rows, 1 / problem->N, X, residual, 0, cross);
     cof_sum_ranks(problem->context, Q * (Q + D), G);
@@ -188,6 +228,17 @@ static cof_status from_scores(const cof_ml_problem *problem, const double *resid
     return COF_OK;
 }
 
+static bool is_principal(const cof_ml_problem *problem)
+{
+    return problem->band_count == 1 && problem->bands->noise == COF_NOISE_ISOTROPIC;
+}
+
+bool cof_ml_has_one_maximum(const cof_ml_problem *problem)
+{
+    return problem->Q == 0 ||
+           (problem->complete && (cof_ml_is_canonical(problem) || is_principal(problem)));
+}
+
 cof_status cof_ml_first_start(const cof_ml_problem *problem, const cof_ml_estimate *plain,
                               const cof_ml_estimate *start)
 {
@@ -198,11 +249,20 @@ cof_status cof_ml_first_start(const cof_ml_problem *problem, const cof_ml_estima
     COF_TRY(cof_arena_status(&scratch));
     if (problem->complete && cof_ml_is_canonical(problem))
         return canonical_maximum(problem, residual, start);
-    if (problem->complete && problem->band_count == 1 &&
-        problem->bands->noise == COF_NOISE_ISOTROPIC &&
+    if (problem->complete && is_principal(problem) &&
         cof_min((long)problem->N, problem->D) <= EXACT_AXES_UP_TO)
         return principal_maximum(problem, residual, start);
-    return from_scores(problem, residual, start);
+    return from_scores(problem, residual, NULL, start);
+}
+
+cof_status cof_ml_column_start(const cof_ml_problem *problem, const cof_ml_estimate *plain,
+                               cof_random *random, const cof_ml_estimate *start)
+{
+    cof_copy(cof_ml_estimate_size(problem), plain->all, start->all);
+    COF_SCRATCH(scratch, problem->context);
+    const double *residual = residuals_of(problem, &scratch, plain->B);
+    COF_TRY(cof_arena_status(&scratch));
+    return from_scores(problem, residual, random, start);
 }
 
 /* Random loadings take about half of each column's variance, or of each direction's. */
@@ -225,5 +285,27 @@ void cof_ml_random_start(const cof_ml_problem *problem, const cof_ml_estimate *p
         for (long d = 0; band->K > 0 && d < D; d++)
             noise[d] *= 0.2 + 0.6 * cof_random_uniform(random);
         pool_noise(band, start->noise);
+    }
+}
+
+/* The factor's variance returns to the noise, which also leaves its floor. Small random loadings
+ * let it grow again, and where each column has a noise it takes most of one column's. */
+void cof_ml_move_factor(const cof_ml_problem *problem, const cof_ml_estimate *plain,
+                        cof_random *random, const cof_ml_estimate *estimate)
+{
+    const long D = problem->D, q = cof_random_below(random, problem->Q);
+    double *w = estimate->W + q * D;
+    for (const cof_band *band = problem->bands; band < problem->bands + problem->band_count;
+         band++) {
+        if (!cof_statement_takes(band->part.statement, q) || band->frame) continue;
+        for (long d = band->first; d < band->first + band->D; d++) {
+            estimate->noise[d] = fmax(estimate->noise[d] + w[d] * w[d], 0.05 * plain->noise[d]);
+            w[d] = 0.1 * sqrt(estimate->noise[d]) * cof_random_normal(random);
+        }
+        pool_noise(band, estimate->noise);
+        if (band->noise != COF_NOISE_DIAGONAL) continue;
+        const long d = band->first + cof_random_below(random, band->D);
+        w[d] = sqrt(0.95 * estimate->noise[d]);
+        estimate->noise[d] *= 0.05;
     }
 }

@@ -17,8 +17,16 @@ typedef struct {
     double earlier_value; /* at the last review of progress */
 } cof_ml_state;
 
-/* Minus the log-likelihood at x, and its gradient. */
+/* climb.c: minus the log-likelihood at x, and its gradient. */
 cof_status cof_ml_objective(void *state, const double *x, double *value, double *gradient);
+
+/* Starts the minimiser from state->estimate; and takes one step, of which `steps` have gone before.
+ */
+cof_status cof_ml_begin(cof_ml_state *state);
+cof_status cof_ml_climb(cof_ml_state *state, long steps);
+
+/* search.c: replaces the start in state->estimate by the best point of many short climbs. */
+cof_status cof_ml_search(cof_ml_state *state, cof_random *random);
 
 cof_status cof_ml_publish(void *state, bool final, cof_progress *progress, cof_archive *fit);
 

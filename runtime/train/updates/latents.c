@@ -93,15 +93,17 @@ static void project_block(void *closure, int thread, long first, long count, dou
     cof_vb_project(to->q, thread, first, count, Q, to->q->span.fresh, to->mean + first * Q);
 }
 
-cof_status cof_vb_condensed_marginals(cof_updates *q, double *mean, double *variance)
+cof_status cof_vb_condensed_marginals(cof_updates *q, const cof_vb_marginals *to)
 {
     const long Q = q->Q;
     double *covariance = q->small[0], *pull = q->span.image;
     COF_TRY(solve_shared(q, covariance, pull));
     cof_gemm(COF_N, COF_N, Q, q->width, Q, 1, covariance, pull, 0, q->span.fresh);
-    cof_vb_reduce(q, 0, COF_VB_BLOCK, project_block, &(projection){q, mean}, q->sums);
-    for (long n = 0; n < q->data->rows; n++)
-        for (long k = 0; k < Q; k++) variance[n * Q + k] = covariance[k * Q + k];
+    cof_vb_reduce(q, 0, COF_VB_BLOCK, project_block, &(projection){q, to->mean}, q->sums);
+    for (long n = 0; n < q->data->rows; n++) {
+        for (long k = 0; k < Q; k++) to->variance[n * Q + k] = covariance[k * Q + k];
+        if (to->covariance) cof_vb_pack(Q, covariance, to->covariance + n * cof_packed(Q));
+    }
     return COF_OK;
 }
 

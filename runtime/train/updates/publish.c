@@ -1,6 +1,8 @@
 /* Writes the posterior to a fit. */
 #include "runtime/terms/linear/map.h"
 #include "runtime/terms/resize.h"
+#include "runtime/train/factors/factors.h"
+#include "runtime/train/factors/kinds.h"
 #include "runtime/train/updates/rows.h"
 
 /* Sets scale [Q] to each dimension's prior standard deviation, and writes the correlations. */
@@ -105,8 +107,31 @@ static cof_status put_view(const cof_updates *q, const cof_vb_view *v, const sel
     return v->normal ? put_noise(q, v, fit) : COF_OK;
 }
 
-cof_status cof_vb_put(cof_updates *q, long rows, double *mean, double *variance, cof_archive *fit)
+cof_status cof_vb_marginals_new(cof_arena *arena, const cof_updates *q, long rows,
+                                cof_vb_marginals *made)
 {
+    *made =
+        (cof_vb_marginals){cof_doubles(arena, rows * q->Q), cof_doubles(arena, rows * q->Q), NULL};
+    if (cof_model_rotates(q->model)) made->covariance = cof_doubles(arena, rows * cof_packed(q->Q));
+    return cof_arena_status(arena);
+}
+
+static void put_covariance(const cof_updates *q, const selection *shown, long rows,
+                           double *covariance, cof_archive *fit)
+{
+    const long Q = shown->model->dimension_count;
+    for (long n = 0, at = 0; n < rows; n++)
+        for (long i = 0; i < Q; i++)
+            for (long j = 0; j <= i; j++)
+                covariance[at++] = covariance[n * cof_packed(q->Q) +
+                                              cof_packed_at(shown->kept[i], shown->kept[j])];
+    cof_factors_put_covariance(rows, Q, covariance, fit);
+}
+
+cof_status cof_vb_put(cof_updates *q, long rows, const cof_vb_marginals *marginals,
+                      cof_archive *fit)
+{
+    double *mean = marginals->mean, *variance = marginals->variance;
     COF_SCRATCH(scratch, q->context);
     selection shown;
     COF_TRY(select_dimensions(&scratch, q, &shown));
@@ -119,6 +144,7 @@ cof_status cof_vb_put(cof_updates *q, long rows, double *mean, double *variance,
             variance[n * Q + j] = variance[n * q->Q + k] / cof_square(shown.scale[k]);
         }
     cof_latents_put(shown.model, fit, rows, mean, variance);
+    if (marginals->covariance) put_covariance(q, &shown, rows, marginals->covariance, fit);
     for (cof_vb_view *v = q->views; v < q->end; v++) COF_TRY(put_view(q, v, &shown, fit));
     return cof_archive_status(fit);
 }
@@ -127,12 +153,11 @@ cof_status cof_vb_publish(cof_updates *q, cof_archive *fit)
 {
     COF_SCRATCH(scratch, q->context);
     const long rows = q->data->rows;
-    double *mean = cof_doubles(&scratch, rows * q->Q),
-           *variance = cof_doubles(&scratch, rows * q->Q);
-    COF_TRY(cof_arena_status(&scratch));
+    cof_vb_marginals marginals;
+    COF_TRY(cof_vb_marginals_new(&scratch, q, rows, &marginals));
     if (q->condensed)
-        COF_TRY(cof_vb_condensed_marginals(q, mean, variance));
+        COF_TRY(cof_vb_condensed_marginals(q, &marginals));
     else
-        cof_vb_row_marginals(q, mean, variance);
-    return cof_vb_put(q, rows, mean, variance, fit);
+        cof_vb_row_marginals(q, &marginals, 0);
+    return cof_vb_put(q, rows, &marginals, fit);
 }

@@ -214,14 +214,16 @@ void cof_vb_seed_rows(cof_updates *q, const double *map, double variance)
 
 typedef struct {
     const cof_updates *q;
-    double *mean, *variance;
-} marginals;
+    const cof_vb_marginals *to;
+    long first;
+} writing;
 
 static void write_block(void *closure, int thread, long first, long count, double *sums)
 {
     (void)sums;
-    const marginals *to = closure;
-    const cof_updates *q = to->q;
+    const writing *job = closure;
+    const cof_updates *q = job->q;
+    const cof_vb_marginals *to = job->to;
     cof_vb_block *block = cof_vb_block_at(q, thread, first, count);
     if (q->kept_rows) {
         cof_vb_block_load(q, block);
@@ -229,6 +231,10 @@ static void write_block(void *closure, int thread, long first, long count, doubl
         gather_conjugate(q, block);
         q->program->solve_rows(&block->rows);
     }
+    first += job->first;
+    if (to->covariance)
+        cof_transpose(cof_packed(q->Q), count, block->rows.covariance,
+                      to->covariance + first * cof_packed(q->Q));
     cof_transpose(q->Q, count, block->rows.mean, to->mean + first * q->Q);
     for (long n = 0; n < count; n++)
         for (long k = 0; k < q->Q; k++)
@@ -236,8 +242,8 @@ static void write_block(void *closure, int thread, long first, long count, doubl
                 block->rows.covariance[cof_packed_at(k, k) * count + n];
 }
 
-void cof_vb_row_marginals(cof_updates *q, double *mean, double *variance)
+void cof_vb_row_marginals(cof_updates *q, const cof_vb_marginals *to, long first)
 {
     for (cof_vb_view *v = q->views; v < q->end; v++) cof_vb_prepare(v);
-    cof_vb_reduce(q, 0, COF_VB_BLOCK, write_block, &(marginals){q, mean, variance}, q->sums);
+    cof_vb_reduce(q, 0, COF_VB_BLOCK, write_block, &(writing){q, to, first}, q->sums);
 }

@@ -55,8 +55,9 @@ void cof_vb_read_sums(cof_updates *q);   /* sets the moments and log_det */
 void cof_vb_forget_rows(cof_updates *q); /* starts the kept rows afresh */
 /* Statistics for rows whose means are J map', with `variance` in every dimension. */
 void cof_vb_seed_rows(cof_updates *q, const double *map, double variance);
-/* Each row's marginals [rows,Q]. Changes nothing that later sweeps depend on. */
-void cof_vb_row_marginals(cof_updates *q, double *mean, double *variance);
+/* Writes the rows' posteriors from row `first` of `to` on. Changes nothing that later sweeps depend
+ * on. */
+void cof_vb_row_marginals(cof_updates *q, const cof_vb_marginals *to, long first);
 
 /* How far along its next update a row or column goes, after one that was kept or put back. */
 static inline double cof_vb_next_step(double step, bool kept)

@@ -146,6 +146,12 @@ struct cof_updates {
     double *small[3]; /* [E,E] */
 };
 
+/* The rows' posteriors, as a fit receives them. */
+typedef struct {
+    double *mean, *variance; /* [rows,Q] */
+    double *covariance;      /* [rows,packed(Q)] if a rotation may mix the latents, or NULL */
+} cof_vb_marginals;
+
 static inline bool cof_vb_holds_covariances(const cof_vb_view *v)
 {
     return v->by_cell && v->prior == COF_LOADINGS_ARD;
@@ -240,8 +246,7 @@ void cof_vb_project(const cof_updates *q, int thread, long first, long count, lo
 void cof_vb_condensed_statistics(cof_updates *q, const double *covariance);
 cof_status cof_vb_update_prior(cof_updates *q);
 cof_status cof_vb_widen_span(cof_updates *q);
-cof_status cof_vb_condensed_marginals(cof_updates *q, double *mean,
-                                      double *variance); /* [rows,Q] */
+cof_status cof_vb_condensed_marginals(cof_updates *q, const cof_vb_marginals *to);
 
 /* rotation.c */
 cof_status cof_vb_rotation_create(cof_arena *arena, cof_updates *q);
@@ -275,7 +280,10 @@ void cof_vb_keep(cof_updates *q, const cof_keeper *keeper);
 
 /* publish.c */
 cof_status cof_vb_publish(cof_updates *q, cof_archive *fit);
-/* The same with these marginals [rows,Q], which it overwrites. */
-cof_status cof_vb_put(cof_updates *q, long rows, double *mean, double *variance, cof_archive *fit);
+/* The same with these marginals, which it overwrites. */
+cof_status cof_vb_put(cof_updates *q, long rows, const cof_vb_marginals *marginals,
+                      cof_archive *fit);
+cof_status cof_vb_marginals_new(cof_arena *arena, const cof_updates *q, long rows,
+                                cof_vb_marginals *made);
 
 #endif

@@ -192,18 +192,17 @@ static cof_status take_batch(stream *self, double *bound)
 
 typedef struct {
     const stream *self;
-    double *total;           /* [size] */
-    double *mean, *variance; /* [N,Q], or NULL */
+    double *total;                     /* [size] */
+    const cof_vb_marginals *marginals; /* or NULL */
 } whole_pass;
 
 static cof_status visit_piece(void *closure, const cof_data *piece, const long *index)
 {
     const whole_pass *pass = closure;
     const stream *self = pass->self;
-    const long at = index[0] * self->q->Q;
     summarise(self, piece, self->fresh);
     cof_axpy(self->size, 1, self->fresh, pass->total);
-    if (pass->mean) cof_vb_row_marginals(self->q, pass->mean + at, pass->variance + at);
+    if (pass->marginals) cof_vb_row_marginals(self->q, pass->marginals, index[0]);
     return COF_OK;
 }
 
@@ -262,13 +261,14 @@ static cof_status publish(void *state, bool final, cof_progress *progress, cof_a
     cof_updates *q = self->q;
     COF_SCRATCH(scratch, q->context);
     const long N = self->all->rows;
-    whole_pass pass = {self, cof_doubles(&scratch, self->size), cof_doubles(&scratch, N * q->Q),
-                       cof_doubles(&scratch, N * q->Q)};
+    cof_vb_marginals marginals;
+    COF_TRY(cof_vb_marginals_new(&scratch, q, N, &marginals));
+    whole_pass pass = {self, cof_doubles(&scratch, self->size), &marginals};
     COF_TRY(cof_arena_status(&scratch));
     cof_copy(q->state_size, q->state, q->saved_state);
     cof_status status = sweep_all(&pass, &progress->objective);
     progress->objective = cof_vb_live_bound(q, progress->objective);
-    if (status == COF_OK) status = cof_vb_put(q, N, pass.mean, pass.variance, fit);
+    if (status == COF_OK) status = cof_vb_put(q, N, &marginals, fit);
     cof_copy(q->state_size, q->saved_state, q->state);
     return status;
 }
