@@ -18,7 +18,6 @@ enum { FEW_VIEWS = 6 }; /* up to which every ordered pair is measured */
 
 /* Rows are few below so many for each given column, where optimism passes a few hundredths. */
 enum { ROWS_PER_COLUMN = 20, MOST_RIDGE_ROWS = 2048, RIDGE_COMPONENTS = 128 };
-static const double RIDGE_SLACK = 0.3; /* over sqrt(rows): about half a standard error */
 
 /* The target's W modelled columns stand side by side, as in `wanted`. */
 typedef struct {
@@ -205,7 +204,7 @@ static cof_status hold_to_ridge(const task *self, const cof_data *rows, const do
         cof_own_components(&scratch, self->fit, rows, self->given, RIDGE_COMPONENTS, &components));
     COF_TRY(cof_ridge_r2(scratch.context, &components, P, self->wanted.width, Y,
                          self->variances.weight, &ridge));
-    *r2 = fmin(*r2, ridge + RIDGE_SLACK / sqrt((double)P));
+    *r2 = fmin(*r2, ridge);
     return COF_OK;
 }
 

@@ -108,7 +108,8 @@ static cof_status measure_view(const cof_fit *fit, const cof_exemplars *exemplar
     }
     const double unit = sums.total > 0 ? 1 / sums.total : 0;
     const cof_folder folder = cof_view_folder(fit, view);
-    for (long q = 0; q <= Q; q++) sums.driven[q] = fmin(1, unit * sums.driven[q]);
+    /* An interaction counts towards each of its dimensions, so total indices may add up to more. */
+    cof_scale(Q + 1, unit / fmax(1, unit * cof_sum(Q + 1, sums.driven)), sums.driven);
     cof_put(&folder, "relevance", COF_VECTOR(Q), sums.driven);
     cof_put_number(&folder, "input_relevance", sums.driven[Q]);
     cof_put_number(&folder, "variance_explained", fmin(1, fmax(0, unit * sums.explained)));

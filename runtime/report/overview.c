@@ -79,13 +79,17 @@ static bool can_prune(const cof_model *model, const cof_latent *latent)
 
 static void warn_of_bound(cof_findings *findings, const cof_latent *latent)
 {
+    const cof_model *model = findings->fit->model;
+    bool reached = true;
     for (long q = latent->offset; q < latent->offset + latent->size; q++)
-        if (findings->structure.role[q] == COF_OFF) return;
-    if (!findings->facts.finished || !can_prune(findings->fit->model, latent)) return;
-    const char *text = cof_format(findings->arena,
-                                  "the bound is reached: every dimension of '%s' is on, so any "
-                                  "structure beyond %ld counts as noise; to look for more, raise k",
-                                  latent->name, latent->size);
+        reached &= findings->structure.role[q] != COF_OFF;
+    if (model->most_dimensions > 0) reached = model->dimension_count == model->most_dimensions;
+    if (!reached || !findings->facts.finished || !can_prune(model, latent)) return;
+    const char *text = cof_format(
+        findings->arena,
+        "the upper bound is reached: every dimension of '%s' is in use, so any structure beyond "
+        "%ld counts as noise; to look for more, give a larger k",
+        latent->name, latent->size);
     if (text) cof_add_warning(findings, text);
 }
 
@@ -245,4 +249,37 @@ cof_status cof_describe_views(cof_findings *findings)
                    V > 1 ? "; 'predictable' is what the other views tell" : "");
     return cof_add_panel(findings, (cof_panel){"Views", note, table, COF_IN_SUMMARY | COF_IN_REPORT,
                                                .file = "variance"});
+}
+
+static cof_status describe_pooling(cof_findings *findings, const cof_part *part, const char **text)
+{
+    const cof_folder folder = cof_part_folder(part, findings->fit->archive);
+    double shape = 0;
+    if (!cof_find(&folder, "noise_shape")) return COF_OK;
+    COF_TRY(cof_get_number(&folder, "noise_shape", &shape));
+    json_object_set_new(json_object_get(json_object_get(findings->json, "views"), part->view),
+                        "noise_shape", cof_json_number(shape));
+    *text =
+        cof_format(findings->arena, "%sThe noises of the columns of '%s' differ by about %.0f%%. ",
+                   *text, part->view, 100 / sqrt(fmax(shape, 1e-6)));
+    return cof_arena_status(findings->arena);
+}
+
+cof_status cof_describe_choices(cof_findings *findings)
+{
+    const cof_model *model = findings->fit->model;
+    const char *text = "";
+    for (long s = 0; s < model->statement_count; s++) {
+        const cof_part part = cof_part_of(model, &findings->fit->coding, s);
+        COF_TRY(describe_pooling(findings, &part, &text));
+    }
+    if (model->most_dimensions > 0)
+        text = cof_format(findings->arena, "%sk is %ld, of at most %ld. ", text,
+                          model->dimension_count, model->most_dimensions);
+    COF_TRY(cof_arena_status(findings->arena));
+    if (!*text) return COF_OK;
+    const char *note = cof_copy_text(findings->arena, text, strlen(text) - 1);
+    return cof_add_panel(findings, (cof_panel){.title = "Chosen from the data",
+                                               .note = note,
+                                               .shown = COF_IN_SUMMARY | COF_IN_REPORT});
 }

@@ -11,6 +11,9 @@ extern const char *const cof_role_names[];
 
 cof_section cof_describe_run, cof_describe_dimensions, cof_describe_views;
 
+/* What the fit settled for itself: how alike the columns' noises are, and k. */
+cof_section cof_describe_choices;
+
 /* Raw kernel weights, which are also added to the JSON of the dimensions. */
 cof_section cof_describe_kernels;
 

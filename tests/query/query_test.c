@@ -174,6 +174,11 @@ START_TEST(a_folded_map_has_both_its_modes)
     cof_tables fresh = folded(N, 0.7, 2);
     COF_ARCHIVE(archive, &context);
     const cof_fit *fit = fitted(&cof_model_curved, &tables, &archive);
+    cof_selection found; /* the views are uncorrelated, yet b tells all of a, and a nothing of b */
+    ASSERT_OK(cof_select(&arena, fit, 1, 0, &found));
+    ck_assert_double_gt(found.predictable, 0.95);
+    ASSERT_OK(cof_select(&arena, fit, 0, 1, &found));
+    ck_assert_double_lt(found.predictable, 0.1);
     cof_prediction told;
     ASSERT_OK(cof_predict(&arena, fit, coded_for(fit, &fresh),
                           &(cof_question){.target = 1, .modes = 2}, &told));
@@ -219,6 +224,29 @@ START_TEST(selection_finds_the_relevant_columns_and_their_support)
 }
 END_TEST
 
+/* The factor is 1% of each of a's 20 columns and 90% of b's. Given a, its variance falls by
+ * 20 r / (1 + 20 r) with r = 0.01; given b it is all but known. */
+START_TEST(a_faint_factor_is_shared_but_tells_little)
+{
+    enum { N = 3000, WIDTH = 20 };
+    cof_random random = cof_random_seeded(1, 0);
+    cof_tables tables = blank_tables(&cof_model_switching, N, (long[]){WIDTH, WIDTH});
+    const double *x = random_normals(&random, N);
+    double W[WIDTH];
+    for (long v = 0; v < 2; v++) {
+        cof_fill(WIDTH, v ? 3 : 0.1, W);
+        mix_into(&tables.tables[v], 1, x, W, 1, &random);
+    }
+    COF_ARCHIVE(archive, &context);
+    const cof_fit *fit = fitted(&cof_model_switching, &tables, &archive);
+    cof_selection found;
+    ASSERT_OK(cof_select(&arena, fit, 0, 1, &found));
+    ck_assert_double_eq_tol(found.predictable, 0.9 * 0.2 / 1.2, 0.03);
+    ck_assert_double_eq_tol(found.noise, 0.1, 0.01);
+    ck_assert_double_eq_tol(found.columns.values[WIDTH / 2 * found.columns.columns], 0.01, 0.005);
+}
+END_TEST
+
 START_TEST(times_without_cells_are_interpolated)
 {
     enum { N = 120, WIDTH = 5 };
@@ -247,4 +275,4 @@ TEST_MAIN(a_linear_model_scores_and_predicts_in_closed_form,
           samples_have_the_covariance_of_the_model, switches_find_the_true_roles,
           curved_maps_find_the_true_roles_and_honest_intervals, a_folded_map_has_both_its_modes,
           selection_finds_the_relevant_columns_and_their_support,
-          times_without_cells_are_interpolated)
+          a_faint_factor_is_shared_but_tells_little, times_without_cells_are_interpolated)

@@ -1,1 +1,1 @@
-dist_check_SCRIPTS += tests/report/page.sh tests/report/sections.sh
+dist_check_SCRIPTS += tests/report/findings.sh tests/report/page.sh tests/report/sections.sh
