@@ -14,6 +14,7 @@ typedef struct {
     double *d_mean, *d_variance; /* [N,Q] gradients of the objective */
     bool tied;                   /* all rows have the same variances, and must keep them so */
     double *remainder;           /* of a start: [statement_count] as in cof_rows; or NULL */
+    long start;                  /* of a start: as in cof_rows */
 } cof_moments;
 
 typedef struct cof_posterior_kind {

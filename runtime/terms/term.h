@@ -29,6 +29,7 @@ typedef struct {
     bool tied;
     /* At a start: the share of y's variance that its first K principal components leave. */
     double remainder;
+    long start; /* which start it is; 0 is the best guess */
 } cof_rows;
 
 /* At most `most` of the rows, from their own row `first` on. */

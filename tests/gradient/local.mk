@@ -1,4 +1,5 @@
-check_PROGRAMS += tests/gradient/terms_test tests/gradient/time_test tests/gradient/engine_test
+check_PROGRAMS += tests/gradient/terms_test tests/gradient/time_test tests/gradient/engine_test \
+	tests/gradient/recovery_test
 EXTRA_DIST += tests/gradient/parts.cof tests/gradient/parts.h
 
 gradient_parts = \
@@ -12,6 +13,13 @@ gradient_parts = \
 	tests/gradient/still.model.c \
 	tests/gradient/unmixed.model.c
 
+recovery_parts = \
+	tests/gradient/any_sources.model.c \
+	tests/gradient/curve.model.c \
+	tests/gradient/cycling.model.c \
+	tests/gradient/planted.model.c \
+	tests/gradient/season.model.c
+
 tests/gradient/%.model.c: tests/gradient/parts.cof cofactor$(EXEEXT)
 	$(emit_part)
 
@@ -21,3 +29,5 @@ nodist_tests_gradient_time_test_SOURCES = $(gradient_parts)
 tests_gradient_time_test_SOURCES = tests/gradient/time_test.c
 nodist_tests_gradient_engine_test_SOURCES = $(gradient_parts)
 tests_gradient_engine_test_SOURCES = tests/gradient/engine_test.c
+nodist_tests_gradient_recovery_test_SOURCES = $(recovery_parts)
+tests_gradient_recovery_test_SOURCES = tests/gradient/recovery_test.c

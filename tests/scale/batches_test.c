@@ -52,7 +52,9 @@ START_TEST(at_its_optimal_posterior_it_equals_the_collapsed_bound)
         const double *expected = gradient_of(collapsed, data, NULL, &size);
         gradient_of(uncollapsed, data, NULL, &size);
         ck_assert_double_lt(uncollapsed->value, collapsed->value - 1);
-        cof_pass_learn(uncollapsed, 1);
+        for (cof_summand *s = uncollapsed->summands;
+             s < uncollapsed->summands + uncollapsed->summand_count; s++)
+            if (s->kind && s->kind->learn) s->kind->learn(s->term, 1);
         const double *found = gradient_of(uncollapsed, data, NULL, &size);
         ck_assert_double_lt(fabs(uncollapsed->value / collapsed->value - 1), 1e-8);
         ck_assert_double_lt(relative_error(gaps ? 5 * N : size, found, expected), 1e-8);

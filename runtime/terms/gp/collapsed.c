@@ -31,7 +31,7 @@ static cof_status create(const cof_setup *setup, cof_term **term)
 static cof_status start(cof_term *term, const cof_rows *all, cof_random *random)
 {
     cof_collapsed *self = (cof_collapsed *)term;
-    cof_hyper_start(&self->hyper, all);
+    COF_TRY(cof_hyper_start(&self->hyper, all, random));
     return cof_inducing_start(&self->inducing, all, random);
 }
 

@@ -108,9 +108,7 @@ static cof_status create(const cof_setup *setup, cof_term **term)
 
 static cof_status start(cof_term *term, const cof_rows *all, cof_random *random)
 {
-    (void)random;
-    cof_hyper_start(&((exact_term *)term)->hyper, all);
-    return COF_OK;
+    return cof_hyper_start(&((exact_term *)term)->hyper, all, random);
 }
 
 static void rescale(cof_term *term, const cof_rows *all, double *curvature)

@@ -2,6 +2,7 @@
 
 #include "runtime/base/reducer.h"
 #include "runtime/base/vector.h"
+#include "runtime/terms/gp/survey.h"
 #include "runtime/terms/likelihood.h"
 
 #include <math.h>
@@ -63,7 +64,7 @@ cof_status cof_hyper_create(cof_hyper *hyper, const cof_setup *setup)
     return cof_arena_status(setup->arena);
 }
 
-void cof_hyper_start(cof_hyper *hyper, const cof_rows *all)
+cof_status cof_hyper_start(cof_hyper *hyper, const cof_rows *all, cof_random *random)
 {
     const double unit = hyper->columns.mean_square;
     cof_kernel_start(hyper->kernel, hyper->part.K, all->count, all->mean, unit, hyper->theta);
@@ -71,13 +72,15 @@ void cof_hyper_start(cof_hyper *hyper, const cof_rows *all)
         cof_sum_ranks(hyper->context, hyper->size, hyper->theta);
         cof_scale(hyper->size, 1.0 / hyper->context->ranks->count, hyper->theta);
     }
+    const bool has_latents = hyper->part.statement->dimension_count > 0;
+    double share = has_latents ? fmax(STARTING_NOISE, all->remainder - CURVED_REMAINDER)
+                               : sqrt(STARTING_NOISE);
+    if (!has_latents) COF_TRY(cof_gp_survey(hyper, all, random, &share));
     double *next[] = {hyper->shape->value, hyper->variances->value};
     for (long i = 0; i < hyper->size; i++) *next[hyper->is_variance[i]]++ = hyper->theta[i];
-    const double share = hyper->noise->spec.held
-                             ? fmax(STARTING_NOISE, all->remainder - CURVED_REMAINDER)
-                             : sqrt(STARTING_NOISE);
     cof_fill(hyper->noise->spec.count, hyper->noise->spec.floor + share * unit,
              hyper->noise->value);
+    return COF_OK;
 }
 
 void cof_hyper_read(cof_hyper *hyper)

@@ -20,7 +20,7 @@ typedef struct {
 } cof_hyper;
 
 cof_status cof_hyper_create(cof_hyper *hyper, const cof_setup *setup);
-void cof_hyper_start(cof_hyper *hyper, const cof_rows *all);
+cof_status cof_hyper_start(cof_hyper *hyper, const cof_rows *all, cof_random *random);
 
 void cof_hyper_read(cof_hyper *hyper); /* theta, from the parameters */
 void cof_hyper_add_gradient(const cof_hyper *hyper, const double *d_theta);

@@ -13,6 +13,7 @@ libcofactor_a_SOURCES += \
 	runtime/terms/gp/predict.c \
 	runtime/terms/gp/sampled.c \
 	runtime/terms/gp/shifted.c \
+	runtime/terms/gp/survey.c \
 	runtime/terms/gp/tied.c \
 	runtime/terms/gp/uncollapsed.c
 
@@ -27,4 +28,5 @@ nobase_pkginclude_HEADERS += \
 	runtime/terms/gp/inducing.h \
 	runtime/terms/gp/map.h \
 	runtime/terms/gp/shifted.h \
+	runtime/terms/gp/survey.h \
 	runtime/terms/gp/tied.h

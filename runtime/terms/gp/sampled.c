@@ -253,7 +253,7 @@ static cof_status start(cof_term *term, const cof_rows *all, cof_random *random)
         self->intercept->value[d] =
             log(self->likelihood.family == COF_BERNOULLI ? mean / (1 - mean) : mean);
     }
-    cof_hyper_start(&self->hyper, all);
+    COF_TRY(cof_hyper_start(&self->hyper, all, random));
     return cof_inducing_start(&self->inducing, all, random);
 }
 

@@ -130,7 +130,7 @@ static cof_status infer(cof_term *term, const cof_rows *sample, double weight)
 static cof_status start(cof_term *term, const cof_rows *all, cof_random *random)
 {
     uncollapsed *self = (uncollapsed *)term;
-    cof_hyper_start(&self->hyper, all);
+    COF_TRY(cof_hyper_start(&self->hyper, all, random));
     return cof_inducing_start(&self->inducing, all, random);
 }
 

@@ -2,11 +2,12 @@
 
 #include "runtime/base/reducer.h"
 #include "runtime/base/vector.h"
+#include "runtime/kernels/search.h"
 
 #include <math.h>
 #include <omp.h>
 
-enum { SEARCH_ROWS = 200, SEARCH_DIMENSIONS = 3 };
+enum { SEARCH_ROWS = 200, SEARCH_DIMENSIONS = 3, SEARCH_RUNGS = 13 };
 
 static const double SEARCH_NOISE = 0.1;
 
@@ -119,9 +120,17 @@ cof_status cof_dynamics_each(cof_dynamics *dynamics, cof_series_job *job, void *
                             dynamics->latent->name);
 }
 
+typedef struct {
+    cof_dynamics *dynamics;
+    const double *mean; /* [N,size] */
+} trial;
+
 /* Twice the log density, less a constant, of the first noisy means of each early sequence. */
-static double plausibility(cof_dynamics *dynamics, const double *mean, long stride)
+static double plausibility(void *closure)
 {
+    cof_dynamics *dynamics = ((const trial *)closure)->dynamics;
+    const double *mean = ((const trial *)closure)->mean;
+    const long stride = dynamics->latent->size;
     normalise(dynamics);
     double total = 0;
     for (long s = 0; s < dynamics->sequences.count && dynamics->sequences.first[s] < SEARCH_ROWS;
@@ -143,41 +152,37 @@ static double plausibility(cof_dynamics *dynamics, const double *mean, long stri
     return total;
 }
 
-/* Multiplies `count` raw values by the most plausible of ratio^0 .. ratio^(tries - 1). */
-static void search(cof_dynamics *dynamics, const double *mean, long stride, double *values,
-                   long count, double ratio, int tries)
+/* Periods are looked for in the longest sequence. */
+cof_status cof_dynamics_start(cof_dynamics *dynamics, const double *mean, cof_random *random)
 {
-    double best = -INFINITY;
-    int chosen = 0;
-    for (int i = 0; count > 0 && i < tries; i++) {
-        const double found = plausibility(dynamics, mean, stride);
-        if (found > best + 1) {
-            best = found;
-            chosen = i;
-        }
-        cof_scale(count, ratio, values);
-    }
-    cof_scale(count, pow(ratio, chosen - tries), values);
-}
-
-/* A lengthscale far too long, or a wrong period, is a trap that gradients do not leave. */
-void cof_dynamics_start(cof_dynamics *dynamics, const double *mean, long stride)
-{
+    const cof_sequences *all = &dynamics->sequences;
     const cof_kernel *kernel = dynamics->latent->kernel;
-    const long K = dynamics->sequences.K;
-    double *raw = dynamics->raw->value;
-    cof_kernel_start(kernel, K, dynamics->N, dynamics->sequences.time, 1, raw);
+    const long K = all->K, T = all->longest, size = dynamics->latent->size;
+    const long D = cof_min(size, SEARCH_DIMENSIONS), *first = all->first;
+    while (first[1] - first[0] < T) first++;
+    COF_SCRATCH(scratch, dynamics->context);
+    double *Y = cof_doubles(&scratch, T * D), *raw = dynamics->raw->value;
+    COF_TRY(cof_agree(dynamics->context, cof_arena_status(&scratch)));
+    for (long d = 0; d < D; d++) {
+        double centre = 0;
+        for (long t = 0; t < T; t++) centre += mean[all->row[*first + t] * size + d] / (double)T;
+        for (long t = 0; t < T; t++) Y[t * D + d] = mean[all->row[*first + t] * size + d] - centre;
+    }
+    cof_kernel_start(kernel, K, dynamics->N, all->time, 1, raw);
     cof_share_first_rank(dynamics->context, dynamics->raw->spec.count, raw);
-    for (long f = 0; f < kernel->factor_count; f++) {
-        const cof_kernel_place place = cof_kernel_locate(kernel, K, f);
-        search(dynamics, mean, stride, raw + place.periods, place.period_count, 0.97, 160);
-    }
-    for (long f = 0; f < kernel->factor_count; f++) {
-        const cof_kernel_place place = cof_kernel_locate(kernel, K, f);
-        const cof_kernel_word word = kernel->factors[f].word;
-        if (word != COF_KERNEL_PERIODIC && word != COF_KERNEL_LINEAR)
-            search(dynamics, mean, stride, raw + place.weights, place.weight_count, 4, 14);
-    }
+    const cof_kernel_search search = {dynamics->context,
+                                      kernel,
+                                      K,
+                                      raw,
+                                      T,
+                                      D,
+                                      all->time + *first * K,
+                                      Y,
+                                      plausibility,
+                                      &(trial){dynamics, mean},
+                                      .margin = 1,
+                                      .rungs = SEARCH_RUNGS};
+    return cof_kernel_search_run(&search, random);
 }
 
 void cof_dynamics_publish(const cof_dynamics *dynamics, const double *precision,

@@ -37,8 +37,8 @@ typedef bool cof_series_job(void *closure, const cof_series *series);
 
 cof_status cof_dynamics_init(cof_dynamics *dynamics, const cof_setup *setup);
 
-/* Starting values that suit the means [N,size], whose rows are `stride` apart. */
-void cof_dynamics_start(cof_dynamics *dynamics, const double *mean, long stride);
+/* Starting values that suit the means [N,size]. A later start is given `random`. */
+cof_status cof_dynamics_start(cof_dynamics *dynamics, const double *mean, cof_random *random);
 
 /* Runs `job` on every series, at the present parameters. Sets `value`, and overwrites d_raw, the
  * gradient with respect to `raw`. Both cover this rank's sequences. */

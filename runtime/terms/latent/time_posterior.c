@@ -85,7 +85,6 @@ static bool smooth(void *closure, const cof_series *series)
 
 static cof_status start(void *posterior, const cof_moments *moments, cof_random *random)
 {
-    (void)random;
     time_posterior *self = posterior;
     const cof_latent *latent = self->dynamics.latent;
     for (long i = 0; i < self->mean->spec.count; i++) {
@@ -93,7 +92,8 @@ static cof_status start(void *posterior, const cof_moments *moments, cof_random 
         self->mean->value[i] = moments->mean[at];
         self->precision->value[i] = 1 / moments->variance[at];
     }
-    cof_dynamics_start(&self->dynamics, self->mean->value, latent->size);
+    COF_TRY(
+        cof_dynamics_start(&self->dynamics, self->mean->value, moments->start > 0 ? random : NULL));
     double unused = 0;
     return cof_dynamics_each(&self->dynamics, smooth, self, &unused, self->d_raw);
 }

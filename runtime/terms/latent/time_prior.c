@@ -32,10 +32,8 @@ static cof_status create(const cof_setup *setup, cof_term **term)
 
 static cof_status start(cof_term *term, const cof_rows *all, cof_random *random)
 {
-    (void)random;
-    cof_dynamics *dynamics = &((time_prior *)term)->dynamics;
-    cof_dynamics_start(dynamics, all->mean, dynamics->latent->size);
-    return COF_OK;
+    return cof_dynamics_start(&((time_prior *)term)->dynamics, all->mean,
+                              all->start > 0 ? random : NULL);
 }
 
 static bool add_curvature(void *closure, const cof_series *series)

@@ -5,6 +5,7 @@
 #include "runtime/base/linalg.h"
 #include "runtime/base/reducer.h"
 #include "runtime/base/vector.h"
+#include "runtime/terms/latent/density.h"
 
 #include <math.h>
 
@@ -44,6 +45,12 @@ double *cof_linear_mean_squares(cof_arena *arena, const cof_part *part, const co
 void cof_linear_warn_of_floor(const cof_part *part, const double *noise, double floor,
                               cof_archive *fit)
 {
+    const cof_statement *statement = part->statement;
+    const cof_latent *latent = part->model->latents;
+    if (statement->dimension_count == part->D) { /* as many sources as mixtures need no noise */
+        while (statement->dimensions[0] >= latent->offset + latent->size) latent++;
+        if (cof_prior_is_source(latent->prior)) return;
+    }
     long count = 0, first = 0;
     for (long d = part->D - 1; d >= 0; d--)
         if (noise[d] < 2 * floor) {

@@ -69,6 +69,7 @@ static cof_status start(void *state, long number, cof_random *random, cof_progre
     COF_TRY(cof_moments_new(&scratch, pass->sample, pass->sample->rows, pass->moments.Q, false,
                             &moments));
     moments.remainder = self->starter.remainder;
+    moments.start = number;
     COF_TRY(cof_starter_fill(&self->starter, pass->context, number, random, &moments));
     COF_TRY((cof_pilot_applies(pass) ? cof_pilot_start : cof_pass_start)(pass, &moments, random));
     COF_TRY(cof_start_at_neighbours(pass, &moments));

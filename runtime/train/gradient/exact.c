@@ -28,7 +28,6 @@ typedef struct {
     cof_pass *pass;
     const cof_packing *packing;
     cof_minimiser *minimiser;
-    double cells;
     long window;
     bool can_tie;
     bool warming;
@@ -74,8 +73,6 @@ static cof_status create(cof_arena *arena, cof_pass *pass, const cof_packing *pa
     const bool is_small = pass->model->latent_count == 0 && packing->n < FEW_PARAMETERS;
     *self = (exact){.pass = pass, .packing = packing, .window = is_small ? SHORT_WINDOW : WINDOW};
     self->can_tie = settings->optimiser == COF_OPTIMISER_AUTO && gains_from_ties(pass);
-    for (long i = 0; i < pass->summand_count; i++)
-        self->cells += (double)pass->data->total_rows * (double)pass->summands[i].part.D;
     const cof_method *method = settings->optimiser == COF_SCG ? &cof_scg : &cof_lbfgs;
     return method->create(arena,
                           &(cof_objective){packing->n, packing->local, evaluate, self, keep_vector},
@@ -123,7 +120,7 @@ static bool is_gaining(const exact *self, double *least)
 {
     const cof_minimiser *minimiser = self->minimiser;
     const double tolerance = self->pass->moments.tied ? TIED_TOLERANCE : TOLERANCE;
-    *least = tolerance * fmin(self->cells, self->first_value - minimiser->value);
+    *least = tolerance * fmin(cof_pass_cells(self->pass), self->first_value - minimiser->value);
     return self->recent[self->steps % self->window] - minimiser->value >= *least;
 }
 

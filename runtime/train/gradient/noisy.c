@@ -1,6 +1,7 @@
-/* Adam on noisy gradients. Their noise hides convergence, so the run has a set length, over which
- * the rate falls to nothing along half a cosine. An iteration is a pass over the rows in a fresh
- * order, or a part of one if it has many minibatches. */
+/* Adam on noisy gradients. Their noise hides convergence from step to step, so a round has a set
+ * length, over which the rate falls to nothing along half a cosine. If its second half still gained
+ * much, another follows. An iteration is a pass over the rows in a fresh order, or a part of one if
+ * it has many minibatches. */
 #include "runtime/train/gradient/schedule.h"
 
 #include "runtime/base/vector.h"
@@ -12,8 +13,8 @@
 #include <math.h>
 
 enum {
-    MINIBATCH_STEPS = 6000, /* in a run, unless that is fewer than LEAST_EPOCHS */
-    LOCAL_STEPS = 200,      /* the same, for a run whose rows take local steps */
+    MINIBATCH_STEPS = 6000, /* in a round, unless that is fewer than LEAST_EPOCHS */
+    LOCAL_STEPS = 200,      /* the same, for a round whose rows take local steps */
     WHOLE_STEPS = 2000,     /* without minibatches */
     LEAST_EPOCHS = 2,
     MOST_EPOCHS = 1000,
@@ -21,12 +22,18 @@ enum {
     RAMP = 20,              /* steps over which the rate first rises */
     FIRST_VISIT = 5,        /* local steps for a row that is new, and for one that is not */
     LATER_VISIT = 3,
-    REMEMBERED_ROWS = 10000 /* about as many inform a learned parameter, at the full rate */
+    MOST_ROUNDS = 4,
+    WINDOWS = 10 /* in a round, unless it has fewer epochs */
 };
 
 static const double DEFAULT_RATE = 0.01;
-static const double WARM_UP = 0.05;       /* of a run without a pilot */
-static const double LEARNING_SHARE = 0.2; /* the most of a natural-gradient step */
+static const double WARM_UP = 0.05; /* of a run without a pilot */
+
+/* It has converged when half a round gains less than this for each cell, or than this share of all
+ * that has been gained. The falling rate alone gives some, as the parameters jitter less: 0.0003 a
+ * cell after a pilot. An autoencoder of 300 digits, which never stops gaining, has a share of 0.08.
+ */
+static const double TOLERANCE = 0.01, RELATIVE_TOLERANCE = 0.1;
 
 typedef struct {
     cof_pass *pass;
@@ -35,10 +42,14 @@ typedef struct {
     double *gradient;    /* [n] */
     cof_batches batches; /* one, without minibatches */
     long per_iteration;  /* steps */
-    long iterations;     /* in the run */
+    long iterations;     /* in a round */
+    long rounds;         /* at most */
     bool is_cut_short;   /* by --iterations */
     cof_random seed;     /* of the orders and the draws */
     long steps;
+    /* The objective at the start; its mean over the whole epochs before a round's middle and end.
+     */
+    double first, middle, last;
 } noisy;
 
 static cof_status create(cof_arena *arena, cof_pass *pass, const cof_packing *packing,
@@ -60,6 +71,7 @@ static cof_status create(cof_arena *arena, cof_pass *pass, const cof_packing *pa
     self->per_iteration = cof_min(batches, LONGEST_ITERATION);
     const long usual = (epochs * batches + self->per_iteration - 1) / self->per_iteration;
     self->iterations = settings->iterations > 0 ? settings->iterations : usual;
+    self->rounds = settings->iterations > 0 ? 1 : MOST_ROUNDS;
     self->is_cut_short = self->iterations < usual;
     return cof_adam_init(&self->adam, arena, packing->n);
 }
@@ -99,11 +111,10 @@ static bool move(noisy *self)
     const cof_moments *moments = &self->pass->moments;
     const long total = self->iterations * self->per_iteration;
     const long warm_steps = cof_pilot_applies(self->pass) ? 0 : (long)(WARM_UP * (double)total);
-    const double rate = fmin(1, (double)(self->steps + 1) / RAMP) * 0.5 *
-                        (1 + cos(COF_PI * (double)self->steps / (double)total));
-    const double rows = (double)self->pass->data->total_rows;
-    const double share = fmax(1, rows / REMEMBERED_ROWS) / (double)self->batches.count;
-    cof_pass_learn(self->pass, fmin(share, LEARNING_SHARE) * rate);
+    const double place = (double)(self->steps % total);
+    const double rate =
+        fmin(1, (place + 1) / RAMP) * 0.5 * (1 + cos(COF_PI * place / (double)total));
+    cof_pass_learn(self->pass, self->batches.count, rate);
     bool fits = true;
     for (long i = 0; i < self->packing->count; i++) {
         cof_span span = self->packing->whole[i];
@@ -134,9 +145,37 @@ static cof_status start(void *state, cof_random *random, cof_progress *progress)
     cof_unpack(self->packing, self->adam.x);
     COF_SCRATCH(scratch, self->pass->context);
     COF_TRY(run(self, &scratch, false));
+    self->first = self->pass->value;
+    self->middle = self->last = 0;
     *progress =
         (cof_progress){.objective = self->pass->value, .evaluations = 1, .limit = self->iterations};
     return COF_OK;
+}
+
+/* Whether the present step is in the `length` before `end`, or before that epoch's beginning. */
+static bool is_before(const noisy *self, long end, long length)
+{
+    end -= end % self->batches.count;
+    return self->steps >= end - length && self->steps < end;
+}
+
+static void record(noisy *self)
+{
+    const long total = self->iterations * self->per_iteration, epoch = self->batches.count;
+    const long begun = self->steps - self->steps % total;
+    const long window = cof_max(total / epoch / WINDOWS, 1) * epoch;
+    if (self->steps == begun) self->middle = self->last = 0;
+    const long middle =
+        cof_max(begun + total / 2, begun + window + (epoch - begun % epoch) % epoch);
+    if (is_before(self, middle, window)) self->middle += self->pass->value / (double)window;
+    if (is_before(self, begun + total, window)) self->last += self->pass->value / (double)window;
+}
+
+static bool has_settled(const noisy *self)
+{
+    const double least = fmax(TOLERANCE * cof_pass_cells(self->pass),
+                              RELATIVE_TOLERANCE * (self->last - self->first));
+    return !self->is_cut_short && self->last - self->middle < least;
 }
 
 static cof_status step(void *state, cof_progress *progress)
@@ -147,12 +186,16 @@ static cof_status step(void *state, cof_progress *progress)
         COF_SCRATCH(scratch, self->pass->context);
         COF_TRY(run(self, &scratch, true));
         total += self->pass->value;
+        record(self);
         if (!move(self)) return COF_FAIL_NUMERIC(self->pass->context, "a parameter overflowed");
     }
     progress->objective = total / (double)self->per_iteration;
     progress->evaluations = self->steps + 1;
-    progress->converged =
-        self->steps >= self->iterations * self->per_iteration && !self->is_cut_short;
+    const long round = self->iterations * self->per_iteration;
+    if (self->steps % round != 0) return COF_OK;
+    progress->converged = has_settled(self);
+    if (!progress->converged)
+        progress->limit = cof_min(self->steps / round + 1, self->rounds) * self->iterations;
     return COF_OK;
 }
 
@@ -167,6 +210,9 @@ static void keep(void *state, const cof_keeper *keeper)
     noisy *self = state;
     cof_keep_random(keeper, "seed", &self->seed);
     cof_keep_count(keeper, "steps", COF_NO_LIMIT, &self->steps);
+    cof_keep(keeper, "first", 1, &self->first);
+    cof_keep(keeper, "middle", 1, &self->middle);
+    cof_keep(keeper, "last", 1, &self->last);
     double *const vectors[] = {self->adam.x, self->adam.mean, self->adam.square};
     for (long i = 0; i < COF_COUNT(vectors); i++) {
         const cof_keeper own = cof_subkeeper(keeper, "adam", i);

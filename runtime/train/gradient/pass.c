@@ -3,11 +3,18 @@
 #include "runtime/base/vector.h"
 #include "runtime/data/subset.h"
 #include "runtime/terms/latent/latent.h"
+#include "runtime/train/batches.h"
 #include "runtime/train/gradient/unmix.h"
 
 #include <math.h>
 
-enum { SAMPLE_ROWS = 2048, SAMPLE_ROWS_A_POINT = 10 };
+enum {
+    SAMPLE_ROWS = 2048,
+    SAMPLE_ROWS_A_POINT = 10,
+    REMEMBERED_ROWS = 10000 /* about as many inform a learned parameter, at the full rate */
+};
+
+static const double LEARNING_SHARE = 0.2; /* the most of a natural-gradient step */
 
 cof_status cof_moments_new(cof_arena *arena, const cof_data *data, long rows, long Q,
                            bool differentiate, cof_moments *moments)
@@ -50,7 +57,7 @@ static cof_status take_sample(cof_arena *arena, cof_pass *pass)
     cof_data *sample = COF_NEW(arena, cof_data, 1);
     COF_TRY(cof_arena_status(arena));
     pass->sample = sample;
-    return cof_data_sample(arena, pass->data, rows, sample, &pass->sample_index);
+    return cof_batches_sample(arena, pass->data, rows, sample, &pass->sample_index);
 }
 
 cof_status cof_pass_create(cof_arena *arena, const cof_model *model, const cof_data *data,
@@ -99,6 +106,14 @@ cof_status cof_pass_create(cof_arena *arena, const cof_model *model, const cof_d
         COF_TRY(cof_summand_create(setup, model->statements[s].term, &pass->summands[2 * L + s]));
     }
     return COF_OK;
+}
+
+double cof_pass_cells(const cof_pass *pass)
+{
+    double cells = 0;
+    for (long i = 0; i < pass->summand_count; i++)
+        cells += (double)pass->data->total_rows * (double)pass->summands[i].part.D;
+    return cells;
 }
 
 cof_status cof_pass_posterior(cof_pass *pass, long latent)
@@ -209,10 +224,19 @@ cof_status cof_pass_rescale(cof_pass *pass)
     return COF_OK;
 }
 
-void cof_pass_learn(cof_pass *pass, double share)
+/* The training rows that have a term's view. */
+static double rows_of(const cof_pass *pass, const cof_summand *summand)
 {
-    for (const cof_summand *s = pass->summands; s < pass->summands + pass->summand_count; s++)
-        if (s->kind && s->kind->learn) s->kind->learn(s->term, share);
+    return (double)pass->data->coding->of[summand->part.statement->view].observed_rows;
+}
+
+void cof_pass_learn(cof_pass *pass, long batches, double rate)
+{
+    for (const cof_summand *s = pass->summands; s < pass->summands + pass->summand_count; s++) {
+        if (!s->kind || !s->kind->learn) continue;
+        const double share = fmax(1, rows_of(pass, s) / REMEMBERED_ROWS) / (double)batches;
+        s->kind->learn(s->term, fmin(share, LEARNING_SHARE) * rate);
+    }
 }
 
 /* Fills the moments of some rows, a piece at a time. */
@@ -255,15 +279,34 @@ cof_status cof_pass_sample_moments(cof_pass *pass, const cof_moments *moments)
     return visit_rows(&(visit){pass, moments, NULL, pass->sample_index}, pass->sample);
 }
 
+/* How many training rows each of the sample's stands for. A view with few has more than its share.
+ */
+static double sample_weight(const cof_pass *pass, const cof_summand *summand)
+{
+    const long view = summand->part.statement->view;
+    const cof_coding *coding = pass->data->coding;
+    double present = 0;
+    for (long n = 0; n < pass->sample->rows; n++) {
+        bool has_cells = false;
+        for (long cut = 0; cut < coding->slots[view].cut_count; cut++) {
+            const long D = coding->of[view].layouts[cut].width;
+            for (long d = 0; d < D && !has_cells; d++)
+                has_cells = !isnan(pass->sample->of[view].blocks[cut].values[n * D + d]);
+        }
+        present += has_cells;
+    }
+    cof_sum_ranks(pass->context, 1, &present);
+    return pass->batch > 0 ? rows_of(pass, summand) / fmax(present, 1) : 1;
+}
+
 cof_status cof_pass_infer(cof_pass *pass, const cof_moments *moments)
 {
-    const double weight = (double)pass->data->total_rows / (double)pass->sample->total_rows;
     for (const cof_summand *s = pass->summands; s < pass->summands + pass->summand_count; s++) {
         if (!s->kind || !s->kind->infer) continue;
         COF_SCRATCH(scratch, pass->context);
         cof_rows rows;
         COF_TRY(cof_summand_rows(s, &scratch, moments, &rows));
-        COF_TRY(s->kind->infer(s->term, &rows, weight));
+        COF_TRY(s->kind->infer(s->term, &rows, sample_weight(pass, s)));
     }
     return COF_OK;
 }
@@ -288,6 +331,7 @@ cof_status cof_pass_start(cof_pass *pass, const cof_moments *start, cof_random *
         COF_SCRATCH(scratch, pass->context);
         cof_rows all;
         COF_TRY(cof_summand_rows(s, &scratch, start, &all));
+        all.start = start->start;
         if (start->remainder && !s->is_prior)
             all.remainder = start->remainder[s->part.statement - pass->model->statements];
         COF_TRY(s->kind->start(s->term, &all, random));

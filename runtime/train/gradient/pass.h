@@ -39,6 +39,8 @@ typedef struct {
 cof_status cof_pass_create(cof_arena *arena, const cof_model *model, const cof_data *data,
                            cof_pass_plan plan, cof_pass *pass);
 
+double cof_pass_cells(const cof_pass *pass); /* rows times columns, over all views */
+
 /* Whether the objective is estimated by sampling; whether rows have parameters of their own. */
 bool cof_model_is_sampled(const cof_model *model);
 bool cof_model_has_own_rows(const cof_model *model);
@@ -59,7 +61,7 @@ cof_status cof_pass_run(cof_pass *pass, const cof_data *rows, const long *index,
 
 /* After a pass: refreshes every parameter's steps; or lets the terms move their own parameters. */
 cof_status cof_pass_rescale(cof_pass *pass);
-void cof_pass_learn(cof_pass *pass, double share);
+void cof_pass_learn(cof_pass *pass, long batches /* in an epoch */, double rate);
 
 /* Passes over all training rows, in minibatches if it has them, and writes the fit.
  * `objective` is the one to report. */

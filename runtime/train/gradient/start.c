@@ -8,6 +8,7 @@
 #include "runtime/base/linalg.h"
 #include "runtime/base/reducer.h"
 #include "runtime/base/vector.h"
+#include "runtime/train/factors/rotate.h"
 
 #include <math.h>
 
@@ -175,10 +176,47 @@ static cof_status find_candidates(const filling *self, long q, candidates *lists
     return COF_OK;
 }
 
+/* Sparse loadings fix a rotation that gradients find slowly or never, so the `count` dimensions
+ * listed start at the varimax of their covariances with the columns of sparse maps. */
+static cof_status rotate_to_sparse(const filling *self, long count, const long *listed)
+{
+    const cof_model *model = self->starter->model;
+    const cof_data *data = self->starter->data;
+    const long N = self->N;
+    long D = 0;
+    for (long s = 0; count > 1 && s < self->S; s++)
+        if (self->uses[listed[0] * self->S + s] &&
+            model->statements[s].loading_prior == COF_LOADINGS_SPARSE)
+            D += cof_part_of(model, data->coding, s).D;
+    if (D <= count) return COF_OK;
+    double *X = cof_doubles(self->arena, count * N), *A = cof_doubles(self->arena, count * D);
+    double *G = cof_doubles(self->arena, count * count);
+    COF_TRY(cof_arena_status(self->arena));
+    for (long k = 0; k < count; k++) cof_copy(N, self->mean + listed[k] * N, X + k * N);
+    for (long s = 0, first = 0; s < self->S; s++) {
+        const cof_part part = cof_part_of(model, data->coding, s);
+        if (!self->uses[listed[0] * self->S + s] ||
+            part.statement->loading_prior != COF_LOADINGS_SPARSE)
+            continue;
+        const double *Y =
+            cof_centred_copy(self->arena, N, part.D, cof_part_block(&part, data)->values);
+        COF_TRY(cof_arena_status(self->arena));
+        cof_gemm_strided(COF_N, COF_N, count, part.D, N, 1 / (double)data->total_rows, X, N, Y,
+                         part.D, 0, A + first, D);
+        first += part.D;
+    }
+    cof_sum_ranks(self->arena->context, count * D, A);
+    COF_TRY(cof_rotate(self->arena->context, COF_VARIMAX, count, D, A, G));
+    for (long k = 0; k < count; k++)
+        cof_gemv(COF_T, count, N, 1, X, G + k * count, 0, self->mean + listed[k] * N);
+    return COF_OK;
+}
+
 static cof_status fill_group(filling *self, long first, cof_random *random)
 {
     const long N = self->N;
     candidates *lists = COF_NEW(self->arena, candidates, self->S + 1);
+    long *taken = COF_NEW(self->arena, long, self->Q), count = 0;
     COF_TRY(cof_arena_status(self->arena));
     COF_TRY(find_candidates(self, first, lists));
     for (long q = first; q < self->Q; q++) {
@@ -193,12 +231,13 @@ static cof_status fill_group(filling *self, long first, cof_random *random)
             continue;
         }
         cof_copy(N, best->series, mean);
+        taken[count++] = q;
         *best = (candidates){best->count - 1, best->series + N, best->gain + 1};
         for (long s = 0; s < self->S; s++)
             if (self->uses[q * self->S + s])
                 COF_TRY(explain_away(self, rank_of(self, s), self->residual[s], 1, mean));
     }
-    return COF_OK;
+    return rotate_to_sparse(self, count, taken);
 }
 
 /* The unfilled dimension that most statements use, or COF_NONE. */
