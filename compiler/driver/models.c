@@ -73,17 +73,6 @@ cof_status listed_views(invocation *call, name_list *views)
     return cof_arena_status(call->arena);
 }
 
-cof_status table_options(invocation *call, cof_read_options *options)
-{
-    long count = 0;
-    const char **names = cof_argument_list(call->arena, &call->arguments, "transpose", &count);
-    COF_TRY(cof_arena_status(call->arena));
-    const word_list transposed = {.arena = call->arena, .count = count, .items = names};
-    *options = (cof_read_options){.id = cof_argument(&call->arguments, "id"),
-                                  .transpose = count > 0 ? words_join(&transposed, ",") : NULL};
-    return cof_arena_status(call->arena);
-}
-
 cof_status views_from_data(invocation *call, const model_outline *model, const cof_sources *sources,
                            const word_list *withheld, name_list *views)
 {

@@ -21,9 +21,6 @@ cof_status open_one_model(invocation *call, const model_outline **model);
 /* The names of --views; none if it was not given. */
 cof_status listed_views(invocation *call, name_list *views);
 
-/* --id and --transpose. */
-cof_status table_options(invocation *call, cof_read_options *options);
-
 /* The names for the model's `view ...`: those of --views, or else the sources that neither the
  * model itself nor `withheld` claims. */
 cof_status views_from_data(invocation *call, const model_outline *model, const cof_sources *sources,

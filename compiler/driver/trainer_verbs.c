@@ -55,7 +55,7 @@ cof_status verb_fit(invocation *call)
     cof_read_options options;
     cof_sources sources;
     name_list views;
-    COF_TRY(table_options(call, &options));
+    COF_TRY(cof_arguments_for_reading(call->arena, &call->arguments, &options));
     COF_TRY(cof_sources_resolve(call->arena, arguments->operand_count - 1, arguments->operands + 1,
                                 &options, &sources));
     COF_TRY(views_from_data(call, model, &sources, NULL, &views));

@@ -4,8 +4,10 @@
 #include "runtime/data/cells.h"
 #include "runtime/data/dates.h"
 #include "runtime/data/formats.h"
+#include "runtime/data/ids.h"
 #include "runtime/data/number.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -62,7 +64,8 @@ static cof_status transpose(cof_arena *arena, bool has_names, cof_table *table)
                         .rows = table->columns,
                         .columns = table->rows,
                         .ids = has_names ? table->column_names : NULL,
-                        .column_names = table->ids};
+                        .column_names = table->ids,
+                        .origin = {.id_heading = table->origin.id_heading}};
     COF_TRY(cof_check_size(arena->context, table->source, (double)turned.rows,
                            (double)turned.columns, 2));
     bool has_text = false;
@@ -87,11 +90,13 @@ typedef struct {
     bool *picked, *dropped; /* [table columns] */
 } picker;
 
-/* By name, or else by position among the columns beside the ids; -1 if there is none. */
+/* By name, or else by position among the columns beside the ids; -1 if there is none. The ids
+ * answer to `id`, whatever their heading. */
 static long find_column(const picker *self, const char *name)
 {
     const long column = cof_table_column(self->table, name);
     double position = 0;
+    if (column < 0 && strcmp(name, "id") == 0) return self->id_column;
     if (column >= 0 || !cof_parse_number(name, &position) || position != floor(position))
         return column;
     if (position < 1 || position > (double)(self->table->columns - (self->id_column >= 0)))
@@ -176,6 +181,7 @@ static cof_status select_columns(cof_arena *arena, const char *picks, long id_co
                         "%s has ids and nothing else; if they are data, use --id none",
                         table->source);
     if (id_column >= 0 && !self.dropped[id_column]) COF_TRY(copy_ids(arena, id_column, table));
+    if (id_column >= 0 && self.dropped[id_column]) table->origin.indexed = false;
     return cof_table_keep_columns(arena, table, self.count, self.columns);
 }
 
@@ -218,16 +224,131 @@ static cof_status settle_columns(cof_arena *arena, cof_table *table)
     return COF_OK;
 }
 
+static bool is_column_name(const cof_table *table, const char *item)
+{
+    const char *dots = strstr(item, "..");
+    for (long c = 0; c < table->columns; c++) {
+        const char *name = table->column_names[c];
+        if (strcmp(name, item) == 0 ||
+            (dots && dots > item && strlen(name) == (size_t)(dots - item) &&
+             strncmp(name, item, strlen(name)) == 0))
+            return !cof_number_spelling(name);
+    }
+    return false;
+}
+
+/* Under --transpose, picks that name columns of the file apply before turning, and the rest after.
+ */
+static cof_status split_picks(cof_arena *arena, const cof_table *table, const char *picks,
+                              const char *lists[2])
+{
+    cof_names items = {0};
+    if (picks) COF_TRY(cof_split_list(arena, picks, &items));
+    for (long i = 0; i < items.count; i++) {
+        const char *item = items.names[i];
+        const char **list = &lists[!is_column_name(table, item + (*item == '-'))];
+        *list = *list ? cof_format(arena, "%s,%s", *list, item) : item;
+    }
+    return cof_arena_status(arena);
+}
+
+static bool has_digit(const char *text) { return strpbrk(text, "0123456789") != NULL; }
+
+static bool is_words(const cof_table *table, long c)
+{
+    for (long l = 0; cof_table_is_text(table, c) && l < table->levels[c].count; l++)
+        if (cof_number_spelling(table->levels[c].names[l]) && 2 * l < table->levels[c].count)
+            return false;
+    return cof_table_is_text(table, c);
+}
+
+/* A column of words among columns of numbers describes the features, and would become a sample. So,
+ * most likely, does one whose name is alone in having no digit. */
+static cof_status refuse_annotations(cof_context *context, const cof_table *table)
+{
+    long words = -1, texts = 0, numbered = 0;
+    for (long c = table->columns - 1; c >= 0; c--) {
+        if (is_words(table, c)) words = c;
+        texts += cof_table_is_text(table, c);
+        numbered += has_digit(table->column_names[c]);
+    }
+    if (words < 0 || texts == table->columns) return COF_OK;
+    COF_SCRATCH(scratch, context);
+    const char *drops = "";
+    for (long c = 0; drops && c < table->columns && strlen(drops) < COF_MESSAGE_SIZE; c++)
+        if (is_words(table, c) ||
+            (2 * numbered > table->columns - texts && !has_digit(table->column_names[c])))
+            drops = cof_format(&scratch, "%s,-%s", drops, table->column_names[c]);
+    COF_TRY(cof_arena_status(&scratch));
+    return COF_FAIL(context,
+                    "%s: column '%s' holds text, so it is not a sample; drop every column that "
+                    "describes the features, as in '%s:%s'",
+                    table->source, table->column_names[words], table->source, drops + 1);
+}
+
+/* Numbered features would become a sample, too. */
+static cof_status refuse_numbered_features(cof_arena *arena, const cof_source *source,
+                                           cof_table *table)
+{
+    COF_TRY(cof_find_keys(arena, -1, table));
+    const cof_key *key = table->origin.keys;
+    if (table->origin.key_count != 1 || key->name != table->column_names[0] ||
+        has_digit(key->name) || cof_table_is_text(table, 0) ||
+        !(key->like_ids || has_digit(table->column_names[table->columns - 1])))
+        return COF_OK;
+    return COF_FAIL(arena->context,
+                    "%s: column '%s' has a different whole number in every row; add --id '%s' if "
+                    "it names the features, or --as-is %s if it is a sample",
+                    table->source, key->name, key->name, source->name);
+}
+
+static cof_status turn(cof_arena *arena, const cof_source *source, long id_column, bool has_names,
+                       cof_table *table)
+{
+    const char *picks[2] = {NULL, NULL};
+    COF_TRY(split_picks(arena, table, source->picks, picks));
+    COF_TRY(select_columns(arena, picks[0], id_column, table));
+    if (!source->as_is && has_names && table->lines) {
+        if (!table->ids) COF_TRY(refuse_numbered_features(arena, source, table));
+        COF_TRY(refuse_annotations(arena->context, table));
+    }
+    if (table->lines) COF_TRY(cof_table_check_text(arena, table));
+    COF_TRY(transpose(arena, has_names, table));
+    return select_columns(arena, picks[1], -1, table);
+}
+
+/* A code that is a number marks a gap however it is spelt, and in any format. */
+static cof_status blank_codes(cof_arena *arena, const char *list, cof_table *table)
+{
+    cof_names codes;
+    COF_TRY(cof_split_list(arena, list, &codes));
+    for (long i = 0; i < codes.count; i++) {
+        double code = 0;
+        if (!cof_parse_number(codes.names[i], &code)) continue;
+        const double single = fabs(code) < FLT_MAX ? (float)code : code;
+        for (long at = 0; at < table->rows * table->columns; at++)
+            if ((table->values[at] == code || table->values[at] == single) &&
+                !cof_table_is_text(table, at % table->columns))
+                table->values[at] = NAN;
+    }
+    return COF_OK;
+}
+
 cof_status cof_table_arrange(cof_arena *arena, const cof_source *source, long id_column,
                              cof_table *table)
 {
     const bool has_names = table->column_names != NULL;
     if (!has_names) COF_TRY(name_by_position(arena, id_column, table));
     if (source->transposed) {
-        COF_TRY(select_columns(arena, NULL, id_column, table));
-        COF_TRY(transpose(arena, has_names, table));
-        id_column = -1;
+        COF_TRY(turn(arena, source, id_column, has_names, table));
+    } else {
+        if (table->lines && !source->as_is) COF_TRY(cof_find_keys(arena, id_column, table));
+        COF_TRY(select_columns(arena, source->picks, id_column, table));
+        COF_TRY(cof_table_check_text(arena, table));
     }
-    COF_TRY(select_columns(arena, source->picks, id_column, table));
-    return settle_columns(arena, table);
+    table->origin.screened = !source->as_is;
+    table->origin.as_is = source->as_is;
+    table->origin.missing = source->missing;
+    COF_TRY(settle_columns(arena, table));
+    return source->missing ? blank_codes(arena, source->missing, table) : COF_OK;
 }

@@ -110,6 +110,19 @@ cof_status cof_sources_bind(cof_arena *arena, const cof_sources *sources, long s
     return COF_OK;
 }
 
+void cof_sources_recall(const cof_coding *coding, cof_sources *bound)
+{
+    for (long s = 0; s < coding->slot_count; s++) {
+        cof_source *source = (cof_source *)cof_sources_find(bound, coding->slots[s].name);
+        const cof_slot_coding *of = &coding->of[s];
+        if (!source) continue;
+        if (!source->missing) source->missing = of->missing;
+        source->fitted_id = of->id_heading;
+        source->fitted = (cof_names){of->columns, of->column_names};
+        source->as_is |= of->as_is;
+    }
+}
+
 cof_status cof_tables_read(cof_arena *arena, const cof_sources *sources, cof_tables *tables)
 {
     cof_table *each = COF_NEW(arena, cof_table, sources->count);

@@ -41,7 +41,6 @@ cof_status cof_cells_start(cof_arena *arena, const char *source, long columns, c
     *cells = (cof_cells){.arena = arena,
                          .source = source,
                          .columns = columns,
-                         .verbatim = {-1, -1},
                          .scratch = {.context = arena->context}};
     cells->texts = COF_NEW(&cells->scratch, cof_index, columns);
     return cof_arena_status(&cells->scratch);
@@ -68,27 +67,55 @@ static const char *unguarded(const char *text)
     return text + (*text == '\'' && cof_is_formula(text));
 }
 
+const char *cof_unguarded_copy(cof_arena *arena, const char *text)
+{
+    text = unguarded(text);
+    return cof_copy_text(arena, text, strlen(text));
+}
+
+static cof_status refuse_bytes(cof_context *context, const char *source, long line)
+{
+    if (line == 0) return COF_FAIL(context, "%s holds text that is not UTF-8", source);
+    return COF_FAIL(context,
+                    "%s:%ld: the text is not UTF-8; name its encoding, as in --encoding "
+                    "WINDOWS-1252, or save the table as \"CSV UTF-8\"",
+                    source, line);
+}
+
 cof_status cof_keep_text(cof_arena *arena, const char *source, long line, const char *text,
                          const char **kept)
 {
-    if (!is_utf8(text))
-        return line > 0 ? COF_FAIL(arena->context,
-                                   "%s:%ld: the text is not UTF-8; save the table as \"CSV UTF-8\"",
-                                   source, line)
-                        : COF_FAIL(arena->context, "%s holds text that is not UTF-8", source);
-    text = unguarded(text);
-    *kept = cof_copy_text(arena, text, strlen(text));
+    if (!is_utf8(text)) return refuse_bytes(arena->context, source, line);
+    *kept = cof_unguarded_copy(arena, text);
     return cof_arena_status(arena);
 }
 
-static cof_status number_text(cof_cells *self, long column, const char *text, long line,
-                              long *number)
+cof_status cof_table_check_text(cof_arena *arena, const cof_table *table)
+{
+    long line = 0;
+    bool sound = true;
+    for (long c = 0; sound && c < table->columns; c++) sound = is_utf8(table->column_names[c]);
+    if (!sound) return refuse_bytes(arena->context, table->source, table->lines != NULL);
+    for (long c = -1; sound && c < table->columns; c++) {
+        if (c < 0 ? !table->ids : !cof_table_is_text(table, c)) continue;
+        for (long n = 0; sound && n < table->rows; n++) {
+            char buffer[COF_NUMBER_SIZE];
+            const char *text = c < 0 ? table->ids[n] : cof_table_text(table, n, c, buffer);
+            sound = !text || is_utf8(text);
+            line = table->lines ? cof_max(table->lines[n], 1) : 0;
+        }
+    }
+    return sound ? COF_OK : refuse_bytes(arena->context, table->source, line);
+}
+
+static cof_status number_text(cof_cells *self, long column, const char *text, long *number)
 {
     cof_index *texts = &self->texts[column];
     texts->arena = &self->scratch;
     *number = cof_index_find(texts, unguarded(text));
     if (*number >= 0) return COF_OK;
-    COF_TRY(cof_keep_text(self->arena, self->source, line, text, &text));
+    text = cof_unguarded_copy(self->arena, text);
+    COF_TRY(cof_arena_status(self->arena));
     *number = cof_index_add(texts, text);
     return cof_arena_status(&self->scratch);
 }
@@ -122,12 +149,14 @@ cof_status cof_cells_add(cof_cells *self, const char *const *fields, long line)
     double *row = self->last->values + self->last->rows * self->columns;
     for (long c = 0; c < self->columns; c++) {
         const char *text = fields[c] ? fields[c] : "";
-        const bool verbatim = c == self->verbatim[0] || c == self->verbatim[1];
+        const bool verbatim = self->verbatim && self->verbatim[c];
+        if (self->missing.count > 0 && !verbatim && cof_index_find(&self->missing, text) >= 0)
+            text = "";
         if (!verbatim && self->decimal_mark != ',' && cof_parse_number(text, &row[c])) continue;
         if (!verbatim && read_spelt(text, self->decimal_mark, &row[c])) continue;
         long number = -1;
         if (verbatim ? *text != '\0' : !cof_is_gap_text(text))
-            COF_TRY(number_text(self, c, text, line, &number));
+            COF_TRY(number_text(self, c, text, &number));
         row[c] = number < 0 ? NAN : box(number);
     }
     self->last->lines[self->last->rows++] = line;
@@ -143,7 +172,7 @@ static cof_status finish_text_column(cof_cells *self, cof_table *table, long col
         long number = unbox(*value);
         char buffer[COF_NUMBER_SIZE];
         if (!isnan(*value))
-            COF_TRY(number_text(self, column, cof_number_text(*value, buffer), 0, &number));
+            COF_TRY(number_text(self, column, cof_number_text(*value, buffer), &number));
         if (number >= 0) *value = (double)number;
     }
     const cof_index *texts = &self->texts[column];

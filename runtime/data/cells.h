@@ -9,8 +9,9 @@ typedef struct {
     cof_arena *arena; /* for the finished table */
     const char *source;
     long columns;
-    char decimal_mark; /* '.', ',' or NUL if it is not known */
-    long verbatim[2];  /* columns that stay text, as ids must; or -1 */
+    char decimal_mark;    /* '.', ',' or NUL if it is not known */
+    const bool *verbatim; /* [columns] which stay text, as ids must; or NULL */
+    cof_index missing;    /* further spellings of a gap */
 
     cof_arena scratch;
     long rows, block_rows;
@@ -34,7 +35,14 @@ cof_status cof_cells_finish(cof_cells *cells, cof_table *table);
 cof_status cof_cells_of_texts(cof_arena *arena, long rows, long columns, const char *const *texts,
                               cof_table *table);
 
-/* A copy of a name or a cell, which must be UTF-8, without the guard of cof_csv_text. */
+/* Fails unless the names, ids and levels are UTF-8. Columns that were not picked may be anything.
+ */
+cof_status cof_table_check_text(cof_arena *arena, const cof_table *table);
+
+/* A copy of a name or a cell, without the guard of cof_csv_text. NULL if memory runs out. */
+const char *cof_unguarded_copy(cof_arena *arena, const char *text);
+
+/* The same, for text that must be UTF-8. */
 cof_status cof_keep_text(cof_arena *arena, const char *source, long line, const char *text,
                          const char **kept);
 

@@ -3,6 +3,7 @@
 #include "runtime/data/index.h"
 #include "runtime/data/layout.h"
 #include "runtime/data/number.h"
+#include "runtime/data/screen.h"
 
 #include <math.h>
 #include <string.h>
@@ -148,16 +149,19 @@ static cof_status code_levels(const coder *self, const cof_layout *layout, long 
     return COF_OK;
 }
 
-/* A column of text where numbers are wanted has passed the checks if it is truths, or all gaps. */
-static cof_status code_truths(const coder *self, long source, long D, double *out)
+/* A column of text where numbers are wanted has passed the checks if it stands for them. */
+static cof_status code_spelt(const coder *self, cof_content content, long c, long D, double *out)
 {
+    const long source = self->source[c];
     const cof_table *table = self->table;
-    double *truth = cof_doubles(self->scratch, table->levels[source].count);
+    double *values = cof_doubles(self->scratch, table->levels[source].count);
     COF_TRY(cof_arena_status(self->scratch));
-    cof_levels_are_truths(&table->levels[source], truth);
+    cof_levels_are_numbers(content, &table->levels[source], values);
     for (long n = 0; n < table->rows; n++) {
         const double value = table->values[n * table->columns + source];
-        out[n * D] = isnan(value) ? NAN : truth[(long)value];
+        out[n * D] = isnan(value)
+                         ? NAN
+                         : (values[(long)value] - self->coding->center[c]) / self->coding->scale[c];
     }
     return COF_OK;
 }
@@ -276,7 +280,7 @@ static cof_status code_cut(const coder *self, long cut, bool consume, cof_block 
         if (layout->level[d] >= 0)
             COF_TRY(code_levels(self, layout, d, out));
         else if (cof_table_is_text(self->table, source))
-            COF_TRY(code_truths(self, source, D, out + d));
+            COF_TRY(code_spelt(self, content, c, D, out + d));
     }
     block->values = out;
     cof_block_measure(self->coding, &self->slot->cuts[cut], layout, N, block);
@@ -311,7 +315,23 @@ static void measure_stored(const coder *self, long cut, cof_block *block)
     }
 }
 
-static cof_status code_slot(coder *self, bool consume, cof_slot_data *data)
+/* Counts are left alone, since a long tail is usual among them. */
+static cof_status screen_codes(const coder *self)
+{
+    bool *used = COF_NEW(self->scratch, bool, self->table->columns);
+    COF_TRY(cof_arena_status(self->scratch));
+    for (long i = 0; i < self->slot->cut_count; i++) {
+        const cof_layout *layout = &self->coding->layouts[i];
+        for (long d = 0; d < layout->width && self->slot->cuts[i].content != COF_COUNTS; d++) {
+            const long source = self->source[layout->column[d]];
+            if (source >= 0 && layout->level[d] < 0)
+                used[source] = !cof_table_is_text(self->table, source);
+        }
+    }
+    return cof_screen_codes(self->arena->context, self->table, used);
+}
+
+static cof_status code_slot(coder *self, bool consume, bool screens, cof_slot_data *data)
 {
     const cof_slot *slot = self->slot;
     cof_block *blocks = COF_NEW(self->arena, cof_block, cof_max(slot->cut_count, 1));
@@ -324,6 +344,7 @@ static cof_status code_slot(coder *self, bool consume, cof_slot_data *data)
     if (data->stored) return COF_OK;
     COF_TRY(match_columns(self));
     if (slot->is_input) COF_TRY(check_input_is_whole(self));
+    if (screens && self->table->origin.screened) COF_TRY(screen_codes(self));
     if (slot->groups_rows) {
         long *group = COF_NEW(self->arena, long, self->table->rows);
         COF_TRY(cof_arena_status(self->arena));
@@ -339,7 +360,7 @@ cof_status cof_slot_code(cof_arena *arena, const cof_coding *coding, long slot,
 {
     COF_SCRATCH(scratch, arena->context);
     coder self = {arena, &scratch, &coding->slots[slot], &coding->of[slot], table, NULL};
-    return code_slot(&self, consume, data);
+    return code_slot(&self, consume, false, data);
 }
 
 cof_status cof_data_code(cof_arena *arena, const cof_coding *coding, cof_tables *tables,
@@ -349,9 +370,13 @@ cof_status cof_data_code(cof_arena *arena, const cof_coding *coding, cof_tables 
     const char **ids = tables->ids ? tables->ids : cof_counting_names(arena, tables->rows);
     COF_TRY(cof_arena_status(arena));
     *data = (cof_data){coding, tables->rows, tables->rows, ids, of, NULL, NULL};
-    for (long s = 0; s < coding->slot_count; s++)
-        COF_TRY(cof_slot_code(arena, coding, s, cof_tables_find(tables, coding->slots[s].name),
-                              consume, &of[s]));
+    for (long s = 0; s < coding->slot_count; s++) {
+        COF_SCRATCH(scratch, arena->context);
+        const cof_slot *slot = &coding->slots[s];
+        coder self = {arena, &scratch, slot, &coding->of[s], cof_tables_find(tables, slot->name),
+                      NULL};
+        COF_TRY(code_slot(&self, consume, true, &of[s]));
+    }
     return COF_OK;
 }
 

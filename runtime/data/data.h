@@ -44,6 +44,7 @@ typedef struct {
     bool is_input;
     bool named_by_data; /* one of `view ...` */
     bool groups_rows;   /* an input of `by` or `factorise`: its first column labels each row */
+    bool is_time;       /* what a gp prior runs over, so never levels */
     cof_scaling scaling;
     bool has_one_noise; /* its columns share a noise variance */
     long cut_count;
@@ -72,6 +73,10 @@ typedef struct {
     long observed_rows;        /* training rows with at least one cell */
     long missing_cells;        /* within those rows */
     cof_levels warnings;       /* sentences about the columns that were left out */
+
+    /* How the table was read, so that new rows are read alike; see cof_origin. */
+    const char *id_heading, *missing;
+    bool as_is;
 } cof_slot_coding;
 
 typedef struct {

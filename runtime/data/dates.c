@@ -10,18 +10,15 @@
 
 enum { SECONDS_A_DAY = 86400 };
 
-/* Reads what may follow a date: a time of day, a fraction of a second and a time zone. */
+/* Reads a time of day, a fraction of a second and a time zone. */
 static bool parse_clock(const char *text, double *seconds)
 {
     static const char *const formats[] = {"%I:%M:%S %p", "%I:%M %p", "%H:%M:%S", "%H:%M"};
-    *seconds = 0;
-    if (!*text) return true;
-    if (*text != 'T' && *text != ' ') return false;
     struct tm time = {0};
     const char *rest = NULL;
     for (long i = 0; !rest && i < COF_COUNT(formats); i++) {
         time = (struct tm){0};
-        rest = strptime(text + 1, formats[i], &time);
+        rest = strptime(text, formats[i], &time);
     }
     if (!rest) return false;
     *seconds = 3600.0 * time.tm_hour + 60.0 * time.tm_min + time.tm_sec;
@@ -41,7 +38,8 @@ static bool parse_date(const char *text, const char *format, double *days)
     struct tm date = {.tm_mday = 1};
     const char *rest = strptime(text, format, &date);
     double seconds = 0;
-    if (!rest || date.tm_year < 1000 - 1900 || !parse_clock(rest, &seconds)) return false;
+    if (!rest || date.tm_year < 1000 - 1900) return false;
+    if (*rest && ((*rest != 'T' && *rest != ' ') || !parse_clock(rest + 1, &seconds))) return false;
     const int day = date.tm_mday;
     *days = ((double)timegm(&date) + seconds) / SECONDS_A_DAY;
     return date.tm_mday == day; /* timegm moves 30 February into March */
@@ -69,6 +67,19 @@ cof_date_reading cof_parse_dates(long count, const char *const *texts, double *d
         if (day_first && parse_all(count, texts, either[i][0], days)) return COF_DATES;
     }
     return COF_NOT_DATES;
+}
+
+bool cof_parse_times(long count, const char *const *texts, double *days)
+{
+    static const char *const months[] = {"%Y-%m", "%Y/%m", "%m/%Y", "%m-%Y",
+                                         "%b %Y", "%b-%Y", "%Y %b", "%Y-%b"};
+    for (long i = 0; i < COF_COUNT(months); i++)
+        if (parse_all(count, texts, months[i], days)) return true;
+    for (long i = 0; i < count; i++) {
+        if (!parse_clock(texts[i], &days[i])) return false;
+        days[i] /= SECONDS_A_DAY;
+    }
+    return true;
 }
 
 /* A day too far for a calendar is written as its number. */

@@ -13,6 +13,9 @@ typedef enum {
 /* Reads texts [count], all written one way, into days [count]. */
 cof_date_reading cof_parse_dates(long count, const char *const *texts, double *days);
 
+/* The same for months such as 2024-03, and for times of day alone. Whether they all are. */
+bool cof_parse_times(long count, const char *const *texts, double *days);
+
 /* ISO 8601, with the time of day unless it is midnight. Returns `buffer`. */
 const char *cof_date_text(double days, char buffer[COF_NUMBER_SIZE]);
 

@@ -36,11 +36,14 @@ static long count_of_width(const cof_head *head, long width)
     return count;
 }
 
-static cof_status cut_head(cof_arena *arena, cof_stream *stream, char separator, cof_head *head)
+static cof_status cut_head(cof_arena *arena, cof_stream *stream, char separator, long above,
+                           cof_head *head)
 {
     COF_RECORDS(records);
-    cof_records_start(&records, stream, separator, 0);
-    *head = (cof_head){.separator = separator, .records = COF_NEW(arena, cof_record, MOST_RECORDS)};
+    cof_records_start(&records, stream, separator, above);
+    *head = (cof_head){.separator = separator,
+                       .above = above,
+                       .records = COF_NEW(arena, cof_record, MOST_RECORDS)};
     COF_TRY(cof_arena_status(arena));
     size_t start = stream->at;
     long most = 0;
@@ -49,7 +52,7 @@ static cof_status cut_head(cof_arena *arena, cof_stream *stream, char separator,
         COF_TRY(cof_records_next(&records));
         const cof_record *record = &records.record;
         if (record->width == 0) break;
-        if (head->count > 0 || *record->fields[0] != '#' || record->quoted) {
+        if (head->count > 0 || !record->marked) {
             COF_TRY(copy_record(arena, record, &head->records[head->count++]));
             continue;
         }
@@ -111,7 +114,7 @@ static cof_status check_single_column(const cof_stream *stream, const cof_head *
                     stream->name, whole->records[1].line, whole->records[1].fields[0]);
 }
 
-cof_status cof_read_head(cof_arena *arena, cof_stream *stream, cof_head *head)
+cof_status cof_read_head(cof_arena *arena, cof_stream *stream, long above, cof_head *head)
 {
     const size_t start = stream->at;
     cof_head whole = {0};
@@ -123,9 +126,9 @@ cof_status cof_read_head(cof_arena *arena, cof_stream *stream, cof_head *head)
     static const char separators[] = {'\0', '\t', ';', ',', '|', ' '};
     for (long i = 0; i < COF_COUNT(separators); i++) {
         const char separator = separators[i];
-        if (separator && !memchr(stream->buffer, separator, stream->end)) continue;
+        if (separator && !memchr(stream->buffer + start, separator, stream->end - start)) continue;
         cof_head tried;
-        const cof_status cut = cut_head(arena, stream, separator, &tried);
+        const cof_status cut = cut_head(arena, stream, separator, above, &tried);
         stream->at = start;
         COF_TRY(cof_arena_status(arena));
         if (cut != COF_OK) status = cut;

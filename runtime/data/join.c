@@ -1,5 +1,7 @@
 /* Joining tables by their rows' ids. */
+#include "runtime/base/vector.h"
 #include "runtime/data/index.h"
+#include "runtime/data/screen.h"
 #include "runtime/data/stored.h"
 
 #include <string.h>
@@ -22,11 +24,13 @@ static cof_status index_ids(const cof_table *table, cof_index *index)
     COF_TRY(cof_index_add_all(index, table->rows, table->ids, &repeated));
     if (repeated < 0) return COF_OK;
     cof_arena *arena = index->arena;
-    return COF_FAIL(arena->context,
-                    "%s: the id '%s' is repeated (first at %s); give each row its own id, or drop "
-                    "the ids (FILE:-id) to join rows by position",
-                    cof_table_place(arena, table, repeated), table->ids[repeated],
-                    cof_table_place(arena, table, cof_index_find(index, table->ids[repeated])));
+    const char *advice = table->stored ? NULL : cof_long_table_advice(arena, table);
+    return COF_FAIL(
+        arena->context, "%s: the id '%s' is repeated (first at %s); %s",
+        cof_table_place(arena, table, repeated), table->ids[repeated],
+        cof_table_place(arena, table, cof_index_find(index, table->ids[repeated])),
+        advice ? advice
+               : "give each row its own id, or drop the ids (FILE:-id) to join rows by position");
 }
 
 static cof_status check_unique(cof_context *context, const cof_table *table)
@@ -36,8 +40,21 @@ static cof_status check_unique(cof_context *context, const cof_table *table)
     return index_ids(table, &index);
 }
 
+/* Lines of bare separators at the end of a file were rows of gaps if the others have such rows. */
+static cof_status restore_spare_rows(cof_arena *arena, cof_table *table, long rows)
+{
+    if (table->ids || rows <= table->rows || rows > table->rows + table->origin.spare_rows)
+        return COF_OK;
+    long *from = COF_NEW(arena, long, rows);
+    COF_TRY(cof_arena_status(arena));
+    for (long n = 0; n < rows; n++) from[n] = n < table->rows ? n : -1;
+    table->origin.key_count = 0;
+    return cof_table_subset(arena, table, rows, from, table);
+}
+
 cof_status cof_table_align(cof_arena *arena, cof_table *table, long rows, const char **ids)
 {
+    COF_TRY(restore_spare_rows(arena, table, rows));
     if (!has_rows(table, rows, ids)) {
         if (!table->ids)
             return COF_FAIL(
@@ -124,7 +141,6 @@ static cof_status unite_ids(cof_arena *arena, cof_tables *joined)
     cof_index all = {.arena = &scratch};
     for (const cof_table *table = joined->tables; table < joined->tables + joined->count; table++) {
         if (!table->ids) continue;
-        COF_TRY(check_unique(arena->context, table));
         COF_TRY(cof_index_add_all(&all, table->rows, table->ids, NULL));
     }
     COF_TRY(check_overlap(&scratch, joined->count, joined->tables, &all));
@@ -146,13 +162,22 @@ static cof_status find_rows(cof_arena *arena, cof_tables *joined)
     }
     joined->rows = first ? first->rows : joined->tables[0].rows;
     joined->ids = first ? first->ids : cof_counting_names(arena, joined->rows);
-    return first ? check_unique(arena->context, first) : cof_arena_status(arena);
+    return cof_arena_status(arena);
 }
 
 cof_status cof_tables_join(cof_arena *arena, long count, cof_table *each, cof_tables *joined)
 {
     *joined = (cof_tables){.count = count, .tables = each};
     if (count == 0) return COF_OK;
+    long longest = 0;
+    for (long i = 0; i < count; i++) longest = cof_max(longest, each[i].rows);
+    for (long i = 0; i < count; i++) {
+        COF_TRY(cof_screen_shape(arena->context, &each[i]));
+        COF_TRY(restore_spare_rows(arena, &each[i], longest));
+        if (each[i].ids && (i == 0 || !each->ids || !has_rows(&each[i], each->rows, each->ids)))
+            COF_TRY(check_unique(arena->context, &each[i]));
+    }
+    COF_TRY(cof_screen_join(arena->context, count, each));
     COF_TRY(find_rows(arena, joined));
     for (long i = 0; i < count; i++)
         COF_TRY(cof_table_align(arena, &each[i], joined->rows, joined->ids));

@@ -41,6 +41,9 @@ void cof_coding_save(const cof_coding *coding, cof_archive *fit)
         cof_put_number(&folder, "observed_rows", (double)of->observed_rows);
         cof_put_number(&folder, "missing_cells", (double)of->missing_cells);
         save_levels(of, &folder);
+        if (of->id_heading) cof_put_texts(&folder, "id_column", COF_VECTOR(1), &of->id_heading);
+        if (of->missing) cof_put_texts(&folder, "missing_codes", COF_VECTOR(1), &of->missing);
+        if (of->as_is) cof_put_number(&folder, "as_is", 1);
         if (of->warnings.count > 0)
             cof_put_texts(&folder, "warnings", COF_VECTOR(of->warnings.count), of->warnings.names);
     }
@@ -72,6 +75,16 @@ static cof_status load_texts(const cof_folder *folder, const char *name, cof_lev
     const char *const *found = NULL;
     COF_TRY(cof_get_texts(folder, name, COF_VECTOR(COF_ANY), &found));
     *texts = (cof_levels){cof_find(folder, name)->shape.size[0], (const char **)found};
+    return COF_OK;
+}
+
+/* Leaves `text` as it is if the fit has none. */
+static cof_status load_text(const cof_folder *folder, const char *name, const char **text)
+{
+    const char *const *found = NULL;
+    if (!cof_find(folder, name)) return COF_OK;
+    COF_TRY(cof_get_texts(folder, name, COF_VECTOR(1), &found));
+    *text = *found;
     return COF_OK;
 }
 
@@ -127,6 +140,9 @@ static cof_status load_slot(cof_arena *arena, const cof_slot *slot, cof_archive 
     COF_TRY(load_count(&folder, "observed_rows", &coding->observed_rows));
     COF_TRY(load_count(&folder, "missing_cells", &coding->missing_cells));
     COF_TRY(load_levels(arena, &folder, coding));
+    COF_TRY(load_text(&folder, "id_column", &coding->id_heading));
+    COF_TRY(load_text(&folder, "missing_codes", &coding->missing));
+    coding->as_is = cof_find(&folder, "as_is") != NULL;
     if (cof_find(&folder, "warnings")) COF_TRY(load_texts(&folder, "warnings", &coding->warnings));
 
     COF_SCRATCH(scratch, arena->context);

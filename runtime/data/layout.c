@@ -4,6 +4,7 @@
 #include "runtime/data/dates.h"
 #include "runtime/data/index.h"
 #include "runtime/data/number.h"
+#include "runtime/data/screen.h"
 
 #include <math.h>
 #include <string.h>
@@ -122,9 +123,15 @@ bool cof_levels_are_truths(const cof_levels *levels, double *truth)
         long word = 0;
         while (word < COF_COUNT(words) && strcasecmp(levels->names[l], words[word]) != 0) word++;
         if (word == COF_COUNT(words)) return false;
-        if (truth) truth[l] = (double)(word % 2);
+        truth[l] = (double)(word % 2);
     }
     return true;
+}
+
+bool cof_levels_are_numbers(cof_content content, const cof_levels *levels, double *values)
+{
+    if (content == COF_COVARIATES) return cof_parse_times(levels->count, levels->names, values);
+    return content == COF_BINARY && cof_levels_are_truths(levels, values);
 }
 
 static cof_status refuse_cell(cof_context *context, const cof_slot *slot, const cof_table *table,
@@ -156,7 +163,8 @@ static cof_status refuse_text(cof_context *context, const cof_slot *slot, const 
     if (row < 0) return COF_OK;
     COF_SCRATCH(scratch, context);
     double days = 0;
-    const char *advice = NULL;
+    const char *advice = slot->is_input ? NULL : cof_long_table_advice(&scratch, table);
+    if (advice) return COF_FAIL(context, "%s: %s", table->source, advice);
     if (slot->is_input && text && cof_parse_dates(1, &text, &days) != COF_NOT_DATES)
         advice = "but its dates cannot all be read in just one way; write them as YYYY-MM-DD, or "
                  "declare the input with (type = category)";
@@ -165,17 +173,19 @@ static cof_status refuse_text(cof_context *context, const cof_slot *slot, const 
                  "the numbers with decimal points and no thousands marks";
     else if (numbers > 0 && row == 0 && cof_table_is_text(table, table->columns - 1) &&
              !slot->is_input)
-        advice = "which is not a number; correct it, or delete the row if it holds units or a "
-                 "second header";
+        advice = "which is not a number; correct it, name it with --missing if it marks a gap, or "
+                 "delete the row if it holds units or a second header";
     else if (numbers > 0)
-        advice = slot->is_input ? "among numbers; correct it, or declare the input with (type = "
-                                  "category)"
-                                : "which is not a number; correct it, or leave the cell empty";
+        advice =
+            slot->is_input
+                ? "among numbers; correct it, or declare the input with (type = "
+                  "category)"
+                : "which is not a number; correct it, or name it with --missing if it marks a gap";
     else
         advice = cof_format(&scratch,
                             "which is not a number; drop the column with FILE:-%s, or if it names "
-                            "the rows use --id",
-                            table->column_names[column]);
+                            "the rows use --id %s",
+                            table->column_names[column], table->column_names[column]);
     COF_TRY(cof_arena_status(&scratch));
     return refuse_cell(context, slot, table, row, column, advice);
 }
@@ -185,9 +195,9 @@ static const char *fault_of(cof_content content, double value)
     if (isnan(value)) return NULL;
     if (isinf(value)) return "which cannot be modelled; correct it, or leave the cell empty";
     if (content == COF_BINARY && value != 0 && value != 1)
-        return "but a bernoulli view takes only 0 and 1";
+        return "but a bernoulli view takes only 0 and 1; if it marks a gap, name it with --missing";
     if (content == COF_COUNTS && (value < 0 || value != floor(value) || value > 1e15))
-        return "but counts must be whole numbers from 0";
+        return "but counts must be whole numbers from 0; if it marks a gap, name it with --missing";
     return NULL;
 }
 
@@ -195,8 +205,10 @@ cof_status cof_check_numbers(cof_context *context, const cof_slot *slot, cof_con
                              const cof_table *table, long column, bool thorough)
 {
     if (cof_table_is_text(table, column)) {
-        if (content == COF_BINARY && cof_levels_are_truths(&table->levels[column], NULL))
-            return COF_OK;
+        COF_SCRATCH(scratch, context);
+        double *values = cof_doubles(&scratch, table->levels[column].count);
+        COF_TRY(cof_arena_status(&scratch));
+        if (cof_levels_are_numbers(content, &table->levels[column], values)) return COF_OK;
         return refuse_text(context, slot, table, column);
     }
     if (table->dates && table->dates[column] && !slot->is_input)

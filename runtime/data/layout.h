@@ -31,8 +31,13 @@ cof_status cof_slot_code(cof_arena *arena, const cof_coding *coding, long slot,
 void cof_block_measure(const cof_slot_coding *coding, const cof_cut *cut, const cof_layout *layout,
                        long N, cof_block *block);
 
-/* Whether a text column spells out true and false, or yes and no. truth [count] may be NULL. */
+/* Whether a text column spells out true and false, or yes and no. truth [count] receives 0 and 1.
+ */
 bool cof_levels_are_truths(const cof_levels *levels, double *truth);
+
+/* Whether a text column stands for numbers: truths such as yes and no where `content` is binary,
+ * and months or times of day in a covariate. values [count] receives them. */
+bool cof_levels_are_numbers(cof_content content, const cof_levels *levels, double *values);
 
 /* Fails, naming the cell, unless the column holds numbers that suit `content`. Infinities are
  * looked for only if `thorough`: the callers' own sums show whether there is one. */

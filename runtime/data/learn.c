@@ -5,6 +5,7 @@
 #include "runtime/data/layout.h"
 #include "runtime/data/number.h"
 #include "runtime/data/scale.h"
+#include "runtime/data/screen.h"
 #include "runtime/data/stored.h"
 
 #include <float.h>
@@ -148,18 +149,27 @@ static cof_status learn_levels(const learner *self, long c, bool has_indicators)
     return COF_OK;
 }
 
-static cof_status learn_truths(const learner *self, long c)
+/* The moments of a text column that stands for numbers. */
+static cof_status measure_spelt(const learner *self, long c, cof_content content, bool *spelt)
 {
     const cof_table *table = self->table;
-    double *truth = cof_doubles(self->scratch, table->levels[c].count), sum = 0;
+    double *values = cof_doubles(self->scratch, table->levels[c].count);
     COF_TRY(cof_arena_status(self->scratch));
-    cof_levels_are_truths(&table->levels[c], truth);
-    for (long n = 0; n < table->rows; n++) {
-        const double value = table->values[n * table->columns + c];
-        if (!isnan(value)) sum += truth[(long)value];
+    *spelt = cof_levels_are_numbers(content, &table->levels[c], values);
+    if (!*spelt) return COF_OK;
+    self->center[c] = self->variance[c] = self->fourth[c] = 0;
+    for (int pass = 0; pass < 2; pass++) {
+        const double mean = self->center[c];
+        for (long n = 0; n < table->rows; n++) {
+            const double level = table->values[n * table->columns + c];
+            if (isnan(level)) continue;
+            const double deviation = values[(long)level] - (pass ? mean : values[0]);
+            if (pass == 0) self->center[c] += deviation / self->count[c];
+            if (pass == 1) self->variance[c] += pow(deviation, 2) / self->count[c];
+            if (pass == 1) self->fourth[c] += pow(deviation, 4) / self->count[c];
+        }
+        if (pass == 0) self->center[c] += values[0];
     }
-    self->center[c] = sum / fmax(self->count[c], 1);
-    self->variance[c] = self->center[c] * (1 - self->center[c]);
     return COF_OK;
 }
 
@@ -170,7 +180,6 @@ static cof_status learn_numbers(const learner *self, long c, cof_content content
     if (!self->table->stored)
         COF_TRY(cof_check_numbers(context, self->slot, content, self->table, c,
                                   !isfinite(self->variance[c])));
-    if (content == COF_BINARY && cof_table_is_text(self->table, c)) COF_TRY(learn_truths(self, c));
     const double spread = self->variance[c] < 0 ? 0 : sqrt(self->variance[c]);
     const bool constant = spread <= 2 * DBL_EPSILON * fabs(self->center[c]) && isfinite(spread);
     if (!constant && !(spread > SMALLEST_SPREAD && spread < LARGEST_SPREAD))
@@ -198,6 +207,16 @@ static cof_status learn_column(const learner *self, long c)
         return COF_OK;
     }
     const cof_content content = self->slot->cuts[cut].content;
+    bool spelt = false;
+    if (is_text) COF_TRY(measure_spelt(self, c, content, &spelt));
+    if (self->slot->is_time &&
+        (content == COF_CATEGORIES || (is_text && !spelt && is_category(self->table, c))))
+        return COF_FAIL(self->arena->context,
+                        "%s: column '%s' of input '%s' would be levels, which have no order, but a "
+                        "gp prior runs over it; "
+                        "give numbers, or times written as 2024-03-31, 2024-03 or 14:30, with no "
+                        "(type = category)",
+                        self->table->source, self->table->column_names[c], self->slot->name);
     if (content == COF_LABELS || content == COF_CATEGORIES || (self->slot->groups_rows && c == 0) ||
         (content == COF_COVARIATES && is_category(self->table, c)))
         return learn_levels(self, c, true);
@@ -298,18 +317,23 @@ static cof_status learn_slot(cof_arena *arena, const cof_slot *slot, const cof_t
                     .coding = coding};
     COF_TRY(cof_arena_status(arena));
     COF_TRY(cof_arena_status(&scratch));
-    *coding = (cof_slot_coding){.columns = D,
-                                .column_names = table->column_names,
-                                .center = self.center,
-                                .scale = self.scale,
-                                .observed = self.count,
-                                .levels = self.levels};
+    *coding =
+        (cof_slot_coding){.columns = D,
+                          .column_names = table->column_names,
+                          .center = self.center,
+                          .scale = self.scale,
+                          .observed = self.count,
+                          .levels = self.levels,
+                          .id_heading = table->origin.indexed ? NULL : table->origin.id_heading,
+                          .missing = table->origin.missing,
+                          .as_is = table->origin.as_is};
     COF_TRY(cof_divide_columns(&scratch, slot, D, table->column_names, &self.division));
     COF_TRY(measure_columns(&self));
     for (long c = 0; c < D; c++) COF_TRY(learn_column(&self, c));
     COF_TRY(apply_scaling(&self));
     COF_TRY(cof_lay_out(arena, slot, &self.division, coding));
     COF_TRY(check_something_varies(&self));
+    COF_TRY(cof_screen_columns(arena->context, slot, coding, table));
     return warn_of_columns(&self);
 }
 

@@ -8,6 +8,7 @@ libcofactor_a_SOURCES += \
 	runtime/data/dates.c \
 	runtime/data/dialect.c \
 	runtime/data/heading.c \
+	runtime/data/ids.c \
 	runtime/data/index.c \
 	runtime/data/join.c \
 	runtime/data/keep.c \
@@ -16,9 +17,11 @@ libcofactor_a_SOURCES += \
 	runtime/data/npy.c \
 	runtime/data/number.c \
 	runtime/data/output.c \
+	runtime/data/pairing.c \
 	runtime/data/read.c \
 	runtime/data/records.c \
 	runtime/data/scale.c \
+	runtime/data/screen.c \
 	runtime/data/source.c \
 	runtime/data/stored.c \
 	runtime/data/stream.c \
@@ -33,12 +36,14 @@ nobase_pkginclude_HEADERS += \
 	runtime/data/dates.h \
 	runtime/data/dialect.h \
 	runtime/data/formats.h \
+	runtime/data/ids.h \
 	runtime/data/index.h \
 	runtime/data/layout.h \
 	runtime/data/number.h \
 	runtime/data/output.h \
 	runtime/data/records.h \
 	runtime/data/scale.h \
+	runtime/data/screen.h \
 	runtime/data/source.h \
 	runtime/data/stored.h \
 	runtime/data/stream.h \

@@ -42,7 +42,8 @@ static cof_status take_line(cof_records *self, const char **line, size_t *length
         const size_t stop = stream->at + *length;
         if (stop < stream->end && !stream->buffer[stop])
             return refuse(self, self->line + 1,
-                          "there is a NUL byte, so this is not UTF-8 text; save the table as "
+                          "there is a NUL byte, so this is not UTF-8 text; name its encoding, as "
+                          "in --encoding UTF-16LE, or save the table as "
                           "\"CSV UTF-8\"");
         if (stream->ended || stop + 1 < stream->end) break; /* a CR may have its LF to come */
         if (*length > COF_MAX_RECORD_BYTES)
@@ -139,6 +140,7 @@ static cof_status split_quoted(cof_records *self, const char *line, size_t lengt
 cof_status cof_records_next(cof_records *self)
 {
     cof_record *record = &self->record;
+    record->bare_before = 0;
     for (record->after_blank = false;; record->after_blank = true) {
         const char *line = NULL;
         size_t length = 0;
@@ -148,6 +150,7 @@ cof_status cof_records_next(cof_records *self)
         if (!line) return COF_OK;
         record->line = self->line;
         record->quoted = memchr(line, '"', length) != NULL;
+        record->marked = *line == '#' || *line == '!';
         if (record->quoted)
             COF_TRY(split_quoted(self, line, length));
         else
@@ -156,5 +159,14 @@ cof_status cof_records_next(cof_records *self)
         if (record->width > COF_MAX_COLUMNS)
             return refuse(self, record->line, "there are more columns than the limit of 10000000");
         if (cof_record_extent(record) > 0) return COF_OK;
+        record->bare_before += record->width > 1 || record->quoted;
     }
+}
+
+cof_status cof_records_skip(cof_records *self, long lines)
+{
+    const char *line = "";
+    size_t length = 0;
+    while (line && self->line < lines) COF_TRY(take_line(self, &line, &length));
+    return COF_OK;
 }

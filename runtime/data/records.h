@@ -13,7 +13,9 @@ typedef struct {
     char **fields;    /* [width] unquoted and trimmed */
     long line;        /* where it starts */
     bool after_blank; /* an empty record comes before it */
+    long bare_before; /* how many of those have separators or quotes, as a row of gaps does */
     bool quoted;
+    bool marked; /* its line starts with # or !, as comments do */
 } cof_record;
 
 typedef struct {
@@ -39,6 +41,9 @@ void cof_records_free(cof_records *records);
 
 /* Sets records->record, whose fields last until the next call. Its width is 0 at the end. */
 cof_status cof_records_next(cof_records *records);
+
+/* Passes over lines, whatever they hold. */
+cof_status cof_records_skip(cof_records *records, long lines);
 
 /* The width without the empty fields at the end. */
 long cof_record_extent(const cof_record *record);

@@ -23,11 +23,12 @@ typedef struct {
     const char *encoding; /* NULL for UTF-8 */
     long skip;            /* lines before the table */
     cof_header header;
-    bool as_is;       /* no slips are looked for */
-    cof_names fitted; /* for new rows: the columns that the fit has, which are not ids */
+    bool as_is;            /* no slips are looked for */
+    const char *fitted_id; /* for new rows: the id column of training, or NULL */
+    cof_names fitted;      /* for new rows: the columns that the fit has, which are not ids */
     bool transposed;
     bool from_folder;
-    bool may_stay; /* in its file, if that can be read a few rows at a time */
+    bool may_stay; /* in its file, if that can be read in pieces; never with `missing` */
 } cof_source;
 
 typedef struct {
@@ -62,6 +63,9 @@ cof_status cof_sources_views(cof_arena *arena, const cof_sources *sources, const
  * Training needs `every` slot; new rows need at least one. */
 cof_status cof_sources_bind(cof_arena *arena, const cof_sources *sources, long slot_count,
                             const cof_slot *slots, bool every, cof_sources *bound);
+
+/* Has new rows read as the training rows were, where no option says otherwise. */
+void cof_sources_recall(const cof_coding *coding, cof_sources *bound);
 
 cof_status cof_table_read(cof_arena *arena, const cof_source *source, cof_table *table);
 

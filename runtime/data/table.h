@@ -16,13 +16,15 @@ typedef struct {
 typedef struct {
     const char *name;
     const char **texts; /* [rows as they were read] */
-    bool like_ids;      /* by its name or its pattern, more than like measurements */
+    bool like_ids;      /* its numbers have a pattern that measurements lack */
 } cof_key;
 
 /* What reading found out about a table from a file. All zeros for any other. */
 typedef struct {
     bool screened;          /* for slips, as screen.h says; --as-is turns that off */
+    bool as_is;             /* the user did so */
     const char *id_heading; /* of the column that gave the ids, or NULL */
+    bool indexed;           /* that column is an index which pandas or R wrote */
     const char *missing;    /* the codes of --missing, or NULL */
     long key_count;
     const cof_key *keys; /* [key_count] */

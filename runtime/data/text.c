@@ -3,9 +3,12 @@
 #include "runtime/data/cells.h"
 #include "runtime/data/dialect.h"
 #include "runtime/data/formats.h"
+#include "runtime/data/ids.h"
 #include "runtime/data/number.h"
 
+#include <iconv.h>
 #include <math.h>
+#include <stdint.h>
 #include <string.h>
 #include <strings.h>
 
@@ -15,53 +18,29 @@ enum { CELLS_BETWEEN_CHECKS = 1 << 20 };
 /* An id costs as much as this many numbers, with its text and its place in an index. */
 enum { ID_CELLS = 8 };
 
-/* Where the ids may be. Both columns are read as text, so that 007 stays 007. */
-typedef struct {
-    long first; /* 0 if the first column starts with text, which may prove unique; or -1 */
-    long named; /* by --id or by its heading; or -1 */
-} id_candidates;
-
-static long column_headed(const cof_heading *heading, const char *name,
-                          int (*compare)(const char *, const char *))
+/* Replaces the stream's bytes by their translation into UTF-8. */
+static cof_status recode(cof_stream *stream, const char *encoding)
 {
-    for (long c = 0; heading->names && c < heading->width; c++)
-        if (compare(heading->names[c], name) == 0) return c;
-    return -1;
-}
-
-static id_candidates find_id_candidates(const char *option, const cof_head *head,
-                                        const cof_heading *heading)
-{
-    if (option && strcmp(option, "none") == 0) return (id_candidates){-1, -1};
-    long named = option ? column_headed(heading, option, strcmp) : -1;
-    double position = 0;
-    if (option && !heading->names && cof_parse_number(option, &position) && position >= 1 &&
-        position <= (double)heading->width)
-        named = (long)position - 1;
-    if (named >= 0) return (id_candidates){-1, named};
-    if (heading->names && (!*heading->names[0] || strcmp(heading->names[0], "Unnamed: 0") == 0))
-        return (id_candidates){-1, 0};
-    named = column_headed(heading, "id", strcasecmp);
-    long balance = 0; /* of texts over numbers */
-    for (long r = heading->first; r < head->count; r++) {
-        const char *text = head->records[r].fields[0];
-        if (!cof_is_gap_text(text)) balance += cof_number_spelling(text) ? -1 : 1;
-    }
-    return (id_candidates){named != 0 && heading->width > 1 && balance > 0 ? 0 : -1, named};
-}
-
-/* Text that is all but unique is taken for ids too, so that the repeat is reported as one. */
-static long choose_id_column(cof_table *table, id_candidates ids)
-{
-    if (ids.first < 0) return ids.named;
-    const cof_levels *levels = &table->levels[0];
-    if (levels->count == table->rows || (ids.named < 0 && 10 * levels->count >= 9 * table->rows))
-        return 0;
-    for (long n = 0; n < table->rows; n++) {
-        double *value = &table->values[n * table->columns];
-        if (!isnan(*value) && cof_is_gap_text(levels->names[(long)*value])) *value = NAN;
-    }
-    return ids.named;
+    cof_context *context = stream->arena.context;
+    while (!stream->ended) COF_TRY(cof_stream_fill(stream));
+    size_t left = stream->end - stream->at, room = 4 * left;
+    COF_TRY(cof_memory_check(context, (double)room, "recoding %s", stream->name));
+    char *const text = COF_NEW(&stream->arena, char, (long)room + 1);
+    COF_TRY(cof_arena_status(&stream->arena));
+    iconv_t converter = iconv_open("UTF-8", encoding);
+    if ((intptr_t)converter == -1)
+        return COF_FAIL_USAGE(context, "--encoding %s: no such encoding; `iconv -l` lists them",
+                              encoding);
+    char *from = stream->buffer + stream->at, *to = text;
+    iconv(converter, &from, &left, &to, &room);
+    iconv_close(converter);
+    if (left > 0)
+        return COF_FAIL(context, "%s: byte %ld is not %s text; name another --encoding",
+                        stream->name, (long)(from - stream->buffer) + 1, encoding);
+    stream->buffer = text;
+    stream->at = 0;
+    stream->capacity = stream->end = (size_t)(to - text);
+    return COF_OK;
 }
 
 static cof_status check_width(const cof_stream *stream, const cof_head *head,
@@ -69,8 +48,8 @@ static cof_status check_width(const cof_stream *stream, const cof_head *head,
 {
     if (record->width >= heading->width && cof_record_extent(record) <= heading->width)
         return COF_OK;
-    const char *advice =
-        "leave a missing value as an empty field, and delete notes below the table";
+    const char *advice = "leave a missing value as an empty field, start notes with #, and pass "
+                         "over lines above the header with --skip N";
     if (record->width > heading->width)
         advice = head->separator == ',' ? "put quotes around a field that holds a comma"
                                         : "put quotes around a field that holds the separator";
@@ -81,45 +60,139 @@ static cof_status check_width(const cof_stream *stream, const cof_head *head,
         heading->names ? "the header has" : "the other rows have", heading->width, advice);
 }
 
-static cof_status read_rows(cof_stream *stream, const cof_head *head, const cof_heading *heading,
-                            cof_cells *cells)
+/* One file while it is read. */
+typedef struct {
+    cof_arena *arena, *scratch;
+    const cof_source *source;
+    cof_stream *stream;
+    cof_head head;
+    cof_heading heading;
+    cof_claim *claims; /* [width] */
+    cof_index missing;
+    const char **gaps; /* [width] of NULL */
+    long spare_rows;
+} reader;
+
+static cof_status add_row(const reader *self, cof_cells *cells, const char *const *fields,
+                          long line)
 {
-    const long first_line = head->records[heading->first].line;
-    const long row_cells =
-        heading->width + (cells->verbatim[0] < 0 && cells->verbatim[1] < 0 ? 1 : ID_CELLS);
-    const long rows_between_checks = 1 + CELLS_BETWEEN_CHECKS / row_cells;
-    COF_RECORDS(records);
-    cof_records_start(&records, stream, head->separator, 0);
-    for (;;) {
-        COF_TRY(cof_records_next(&records));
-        const cof_record *record = &records.record;
-        if (record->width == 0) return COF_OK;
-        if (record->line < first_line) continue;
-        COF_TRY(check_width(stream, head, heading, record));
-        COF_TRY(cof_cells_add(cells, (const char *const *)record->fields, record->line));
-        if (cells->rows % rows_between_checks == 0)
-            COF_TRY(cof_check_size(stream->arena.context, stream->name,
-                                   round((double)cells->rows / cof_stream_progress(stream)),
-                                   (double)heading->width,
-                                   2 * (double)row_cells / (double)heading->width));
-    }
+    const long width = self->heading.width, row_cells = width + ID_CELLS;
+    COF_TRY(cof_cells_add(cells, fields, line));
+    if (cells->rows % (1 + CELLS_BETWEEN_CHECKS / row_cells) != 0) return COF_OK;
+    return cof_check_size(self->arena->context, self->stream->name,
+                          round((double)cells->rows / cof_stream_progress(self->stream)),
+                          (double)width,
+                          2 * (double)(cells->verbatim ? row_cells : width + 1) / (double)width);
 }
 
-/* A column with no heading is named by its position, not counting the ids. */
-static cof_status keep_names(cof_arena *arena, const cof_head *head, const cof_heading *heading,
-                             long id_column, cof_table *table)
+/* A line of bare separators becomes a row of gaps, with the line number 0. Lines too short to be
+ * rows are passed over if they are comments, or notes that an empty line parts from the table. */
+static cof_status read_rows(reader *self, cof_cells *cells)
 {
-    if (!heading->names) return COF_OK;
-    const long line = heading->first > 0 ? head->records[heading->first - 1].line : 1;
-    table->column_names = COF_NEW(arena, const char *, heading->width);
-    COF_TRY(cof_arena_status(arena));
-    for (long c = 0; c < heading->width; c++) {
-        const char **name = &table->column_names[c];
-        COF_TRY(cof_keep_text(arena, table->source, line, heading->names[c], name));
-        if (!**name && c != id_column)
-            *name = cof_format(arena, "%ld", c + 1 - (id_column >= 0 && id_column < c));
+    const cof_heading *heading = &self->heading;
+    const long first_line = self->head.records[heading->first].line;
+    cof_status notes = COF_OK; /* the fault, if rows go on after them */
+    long first_note = 0;
+    COF_RECORDS(records);
+    cof_records_start(&records, self->stream, self->head.separator, self->head.above);
+    const cof_record *record = &records.record;
+    for (;;) {
+        COF_TRY(cof_records_next(&records));
+        if (record->width == 0) break;
+        if (record->line < first_line) continue;
+        const bool lone = heading->width > 1 && cof_record_extent(record) == 1;
+        if (record->marked && (lone || record->width != heading->width)) continue;
+        if (lone && record->width == 1 && (first_note || record->after_blank) &&
+            !cof_number_spelling(record->fields[0])) {
+            if (!first_note) notes = check_width(self->stream, &self->head, heading, record);
+            if (!first_note) first_note = record->line;
+            continue;
+        }
+        COF_TRY(notes);
+        COF_TRY(check_width(self->stream, &self->head, heading, record));
+        for (long i = 0; i < record->bare_before; i++) COF_TRY(add_row(self, cells, self->gaps, 0));
+        COF_TRY(add_row(self, cells, (const char *const *)record->fields, record->line));
     }
-    return cof_arena_status(arena);
+    self->spare_rows = record->bare_before;
+    if (cells->rows == 0)
+        return COF_FAIL(self->arena->context, "%s has a header but no rows", self->stream->name);
+    if (first_note)
+        cof_note(self->arena->context, "%s: the text from line %ld on is skipped",
+                 self->stream->name, first_note);
+    return COF_OK;
+}
+
+/* Where rows have ids, a line without even that is no row. */
+static void drop_bare_rows(cof_table *table)
+{
+    const long D = table->columns;
+    long *lines = (long *)table->lines, kept = 0;
+    for (long n = 0; n < table->rows; n++) {
+        if (lines[n] == 0) continue;
+        if (kept < n) cof_copy(D, table->values + n * D, table->values + kept * D);
+        lines[kept++] = lines[n];
+    }
+    table->rows = kept;
+}
+
+/* A column that was read verbatim, and is data after all, gets its gaps. */
+static cof_status release(const reader *self, long c, cof_table *table)
+{
+    cof_levels *levels = &table->levels[c];
+    double *renumbered = cof_doubles(self->scratch, levels->count);
+    COF_TRY(cof_arena_status(self->scratch));
+    long kept = 0;
+    for (long l = 0; l < levels->count; l++) {
+        const char *text = levels->names[l];
+        const bool gap = cof_is_gap_text(text) || cof_index_find(&self->missing, text) >= 0;
+        renumbered[l] = gap ? NAN : (double)kept;
+        if (!gap) levels->names[kept++] = text;
+    }
+    levels->count = kept;
+    for (long n = 0; n < table->rows; n++) {
+        double *value = &table->values[n * table->columns + c];
+        if (!isnan(*value)) *value = renumbered[(long)*value];
+    }
+    return COF_OK;
+}
+
+/* An index that lost to other ids is left out. A column with no heading is named by its position,
+ * not counting the ids. */
+static cof_status settle_claims(const reader *self, long *id_column, cof_table *table)
+{
+    long *kept = COF_NEW(self->scratch, long, table->columns), count = 0;
+    const long chosen = *id_column;
+    COF_TRY(cof_arena_status(self->scratch));
+    for (long c = 0; c < table->columns; c++) {
+        const char **name = table->column_names ? &table->column_names[c] : NULL;
+        const bool is_index = self->claims[c] == COF_CLAIM_INDEX || (c == 0 && name && !**name);
+        if (c == chosen) {
+            *id_column = count;
+            table->origin.indexed = self->claims[c] == COF_CLAIM_INDEX;
+            table->origin.id_heading = name ? *name : self->source->id;
+        } else if (is_index && chosen >= 0 && name &&
+                   (!**name || table->levels[c].count == table->rows) &&
+                   !(self->source->picks && cof_list_has(self->source->picks, *name))) {
+            continue;
+        } else {
+            if (self->claims[c]) COF_TRY(release(self, c, table));
+            if (name && !**name)
+                *name = cof_format(self->arena, "%ld", count + 1 - (chosen >= 0 && chosen < c));
+        }
+        kept[count++] = c;
+    }
+    COF_TRY(cof_arena_status(self->arena));
+    return count < table->columns ? cof_table_keep_columns(self->arena, table, count, kept)
+                                  : COF_OK;
+}
+
+static cof_status keep_names(const reader *self, cof_table *table)
+{
+    if (!self->heading.names) return COF_OK;
+    table->column_names = COF_NEW(self->arena, const char *, table->columns);
+    for (long c = 0; c < table->columns && !self->arena->failed; c++)
+        table->column_names[c] = cof_unguarded_copy(self->arena, self->heading.names[c]);
+    return cof_arena_status(self->arena);
 }
 
 static bool sums_a_column(const cof_table *table, long last)
@@ -148,55 +221,146 @@ static cof_status refuse_totals(cof_context *context, const cof_table *table)
             if (strcasecmp(text, labels[i]) == 0 && sums_a_column(table, last))
                 return COF_FAIL(context,
                                 "%s:%ld: the row '%s' adds up the rows above it, so it is not a "
-                                "sample; delete it",
-                                table->source, table->lines[last], text);
+                                "sample; delete it, or add --as-is %s",
+                                table->source, table->lines[last], text, table->name);
     }
     return COF_OK;
 }
 
-static void note_layout(cof_context *context, const char *source, const cof_head *head,
-                        const cof_heading *heading)
+static void note_layout(const reader *self)
 {
+    cof_context *context = self->arena->context;
+    const cof_heading *heading = &self->heading;
+    const cof_record *records = self->head.records;
+    const char *file = self->stream->name;
     if (heading->skipped > 0)
-        cof_note(context, "%s: the table starts on line %ld; the text above is skipped", source,
-                 head->records[heading->skipped].line);
-    if (!heading->names)
-        cof_note(context, "%s has no header, so its columns are named by position", source);
+        cof_note(context, "%s: the table starts on line %ld; the text above is skipped", file,
+                 records[heading->skipped].line);
+    if (heading->below > 0)
+        cof_warn(context,
+                 "%s: lines %ld to %ld hold no numbers, and are taken as part of the header; if "
+                 "their words mark gaps, name those with --missing",
+                 file, records[heading->skipped + 1].line, records[heading->first - 1].line);
+    if (!heading->names && self->source->header == COF_HEADER_AUTO)
+        cof_note(context,
+                 "%s has no header, so its columns are named by position; if line %ld is one, add "
+                 "--header %s=yes",
+                 file, records[heading->first].line, self->source->name);
+}
+
+/* Words that mark gaps would pass for names or labels. */
+static cof_status learn_gaps(reader *self)
+{
+    cof_names codes = {0};
+    if (self->source->missing)
+        COF_TRY(cof_split_list(self->scratch, self->source->missing, &codes));
+    COF_TRY(cof_index_add_all(&self->missing, codes.count, codes.names, NULL));
+    for (long r = 1; codes.count > 0 && r < self->head.count; r++)
+        for (long i = 0; i < self->head.records[r].width; i++) {
+            char *field = self->head.records[r].fields[i];
+            if (cof_index_find(&self->missing, field) >= 0 && !cof_number_spelling(field))
+                *field = '\0';
+        }
+    return COF_OK;
+}
+
+/* Finds the separator, the header and the columns that may hold ids. */
+static cof_status survey(reader *self)
+{
+    const cof_source *source = self->source;
+    cof_stream *stream = self->stream;
+    cof_context *context = self->arena->context;
+    if (source->encoding) COF_TRY(recode(stream, source->encoding));
+    if (cof_stream_starts_with(stream, "\xef\xbb\xbf")) stream->at += 3;
+    COF_RECORDS(above);
+    cof_records_start(&above, stream, '\0', 0);
+    COF_TRY(cof_records_skip(&above, source->skip));
+    COF_TRY(cof_read_head(self->scratch, stream, above.line, &self->head));
+    if (self->head.count == 0)
+        return COF_FAIL(context, "%s is empty%s", stream->name,
+                        source->skip ? " after --skip" : "");
+    COF_TRY(learn_gaps(self));
+    COF_TRY(cof_find_heading(self->scratch, &self->head, source, &self->heading));
+    if (self->heading.first == self->head.count)
+        return COF_FAIL(context, "%s has a header but no rows", stream->name);
+    if (self->heading.unclear)
+        return COF_FAIL(context,
+                        "%s:%ld: these whole numbers are unlike those below them, and could be a "
+                        "header or a row; say which with --header %s=yes or --header %s=no",
+                        stream->name, self->head.records[self->heading.first].line, source->name,
+                        source->name);
+    self->claims = COF_NEW(self->scratch, cof_claim, self->heading.width);
+    self->gaps = COF_NEW(self->scratch, const char *, self->heading.width);
+    COF_TRY(cof_arena_status(self->scratch));
+    cof_find_claims(source, &self->head, &self->heading, self->claims);
+    return COF_OK;
+}
+
+static cof_status read_cells(reader *self, cof_table *table)
+{
+    COF_CELLS(cells);
+    const char *unclear = NULL;
+    bool *verbatim = COF_NEW(self->scratch, bool, self->heading.width);
+    COF_TRY(cof_arena_status(self->scratch));
+    COF_TRY(cof_cells_start(self->arena, table->source, self->heading.width, &cells));
+    cells.decimal_mark = cof_find_decimal_mark(&self->head, &self->heading, &unclear);
+    cells.missing = self->missing;
+    for (long c = 0; c < self->heading.width; c++) {
+        verbatim[c] = self->claims[c] != COF_NO_CLAIM;
+        if (verbatim[c]) cells.verbatim = verbatim;
+    }
+    COF_TRY(read_rows(self, &cells));
+    if (!cells.decimal_mark && unclear && self->head.separator == ';')
+        cof_warn(self->arena->context,
+                 "%s: the point in numbers such as %s is read as a decimal point; if it marks "
+                 "thousands, save the table without such marks",
+                 table->source, unclear);
+    return cof_cells_finish(&cells, table);
+}
+
+/* A position does not count the ids; but who writes one may not know that these are ids. */
+static cof_status check_positions(const reader *self, long id_column)
+{
+    const cof_claim claim = self->claims[id_column];
+    const char *name = self->heading.names ? self->heading.names[id_column] : "";
+    const char *picks = self->source->picks;
+    if (!picks || !*name || self->source->transposed || claim == COF_CLAIM_DATES ||
+        claim >= COF_CLAIM_ID || strcmp(name, "Unnamed: 0") == 0 ||
+        picks[strspn(picks, "0123456789.,- ")])
+        return COF_OK;
+    for (long c = 0; c < self->heading.width; c++)
+        if (cof_number_spelling(self->heading.names[c])) return COF_OK; /* they are names */
+    return COF_FAIL(self->arena->context,
+                    "%s: it is unclear whether the positions count '%s', which holds the ids; pick "
+                    "columns by name, or add --id '%s' and count the others from 1",
+                    self->source->label, name, name);
 }
 
 cof_status cof_read_text(cof_arena *arena, const cof_source *source, cof_stream *stream,
                          cof_table *table, long *id_column)
 {
-    cof_context *context = arena->context;
-    COF_SCRATCH(scratch, context);
-    cof_head head;
-    cof_heading heading;
-    if (cof_stream_starts_with(stream, "\xef\xbb\xbf")) stream->at += 3;
-    COF_TRY(cof_read_head(&scratch, stream, &head));
-    if (head.count == 0) return COF_FAIL(context, "%s is empty", table->source);
-    COF_TRY(cof_find_heading(&scratch, &head, &heading));
-    if (heading.first == head.count)
-        return COF_FAIL(context, "%s has a header but no rows", table->source);
-
-    COF_CELLS(cells);
-    const char *unclear = NULL;
-    const id_candidates ids = find_id_candidates(source->id, &head, &heading);
-    COF_TRY(cof_cells_start(arena, table->source, heading.width, &cells));
-    cells.decimal_mark = cof_find_decimal_mark(&head, &heading, &unclear);
-    cells.verbatim[0] = ids.first;
-    cells.verbatim[1] = ids.named;
-    COF_TRY(read_rows(stream, &head, &heading, &cells));
-    COF_TRY(cof_cells_finish(&cells, table));
-    *id_column = choose_id_column(table, ids);
-    COF_TRY(keep_names(arena, &head, &heading, *id_column, table));
-    if (*id_column >= 0)
-        table->origin.id_heading = heading.names ? table->column_names[*id_column] : source->id;
-    COF_TRY(refuse_totals(context, table));
-    note_layout(context, table->source, &head, &heading);
-    if (!cells.decimal_mark && unclear && head.separator == ';')
-        cof_warn(context,
-                 "%s: the point in numbers such as %s is read as a decimal point; if it marks "
-                 "thousands, save the table without such marks",
-                 table->source, unclear);
-    return COF_OK;
+    COF_SCRATCH(scratch, arena->context);
+    reader self = {.arena = arena,
+                   .scratch = &scratch,
+                   .source = source,
+                   .stream = stream,
+                   .missing = {.arena = &scratch}};
+    COF_TRY(survey(&self));
+    COF_TRY(read_cells(&self, table));
+    COF_TRY(keep_names(&self, table));
+    note_layout(&self);
+    if (!source->as_is) COF_TRY(refuse_totals(arena->context, table));
+    COF_TRY(cof_choose_ids(arena, source, self.claims, table, id_column));
+    if (*id_column >= 0 || source->transposed)
+        drop_bare_rows(table);
+    else
+        table->origin.spare_rows = self.spare_rows;
+    if (table->origin.spare_rows > 0)
+        cof_note(arena->context,
+                 "%s ends in %ld empty row%s, left out unless another table has more rows; write "
+                 "NA to keep one",
+                 table->source, self.spare_rows, self.spare_rows == 1 ? "" : "s");
+    if (*id_column >= 0 && self.claims[*id_column] != COF_CLAIM_OPTION)
+        COF_TRY(check_positions(&self, *id_column));
+    return settle_claims(&self, id_column, table);
 }

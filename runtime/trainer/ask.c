@@ -50,11 +50,13 @@ static cof_status withhold(cof_context *context, const char *target, cof_sources
 }
 
 /* Reads the DATA operands, but for the table of `withheld`, which may be NULL. */
-static cof_status read_tables(const cof_command *command, const char *withheld, cof_tables *tables)
+static cof_status read_tables(const cof_command *command, const cof_fit *fit, const char *withheld,
+                              cof_tables *tables)
 {
     cof_sources sources;
     COF_TRY(cof_command_sources(command, false, &sources));
     if (withheld) COF_TRY(withhold(command->context, withheld, &sources));
+    cof_sources_recall(&fit->coding, &sources);
     return cof_tables_read(command->arena, &sources, tables);
 }
 
@@ -62,7 +64,7 @@ static cof_status read_rows(const cof_command *command, const cof_fit *fit, cons
                             cof_data *data)
 {
     cof_tables tables;
-    COF_TRY(read_tables(command, withheld, &tables));
+    COF_TRY(read_tables(command, fit, withheld, &tables));
     return cof_data_code(command->arena, &fit->coding, &tables, true, data);
 }
 
@@ -73,7 +75,8 @@ static cof_status read_option_table(const cof_command *command, const char *name
     if (!option(command, name)) return COF_OK;
     *table = COF_NEW(command->arena, cof_table, 1);
     COF_TRY(cof_arena_status(command->arena));
-    const cof_read_options options = {.id = option(command, "id")};
+    cof_read_options options;
+    COF_TRY(cof_arguments_for_reading(command->arena, &command->arguments, &options));
     return cof_table_read_word(command->arena, option(command, name), &options, *table);
 }
 
@@ -161,7 +164,7 @@ static cof_status impute(const cof_command *command, const cof_fit *fit)
     COF_TRY(cof_arena_status(command->arena));
     cof_data data;
     cof_tables given, mean, sd;
-    COF_TRY(read_tables(command, NULL, &given));
+    COF_TRY(read_tables(command, fit, NULL, &given));
     COF_TRY(cof_data_code(command->arena, &fit->coding, &given, false, &data));
     COF_TRY(cof_impute(command->arena, fit, &data, &mean, &sd));
     COF_TRY(cof_impute_restore(command->context, &given, &mean, &sd));

@@ -12,10 +12,8 @@ cof_status cof_command_sources(const cof_command *command, bool every, cof_sourc
 {
     const cof_arguments *arguments = &command->arguments;
     cof_arena *arena = command->arena;
-    const cof_read_options options = {.id = cof_argument(arguments, "id"),
-                                      .transpose =
-                                          cof_argument_joined(arena, arguments, "transpose")};
-    COF_TRY(cof_arena_status(arena));
+    cof_read_options options;
+    COF_TRY(cof_arguments_for_reading(arena, arguments, &options));
     const long first = arguments->verb->takes_fit;
     cof_sources named;
     COF_TRY(cof_sources_resolve(arena, arguments->operand_count - first,

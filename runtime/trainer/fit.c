@@ -181,7 +181,8 @@ static cof_status read_data(training *job, const cof_settings *settings)
     cof_tables tables;
     COF_TRY(cof_command_sources(job->command, true, &sources));
     for (long s = 0; s < sources.count; s++) {
-        sources.of[s].may_stay = (streams || ranks) && may_stay_stored(&model->slots[s]);
+        sources.of[s].may_stay =
+            (streams || ranks) && !sources.of[s].missing && may_stay_stored(&model->slots[s]);
         if (ranks && strcmp(sources.of[s].path, "-") == 0)
             return COF_FAIL_USAGE(arena->context, "every rank reads the tables itself, so none can "
                                                   "come from standard input; name a file");

@@ -64,6 +64,19 @@ const char *cof_argument_joined(cof_arena *arena, const cof_arguments *arguments
     return joined;
 }
 
+cof_status cof_arguments_for_reading(cof_arena *arena, const cof_arguments *arguments,
+                                     cof_read_options *options)
+{
+    *options = (cof_read_options){.id = cof_argument_joined(arena, arguments, "id"),
+                                  .transpose = cof_argument_joined(arena, arguments, "transpose"),
+                                  .as_is = cof_argument_joined(arena, arguments, "as-is"),
+                                  .missing = cof_argument_joined(arena, arguments, "missing"),
+                                  .encoding = cof_argument_joined(arena, arguments, "encoding"),
+                                  .skip = cof_argument_joined(arena, arguments, "skip"),
+                                  .header = cof_argument_joined(arena, arguments, "header")};
+    return cof_arena_status(arena);
+}
+
 static const cof_option *option_named(const cof_verb *verb, const char *name, size_t length)
 {
     const cof_option *option = NULL;

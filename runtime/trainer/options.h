@@ -3,7 +3,7 @@
 #ifndef COF_TRAINER_OPTIONS_H
 #define COF_TRAINER_OPTIONS_H
 
-#include "runtime/base/memory.h"
+#include "runtime/data/source.h"
 
 #include <stdio.h>
 
@@ -45,7 +45,7 @@ extern const cof_verb cof_trainer_verbs[];
 
 /* Groups that other verbs may share. */
 extern const cof_option cof_variant_options[];  /* --set, --views */
-extern const cof_option cof_table_options[];    /* --id, --transpose */
+extern const cof_option cof_table_options[];    /* those of cof_read_options */
 extern const cof_option cof_training_options[]; /* those that train(...) may also give */
 extern const cof_option cof_running_options[];  /* --threads, --quiet */
 
@@ -99,6 +99,10 @@ const char **cof_argument_list(cof_arena *arena, const cof_arguments *arguments,
 
 /* The same values, separated by commas; NULL if there are none, or if memory runs out. */
 const char *cof_argument_joined(cof_arena *arena, const cof_arguments *arguments, const char *name);
+
+/* Gathers the options of cof_table_options. */
+cof_status cof_arguments_for_reading(cof_arena *arena, const cof_arguments *arguments,
+                                     cof_read_options *options);
 
 /* A line for each verb; and one verb's usage with its options. */
 void cof_print_verbs(FILE *out, const cof_verb *verbs);

@@ -29,8 +29,18 @@ const cof_option cof_variant_options[] = {
     {0}};
 
 const cof_option cof_table_options[] = {
-    {VALUE("id", "NAME", COF_VALUE_TEXT, "the column that holds row ids, or none")},
+    {VALUE("id", "NAME,...", COF_VALUE_TEXT, "the column that holds row ids, or none"),
+     .repeats = true},
     {VALUE("transpose", "NAME", COF_VALUE_TEXT, "this table has a column for each sample"),
+     .repeats = true},
+    {VALUE("missing", "CODE,...", COF_VALUE_TEXT, "further spellings of a gap, such as -99"),
+     .repeats = true},
+    {VALUE("encoding", "NAME", COF_VALUE_TEXT, "the text's encoding, as iconv names it (UTF-8)"),
+     .repeats = true},
+    {VALUE("skip", "N", COF_VALUE_TEXT, "lines to pass over before the header"), .repeats = true},
+    {VALUE("header", "yes|no", COF_VALUE_TEXT, "whether the first line names the columns"),
+     .repeats = true},
+    {VALUE("as-is", "NAME", COF_VALUE_TEXT, "what looks like a slip in this table is data"),
      .repeats = true},
     {0}};
 

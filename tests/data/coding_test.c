@@ -119,7 +119,7 @@ START_TEST(a_bad_cell_is_named)
         {COF_MEASUREMENTS, "a,b\n1,2\n3,oops\n4,5\n",
          "t.csv:3: column 'b' of view 't' holds 'oops'"},
         {COF_MEASUREMENTS, "1.5,x,2.5\n3.5,1,2\n4.5,5,6\n", "t.csv:1: column '2'"},
-        {COF_MEASUREMENTS, "a,b\ncm,kg\n1,2\n3,4\n4,5\n", "delete the row if it holds units"},
+        {COF_MEASUREMENTS, "a\ncm\n1\n3\n4\n", "delete the row if it holds units"},
         {COF_MEASUREMENTS, "a;b\n7;1\n1,234;2\n5,678;3\n", "holds '1,234', whose marks"},
         {COF_MEASUREMENTS, "a,b\n1,2\n-inf,3\n", "t.csv:3: column 'a' of view 't' holds '-inf'"},
         {COF_MEASUREMENTS, "a,a\n1,2\n2,3\n", "two columns called 'a'"},

@@ -124,7 +124,7 @@ START_TEST(rows_are_joined_by_id_or_by_position)
     ASSERT_HAS(joined(WORDS("a.csv", "b.csv", "c.csv"), none), "joined by position");
     ASSERT_HAS(joined(WORDS(save("r.csv", "id,y\nu,1\nv,2\nu,3\n")), none),
                "r.csv:4: the id 'u' is repeated");
-    ASSERT_HAS(joined(WORDS("a.csv", save("o.csv", "id,y\nU,1\nV,2\n")), none), "shares no id");
+    ASSERT_HAS(joined(WORDS("a.csv", save("o.csv", "id,y\np,1\nq,2\n")), none), "shares no id");
 }
 END_TEST
 

@@ -235,7 +235,7 @@ cof_status bind_tables(comparison *work, const word_list *data)
     cof_sources sources;
     cof_table target_table;
     const cof_source *target_source = NULL;
-    COF_TRY(table_options(work->call, &options));
+    COF_TRY(cof_arguments_for_reading(work->call->arena, &work->call->arguments, &options));
     COF_TRY(cof_sources_resolve(work->call->arena, data->count, data->items, &options, &sources));
     COF_TRY(drop_second_roles(work, &sources));
     work->sources = sources;

@@ -56,7 +56,8 @@ static cof_status number_rows(const comparison *work, const cof_table *table, co
 static cof_status read_row_table(const comparison *work, const char *name, cof_table *table)
 {
     cof_arena *arena = work->call->arena;
-    const cof_read_options options = {.id = option(work, "id")};
+    cof_read_options options;
+    COF_TRY(cof_arguments_for_reading(arena, &work->call->arguments, &options));
     const long first = has_test_rows(work) ? work->training_rows : 0, N = work->tables.rows;
     COF_TRY(cof_table_read_word(arena, option(work, name), &options, table));
     if (table->columns != 1)
