@@ -14,8 +14,9 @@
 /* The sample of rows. Each view is predicted from all the others, so cells count once a view. */
 enum { MOST_ROWS = 256, FEWEST_ROWS = 32, MOST_CELLS = 1 << 19 };
 
-enum { ROWS_PER_DIMENSION = 3, SUSPECTS = 5, MEDIAN_ROWS = 1024 };
-static const double OUTLYING = 10; /* robust standard deviations; a Laplace prior reaches 8 */
+enum { ROWS_PER_DIMENSION = 3, SUSPECTS = 5, QUANTILE_ROWS = 1024 };
+/* In robust standard deviations. A Laplace prior's own draws passed the first in 1 of 27 fits. */
+static const double OUTLYING = 10, OUTLYING_IN_LONG_TAILS = 20;
 
 typedef enum {
     WORSE_THAN_MEAN,
@@ -238,9 +239,11 @@ static cof_status check_cells(const checker *self, const cof_map *map, bool *bad
                                                       : COF_OK;
 }
 
-static bool is_on(const checker *self, long dimension, long view)
+/* By relevance alone: a dimension takes rows to fit even where the evidence gives it no role. */
+static bool is_used(const checker *self, long dimension, long view)
 {
-    return self->structure.on[dimension * self->structure.views + view];
+    return self->structure.relevance[dimension * self->structure.views + view] >
+           COF_DEFAULT_THRESHOLD;
 }
 
 /* Support: a column is regressed on its dimensions and, under full noise, on the other columns. */
@@ -251,7 +254,7 @@ static bool has_few_rows(const checker *self, const cof_map *map)
     const long others = map->likelihood.noise_covariance ? map->part.D - 1 : 0;
     long K = 0;
     for (long k = 0; k < statement->dimension_count; k++)
-        K += is_on(self, statement->dimensions[k], statement->view);
+        K += is_used(self, statement->dimensions[k], statement->view);
     if (K + others == 0 || rows >= ROWS_PER_DIMENSION * (K + others + 1)) return false;
     report(self, FEW_ROWS,
            cof_format(self->arena,
@@ -277,8 +280,11 @@ static bool has_view(const checker *self, long view, long n)
 static void check_pairs(const checker *self, long view)
 {
     long K = 0, pairs = 0;
-    for (long q = 0; q < self->fit->model->dimension_count; q++)
-        K += self->structure.role[q] == COF_SHARED && is_on(self, q, view);
+    for (long q = 0; q < self->fit->model->dimension_count; q++) {
+        long users = 0;
+        for (long v = 0; v < self->structure.views; v++) users += is_used(self, q, v);
+        K += users > 1 && is_used(self, q, view);
+    }
     const long enough = cof_max(ROWS_PER_DIMENSION * (K + 1), 10);
     for (long n = 0; K > 0 && n < self->training->rows && pairs < enough; n++) {
         if (!has_view(self, view, n)) continue;
@@ -314,15 +320,15 @@ static void take_row(const cof_fit *fit, cloud *rows, long n)
             fit->mean[n * fit->model->dimension_count + rows->dimension[k]] - rows->center[k];
 }
 
-/* Of up to MEDIAN_ROWS of x [N], evenly spaced. */
-static double median(long N, const double *x)
+/* Of up to QUANTILE_ROWS of x [N], evenly spaced. */
+static double quantile(long N, const double *x, double share)
 {
-    double some[MEDIAN_ROWS];
-    long order[MEDIAN_ROWS];
-    const long count = cof_min(N, MEDIAN_ROWS);
+    double some[QUANTILE_ROWS];
+    long order[QUANTILE_ROWS];
+    const long count = cof_min(N, QUANTILE_ROWS);
     for (long i = 0; i < count; i++) some[i] = x[i * N / count];
     cof_sort_order(count, some, order);
-    return some[order[count / 2]];
+    return some[order[(long)(share * (double)count)]];
 }
 
 /* Marks a few far rows if they hold most of the variance along rows->direction. */
@@ -335,10 +341,14 @@ static void check_direction(const checker *self, cloud *rows, long nearest)
         score[n] = cof_dot(rows->K, rows->x, rows->direction);
     }
     for (long k = 0; k < rows->K; k++) doubt += rows->doubt[k] * cof_square(rows->direction[k]);
-    const double middle = median(N, score);
+    const double middle = quantile(N, score, 0.5);
     for (long n = 0; n < N; n++) score[n] = cof_square(score[n] - middle);
-    const double bar =
-        cof_square(OUTLYING) * (median(N, score) / 0.455 + doubt); /* chi-square's median */
+    /* 1.642 is that quantile of chi-square. The median would put a Laplace prior's tail past the
+     * bar. */
+    const cof_prior prior = cof_latent_of(self->fit->model, rows->dimension[nearest])->prior;
+    const bool long_tails = prior == COF_PRIOR_LAPLACE || prior == COF_PRIOR_LOGISTIC;
+    const double bar = cof_square(long_tails ? OUTLYING_IN_LONG_TAILS : OUTLYING) *
+                       (quantile(N, score, 0.8) / 1.642 + doubt);
     long count = 0;
     for (long n = 0; n < N; n++) {
         count += score[n] > bar;
@@ -388,7 +398,7 @@ static cof_status open_cloud(const checker *self, cloud *rows)
     for (long q = 0; q < Q; q++) {
         bool used = false;
         for (long s = 0; s < fit->model->statement_count; s++)
-            used |= map_of(self, s) && is_on(self, q, fit->model->statements[s].view);
+            used |= map_of(self, s) && is_used(self, q, fit->model->statements[s].view);
         if (used) rows->dimension[rows->K++] = q;
     }
     for (long n = 0; n < N; n++)
