@@ -241,14 +241,20 @@ START_TEST(nearly_collinear_columns_keep_their_canonical_correlations)
 }
 END_TEST
 
+/* It adds nothing, and fills the gaps of the others. */
 START_TEST(a_column_that_others_determine_is_named)
 {
-    double *Y = rows_like_tests();
+    double *Y = rows_like_tests(), found[2];
     for (long n = 0; n < N; n++) Y[n * D + 2] = Y[n * D] - Y[n * D + 1];
-    const cof_tables tables = two_views_of(Y);
-    COF_ARCHIVE(archive, &context);
-    ck_assert(has_warning(fitted(&cof_model_canonical, &tables, &archive),
-                          "a combination of columns '1', '2', '3' has no noise"));
+    for (int has_gaps = 0; has_gaps < 2; has_gaps++) {
+        for (long n = 0; has_gaps && n < 30; n++) Y[n * D + n % 3] = NAN;
+        const cof_tables tables = two_views_of(Y);
+        COF_ARCHIVE(archive, &context);
+        const cof_fit *fit = fitted(&cof_model_canonical, &tables, &archive);
+        ck_assert(has_warning(fit, "a combination of columns '1', '2', '3' has no noise"));
+        found[has_gaps] = numbers_at(fit, "statistics/canonical_correlations")[0];
+    }
+    ck_assert_double_eq_tol(found[0], found[1], 1e-3);
 }
 END_TEST
 

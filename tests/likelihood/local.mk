@@ -1,4 +1,5 @@
 check_PROGRAMS += tests/likelihood/likelihood_test
+dist_check_SCRIPTS += tests/likelihood/inputs.sh
 EXTRA_DIST += tests/likelihood/parts.cof
 
 likelihood_parts = \

@@ -8,6 +8,7 @@ libcofactor_a_SOURCES += \
 	runtime/train/likelihood/identify.c \
 	runtime/train/likelihood/indices.c \
 	runtime/train/likelihood/pass.c \
+	runtime/train/likelihood/plain.c \
 	runtime/train/likelihood/problem.c \
 	runtime/train/likelihood/publish.c \
 	runtime/train/likelihood/rows.c \
@@ -24,6 +25,7 @@ nobase_pkginclude_HEADERS += \
 	runtime/train/likelihood/engine.h \
 	runtime/train/likelihood/loops.h \
 	runtime/train/likelihood/pass.h \
+	runtime/train/likelihood/plain.h \
 	runtime/train/likelihood/posterior.h \
 	runtime/train/likelihood/problem.h \
 	runtime/train/likelihood/shown.h \

@@ -12,107 +12,6 @@ enum { EXACT_AXES_UP_TO = 2000 }; /* beyond this, iterating is quicker than the 
 
 static const double EXPLAINED = 0.9; /* of what the guessed scores explain; the rest is noise */
 
-/* Of full noise, as shares of the columns' variances. The first leaves six digits in an inverse. */
-static const double LEAST_VARIANCE = 1e-10, RELATION_VARIANCE = 1e-6;
-
-static double *residuals_of(const cof_ml_problem *problem, cof_arena *arena, const double *B)
-{
-    double *residual = cof_doubles(arena, problem->table.rows * problem->D);
-    if (residual) cof_ml_residuals(problem, B, residual);
-    return residual;
-}
-
-/* B = design' design U'Y, over each column's count. */
-static cof_status least_squares(const cof_ml_problem *problem, double *B)
-{
-    const cof_run_table *table = &problem->table;
-    const long P = problem->P, D = problem->D;
-    COF_SCRATCH(scratch, problem->context);
-    double *slopes = cof_doubles(&scratch, P * D);
-    COF_TRY(cof_arena_status(&scratch));
-    cof_gemm(COF_T, COF_N, P, D, table->rows, 1, table->U, table->Y, 0, B);
-    cof_sum_ranks(problem->context, P * D, B);
-    for (long i = 0; i < P * D; i++) B[i] /= problem->count[i % D];
-    for (const cof_band *band = problem->bands; band < problem->bands + problem->band_count;
-         band++) {
-        cof_gemm_strided(COF_N, COF_N, band->rank, band->D, P, 1, band->design, P, B + band->first,
-                         D, 0, slopes, D);
-        cof_gemm_strided(COF_T, COF_N, P, band->D, band->rank, 1, band->design, P, slopes, D, 0,
-                         B + band->first, D);
-    }
-    return COF_OK;
-}
-
-/* S [D,D] of the residuals' columns first .. first + D - 1. */
-static void covariance_of(const cof_ml_problem *problem, const double *residual, long first, long D,
-                          double *S)
-{
-    const double *count = problem->count + first;
-    cof_gemm_strided(COF_T, COF_N, D, D, problem->table.rows, 1, residual + first, problem->D,
-                     residual + first, problem->D, 0, S, D);
-    cof_sum_ranks(problem->context, D * D, S);
-    for (long i = 0; i < D; i++)
-        for (long j = 0; j < D; j++) S[i * D + j] /= sqrt(count[i] * count[j]);
-}
-
-/* In the axes of the columns' correlation matrix, the floor is LEAST_VARIANCE. An axis with less
- * than that is an exact relation among the columns, blurred by rounding: it is given
- * RELATION_VARIANCE, in the floor and in S, so that the rounding cannot correlate with anything. */
-static cof_status set_floor_and_frame(const cof_ml_problem *problem, cof_band *band, double *S)
-{
-    const long D = band->D;
-    const double *variance = problem->variance + band->first;
-    COF_SCRATCH(scratch, problem->context);
-    double *axes = cof_doubles(&scratch, D * D), *values = cof_doubles(&scratch, D);
-    COF_TRY(cof_arena_status(&scratch));
-    for (long i = 0; i < D * D; i++) axes[i] = S[i] / sqrt(variance[i / D] * variance[i % D]);
-    if (cof_eigen(D, axes, values)) {
-        long rank = D;
-        while (rank > 0 && values[rank - 1] < LEAST_VARIANCE) rank--;
-        for (long i = 0; i < D * D; i++) axes[i] *= sqrt(variance[i % D]);
-        cof_syrk(COF_T, D, D - rank, RELATION_VARIANCE, axes + rank * D, 0, band->floor);
-        cof_axpy(D * D, 1, band->floor, S);
-        cof_syrk(COF_T, D, rank, LEAST_VARIANCE, axes, 1, band->floor);
-        cof_copy(D * D, S, band->frame);
-        if (cof_cholesky(D, band->frame)) return COF_OK;
-    }
-    return COF_FAIL(problem->context,
-                    "the columns of view '%s' have no covariance matrix; use noise = diagonal",
-                    band->part.view);
-}
-
-static void pool_noise(const cof_band *band, double *noise)
-{
-    if (band->noise != COF_NOISE_ISOTROPIC) return;
-    cof_fill(band->D, cof_sum(band->D, noise + band->first) / (double)band->D, noise + band->first);
-}
-
-cof_status cof_ml_plain(cof_ml_problem *problem, cof_arena *arena, const cof_ml_estimate *plain)
-{
-    const long D = problem->D;
-    COF_SCRATCH(scratch, problem->context);
-    COF_TRY(least_squares(problem, plain->B));
-    const double *residual = residuals_of(problem, &scratch, plain->B);
-    COF_TRY(cof_arena_status(&scratch));
-    cof_identity(problem->Q, plain->Phi);
-    for (long n = 0; n < problem->table.rows; n++)
-        for (long d = 0; d < D; d++) plain->noise[d] += cof_square(residual[n * D + d]);
-    cof_sum_ranks(problem->context, D, plain->noise);
-    for (long d = 0; d < D; d++) plain->noise[d] /= problem->count[d];
-    for (cof_band *band = problem->bands; band < problem->bands + problem->band_count; band++) {
-        pool_noise(band, plain->noise);
-        if (band->noise != COF_NOISE_FULL) continue;
-        double *S = plain->covariance + band->covariance_at;
-        band->frame = cof_doubles(arena, band->D * band->D);
-        band->floor = cof_doubles(arena, band->D * band->D);
-        COF_TRY(cof_arena_status(arena));
-        covariance_of(problem, residual, band->first, band->D, S);
-        COF_TRY(set_floor_and_frame(problem, band, S));
-    }
-    for (long d = 0; d < D; d++) plain->noise[d] = fmax(plain->noise[d], problem->floor[d]);
-    return COF_OK;
-}
-
 /* Tipping and Bishop (1999): the noise is the mean of the eigenvalues that are left out. */
 static cof_status principal_maximum(const cof_ml_problem *problem, const double *residual,
                                     const cof_ml_estimate *start)
@@ -139,7 +38,7 @@ static cof_status canonical_maximum(const cof_ml_problem *problem, const double 
     COF_SCRATCH(scratch, problem->context);
     double *S = cof_doubles(&scratch, D * D);
     COF_TRY(cof_arena_status(&scratch));
-    covariance_of(problem, residual, 0, D, S);
+    cof_ml_covariance(problem, residual, 0, D, S);
     for (const cof_band *band = problem->bands; band < problem->bands + 2; band++)
         cof_copy_corner(band->D, band->D, start->covariance + band->covariance_at, band->D,
                         S + band->first * (D + 1), D);
@@ -168,7 +67,7 @@ static cof_status regress_band(const cof_ml_problem *problem, const cof_band *ba
     cof_solve_left(COF_N, K, D, L, V); /* V'V is now the covariance explained */
     if (band->frame) cof_syrk(COF_T, D, K, -1, V, 1, start->covariance + band->covariance_at);
     for (long i = 0; i < K * D; i++) start->noise[first + i % D] -= V[i] * V[i];
-    pool_noise(band, start->noise);
+    cof_ml_pool_noise(band, start->noise);
     cof_solve_left(COF_T, K, D, L, V);
     cof_random random = cof_random_seeded(0, (uint64_t)first);
     for (long k = 0; k < K; k++) {
@@ -245,7 +144,7 @@ cof_status cof_ml_first_start(const cof_ml_problem *problem, const cof_ml_estima
     cof_copy(cof_ml_estimate_size(problem), plain->all, start->all);
     if (problem->Q == 0) return COF_OK;
     COF_SCRATCH(scratch, problem->context);
-    const double *residual = residuals_of(problem, &scratch, plain->B);
+    const double *residual = cof_ml_new_residuals(problem, &scratch, plain->B);
     COF_TRY(cof_arena_status(&scratch));
     if (problem->complete && cof_ml_is_canonical(problem))
         return canonical_maximum(problem, residual, start);
@@ -260,7 +159,7 @@ cof_status cof_ml_column_start(const cof_ml_problem *problem, const cof_ml_estim
 {
     cof_copy(cof_ml_estimate_size(problem), plain->all, start->all);
     COF_SCRATCH(scratch, problem->context);
-    const double *residual = residuals_of(problem, &scratch, plain->B);
+    const double *residual = cof_ml_new_residuals(problem, &scratch, plain->B);
     COF_TRY(cof_arena_status(&scratch));
     return from_scores(problem, residual, random, start);
 }
@@ -284,7 +183,7 @@ void cof_ml_random_start(const cof_ml_problem *problem, const cof_ml_estimate *p
         }
         for (long d = 0; band->K > 0 && d < D; d++)
             noise[d] *= 0.2 + 0.6 * cof_random_uniform(random);
-        pool_noise(band, start->noise);
+        cof_ml_pool_noise(band, start->noise);
     }
 }
 
@@ -302,7 +201,7 @@ void cof_ml_move_factor(const cof_ml_problem *problem, const cof_ml_estimate *pl
             estimate->noise[d] = fmax(estimate->noise[d] + w[d] * w[d], 0.05 * plain->noise[d]);
             w[d] = 0.1 * sqrt(estimate->noise[d]) * cof_random_normal(random);
         }
-        pool_noise(band, estimate->noise);
+        cof_ml_pool_noise(band, estimate->noise);
         if (band->noise != COF_NOISE_DIAGONAL) continue;
         const long d = band->first + cof_random_below(random, band->D);
         w[d] = sqrt(0.95 * estimate->noise[d]);

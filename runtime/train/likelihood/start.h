@@ -3,11 +3,7 @@
 #define COF_TRAIN_LIKELIHOOD_START_H
 
 #include "runtime/base/random.h"
-#include "runtime/train/likelihood/problem.h"
-
-/* `plain` has no latents: least squares on the inputs, with the residuals as noise. Also sets the
- * floors and frames of the full bands. */
-cof_status cof_ml_plain(cof_ml_problem *problem, cof_arena *arena, const cof_ml_estimate *plain);
+#include "runtime/train/likelihood/plain.h"
 
 /* Whether the likelihood is known to have no lesser maximum: regression, PCA and CCA. */
 bool cof_ml_has_one_maximum(const cof_ml_problem *problem);
