@@ -12,7 +12,7 @@ fits() {
     holds '[.objective.value, .views[].variance_explained, .dimensions[].relevance[]]
            | all(type == "number")' "$1.json"
     holds '[.views[].variance_explained] | all(. >= 0 and . <= 1)' "$1.json"
-    cofactor predict "$1.h5" "${2:-$1}" --target b -o "$1.csv" --sd sd.csv 2>>"$1.log"
+    cofactor predict "$1.h5" "${2:-$1}" --target b -o "$1.csv" --sd sd.csv --force 2>>"$1.log"
     all_numbers "$1.csv" sd.csv
     ! grep -q ',-' sd.csv || fail "$model on $1: a negative standard deviation"
     ! grep -iwE 'nan|inf|lapack|info' "$1.log" || fail "$model on $1: a raw message"
