@@ -85,9 +85,11 @@ double cof_address_limit(void)
     return limit;
 }
 
-double cof_address_overhead(void)
+static double statm_bytes(int position)
 {
-    const double pages =
-        read_number("/proc/self", "statm", 0) - read_number("/proc/self", "statm", 1);
+    const double pages = read_number("/proc/self", "statm", position);
     return isfinite(pages) ? pages * (double)sysconf(_SC_PAGESIZE) : 0;
 }
+
+double cof_resident_bytes(void) { return statm_bytes(1); }
+double cof_address_overhead(void) { return statm_bytes(0) - statm_bytes(1); }

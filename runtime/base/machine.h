@@ -10,6 +10,9 @@ double cof_cgroup_memory(const char *root); /* bytes */
 /* Bytes that may be mapped, whether used or not: `ulimit -v` or `ulimit -d`. */
 double cof_address_limit(void);
 
+/* Bytes that this process has in memory. */
+double cof_resident_bytes(void);
+
 /* Bytes that are mapped but not in memory, which count against that limit alone. */
 double cof_address_overhead(void);
 

@@ -1,4 +1,5 @@
 /* The verb `fit`. */
+#include "runtime/base/machine.h"
 #include "runtime/data/subset.h"
 #include "runtime/store/store.h"
 #include "runtime/train/facts.h"
@@ -31,6 +32,7 @@ typedef struct {
     cof_coding coding;
     cof_data whole, data; /* all rows, and this rank's */
     double next_checkpoint;
+    bool watched;   /* since the run began or resumed */
     double started; /* cof_clock() before the first step */
 } training;
 
@@ -81,9 +83,28 @@ static void suggest_batches(training *job, const cof_run *run)
                  run->data->total_rows, seconds);
 }
 
+/* A fit takes more memory to make than to train. Where that could run out, one is made of the
+ * start, so that the run is refused now and not when it has ended. */
+static cof_status rehearse_ending(cof_run *run)
+{
+    double tight = 4 * cof_resident_bytes() > cof_memory_limit();
+    cof_sum_ranks(run->context, 1, &tight);
+    if (tight == 0) return COF_OK;
+    COF_SCRATCH(margin, run->context); /* the last state was seen to take a tenth more */
+    COF_NEW(&margin, char, (long)(cof_resident_bytes() / 6));
+    COF_TRY(cof_agree(run->context, cof_arena_status(&margin)));
+    COF_ARCHIVE(fit, run->context);
+    const cof_status status = cof_fit_from_run(run, &fit);
+    if (status == COF_OK || !strstr(run->context->error, "of memory")) return COF_OK;
+    return COF_FAIL(run->context, "the fit could be trained but not saved: %s",
+                    run->context->error);
+}
+
 static cof_status watch(void *closure, cof_run *run)
 {
     training *job = closure;
+    if (!job->watched) COF_TRY(rehearse_ending(run));
+    job->watched = true;
     double wishes[] = {cof_interrupted(), cof_clock() >= job->next_checkpoint};
     cof_sum_ranks(run->context, 2, wishes);
     if (wishes[0] > 0) return COF_INTERRUPTED;
