@@ -34,8 +34,7 @@ static cof_status name_axes(const cof_hdf5 *from, const char *path, cof_table *t
         if (axes[i].columns)
             COF_TRY(cof_frame_names(from, cof_hdf5_path(from, root, axes[i].columns),
                                     table->columns, &table->column_names));
-        return cof_frame_names(from, cof_hdf5_path(from, root, axes[i].rows), table->rows,
-                               &table->ids);
+        return cof_frame_ids(from, cof_hdf5_path(from, root, axes[i].rows), table);
     }
     return COF_OK;
 }

@@ -88,6 +88,7 @@ typedef struct {
     long count;
     long *columns;          /* [count] picked, in the order written */
     bool *picked, *dropped; /* [table columns] */
+    bool drops_names; /* of the rows, where a binary format gives those apart from the columns */
 } picker;
 
 /* By name, or else by position among the columns beside the ids; -1 if there is none. The ids
@@ -147,6 +148,10 @@ static cof_status choose_columns(picker *self, const char *picks)
     for (long i = 0; i < items.count; i++) {
         const char *item = items.names[i];
         const bool drops = *item == '-' && cof_table_column(self->table, item) < 0;
+        if (drops && strcmp(item, "-id") == 0 && self->table->ids && find_column(self, "id") < 0) {
+            self->drops_names = true;
+            continue;
+        }
         long first = 0, last = 0;
         COF_TRY(find_range(self, item + drops, &first, &last));
         any_picked |= !drops;
@@ -182,6 +187,7 @@ static cof_status select_columns(cof_arena *arena, const char *picks, long id_co
                         table->source);
     if (id_column >= 0 && !self.dropped[id_column]) COF_TRY(copy_ids(arena, id_column, table));
     if (id_column >= 0 && self.dropped[id_column]) table->origin.indexed = false;
+    if (self.drops_names) table->ids = NULL;
     return cof_table_keep_columns(arena, table, self.count, self.columns);
 }
 

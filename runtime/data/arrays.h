@@ -9,7 +9,8 @@
 typedef struct {
     cof_arena *arena;
     cof_h5file *file;
-    bool may_stay; /* a table of numbers need not be read yet */
+    bool may_stay;  /* a table of numbers need not be read yet */
+    const char *id; /* the names of --id, or NULL */
 } cof_hdf5;
 
 typedef struct {
@@ -64,6 +65,9 @@ const char *cof_frame_index(const cof_hdf5 *from, const char *path);
 
 /* The `count` texts of that member. */
 cof_status cof_frame_names(const cof_hdf5 *from, const char *path, long count, const char ***names);
+
+/* Gives the table's rows their ids: the frame's column that --id names, or else its index. */
+cof_status cof_frame_ids(const cof_hdf5 *from, const char *path, cof_table *table);
 
 /* Reads a frame with its ids: the one column `only`, or all if that is NULL. */
 cof_status cof_frame_read(const cof_hdf5 *from, const char *path, const char *only,

@@ -2,6 +2,7 @@
 #include "runtime/data/arrays.h"
 #include "runtime/data/cells.h"
 #include "runtime/data/formats.h"
+#include "runtime/data/ids.h"
 #include "runtime/data/number.h"
 
 #include <math.h>
@@ -166,14 +167,15 @@ static cof_status list_columns(const cof_hdf5 *from, const char *path, const cha
         *names = (cof_levels){names->count - 1, names->names + 1};
         return COF_OK;
     }
-    cof_array order;
-    COF_TRY(cof_hdf5_array(from, path, "column-order", &order));
+    cof_array order = {0};
+    if (cof_hdf5_has_attribute(from, path, "column-order"))
+        COF_TRY(cof_hdf5_array(from, path, "column-order", &order));
     *names = (cof_levels){order.texts ? order.rows : 0, order.texts};
     return COF_OK;
 }
 
-cof_status cof_frame_read(const cof_hdf5 *from, const char *path, const char *only,
-                          cof_table *table)
+static cof_status read_columns(const cof_hdf5 *from, const char *path, const char *only,
+                               cof_table *table)
 {
     cof_arena *arena = from->arena;
     cof_levels names;
@@ -198,5 +200,54 @@ cof_status cof_frame_read(const cof_hdf5 *from, const char *path, const char *on
         categories[c] = self.is_categorical;
         COF_TRY(place_column(arena, &self, c, table));
     }
-    return cof_frame_names(from, path, table->rows, &table->ids);
+    return COF_OK;
+}
+
+/* Rows that were given no names are 0, 1, ... A column may then be what tells them apart, and the
+ * join must know of it. A frame that cannot be read whole has none to offer. */
+static cof_status offer_keys(const cof_hdf5 *from, const char *path, cof_table *table)
+{
+    for (long n = 0; n < table->rows; n++) {
+        double value = 0;
+        if (!cof_parse_number(table->ids[n], &value) || value != (double)n) return COF_OK;
+    }
+    cof_table frame = {.source = table->source};
+    if (read_columns(from, path, NULL, &frame) != COF_OK || frame.rows != table->rows)
+        return cof_arena_status(from->arena);
+    COF_TRY(cof_find_keys(from->arena, -1, &frame));
+    table->origin.key_count = frame.origin.key_count;
+    table->origin.keys = frame.origin.keys;
+    return COF_OK;
+}
+
+cof_status cof_frame_ids(const cof_hdf5 *from, const char *path, cof_table *table)
+{
+    cof_levels names = {0};
+    if (from->id) COF_TRY(list_columns(from, path, NULL, &names));
+    for (long c = 0; c < names.count; c++) {
+        if (!cof_list_has(from->id, names.names[c])) continue;
+        table->origin.id_heading = names.names[c];
+        COF_TRY(read_texts(from, path, names.names[c], table->rows, &table->ids));
+        for (long n = 0; n < table->rows; n++)
+            if (!*table->ids[n])
+                return COF_FAIL(from->arena->context,
+                                "%s:%s: row %ld has no id in column '%s'; give it one",
+                                from->file->path, path, n + 1, names.names[c]);
+        return COF_OK;
+    }
+    COF_TRY(cof_frame_names(from, path, table->rows, &table->ids));
+    return offer_keys(from, path, table);
+}
+
+cof_status cof_frame_read(const cof_hdf5 *from, const char *path, const char *only,
+                          cof_table *table)
+{
+    COF_TRY(read_columns(from, path, only, table));
+    COF_TRY(cof_frame_ids(from, path, table));
+    if (only || !table->origin.id_heading || table->columns == 1) return COF_OK;
+    long *kept = COF_NEW(from->arena, long, table->columns), count = 0;
+    COF_TRY(cof_arena_status(from->arena));
+    for (long c = 0; c < table->columns; c++)
+        if (strcmp(table->column_names[c], table->origin.id_heading) != 0) kept[count++] = c;
+    return cof_table_keep_columns(from->arena, table, count, kept);
 }

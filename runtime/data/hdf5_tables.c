@@ -63,7 +63,7 @@ static cof_status list_mudata(const cof_hdf5 *from, cof_levels *names)
 static cof_status list_modalities(cof_h5file *file, void *closure)
 {
     const request *self = closure;
-    const cof_hdf5 from = {self->arena, file, false};
+    const cof_hdf5 from = {.arena = self->arena, .file = file};
     const char *tenx = find_tenx(&from);
     if (!tenx) return list_mudata(&from, self->modalities);
     cof_features features;
@@ -115,7 +115,7 @@ static cof_status read_table(cof_h5file *file, void *closure)
     const request *self = closure;
     const cof_source *source = self->source;
     cof_table *table = self->table;
-    const cof_hdf5 from = {self->arena, file, source->may_stay && !source->transposed};
+    const cof_hdf5 from = {self->arena, file, source->may_stay && !source->transposed, source->id};
     if (file->id < 0)
         return COF_FAIL(self->arena->context,
                         "cannot read %s as HDF5: it is of another format, cut short, compressed, a "

@@ -218,7 +218,7 @@ static cof_status learn_column(const learner *self, long c)
                         "(type = category)",
                         self->table->source, self->table->column_names[c], self->slot->name);
     if (content == COF_LABELS || content == COF_CATEGORIES || (self->slot->groups_rows && c == 0) ||
-        (content == COF_COVARIATES && is_category(self->table, c)))
+        (content == COF_COVARIATES && !self->slot->is_time && is_category(self->table, c)))
         return learn_levels(self, c, true);
     return learn_numbers(self, c, content);
 }

@@ -127,7 +127,7 @@ static cof_status read_compressed(const cof_hdf5 *from, const char *group, const
                                   const char *starts_name, bool by_rows, cof_sparse *cells)
 {
     COF_SCRATCH(scratch, from->arena->context);
-    const cof_hdf5 passing = {&scratch, from->file, false};
+    const cof_hdf5 passing = {.arena = &scratch, .file = from->file};
     const long major = by_rows ? cells->rows : cells->columns,
                minor = by_rows ? cells->columns : cells->rows;
     COF_HDF5(data, cof_h5_open(from->file, cof_hdf5_path(&passing, group, "data")));

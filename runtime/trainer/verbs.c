@@ -12,7 +12,8 @@
     VALUE("output", its_value, its_kind, its_help), .letter = 'o', .writes = (what)
 
 #define TABLE_OUTPUT                                                                               \
-    OUTPUT("table", "OUT", COF_VALUE_FILE, "write here, as CSV or .npy (standard output)")
+    OUTPUT("table", "OUT", COF_VALUE_FILE,                                                         \
+           "write here: .csv, .tsv, .npy or .h5ad (standard output)")
 #define FOLDER_OUTPUT(verb)                                                                        \
     OUTPUT(verb, "DIR", COF_VALUE_FOLDER, "the folder to write"), .required = true
 #define SD                                                                                         \
@@ -48,7 +49,7 @@ const cof_option cof_training_options[] = {
     {SEED},
     {WHOLE("restarts", "N", 1, COF_MOST_RESTARTS, "train from N starts and keep the best (1)")},
     {WHOLE("iterations", "N", 1, 1e9, "the most iterations from each start")},
-    {WHOLE("batch", "N", 1, 1e9, "train on minibatches of N rows, leaving .npy and HDF5 on disk")},
+    {WHOLE("batch", "N", 1, 1e9, "train on minibatches of N rows, leaving binary tables on disk")},
     {VALUE("optimiser", "auto|lbfgs|scg|adam", COF_VALUE_CHOICE, "for gradient training (auto)")},
     {VALUE("rotate", "none|varimax|promax|oblimin", COF_VALUE_CHOICE,
            "rotate the factors of a linear model (none)")},

@@ -230,6 +230,33 @@ START_TEST(mudata_has_a_table_for_each_modality)
 }
 END_TEST
 
+static void save_unnamed(const char *path, const double *patients)
+{
+    COF_HDF5(file, create(path));
+    put_index(file, "/obs", 3, (const char *[]){"0", "1", "2"});
+    put_index(file, "/var", 1, (const char *[]){"g"});
+    put(file, "/obs/patient", NULL, false, 3, 1, patients);
+    put(file, "/obs", "column-order", TEXTS("patient"));
+    put(file, "/X", NULL, false, 3, 1, patients);
+}
+
+START_TEST(rows_without_names_are_joined_by_a_column_of_obs)
+{
+    save_unnamed("a.h5ad", (double[]){11, 12, 13});
+    save_unnamed("b.h5ad", (double[]){13, 11, 12});
+    const char *const words[] = {"a.h5ad", "b.h5ad"};
+    cof_sources sources;
+    cof_tables tables;
+    ASSERT_OK(cof_sources_resolve(&arena, 2, words, NULL, &sources));
+    ASSERT_FAILS(cof_tables_read(&arena, &sources, &tables), "add --id 'patient'");
+    ASSERT_OK(
+        cof_sources_resolve(&arena, 2, words, &(cof_read_options){.id = "patient"}, &sources));
+    ASSERT_OK(cof_tables_read(&arena, &sources, &tables));
+    ck_assert_str_eq(shown(COF_OK, &tables.tables[1]), "id,g|11,11|12,12|13,13");
+    ck_assert_str_eq(read_word("b.h5ad:-id"), "id,g|1,13|2,11|3,12");
+}
+END_TEST
+
 START_TEST(the_counts_of_10x_are_split_by_type_of_feature)
 {
     const hid_t file = create("t.h5");
@@ -320,8 +347,9 @@ START_TEST(nothing_is_read_from_another_file)
 }
 END_TEST
 
-TEST_MAIN(hdf5_arrays_are_read_by_path, anndata_is_read_dense_or_sparse_with_its_names,
-          sparse_anndata_can_stay_out_of_memory, the_columns_of_a_frame_keep_their_types,
-          anndata_older_than_0_7_is_read, mudata_has_a_table_for_each_modality,
-          the_counts_of_10x_are_split_by_type_of_feature, matlab_arrays_come_the_right_way_round,
-          chunks_are_read_through_gzip_and_lzf, nothing_is_read_from_another_file)
+TEST_MAIN(rows_without_names_are_joined_by_a_column_of_obs, hdf5_arrays_are_read_by_path,
+          anndata_is_read_dense_or_sparse_with_its_names, sparse_anndata_can_stay_out_of_memory,
+          the_columns_of_a_frame_keep_their_types, anndata_older_than_0_7_is_read,
+          mudata_has_a_table_for_each_modality, the_counts_of_10x_are_split_by_type_of_feature,
+          matlab_arrays_come_the_right_way_round, chunks_are_read_through_gzip_and_lzf,
+          nothing_is_read_from_another_file)

@@ -18,9 +18,11 @@ file_verbs=('fit m.cof data -q -o' 'emit m.cof -o' 'build m.cof -o' 'compare m.c
 for verb in "${file_verbs[@]}"; do
     read -ra words <<<"cofactor $verb"
     for precious in m.cof data/a.csv before/a.csv; do
-        refuses 2 "would be lost" "${words[@]}" $precious
+        refuses 2 $precious "${words[@]}" $precious # as a loss, or for its extension
     done
-    [[ $verb = fit* ]] || refuses 2 "would be lost" "${words[@]}" fit.h5
+    [[ $verb = fit* ]] || refuses 2 fit.h5 "${words[@]}" fit.h5
+    echo mine >mine
+    refuses 2 "would be lost" "${words[@]}" mine
     : >out # as mktemp leaves it
     "${words[@]}" out >/dev/null
     "${words[@]}" out >/dev/null
@@ -35,6 +37,7 @@ refuses 2 "--sd needs a file of its own" cofactor embed fit.h5 data -o z.csv --s
 refuses 2 "a fit is HDF5" cofactor fit m.cof -o before/*.csv data/a.csv
 refuses 2 "names another format" cofactor embed fit.h5 absent.csv -o z.xlsx
 refuses 2 "names another format" cofactor embed fit.h5 absent.csv --sd z.parquet
+refuses 2 "written as .csv" cofactor compare m.cof data -o table.xlsx
 refuses 2 "written as .html" cofactor report fit.h5 -o page.pdf
 refuses 2 "a folder of CSV files" cofactor export fit.h5 -o tables.h5ad
 refuses 2 "add --force" cofactor sample fit.h5 -o data

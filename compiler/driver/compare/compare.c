@@ -20,7 +20,7 @@ const cof_option compare_options[] = {
     {.name = "no-baselines", .help = "score the models alone"},
     {.name = "json", .help = "print JSON"},
     {"output", "OUT", COF_VALUE_FILE, "also write the table as CSV", .letter = 'o',
-     .writes = "table"},
+     .writes = "comparison"},
     {"report", "FILE.html", COF_VALUE_FILE, .help = "also write the table and a plot as a page",
      .writes = "report"},
     {"set", "NAME=VALUES", COF_VALUE_TEXT, "vary a parameter: k=1..8, noise=isotropic,diagonal",
