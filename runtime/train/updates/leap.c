@@ -158,6 +158,9 @@ cof_status cof_vb_step(cof_updates *q)
         COF_TRY(leap(q));
     }
     q->calm = was_switching && q->bound - before < least ? q->calm + 1 : 0;
+    if (!cof_vb_converged(q)) return COF_OK;
+    for (cof_vb_view *v = q->views; v < q->end; v++)
+        if (cof_vb_release_pool(v)) q->calm = 0;
     return COF_OK;
 }
 

@@ -8,6 +8,9 @@ static const double NOISE_FLOOR = 1e-6, WISHART_MEAN = 0.01;
 /* The shapes of pooled noise. A rung off the best costs a column under 0.01 nats. */
 static const double LEAST_SHAPE = 0.1, MOST_SHAPE = 1e5, SHAPE_RUNG = 1.25;
 
+/* At first the shape is at most that of four rows; or more for few rows, which need the pool. */
+static const double FIRST_SHAPE = 2, FEW_ROWS = 250;
+
 double cof_vb_gamma_bound(const cof_vb_view *v, double n, double square, double precision)
 {
     const double shape = COF_VB_VAGUE + 0.5 * n, prior_rate = COF_VB_VAGUE * v->unit;
@@ -95,7 +98,7 @@ static void update_pooled(cof_vb_view *v, const double *residual)
     for (int up = 0; up < 2 && best.shape == v->pool[0]; up++)
         for (;;) {
             const double shape = up ? best.shape * SHAPE_RUNG : best.shape / SHAPE_RUNG;
-            if (shape < LEAST_SHAPE || shape > MOST_SHAPE) break;
+            if (shape < LEAST_SHAPE || shape > v->pool[2]) break;
             const pooling tried = assess(v, residual, shape, best.scale);
             if (!(tried.bound > best.bound)) break;
             best = tried;
@@ -103,6 +106,24 @@ static void update_pooled(cof_vb_view *v, const double *residual)
     v->pool[0] = best.shape, v->pool[1] = best.scale;
     v->data_bound = best.bound;
     for (long d = 0; d < v->D; d++) v->tau[d] = pooled_precision(v, &best, d, residual[d]);
+}
+
+/* With many rows, spare factors can make any noises look alike, and a tight pool would then keep
+ * those factors. So the shape is held down until the factors have settled. */
+void cof_vb_reset_pool(cof_vb_view *v)
+{
+    if (v->part.statement->noise != COF_NOISE_POOLED) return;
+    v->pool[0] = 1;
+    v->pool[1] = v->unit;
+    v->pool[2] = fmax(FIRST_SHAPE, FEW_ROWS * FIRST_SHAPE / fmax(v->rows, 1));
+}
+
+bool cof_vb_release_pool(cof_vb_view *v)
+{
+    if (v->part.statement->noise != COF_NOISE_POOLED || v->pool[2] == MOST_SHAPE) return false;
+    const bool held = v->pool[0] * SHAPE_RUNG > v->pool[2];
+    v->pool[2] = MOST_SHAPE;
+    return held;
 }
 
 static void update_independent(cof_vb_view *v, double *residual)

@@ -45,7 +45,7 @@ static void reset_view(cof_vb_view *v)
     cof_fill(K, 1, v->boost);
     cof_fill(D, 1, v->step);
     if (v->full_noise) cof_identity(D, v->axes);
-    if (v->part.statement->noise == COF_NOISE_POOLED) v->pool[0] = 1, v->pool[1] = v->unit;
+    cof_vb_reset_pool(v);
     for (long d = 0; d < D; d++) {
         v->w.mean[K * D + d] = first_intercept(v, d);
         v->tau[d] = !v->normal ? 1 : 1 / (isotropic ? v->unit : v->variance[d]);

@@ -111,7 +111,7 @@ static void lay_out_state(carver *from, cof_updates *q)
         v->boost = carve(from, K);
         v->off = carve(from, K);
         v->tau = carve(from, D);
-        v->pool = carve(from, v->part.statement->noise == COF_NOISE_POOLED ? 2 : 0);
+        v->pool = carve(from, v->part.statement->noise == COF_NOISE_POOLED ? 3 : 0);
         v->lambda = carve(from, large);
         v->axes = carve(from, large);
         v->step = carve(from, D);

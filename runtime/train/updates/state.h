@@ -72,7 +72,7 @@ typedef struct {
     double *boost;  /* [K] the factor by which alpha is expected to change yet */
     double *off;    /* [K] sparse: 1 once the argument is switched off */
     double *tau;    /* [D] E noise precision, along `axes` if it is full; 1 if not normal */
-    double *pool;   /* [2] pooled noise: the shape of the precisions' prior, and rate / shape */
+    double *pool;   /* [3] pooled noise: the prior's shape, rate / shape, and the most shape */
     double *lambda,
         *axes;    /* [D,D] full noise: E precision; axes on which weights are independent */
     double *step; /* [D] not normal: how far along its next update each column goes */
@@ -213,6 +213,8 @@ double cof_vb_sparse_weight_bound(const cof_vb_view *v, long k, long d, double l
 double cof_vb_sparse_bound(const cof_vb_view *v);
 
 /* noise.c */
+void cof_vb_reset_pool(cof_vb_view *v);
+bool cof_vb_release_pool(cof_vb_view *v); /* whether its shape was being held down */
 cof_status cof_vb_update_noise(const cof_updates *q, cof_vb_view *v);
 /* For n normal values with the sum of squares `square` and a precision whose posterior mean is
  * `precision`: their expected log density, but for 2 pi, less the precision's KL. */
