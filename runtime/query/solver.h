@@ -1,7 +1,7 @@
 /* A Gaussian q(x) = N(mean, covariance) for one row's posterior, with a full covariance.
  *
  * Linear normal views and Gaussian priors are quadratic in x, and alone give the exact posterior.
- * Other likelihoods of linear maps, and heavy-tailed priors, enter by their expectations under q,
+ * Other likelihoods of linear maps, and the priors of sources, enter by their expectations under q,
  * so that q maximises a bound. A curved map enters by its value at the mean and its Gauss-Newton
  * curvature there, so that q is Laplace's approximation at the mode nearest the start. */
 #ifndef COF_QUERY_SOLVER_H

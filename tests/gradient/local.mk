@@ -18,7 +18,8 @@ recovery_parts = \
 	tests/gradient/curve.model.c \
 	tests/gradient/cycling.model.c \
 	tests/gradient/planted.model.c \
-	tests/gradient/season.model.c
+	tests/gradient/season.model.c \
+	tests/gradient/straight.model.c
 
 tests/gradient/%.model.c: tests/gradient/parts.cof cofactor$(EXEEXT)
 	$(emit_part)

@@ -7,7 +7,7 @@
 #include <math.h>
 
 extern const cof_model cof_model_any_sources, cof_model_curve, cof_model_cycling, cof_model_planted,
-    cof_model_season;
+    cof_model_season, cof_model_straight;
 
 static const double *entry(cof_archive *fit, const char *name)
 {
@@ -143,6 +143,26 @@ START_TEST(restarts_differ_in_their_kernels)
 }
 END_TEST
 
-TEST_MAIN(light_and_heavy_tails_are_separated_together, sparse_loadings_find_their_support,
-          a_gp_of_inputs_finds_a_fast_signal, periods_are_found_in_maps_and_in_priors,
-          restarts_differ_in_their_kernels)
+/* Without noise, the log of its variance has further to fall than one round of Adam can take it. */
+START_TEST(adam_goes_on_while_it_gains)
+{
+    enum { N = 12, ROUND = 2000 };
+    const cof_model *model = &cof_model_straight;
+    cof_tables tables = simulated_tables(model, N, 1, 0, 1);
+    cof_copy(N, tables.tables[1].values, tables.tables[0].values);
+    const cof_data *data = coded(model, &tables);
+    for (long limit = 0; limit <= ROUND; limit += ROUND) {
+        COF_RUN(run);
+        ASSERT_OK(cof_run_create(&arena, model, data,
+                                 &(cof_settings){.iterations = limit, .optimiser = COF_ADAM},
+                                 &run));
+        ASSERT_OK(cof_run_continue(&run, NULL, NULL));
+        ck_assert(run.best_progress.converged == (limit == 0));
+        ck_assert((run.best_progress.iterations > ROUND) == (limit == 0));
+    }
+}
+END_TEST
+
+TEST_MAIN(adam_goes_on_while_it_gains, light_and_heavy_tails_are_separated_together,
+          sparse_loadings_find_their_support, a_gp_of_inputs_finds_a_fast_signal,
+          periods_are_found_in_maps_and_in_priors, restarts_differ_in_their_kernels)
