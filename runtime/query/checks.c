@@ -343,10 +343,9 @@ static void check_direction(const checker *self, cloud *rows, long nearest)
     for (long k = 0; k < rows->K; k++) doubt += rows->doubt[k] * cof_square(rows->direction[k]);
     const double middle = quantile(N, score, 0.5);
     for (long n = 0; n < N; n++) score[n] = cof_square(score[n] - middle);
-    /* 1.642 is that quantile of chi-square. The median would put a Laplace prior's tail past the
-     * bar. */
     const cof_prior prior = cof_latent_of(self->fit->model, rows->dimension[nearest])->prior;
     const bool long_tails = prior == COF_PRIOR_LAPLACE || prior == COF_PRIOR_LOGISTIC;
+    /* 1.642 is that quantile of chi-square, which is steadier than the median. */
     const double bar = cof_square(long_tails ? OUTLYING_IN_LONG_TAILS : OUTLYING) *
                        (quantile(N, score, 0.8) / 1.642 + doubt);
     long count = 0;
