@@ -107,6 +107,13 @@ static bool has_one_noise(const graph_model *model, long view)
     return false;
 }
 
+static bool is_time(const graph_model *model, long slot)
+{
+    for (long i = 0; i < model->latent_count; i++)
+        if (model->latents[i].time == slot) return true;
+    return false;
+}
+
 static void emit_slots(writer *out, const graph_model *model)
 {
     emit_open(out, "static const cof_slot model_slots[] =");
@@ -116,6 +123,7 @@ static void emit_slots(writer *out, const graph_model *model)
         emit_member(out, "name", c_string(out, slot->name));
         emit_member(out, "is_input", slot->is_input ? "true" : NULL);
         emit_member(out, "named_by_data", slot->named_by_data ? "true" : NULL);
+        emit_member(out, "is_time", is_time(model, i) ? "true" : NULL);
         emit_member(out, "groups_rows", slot->groups_rows ? "true" : NULL);
         emit_member(out, "scaling",
                     constant(out, "scale_", word_name(WORD_SCALE, (int)slot->scaling)));

@@ -208,17 +208,19 @@ static cof_status learn_column(const learner *self, long c)
     }
     const cof_content content = self->slot->cuts[cut].content;
     bool spelt = false;
-    if (is_text) COF_TRY(measure_spelt(self, c, content, &spelt));
+    const bool declared = self->table->categories && self->table->categories[c];
+    if (is_text && (!declared || self->slot->is_time || content == COF_BINARY))
+        COF_TRY(measure_spelt(self, c, content, &spelt));
     if (self->slot->is_time &&
         (content == COF_CATEGORIES || (is_text && !spelt && is_category(self->table, c))))
         return COF_FAIL(self->arena->context,
                         "%s: column '%s' of input '%s' would be levels, which have no order, but a "
-                        "gp prior runs over it; "
-                        "give numbers, or times written as 2024-03-31, 2024-03 or 14:30, with no "
-                        "(type = category)",
+                        "gp prior runs over it; give numbers, or times written as 2024-03-31, "
+                        "2024-03 or 14:30, with no (type = category)",
                         self->table->source, self->table->column_names[c], self->slot->name);
     if (content == COF_LABELS || content == COF_CATEGORIES || (self->slot->groups_rows && c == 0) ||
-        (content == COF_COVARIATES && !self->slot->is_time && is_category(self->table, c)))
+        (content == COF_COVARIATES && !spelt && !self->slot->is_time &&
+         is_category(self->table, c)))
         return learn_levels(self, c, true);
     return learn_numbers(self, c, content);
 }

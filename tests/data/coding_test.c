@@ -110,6 +110,33 @@ START_TEST(levels_and_truths_become_indicators)
 }
 END_TEST
 
+START_TEST(months_and_times_of_day_are_numbers)
+{
+    ck_assert_str_eq(learn(COF_COVARIATES, COF_SCALE_NONE, "t\n2021-01\n2021-02\n"),
+                     "id,t|1,-15.5|2,15.5");
+    ck_assert_str_eq(code("t\nMar 2021\n"), "id,t|1,43.5");
+    ck_assert_str_eq(learn(COF_COVARIATES, COF_SCALE_NONE, "t\n18:00\n6:00:00\n"),
+                     "id,t|1,0.25|2,-0.25");
+    ck_assert_str_eq(learn(COF_LABELS, COF_SCALE_NONE, "t\n2021-01\n2021-02\n"),
+                     "id,t.2021-01,t.2021-02|1,1,0|2,0,1");
+}
+END_TEST
+
+START_TEST(codes_for_gaps_are_told_from_long_tails)
+{
+    static const char rows[] = "a,b\n1,0\n2,1\n3,0\n4,2\n5,0\n1,1\n2,0\n3,0\n4,1\n";
+    static const char *const cases[][2] = {{"99,0", "holds 99 among values from 1 to 5"},
+                                           {"-9,1\n2,-8", "--missing t=-9,t=-8"},
+                                           {"9,0\n9,1\n9,0", "--missing t=9"},
+                                           {"9,-1", "id,a,b|"},
+                                           {"99,40", "id,a,b|"}};
+    for (long i = 0; i < COF_COUNT(cases); i++)
+        ASSERT_HAS(learn(COF_MEASUREMENTS, COF_SCALE_NONE,
+                         cof_format(&arena, "%s%s\n", rows, cases[i][0])),
+                   cases[i][1]);
+}
+END_TEST
+
 START_TEST(a_bad_cell_is_named)
 {
     static const struct {
@@ -125,6 +152,10 @@ START_TEST(a_bad_cell_is_named)
         {COF_MEASUREMENTS, "a,a\n1,2\n2,3\n", "two columns called 'a'"},
         {COF_MEASUREMENTS, "a,b\n1,2\n", "only one row"},
         {COF_MEASUREMENTS, "a\n1e200\n-1e200\n", "too large"},
+        {COF_MEASUREMENTS, "s,f,v\nu,g,1\nu,h,2\nw,g,3\nw,h,1\n", "this is a long table"},
+        {COF_MEASUREMENTS, "a,school_id\n.1,4\n.2,4\n.3,7\n",
+         "leave it out with 'FILE:-school_id'"},
+        {COF_MEASUREMENTS, "a,b,c\n2,,\n1,3,\n.5,.2,1\n", "like a covariance"},
         {COF_BINARY, "a\n0\n2\n", "only 0 and 1"},
         {COF_COUNTS, "a\n1\n2.5\n", "whole numbers"},
         {COF_COVARIATES, "day\n01/02/2024\n03/02/2024\n", "YYYY-MM-DD"}};
@@ -136,4 +167,5 @@ END_TEST
 TEST_MAIN(measurements_are_centred_and_scaled,
           one_noise_keeps_one_divisor_but_for_columns_in_other_units,
           automatic_scales_follow_each_columns_units_and_tails, new_columns_are_matched_by_name,
-          levels_and_truths_become_indicators, a_bad_cell_is_named)
+          levels_and_truths_become_indicators, months_and_times_of_day_are_numbers,
+          codes_for_gaps_are_told_from_long_tails, a_bad_cell_is_named)

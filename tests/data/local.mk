@@ -7,3 +7,5 @@ tests_data_coding_test_SOURCES = tests/data/coding_test.c $(data_files)
 tests_data_hdf5_test_SOURCES = tests/data/hdf5_test.c $(data_files)
 tests_data_source_test_SOURCES = tests/data/source_test.c $(data_files)
 tests_data_text_test_SOURCES = tests/data/text_test.c $(data_files)
+
+dist_check_SCRIPTS += tests/data/advice.sh

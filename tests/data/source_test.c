@@ -128,6 +128,44 @@ START_TEST(rows_are_joined_by_id_or_by_position)
 }
 END_TEST
 
+static void keep_warning(void *listener, cof_severity severity, const char *text)
+{
+    if (severity == COF_WARNING) *(const char **)listener = cof_format(&arena, "%s", text);
+}
+
+START_TEST(doubtful_joins_stop_or_are_told)
+{
+    static const char *warning = "";
+    const cof_read_options none = {0};
+    context.listen = keep_warning;
+    context.listener = &warning;
+    save("a.csv", "id,x\ns-01,1\ns-02,2\ns-03,3\n");
+    joined(WORDS("a.csv", save("b.csv", "y\n4\n5\n6\n")), none);
+    ASSERT_HAS(warning, "b.csv has no ids, so it is joined by position");
+    joined(WORDS("a.csv", save("b.csv", "id,y\ns-01,4\nt,5\n")), none);
+    ASSERT_HAS(warning, "share 1 id; 2 are only in a.csv, such as 's-02', 's-03'; 1 is only");
+    ck_assert_str_eq(joined(WORDS("a.csv", save("b.csv", "y,z\n4,1\n5,1\n,\n,\n")), none),
+                     "id,y,z|s-01,4,1|s-02,5,1|s-03,,");
+
+    save("b.csv", "id,y\ns-01,4\nS.2,5\n");
+    ASSERT_HAS(joined(WORDS("a.csv", "b.csv"), none), "'s-02' where b.csv has 'S.2'");
+    ASSERT_HAS(joined(WORDS("a.csv", "b.csv"), (cof_read_options){.as_is = "a"}), "|S.2,5");
+
+    save("a.csv", ",x\n0,.1\n1,.2\n2,.3\n");
+    save("b.csv", "\"\",\"y\"\n\"1\",.4\n\"2\",.5\n\"3\",.6\n");
+    ASSERT_HAS(joined(WORDS("a.csv", "b.csv"), none), "only row numbers, 0 to 2");
+    ck_assert_str_eq(joined(WORDS("a.csv:-id", "b.csv"), none), "id,y|1,0.4|2,0.5|3,0.6");
+
+    save("a.csv", "x,tag\n.1,5\n.2,9\n.3,2\n.4,7\n.5,4\n");
+    save("b.csv", "mark,y\n2,.3\n4,.5\n5,.1\n7,.4\n9,.2\n");
+    ASSERT_HAS(joined(WORDS("a.csv:x", "b.csv:y"), none), "add --id 'tag,mark'");
+    ck_assert_str_eq(joined(WORDS("a.csv:x", "b.csv:y"), (cof_read_options){.id = "tag,mark"}),
+                     "id,y|5,0.1|9,0.2|2,0.3|7,0.4|4,0.5");
+    ASSERT_HAS(joined(WORDS(save("l.csv", "id,gene,v\nu,g,1\nu,h,2\nw,g,3\nw,h,1\n")), none),
+               "pivot(index='id', columns='gene', values='v')");
+}
+END_TEST
+
 START_TEST(transposing_is_suggested_and_done)
 {
     const cof_read_options turn = {.transpose = "f"};
@@ -136,6 +174,14 @@ START_TEST(transposing_is_suggested_and_done)
     ASSERT_HAS(joined(WORDS("a.csv", "f.csv"), (cof_read_options){0}), "add --transpose f");
     ck_assert_str_eq(joined(WORDS("a.csv", "f.csv"), turn), "id,g1,g2|u,2,4|v,1,3");
     ck_assert_str_eq(joined(WORDS("f.csv:g2"), turn), "id,g2|v,3|u,4");
+    save("f.csv", "gene,chr,length,s1,s2\ng1,X,90,1,2\ng2,Y,80,3,4\n");
+    ASSERT_HAS(joined(WORDS("f.csv"), turn), "as in 'f.csv:-chr,-length'");
+    ck_assert_str_eq(joined(WORDS("f.csv:-chr,-length"), turn), "id,g1,g2|s1,1,3|s2,2,4");
+    ck_assert_str_eq(joined(WORDS("f.csv:s1..s2,g2"), turn), "id,g2|s1,3|s2,4");
+    save("f.csv", "gene,s1,s2\n7157,.1,.2\n956,.3,.4\n");
+    ASSERT_HAS(joined(WORDS("f.csv"), turn), "add --id 'gene'");
+    ck_assert_str_eq(joined(WORDS("f.csv:956"), (cof_read_options){.id = "gene", .transpose = "f"}),
+                     "id,956|s1,0.3|s2,0.4");
     save("f.csv", "id,u,v\nkind,cat,dog\nage,3,4\n");
     ck_assert_str_eq(joined(WORDS("f.csv"), turn), "id,kind,age|u,cat,3|v,dog,4");
 }
@@ -165,5 +211,5 @@ START_TEST(a_file_is_replaced_whole_or_not_at_all)
 END_TEST
 
 TEST_MAIN(words_name_tables, tables_are_bound_to_slots, columns_are_picked_and_dropped,
-          rows_are_joined_by_id_or_by_position, transposing_is_suggested_and_done,
-          a_file_is_replaced_whole_or_not_at_all)
+          rows_are_joined_by_id_or_by_position, doubtful_joins_stop_or_are_told,
+          transposing_is_suggested_and_done, a_file_is_replaced_whole_or_not_at_all)

@@ -39,6 +39,12 @@ START_TEST(every_dialect_gives_the_clean_table)
         "who,what,else\nid,a,b\ns1,1.5,1234.25\ns2,-0.75,\ns3,3,7\n",
         ",size,\nid,a,b\ns1,1.5,1234.25\ns2,-0.75,\ns3,3,7\n",
         "# made today\n# by a script\nid,a,b\ns1,1.5,1234.25\ns2,-0.75,\ns3,3,7\n",
+        "!Title\t\"x\"\n\n!Who\t\"u\"\t\"v\"\n!begin\n\"ID_REF\"\t\"a\"\t\"b\"\ns1\t1.5\t1234."
+        "25\ns2\t-0.75\t\ns3\t3\t7\n!end\n",
+        "id,a,b\ns1,1.5,1234.25\n# checked\ns2,-0.75,\ns3,3,7\n\nSource: the lab\nDraft\n",
+        "id,a,b\nWho,How tall?,How heavy?\n,cm,kg\ns1,1.5,1234.25\ns2,-0.75,\ns3,3,7\n",
+        ",size,size\n,a,b\nwho,,\ns1,1.5,1234.25\ns2,-0.75,\ns3,3,7\n",
+        ",a,b,visit_id\n0,1.5,1234.25,s1\n1,-0.75,,s2\n2,3,7,s3\n",
         "#id,a,b\ns1,1.5,1234.25\ns2,-0.75,\ns3,3,7\n"};
     for (long i = 0; i < COF_COUNT(files); i++)
         ck_assert_msg(strcmp(read_text(files[i]), clean) == 0, "%s gave %s", files[i],
@@ -74,6 +80,21 @@ START_TEST(headers_and_ids_are_told_from_data)
         {"id,kind\nu,cat\n\nv,dog\nw,cat\n", "id,kind|u,cat|v,dog|w,cat"},
         {"Pets\n\nid,kind\nu,cat\nv,dog\n", "id,kind|u,cat|v,dog"},
         {"id,n\nu,\"a, \"\"b\"\"\nc\"\nv,5\" disk\n", "id,n|u,\"a, \"\"b\"\"|c\"|v,\"5\"\" disk\""},
+        {"a,SampleID\n.5,12\n.7,3\n", "id,a|12,0.5|3,0.7"},
+        {"\"\",\"Subject No.\",\"a\"\n\"1\",12,5\n\"2\",3,7\n", "id,a|12,5|3,7"},
+        {"a,code\n5,012\n7,103\n", "id,a|012,5|103,7"},
+        {"lipid,ACID\n12,5\n3,7\n", "id,lipid,ACID|1,12,5|2,3,7"},
+        {"subject,a\n1,5\n1,7\nNA,8\n", "id,subject,a|1,1,5|2,1,7|3,,8"},
+        {"a,b\n,\n1,2\n,\n3,4\n,\n", "id,a,b|1,,|2,1,2|3,,|4,3,4"},
+        {"a\n1\n\"\"\n3\n", "id,a|1,1|2,|3,3"},
+        {"sample,7157,956\nu,1,2\nv,3,4\n", "id,7157,956|u,1,2|v,3,4"},
+        {"land,2019,2020\nu,1,2\nv,3,4\n", "id,2019,2020|u,1,2|v,3,4"},
+        {"land,2020-01-22,2020-01-23\nu,1,2\nv,3,4\n", "id,2020-01-22,2020-01-23|u,1,2|v,3,4"},
+        {"Trajectories\n100\n,Head,,Hand,\nFrame,X,Y,X,Y\n,mm,mm,mm,mm\n1,.1,.2,.3,.4\n2,.5,.6,.7,."
+         "8\n3,1,2,3,4\n4,1,2,3,4\n",
+         "id,Head.X,Head.Y,Hand.X,Hand.Y|1,0.1,0.2,0.3,0.4|2,0.5,0.6,0.7,0.8|3,1,2,3,4|4,1,2,3,4"},
+        {"Frame#\tTime\tHead\t\n\t\tX1\tY1\n\n1\t0\t.1\t.2\n2\t.5\t.3\t.4\n",
+         "id,Time,Head.X1,Head.Y1|1,0,0.1,0.2|2,0.5,0.3,0.4"},
         {"id,a\nu,1\n", "id,a|u,1"}};
     for (long i = 0; i < COF_COUNT(cases); i++)
         ck_assert_str_eq(read_text(cases[i][0]), cases[i][1]);
@@ -98,11 +119,15 @@ START_TEST(refusals_name_their_cause_and_place)
         {"id,a\nu,1\n,2\n", "t.csv:3: the row has no id"},
         {"id,a\nu,1\nZo\xeb,2\n", "t.csv:3: the text is not UTF-8"},
         {"id,\xb5m\nu,1\n", "t.csv:1: the text is not UTF-8"},
+        {"visit_id,site_id,a\n1,7,.5\n2,4,.3\n", "both 'visit_id' and 'site_id' could be"},
+        {"id,a\nu,1\n\nnote\nv,2\n", "t.csv:4: the row that starts with 'note'"},
         {"\xff\xfei", "UTF-16"},
         {"PK\3\4", "save the sheet as"},
         {"id,a\nu,1\nv,2\nTotal,3\n", "t.csv:4: the row 'Total' adds up"}};
     for (long i = 0; i < COF_COUNT(cases); i++) ASSERT_HAS(read_text(cases[i][0]), cases[i][1]);
     ASSERT_HAS(read_word(save_bytes("nul.csv", "id,a\nu,1\0\n", 10)), "nul.csv:2: there is a NUL");
+    save("l.csv", "a,note\n1,Zo\xeb\n2,\n");
+    ck_assert_str_eq(read_word("l.csv:a"), "id,a|1,1|2,2");
     ASSERT_HAS(read_word("absent.csv:a"), "cannot read absent.csv: No such file");
 }
 END_TEST
