@@ -78,10 +78,13 @@ void cof_loadings_prepare(cof_loadings *self)
 /* q is an exponential family in m / s, so the curvature along m is about Var W / s^2. */
 void cof_loadings_rescale(const cof_loadings *self, long d, double step)
 {
+    if (!self->variance) {
+        cof_fill(self->K, step, self->slab_mean->step + d * self->K);
+        return;
+    }
     for (long i = d * self->K; i < (d + 1) * self->K; i++) {
-        const double s = self->variance ? self->slab_variance->value[i] : 0;
-        const double longer = self->odds ? fmin(sqrt(s / self->variance[i]), LONGEST_STEP) : 1;
-        self->slab_mean->step[i] = self->variance ? longer * sqrt(s) : step;
+        const double s = self->slab_variance->value[i]; /* under `ard`, Var W itself */
+        self->slab_mean->step[i] = sqrt(s) * fmin(sqrt(s / self->variance[i]), LONGEST_STEP);
     }
 }
 
