@@ -66,8 +66,8 @@ START_TEST(data_drawn_from_the_model_raise_nothing)
 {
     const cof_model *const models[] = {&cof_model_plain, &cof_model_switching, &cof_model_heavy,
                                        &cof_model_curved, &cof_model_discrete};
-    const long sizes[] = {25, 60, 300},
-               seeds = getenv("CHECKS_SEEDS") ? strtol(getenv("CHECKS_SEEDS"), NULL, 10) : 2;
+    const char *asked = getenv("CHECKS_SEEDS");
+    const long sizes[] = {25, 60, 300}, seeds = asked ? strtol(asked, NULL, 10) : 2;
     for (long m = 0; m < COF_COUNT(models); m++)
         for (long i = 0; i < seeds * COF_COUNT(sizes); i++) {
             const long seed = i / COF_COUNT(sizes), N = sizes[i % COF_COUNT(sizes)];
