@@ -150,7 +150,7 @@ cof_status cof_records_next(cof_records *self)
         if (!line) return COF_OK;
         record->line = self->line;
         record->quoted = memchr(line, '"', length) != NULL;
-        record->marked = *line == '#' || *line == '!';
+        record->marked = *line == '!' || (*line == '#' && strncmp(line, "#N/A", 4) != 0);
         if (record->quoted)
             COF_TRY(split_quoted(self, line, length));
         else
