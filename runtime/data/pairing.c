@@ -100,7 +100,7 @@ static cof_status refuse_unused_key(cof_arena *scratch, const cof_table *table,
             const cof_key *its = k < 0 ? NULL : &other->origin.keys[k];
             meeting met;
             COF_TRY(meet(scratch, (cof_levels){table->rows, key->texts},
-                         its ? (cof_levels){other->rows, its->texts} : ids_of(other), &met));
+                         k < 0 ? ids_of(other) : (cof_levels){other->rows, its->texts}, &met));
             const bool named_alike = its && strcmp(key->name, its->name) == 0;
             if (met.aligned ||
                 (met.shared < FEWEST_SHARED && !(named_alike && met.shared == table->rows)) ||
