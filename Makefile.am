@@ -28,29 +28,21 @@ EXTRA_DIST = LICENSE README.md quickstart pyproject.toml bench docs examples too
 dist-hook:
 	find $(distdir) -name __pycache__ -prune -exec rm -r {} +
 
-include compiler/driver/compare/local.mk
-include compiler/driver/local.mk
 include compiler/emit/kernels/local.mk
 include compiler/local.mk
+include driver/compare/local.mk
+include driver/local.mk
 include models/local.mk
+include runtime/analyse/local.mk
 include runtime/base/local.mk
 include runtime/data/local.mk
+include runtime/infer/local.mk
+include runtime/io/local.mk
 include runtime/kernels/local.mk
+include runtime/model/local.mk
 include runtime/optim/local.mk
-include runtime/query/local.mk
 include runtime/report/local.mk
-include runtime/store/local.mk
-include runtime/terms/gp/local.mk
-include runtime/terms/latent/local.mk
-include runtime/terms/linear/local.mk
-include runtime/terms/local.mk
-include runtime/terms/network/local.mk
-include runtime/train/factors/local.mk
-include runtime/train/gradient/local.mk
-include runtime/train/likelihood/local.mk
 include runtime/train/local.mk
-include runtime/train/topics/local.mk
-include runtime/train/updates/local.mk
 include runtime/trainer/local.mk
 include tests/base/local.mk
 include tests/checks/local.mk
@@ -62,12 +54,12 @@ include tests/driver/local.mk
 include tests/fuzz/local.mk
 include tests/gp/local.mk
 include tests/gradient/local.mk
-include tests/likelihood/local.mk
+include tests/infer/local.mk
 include tests/local.mk
+include tests/marginal/local.mk
 include tests/network/local.mk
-include tests/query/local.mk
 include tests/report/local.mk
 include tests/scale/local.mk
 include tests/topics/local.mk
 include tests/trainer/local.mk
-include tests/updates/local.mk
+include tests/variational/local.mk

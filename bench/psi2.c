@@ -2,7 +2,7 @@
  * this processor's multiply-add peak. Prints JSON. Build and run it with bench/psi2.sh. */
 #include "runtime/base/random.h"
 #include "runtime/kernels/psi.h"
-#include "runtime/terms/model.h"
+#include "runtime/model/model.h"
 
 #include <stdio.h>
 #include <time.h>

@@ -1,5 +1,5 @@
 /* A model once it is checked and unrolled, with every default filled in, and its plan. It mirrors
- * runtime/terms/model.h: slots, latents and statements have the same indices there.
+ * runtime/model/model.h: slots, latents and statements have the same indices there.
  *
  * Spans serve diagnostics alone. Generated C never depends on them, so that a model and its
  * resolved source compile to the same file. */

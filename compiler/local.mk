@@ -15,10 +15,10 @@ libcompiler_a_SOURCES += \
 	compiler/diagnostics.h \
 	compiler/emit/emit.c \
 	compiler/emit/emit.h \
-	compiler/emit/engines/gradient.c \
-	compiler/emit/engines/likelihood.c \
-	compiler/emit/engines/topics.c \
-	compiler/emit/engines/updates.c \
+	compiler/emit/solvers/gradient.c \
+	compiler/emit/solvers/marginal.c \
+	compiler/emit/solvers/topics.c \
+	compiler/emit/solvers/variational.c \
 	compiler/emit/hooks.h \
 	compiler/emit/parts.c \
 	compiler/emit/parts.h \

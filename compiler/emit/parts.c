@@ -24,7 +24,7 @@ static void emit_network(writer *out, const graph_network *network, const char *
 {
     const char *unit = word_name(WORD_ACTIVATION, (int)network->activation);
     const long depth = network->depth;
-    emit_include(out, "runtime/terms/network/layers.h");
+    emit_include(out, "runtime/model/map/network/layers.h");
     emit_comment(out, "The passes of a network with %s.", network_text(out->memory, network));
     emit_function(out, "static void network_forward_%s(const cof_layer *layers, long rows)",
                   symbol);

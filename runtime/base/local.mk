@@ -1,9 +1,8 @@
 libcofactor_a_SOURCES += \
 	runtime/base/archive.c \
-	runtime/base/keeper.c \
+	runtime/base/checkpoint.c \
 	runtime/base/linalg.c \
 	runtime/base/machine.c \
-	runtime/base/machine.h \
 	runtime/base/memory.c \
 	runtime/base/principal.c \
 	runtime/base/random.c \
@@ -15,8 +14,9 @@ libcofactor_a_SOURCES += \
 
 nobase_pkginclude_HEADERS += \
 	runtime/base/archive.h \
-	runtime/base/keeper.h \
+	runtime/base/checkpoint.h \
 	runtime/base/linalg.h \
+	runtime/base/machine.h \
 	runtime/base/memory.h \
 	runtime/base/principal.h \
 	runtime/base/random.h \

@@ -1,6 +1,6 @@
 /* Which table becomes which view or input. */
-#include "runtime/data/formats.h"
 #include "runtime/data/layout.h"
+#include "runtime/io/formats.h"
 
 #include <string.h>
 

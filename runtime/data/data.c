@@ -1,9 +1,9 @@
 /* Coding tables, old or new, into the numbers that a model sees. */
 #include "runtime/base/vector.h"
-#include "runtime/data/index.h"
 #include "runtime/data/layout.h"
-#include "runtime/data/number.h"
 #include "runtime/data/screen.h"
+#include "runtime/io/index.h"
+#include "runtime/io/number.h"
 
 #include <math.h>
 #include <string.h>

@@ -8,7 +8,7 @@
 #define COF_DATA_DATA_H
 
 #include "runtime/base/archive.h"
-#include "runtime/data/table.h"
+#include "runtime/io/table.h"
 
 typedef enum { COF_SCALE_VIEW, COF_SCALE_COLUMNS, COF_SCALE_NONE, COF_SCALE_AUTO } cof_scaling;
 

@@ -1,8 +1,8 @@
 /* Joining tables by their rows' ids. */
 #include "runtime/base/vector.h"
-#include "runtime/data/index.h"
 #include "runtime/data/screen.h"
-#include "runtime/data/stored.h"
+#include "runtime/io/index.h"
+#include "runtime/io/stored.h"
 
 #include <string.h>
 

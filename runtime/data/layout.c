@@ -1,10 +1,10 @@
 #include "runtime/data/layout.h"
 
 #include "runtime/base/vector.h"
-#include "runtime/data/dates.h"
-#include "runtime/data/index.h"
-#include "runtime/data/number.h"
 #include "runtime/data/screen.h"
+#include "runtime/io/dates.h"
+#include "runtime/io/index.h"
+#include "runtime/io/number.h"
 
 #include <math.h>
 #include <string.h>

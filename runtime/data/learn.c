@@ -1,12 +1,12 @@
 /* Learning a coding from the training tables. */
 #include "runtime/base/ranks.h"
 #include "runtime/base/vector.h"
-#include "runtime/data/dates.h"
 #include "runtime/data/layout.h"
-#include "runtime/data/number.h"
 #include "runtime/data/scale.h"
 #include "runtime/data/screen.h"
-#include "runtime/data/stored.h"
+#include "runtime/io/dates.h"
+#include "runtime/io/number.h"
+#include "runtime/io/stored.h"
 
 #include <float.h>
 #include <math.h>

@@ -1,8 +1,8 @@
 /* Slips between tables: rows that a join would pair wrongly, or not at all. */
 #include "runtime/base/vector.h"
-#include "runtime/data/index.h"
-#include "runtime/data/number.h"
 #include "runtime/data/screen.h"
+#include "runtime/io/index.h"
+#include "runtime/io/number.h"
 
 #include <string.h>
 

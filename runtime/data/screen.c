@@ -2,8 +2,8 @@
 #include "runtime/data/screen.h"
 
 #include "runtime/base/vector.h"
-#include "runtime/data/ids.h"
-#include "runtime/data/index.h"
+#include "runtime/io/index.h"
+#include "runtime/io/text/ids.h"
 
 #include <math.h>
 

@@ -4,7 +4,7 @@
 #include "runtime/base/ranks.h"
 #include "runtime/base/vector.h"
 #include "runtime/data/layout.h"
-#include "runtime/data/stored.h"
+#include "runtime/io/stored.h"
 
 static cof_status copy_slot(cof_arena *arena, const cof_data *data, long s, long count,
                             const long *rows, cof_slot_data *subset)

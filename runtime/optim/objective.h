@@ -2,7 +2,7 @@
 #ifndef COF_OPTIM_OBJECTIVE_H
 #define COF_OPTIM_OBJECTIVE_H
 
-#include "runtime/base/keeper.h"
+#include "runtime/base/checkpoint.h"
 
 typedef struct {
     long n;

@@ -1,6 +1,6 @@
 /* The columns that each dimension moves most, for a map of any kind. */
+#include "runtime/analyse/sobol.h"
 #include "runtime/base/vector.h"
-#include "runtime/query/spread.h"
 #include "runtime/report/figures.h"
 #include "runtime/report/overview.h"
 #include "runtime/report/svg.h"

@@ -1,10 +1,10 @@
 /* A fit's tables as CSV, in the data's units. */
 #include "runtime/base/vector.h"
-#include "runtime/data/index.h"
-#include "runtime/data/output.h"
+#include "runtime/io/index.h"
+#include "runtime/io/output.h"
+#include "runtime/model/map/linear/map.h"
 #include "runtime/report/findings.h"
 #include "runtime/report/report.h"
-#include "runtime/terms/linear/map.h"
 
 #include <math.h>
 

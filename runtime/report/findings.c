@@ -1,7 +1,7 @@
 #include "runtime/report/findings.h"
 
+#include "runtime/analyse/predictable.h"
 #include "runtime/base/vector.h"
-#include "runtime/query/predictable.h"
 #include "runtime/report/overview.h"
 
 #include <math.h>

@@ -2,7 +2,7 @@
 #ifndef COF_REPORT_HTML_H
 #define COF_REPORT_HTML_H
 
-#include "runtime/data/table.h"
+#include "runtime/io/table.h"
 
 #include <stdio.h>
 

@@ -1,6 +1,6 @@
 /* A fit's report, from top to bottom. */
 #include "runtime/base/vector.h"
-#include "runtime/data/output.h"
+#include "runtime/io/output.h"
 #include "runtime/report/figures.h"
 #include "runtime/report/grid.h"
 #include "runtime/report/overview.h"

@@ -2,7 +2,7 @@
 #ifndef COF_REPORT_REPORT_H
 #define COF_REPORT_REPORT_H
 
-#include "runtime/query/query.h"
+#include "runtime/infer/query.h"
 
 /* Puts the summary at the default threshold in the archive, as JSON text under "summary". */
 cof_status cof_summary_store(const cof_fit *fit);

@@ -1,7 +1,7 @@
 /* The rows in the latent space, two dimensions at a time, coloured by their labels. */
 #include "runtime/base/random.h"
 #include "runtime/base/vector.h"
-#include "runtime/data/dates.h"
+#include "runtime/io/dates.h"
 #include "runtime/report/figures.h"
 #include "runtime/report/overview.h"
 #include "runtime/report/svg.h"

@@ -1,6 +1,6 @@
 /* The summary, for a terminal and as JSON. */
 #include "runtime/base/vector.h"
-#include "runtime/data/output.h"
+#include "runtime/io/output.h"
 #include "runtime/report/grid.h"
 #include "runtime/report/overview.h"
 #include "runtime/report/report.h"

@@ -1,5 +1,5 @@
 /* Topics: each one's role and top words, their use by each class, and how well classes are told. */
-#include "runtime/query/topics.h"
+#include "runtime/infer/topics.h"
 #include "runtime/base/vector.h"
 #include "runtime/report/overview.h"
 

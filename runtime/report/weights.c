@@ -1,6 +1,6 @@
 /* The raw weights of the gp maps' kernels. */
 #include "runtime/base/vector.h"
-#include "runtime/data/index.h"
+#include "runtime/io/index.h"
 #include "runtime/kernels/kernel.h"
 #include "runtime/report/overview.h"
 

@@ -3,7 +3,7 @@
 #ifndef COF_TRAIN_DOMINANCE_H
 #define COF_TRAIN_DOMINANCE_H
 
-#include "runtime/terms/part.h"
+#include "runtime/model/node.h"
 
 /* Adds a warning to `fit` for each statement that has such columns, and names them. */
 cof_status cof_warn_of_dominance(const cof_model *model, const cof_data *data, cof_archive *fit);

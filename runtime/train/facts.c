@@ -1,6 +1,6 @@
 #include "runtime/train/facts.h"
 
-#include "runtime/base/keeper.h"
+#include "runtime/base/checkpoint.h"
 #include "runtime/base/reducer.h"
 #include "runtime/data/subset.h"
 

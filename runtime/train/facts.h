@@ -2,7 +2,7 @@
 #ifndef COF_TRAIN_FACTS_H
 #define COF_TRAIN_FACTS_H
 
-#include "runtime/terms/model.h"
+#include "runtime/model/model.h"
 
 typedef struct {
     double objective; /* a total in the data's units; lower is better for a loss alone */

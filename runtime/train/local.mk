@@ -1,14 +1,115 @@
 libcofactor_a_SOURCES += \
 	runtime/train/batches.c \
 	runtime/train/dominance.c \
+	runtime/train/factors/arrange.c \
+	runtime/train/factors/kinds.c \
+	runtime/train/factors/orient.c \
+	runtime/train/factors/rotate.c \
+	runtime/train/factors/stability.c \
 	runtime/train/facts.c \
+	runtime/train/gradient/exact.c \
+	runtime/train/gradient/local_steps.c \
+	runtime/train/gradient/noisy.c \
+	runtime/train/gradient/packing.c \
+	runtime/train/gradient/pass.c \
+	runtime/train/gradient/runner.c \
+	runtime/train/gradient/solver.c \
+	runtime/train/gradient/start.c \
+	runtime/train/gradient/subsample.c \
+	runtime/train/gradient/unmix.c \
+	runtime/train/marginal/algebra.c \
+	runtime/train/marginal/canonical.c \
+	runtime/train/marginal/climb.c \
+	runtime/train/marginal/coordinates.c \
+	runtime/train/marginal/errors.c \
+	runtime/train/marginal/identify.c \
+	runtime/train/marginal/indices.c \
+	runtime/train/marginal/pass.c \
+	runtime/train/marginal/plain.c \
+	runtime/train/marginal/problem.c \
+	runtime/train/marginal/publish.c \
+	runtime/train/marginal/rows.c \
+	runtime/train/marginal/saturated.c \
+	runtime/train/marginal/scores.c \
+	runtime/train/marginal/search.c \
+	runtime/train/marginal/shown.c \
+	runtime/train/marginal/solver.c \
+	runtime/train/marginal/start.c \
 	runtime/train/regression.c \
-	runtime/train/run.c
+	runtime/train/run.c \
+	runtime/train/topics/classes.c \
+	runtime/train/topics/corpus.c \
+	runtime/train/topics/document.c \
+	runtime/train/topics/infer.c \
+	runtime/train/topics/prior.c \
+	runtime/train/topics/publish.c \
+	runtime/train/topics/solver.c \
+	runtime/train/variational/block.c \
+	runtime/train/variational/cells.c \
+	runtime/train/variational/columns.c \
+	runtime/train/variational/gaps.c \
+	runtime/train/variational/growth.c \
+	runtime/train/variational/krylov.c \
+	runtime/train/variational/latents.c \
+	runtime/train/variational/loadings.c \
+	runtime/train/variational/momentum.c \
+	runtime/train/variational/noise.c \
+	runtime/train/variational/packed.c \
+	runtime/train/variational/pca_start.c \
+	runtime/train/variational/publish.c \
+	runtime/train/variational/restraint.c \
+	runtime/train/variational/rotation.c \
+	runtime/train/variational/rows.c \
+	runtime/train/variational/solver.c \
+	runtime/train/variational/sparse.c \
+	runtime/train/variational/start.c \
+	runtime/train/variational/state.c \
+	runtime/train/variational/stream.c \
+	runtime/train/variational/survey.c \
+	runtime/train/variational/weights.c
 
 nobase_pkginclude_HEADERS += \
 	runtime/train/batches.h \
 	runtime/train/dominance.h \
-	runtime/train/engine.h \
+	runtime/train/factors/factors.h \
+	runtime/train/factors/kinds.h \
+	runtime/train/factors/orient.h \
+	runtime/train/factors/rotate.h \
 	runtime/train/facts.h \
+	runtime/train/gradient/gradient.h \
+	runtime/train/gradient/local_steps.h \
+	runtime/train/gradient/packing.h \
+	runtime/train/gradient/pass.h \
+	runtime/train/gradient/runner.h \
+	runtime/train/gradient/schedule.h \
+	runtime/train/gradient/start.h \
+	runtime/train/gradient/subsample.h \
+	runtime/train/gradient/unmix.h \
+	runtime/train/marginal/algebra.h \
+	runtime/train/marginal/canonical.h \
+	runtime/train/marginal/coordinates.h \
+	runtime/train/marginal/loops.h \
+	runtime/train/marginal/pass.h \
+	runtime/train/marginal/plain.h \
+	runtime/train/marginal/posterior.h \
+	runtime/train/marginal/problem.h \
+	runtime/train/marginal/shown.h \
+	runtime/train/marginal/solver.h \
+	runtime/train/marginal/start.h \
+	runtime/train/marginal/state.h \
+	runtime/train/marginal/statistics.h \
 	runtime/train/regression.h \
-	runtime/train/run.h
+	runtime/train/run.h \
+	runtime/train/solver.h \
+	runtime/train/topics/classes.h \
+	runtime/train/topics/corpus.h \
+	runtime/train/topics/document.h \
+	runtime/train/topics/infer.h \
+	runtime/train/topics/prior.h \
+	runtime/train/topics/solver.h \
+	runtime/train/topics/state.h \
+	runtime/train/variational/loops.h \
+	runtime/train/variational/rows.h \
+	runtime/train/variational/solver.h \
+	runtime/train/variational/state.h \
+	runtime/train/variational/stream.h

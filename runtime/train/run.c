@@ -2,7 +2,7 @@
 
 #include "runtime/base/ranks.h"
 #include "runtime/base/vector.h"
-#include "runtime/terms/resize.h"
+#include "runtime/model/resize.h"
 #include "runtime/train/dominance.h"
 #include "runtime/train/factors/factors.h"
 #include "runtime/train/facts.h"

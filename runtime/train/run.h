@@ -2,7 +2,7 @@
 #ifndef COF_TRAIN_RUN_H
 #define COF_TRAIN_RUN_H
 
-#include "runtime/train/engine.h"
+#include "runtime/train/solver.h"
 
 enum { COF_MOST_RESTARTS = 10000 };
 

@@ -1,6 +1,6 @@
 /* The verbs that ask something of a fit. */
 #include "runtime/base/vector.h"
-#include "runtime/data/output.h"
+#include "runtime/io/output.h"
 #include "runtime/report/report.h"
 #include "runtime/train/facts.h"
 #include "runtime/trainer/command.h"

@@ -1,8 +1,8 @@
 #include "runtime/trainer/cofactor.h"
 
-#include "runtime/data/number.h"
-#include "runtime/query/query.h"
-#include "runtime/store/store.h"
+#include "runtime/infer/query.h"
+#include "runtime/io/number.h"
+#include "runtime/io/store/store.h"
 #include "runtime/trainer/console.h"
 #include "runtime/trainer/fitting.h"
 

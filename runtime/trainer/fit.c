@@ -1,14 +1,14 @@
 /* The verb `fit`. */
 #include "runtime/base/machine.h"
 #include "runtime/data/subset.h"
-#include "runtime/store/store.h"
+#include "runtime/io/store/store.h"
 #include "runtime/train/facts.h"
-#include "runtime/trainer/checkpoint.h"
 #include "runtime/trainer/command.h"
-#include "runtime/trainer/deal.h"
 #include "runtime/trainer/interrupt.h"
 #include "runtime/trainer/mark.h"
 #include "runtime/trainer/outputs.h"
+#include "runtime/trainer/partition.h"
+#include "runtime/trainer/resume.h"
 
 #include <fnmatch.h>
 #include <math.h>

@@ -1,9 +1,9 @@
 #include "runtime/trainer/fitting.h"
 
+#include "runtime/analyse/checks.h"
 #include "runtime/base/reducer.h"
-#include "runtime/query/checks.h"
+#include "runtime/io/store/store.h"
 #include "runtime/report/report.h"
-#include "runtime/store/store.h"
 #include "runtime/train/factors/factors.h"
 #include "runtime/trainer/views.h"
 

@@ -2,7 +2,7 @@
 #ifndef COF_TRAINER_FITTING_H
 #define COF_TRAINER_FITTING_H
 
-#include "runtime/query/fit.h"
+#include "runtime/model/fit.h"
 #include "runtime/train/run.h"
 #include "runtime/trainer/options.h"
 

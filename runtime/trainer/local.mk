@@ -1,34 +1,34 @@
 libcofactor_a_SOURCES += \
 	runtime/trainer/ask.c \
-	runtime/trainer/checkpoint.c \
-	runtime/trainer/deal.c \
-	runtime/trainer/checkpoint.h \
-	runtime/trainer/deal.h \
 	runtime/trainer/cofactor.c \
 	runtime/trainer/command.c \
-	runtime/trainer/command.h \
 	runtime/trainer/console.c \
-	runtime/trainer/console.h \
 	runtime/trainer/fit.c \
 	runtime/trainer/fitting.c \
 	runtime/trainer/interrupt.c \
-	runtime/trainer/interrupt.h \
 	runtime/trainer/mark.c \
-	runtime/trainer/mark.h \
 	runtime/trainer/options.c \
 	runtime/trainer/outputs.c \
-	runtime/trainer/outputs.h \
+	runtime/trainer/partition.c \
+	runtime/trainer/resume.c \
 	runtime/trainer/threads.c \
 	runtime/trainer/trainer.c \
 	runtime/trainer/verbs.c \
-	runtime/trainer/views.c \
-	runtime/trainer/views.h
+	runtime/trainer/views.c
 
 nobase_pkginclude_HEADERS += \
+	runtime/trainer/command.h \
+	runtime/trainer/console.h \
 	runtime/trainer/fitting.h \
+	runtime/trainer/interrupt.h \
+	runtime/trainer/mark.h \
 	runtime/trainer/options.h \
+	runtime/trainer/outputs.h \
+	runtime/trainer/partition.h \
+	runtime/trainer/resume.h \
 	runtime/trainer/threads.h \
-	runtime/trainer/trainer.h
+	runtime/trainer/trainer.h \
+	runtime/trainer/views.h
 
 # The public interface, included as <cofactor.h>.
 pkginclude_HEADERS = runtime/trainer/cofactor.h

@@ -3,7 +3,7 @@
 #ifndef COF_TRAINER_OPTIONS_H
 #define COF_TRAINER_OPTIONS_H
 
-#include "runtime/data/source.h"
+#include "runtime/io/source.h"
 
 #include <stdio.h>
 

@@ -1,8 +1,8 @@
 #include "runtime/trainer/outputs.h"
 
-#include "runtime/data/output.h"
-#include "runtime/data/source.h"
-#include "runtime/store/store.h"
+#include "runtime/io/output.h"
+#include "runtime/io/source.h"
+#include "runtime/io/store/store.h"
 #include "runtime/trainer/mark.h"
 
 #include <dirent.h>

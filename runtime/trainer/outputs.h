@@ -5,7 +5,7 @@
 #ifndef COF_TRAINER_OUTPUTS_H
 #define COF_TRAINER_OUTPUTS_H
 
-#include "runtime/terms/model.h"
+#include "runtime/model/model.h"
 #include "runtime/trainer/options.h"
 
 /* Checks every output that can be foreseen, and sets the guard of the arena's context. The operands

@@ -3,7 +3,7 @@
 #define COF_TRAINER_TRAINER_H
 
 #include "runtime/base/ranks.h"
-#include "runtime/terms/model.h"
+#include "runtime/model/model.h"
 #include "runtime/trainer/threads.h"
 
 /* Runs `TRAINER VERB ARGUMENTS...` and returns the exit status. Messages begin with the base name

@@ -1,6 +1,6 @@
 #include "runtime/trainer/views.h"
 
-#include "runtime/terms/linear/map.h"
+#include "runtime/model/map/linear/map.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #ifndef COF_TRAINER_VIEWS_H
 #define COF_TRAINER_VIEWS_H
 
-#include "runtime/query/fit.h"
+#include "runtime/model/fit.h"
 
 /* Writes each part's `dimensions`. A view cut into several linear maps also gets `loadings`,
  * `intercept`, `dimensions` and `noise_variance` as a whole, with a row for each of its columns. */

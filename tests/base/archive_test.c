@@ -1,6 +1,6 @@
 #include "tests/support/support.h"
 
-#include "runtime/base/keeper.h"
+#include "runtime/base/checkpoint.h"
 
 #include <math.h>
 

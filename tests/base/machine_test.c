@@ -1,7 +1,7 @@
 #include "tests/support/support.h"
 
 #include "runtime/base/machine.h"
-#include "runtime/data/output.h"
+#include "runtime/io/output.h"
 #include "runtime/trainer/mark.h"
 
 #include <errno.h>

@@ -1,6 +1,6 @@
 /* Each check of a fit finds its fault, its advice cures it, and a model's own data raise none.
  * CHECKS_SEEDS=N tries N seeds of those. */
-#include "runtime/query/checks.h"
+#include "runtime/analyse/checks.h"
 #include "tests/support/fits.h"
 
 #include <math.h>

@@ -1,10 +1,10 @@
 check_PROGRAMS += tests/compare/parts_test
 tests_compare_parts_test_SOURCES = \
-	compiler/driver/compare/folds.c \
-	compiler/driver/compare/jobs.c \
-	compiler/driver/compare/metric.c \
-	compiler/driver/compare/neighbours.c \
-	compiler/driver/compare/ridge.c \
+	driver/compare/folds.c \
+	driver/compare/jobs.c \
+	driver/compare/metric.c \
+	driver/compare/neighbours.c \
+	driver/compare/ridge.c \
 	tests/compare/parts_test.c
 
 dist_check_SCRIPTS += \

@@ -1,7 +1,7 @@
 /* Folds, metrics, neighbours and jobs, each against a plainer route to the same answer. */
-#include "compiler/driver/compare/jobs.h"
-#include "compiler/driver/compare/neighbours.h"
-#include "compiler/driver/compare/ridge.h"
+#include "driver/compare/jobs.h"
+#include "driver/compare/neighbours.h"
+#include "driver/compare/ridge.h"
 #include "runtime/base/linalg.h"
 #include "tests/support/support.h"
 

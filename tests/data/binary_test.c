@@ -1,8 +1,8 @@
 /* .npy, Matrix Market, foreign formats, and what is written. The tests run on little-endian
  * machines. */
 #include "runtime/base/random.h"
-#include "runtime/data/output.h"
-#include "runtime/data/sparse.h"
+#include "runtime/io/binary/sparse.h"
+#include "runtime/io/output.h"
 #include "tests/data/files.h"
 
 #include <math.h>

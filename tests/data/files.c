@@ -1,6 +1,6 @@
 #include "tests/data/files.h"
 
-#include "runtime/data/output.h"
+#include "runtime/io/output.h"
 
 #include <ftw.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* Tables in HDF5: plain arrays, MATLAB's, AnnData, MuData and 10x's counts. */
-#include "runtime/data/h5file.h"
+#include "runtime/io/h5file.h"
 #include "tests/data/files.h"
 
 #include <lzf.h>

@@ -1,4 +1,4 @@
-#include "runtime/data/number.h"
+#include "runtime/io/number.h"
 #include "tests/support/support.h"
 
 #include <math.h>

@@ -1,5 +1,5 @@
 /* From the words of a command line to joined tables, and results to files. */
-#include "runtime/data/output.h"
+#include "runtime/io/output.h"
 #include "tests/data/files.h"
 
 #include <string.h>

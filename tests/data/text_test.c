@@ -1,5 +1,5 @@
 /* Text tables, as people and programs save them. */
-#include "runtime/data/output.h"
+#include "runtime/io/output.h"
 #include "tests/data/files.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
 /* The GP terms: against GPy, against finite differences, and each strategy against a plainer one.
  */
-#include "runtime/terms/gp/collapsed.h"
+#include "runtime/model/map/gp/collapsed.h"
 #include "tests/gp/fixture.h"
 
 #include <jansson.h>

@@ -2,7 +2,7 @@
 #ifndef TESTS_GP_FIXTURE_H
 #define TESTS_GP_FIXTURE_H
 
-#include "runtime/terms/gp/gp.h"
+#include "runtime/model/map/gp/gp.h"
 #include "tests/support/support.h"
 
 extern const cof_model cof_model_uncertain, cof_model_points;

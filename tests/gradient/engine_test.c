@@ -1,7 +1,7 @@
 #include "tests/gradient/parts.h"
 
 #include "runtime/base/linalg.h"
-#include "runtime/terms/latent/time.h"
+#include "runtime/model/latent/time.h"
 #include "runtime/train/run.h"
 
 #include <math.h>

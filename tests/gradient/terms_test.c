@@ -1,7 +1,7 @@
 #include "tests/gradient/parts.h"
 
 #include "runtime/data/subset.h"
-#include "runtime/terms/latent/density.h"
+#include "runtime/model/latent/density.h"
 
 #include <math.h>
 

@@ -1,8 +1,8 @@
 #include "tests/gradient/parts.h"
 
 #include "runtime/base/linalg.h"
-#include "runtime/terms/latent/latent.h"
-#include "runtime/terms/latent/time.h"
+#include "runtime/model/latent/latent.h"
+#include "runtime/model/latent/time.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 /* The uncollapsed bound. */
-#include "runtime/data/stored.h"
 #include "runtime/data/subset.h"
+#include "runtime/io/stored.h"
 #include "tests/support/fits.h"
 
 #include <math.h>

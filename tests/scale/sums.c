@@ -1,10 +1,10 @@
 /* Run under mpirun with a model linked in as cof_model_spread. Each rank evaluates the model on all
  * rows by itself, and on its own share with the others, from the same parameters. The shares are
  * uneven and the rows have gaps. It needs CK_FORK=no. */
-#include "runtime/data/stored.h"
 #include "runtime/data/subset.h"
-#include "runtime/train/likelihood/state.h"
-#include "runtime/train/updates/state.h"
+#include "runtime/io/stored.h"
+#include "runtime/train/marginal/state.h"
+#include "runtime/train/variational/state.h"
 #include "tests/support/gradient.h"
 
 #include <mpi.h>

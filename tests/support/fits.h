@@ -2,7 +2,7 @@
 #ifndef TESTS_SUPPORT_FITS_H
 #define TESTS_SUPPORT_FITS_H
 
-#include "runtime/query/query.h"
+#include "runtime/infer/query.h"
 #include "tests/support/gradient.h"
 
 /* A table for each of the model's slots, of zeros, with these widths; 0 leaves a slot out. */

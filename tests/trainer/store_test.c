@@ -1,6 +1,6 @@
 /* The fit file: what is written comes back, and what cannot be trusted is refused by name. */
-#include "runtime/data/h5file.h"
-#include "runtime/store/store.h"
+#include "runtime/io/h5file.h"
+#include "runtime/io/store/store.h"
 #include "tests/support/support.h"
 
 #include <math.h>

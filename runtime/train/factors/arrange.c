@@ -1,7 +1,7 @@
 /* Orients the factors of a fit that an engine has already published. */
 #include "runtime/base/linalg.h"
 #include "runtime/base/vector.h"
-#include "runtime/terms/linear/map.h"
+#include "runtime/model/map/linear/map.h"
 #include "runtime/train/factors/factors.h"
 #include "runtime/train/factors/kinds.h"
 #include "runtime/train/factors/orient.h"

@@ -3,7 +3,7 @@
 #ifndef COF_TRAIN_FACTORS_FACTORS_H
 #define COF_TRAIN_FACTORS_FACTORS_H
 
-#include "runtime/train/engine.h"
+#include "runtime/train/solver.h"
 
 /* Before training: a usage fault, with the reason, if the model leaves nothing to rotate. */
 cof_status cof_factors_check(cof_context *context, const cof_model *model, cof_rotation rotation);

@@ -2,7 +2,7 @@
 #ifndef COF_TRAIN_FACTORS_KINDS_H
 #define COF_TRAIN_FACTORS_KINDS_H
 
-#include "runtime/terms/model.h"
+#include "runtime/model/model.h"
 
 const cof_latent *cof_block_of(const cof_model *model, long dimension);
 bool cof_statement_takes(const cof_statement *statement, long dimension);

@@ -2,7 +2,7 @@
 #ifndef COF_TRAIN_FACTORS_ORIENT_H
 #define COF_TRAIN_FACTORS_ORIENT_H
 
-#include "runtime/train/engine.h"
+#include "runtime/train/solver.h"
 
 /* The linear statements of a model, with their D columns side by side. */
 typedef struct {

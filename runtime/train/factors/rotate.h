@@ -2,7 +2,7 @@
 #ifndef COF_TRAIN_FACTORS_ROTATE_H
 #define COF_TRAIN_FACTORS_ROTATE_H
 
-#include "runtime/train/engine.h"
+#include "runtime/train/solver.h"
 
 /* A [k,D] holds the standardised loadings of k uncorrelated factors, and has full rank. The
  * rotated loadings are G A, for G [k,k], and their factors still have unit variance. */

@@ -4,8 +4,8 @@
 #include "runtime/train/gradient/schedule.h"
 
 #include "runtime/base/vector.h"
+#include "runtime/model/latent/latent.h"
 #include "runtime/optim/objective.h"
-#include "runtime/terms/latent/latent.h"
 
 #include <math.h>
 

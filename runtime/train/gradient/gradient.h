@@ -2,7 +2,7 @@
 #ifndef COF_TRAIN_GRADIENT_GRADIENT_H
 #define COF_TRAIN_GRADIENT_GRADIENT_H
 
-#include "runtime/train/engine.h"
+#include "runtime/train/solver.h"
 
 /* One evaluation of the objective and its gradient, over all rows or a minibatch. */
 typedef struct cof_pass cof_pass;

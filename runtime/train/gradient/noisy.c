@@ -8,7 +8,7 @@
 #include "runtime/optim/adam.h"
 #include "runtime/train/batches.h"
 #include "runtime/train/gradient/local_steps.h"
-#include "runtime/train/gradient/pilot.h"
+#include "runtime/train/gradient/subsample.h"
 
 #include <math.h>
 

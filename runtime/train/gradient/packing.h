@@ -3,8 +3,8 @@
 #ifndef COF_TRAIN_GRADIENT_PACKING_H
 #define COF_TRAIN_GRADIENT_PACKING_H
 
-#include "runtime/base/keeper.h"
-#include "runtime/terms/parameters.h"
+#include "runtime/base/checkpoint.h"
+#include "runtime/model/parameters.h"
 
 /* Some entries of one parameter. */
 typedef struct {

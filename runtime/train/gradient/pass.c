@@ -2,7 +2,7 @@
 
 #include "runtime/base/vector.h"
 #include "runtime/data/subset.h"
-#include "runtime/terms/latent/latent.h"
+#include "runtime/model/latent/latent.h"
 #include "runtime/train/batches.h"
 #include "runtime/train/gradient/unmix.h"
 

@@ -3,7 +3,7 @@
 #define COF_TRAIN_GRADIENT_PASS_H
 
 #include "runtime/train/gradient/gradient.h"
-#include "runtime/train/gradient/summand.h"
+#include "runtime/train/gradient/runner.h"
 
 struct cof_pass {
     cof_context *context;

@@ -3,7 +3,7 @@
 #define COF_TRAIN_GRADIENT_START_H
 
 #include "runtime/base/principal.h"
-#include "runtime/terms/posterior.h"
+#include "runtime/model/latent/posterior.h"
 
 typedef struct {
     const cof_model *model;

@@ -2,7 +2,7 @@
 #ifndef COF_TRAIN_GRADIENT_UNMIX_H
 #define COF_TRAIN_GRADIENT_UNMIX_H
 
-#include "runtime/terms/part.h"
+#include "runtime/model/node.h"
 
 /* Rewrites the block's moments and its loadings in `fit`, and removes R. */
 cof_status cof_unmix(const cof_model *model, const cof_coding *coding, const cof_latent *latent,

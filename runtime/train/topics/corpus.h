@@ -3,7 +3,7 @@
 #ifndef COF_TRAIN_TOPICS_CORPUS_H
 #define COF_TRAIN_TOPICS_CORPUS_H
 
-#include "runtime/terms/part.h"
+#include "runtime/model/node.h"
 
 #include <stdint.h>
 

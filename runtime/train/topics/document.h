@@ -6,7 +6,7 @@
 #define COF_TRAIN_TOPICS_DOCUMENT_H
 
 #include "runtime/train/topics/corpus.h"
-#include "runtime/train/topics/engine.h"
+#include "runtime/train/topics/solver.h"
 
 /* One thread's scratch. */
 typedef struct {

@@ -1,0 +1,500 @@
+/* The thresholds are set so that data simulated from the model itself pass, at every size that
+ * tests/checks/checks_test.c tries; docs/checks.md lists them. */
+#include "runtime/analyse/checks.h"
+
+#include "runtime/base/linalg.h"
+#include "runtime/base/vector.h"
+#include "runtime/data/subset.h"
+#include "runtime/infer/answer.h"
+#include "runtime/infer/batch.h"
+#include "runtime/infer/query.h"
+
+#include <math.h>
+
+/* The sample of rows. Each view is predicted from all the others, so cells count once a view. */
+enum { MOST_ROWS = 256, FEWEST_ROWS = 32, MOST_CELLS = 1 << 19 };
+
+enum { ROWS_PER_DIMENSION = 3, SUSPECTS = 5, QUANTILE_ROWS = 1024 };
+/* In robust standard deviations. A Laplace prior's own draws passed the first in 1 of 27 fits. */
+static const double OUTLYING = 10, OUTLYING_IN_LONG_TAILS = 20;
+
+typedef enum {
+    WORSE_THAN_MEAN,
+    OVERDISPERSED,
+    COUNTS,
+    BINARY,
+    OUTLIERS,
+    FEW_ROWS,
+    FEW_PAIRS
+} fault;
+
+static const char *const advice[] = {
+    [WORSE_THAN_MEAN] = "take logs of skewed columns, or fit fewer latent dimensions, and judge "
+                        "the result with `cofactor compare`",
+    [OVERDISPERSED] = "fit more latent dimensions, or give log(1 + count) to a normal view",
+    [COUNTS] = "give it as log(1 + count), or write a model in which it is poisson(linear(x, prior "
+               "= ard))",
+    [BINARY] = "for probabilities, write a model in which it is bernoulli(linear(x, prior = ard))",
+    [OUTLIERS] = "correct or remove those rows, or take logs of skewed columns",
+    [FEW_ROWS] = "fit a smaller model, or add rows",
+    [FEW_PAIRS] = "check that the tables spell their ids alike, or add rows that are in both"};
+
+typedef struct {
+    cof_arena *arena;
+    const cof_fit *fit;
+    const cof_data *training;
+    cof_structure structure;
+    cof_data sample;
+    double *mean, *variance; /* [sample rows, Q] their latents */
+} checker;
+
+static void report(const checker *self, fault kind, const char *finding)
+{
+    if (finding) COF_FIT_WARN(self->fit->archive, "%s; %s", finding, advice[kind]);
+}
+
+/* NULL unless the statement has a map with a likelihood for each cell. */
+static const cof_map *map_of(const checker *self, long statement)
+{
+    return self->fit->model->statements[statement].map ? self->fit->maps[statement] : NULL;
+}
+
+static cof_content content_of(const cof_part *part)
+{
+    return part->model->slots[part->statement->view].cuts[part->statement->cut].content;
+}
+
+/* "view 'NAME'", or which of its statements. */
+static const char *title_of(const checker *self, const cof_part *part)
+{
+    if (part->model->slots[part->statement->view].cut_count == 1)
+        return cof_format(self->arena, "view '%s'", part->view);
+    return cof_format(self->arena, "the part of view '%s' with column '%s'", part->view,
+                      part->layout->names[0]);
+}
+
+/* Predictions: R2 against the columns' means, pooled or averaged over columns, whichever is lower.
+ * A prediction that knows nothing has about 0. */
+static bool is_worse_than_mean(const checker *self, const cof_part *part, const double *predicted,
+                               const char *from)
+{
+    const double *Y = cof_part_block(part, &self->sample)->values;
+    const long N = self->sample.rows, D = part->D;
+    double errors = 0, squares = 0, ratios = 0, columns = 0, rows = 0;
+    for (long d = 0; d < D; d++) {
+        double mean = 0, count = 0, error = 0, square = 0;
+        for (long i = d; i < N * D; i += D) {
+            if (isnan(Y[i])) continue;
+            const double step = Y[i] - mean;
+            mean += step / ++count;
+            square += step * (Y[i] - mean);
+            error += cof_square(Y[i] - predicted[i]);
+        }
+        errors += error;
+        squares += square;
+        rows = fmax(rows, count);
+        /* A column that barely varies in the sample says little of itself. */
+        if (count < 10 || square < 0.01 * error / count) continue;
+        ratios += square > 0 ? fmin(error / square, 10) : 1;
+        columns++;
+    }
+    if (rows < 10 || squares <= 0) return false;
+    const double r2 = 1 - fmax(errors / squares, columns > 0 ? ratios / columns : 0);
+    if (r2 > -0.1 - 2 / sqrt(rows)) return false;
+    report(
+        self, WORSE_THAN_MEAN,
+        cof_format(
+            self->arena,
+            "%s is predicted from %s worse than by its mean, even in the training rows (R2 %.2g)",
+            title_of(self, part), from, r2));
+    return true;
+}
+
+static cof_status check_prediction(const checker *self, long view, const bool *reported)
+{
+    COF_SCRATCH(scratch, self->fit->context);
+    cof_data given;
+    cof_answer answer = {.view = view};
+    COF_TRY(cof_batch_of(&scratch, &self->sample, 0, self->sample.rows, view, &given));
+    if (self->fit->model->dimension_count == 0 || !cof_has_mapped_cells(self->fit, &given))
+        return COF_OK;
+    COF_TRY(cof_answer_rows(&scratch, self->fit, &given, &answer));
+    for (long s = 0; s < self->fit->model->statement_count; s++)
+        if (map_of(self, s) && answer.of[s].mean && !reported[s])
+            is_worse_than_mean(self, &map_of(self, s)->part, answer.of[s].mean, "the other views");
+    return COF_OK;
+}
+
+/* Counts: a posterior predictive check (Gelman, Meng and Stern 1996) of the squared residuals of
+ * Anscombe's roots, on which no one cell with a tiny rate weighs much. All arrays are [rows,D]. */
+static cof_status check_dispersion(const checker *self, const cof_map *map, const double *f_mean,
+                                   const double *f_variance, const double *expected)
+{
+    COF_SCRATCH(scratch, self->fit->context);
+    const double *Y = cof_part_block(&map->part, &self->sample)->values;
+    const long D = map->part.D;
+    double *draw = cof_doubles(&scratch, D), seen = 0, drawn = 0, telling = 0;
+    COF_TRY(cof_arena_status(&scratch));
+    cof_random random = cof_random_seeded(0, 0);
+    for (long row = 0; row < self->sample.rows * D; row += D) {
+        for (long d = 0; d < D; d++)
+            draw[d] =
+                f_mean[row + d] + sqrt(fmax(f_variance[row + d], 0)) * cof_random_normal(&random);
+        COF_TRY(cof_likelihood_sample(&map->likelihood, scratch.context, &random, draw));
+        for (long d = 0; d < D; d++) {
+            if (isnan(Y[row + d])) continue;
+            const double root = sqrt(expected[row + d] + 0.375);
+            /* Each is cut off at 10 standard deviations, or the largest counts would decide. */
+            seen += fmin(cof_square(sqrt(Y[row + d] + 0.375) - root), 25);
+            drawn += fmin(cof_square(sqrt(draw[d] + 0.375) - root), 25);
+            telling += fmin(expected[row + d], 1);
+        }
+    }
+    if (drawn > 0 && seen / drawn > 1.25 + 10 / sqrt(telling))
+        report(self, OVERDISPERSED,
+               cof_format(self->arena,
+                          "the counts of %s are overdispersed: they scatter at least %.1f times as "
+                          "much as the model allows, so its dimensions may stand for noise",
+                          title_of(self, &map->part), seen / drawn));
+    return COF_OK;
+}
+
+/* The mean over columns. */
+static double skewness(long N, long D, const double *Y)
+{
+    double total = 0, columns = 0;
+    for (long d = 0; d < D; d++) {
+        double mean = 0, count = 0, squares = 0, cubes = 0;
+        for (long i = d; i < N * D; i += D)
+            if (!isnan(Y[i])) mean += (Y[i] - mean) / ++count;
+        for (long i = d; i < N * D; i += D) {
+            if (isnan(Y[i])) continue;
+            squares += cof_square(Y[i] - mean);
+            cubes += cof_square(Y[i] - mean) * (Y[i] - mean);
+        }
+        if (squares <= 0) continue;
+        total += cubes * sqrt(count) / (squares * sqrt(squares));
+        columns++;
+    }
+    return columns > 0 ? total / columns : 0;
+}
+
+/* Measurements: whole numbers from 0 are plainly counts if they trail off to the right. Ratings
+ * and pixels instead pile up at a ceiling, and large counts that are not skewed do no harm. */
+static cof_status check_measurements(const checker *self, const cof_part *part)
+{
+    COF_SCRATCH(scratch, self->fit->context);
+    const cof_slot_coding *coding = &part->coding->of[part->statement->view];
+    const long N = self->sample.rows, D = part->D;
+    double *Y = cof_copy_doubles(&scratch, cof_part_block(part, &self->sample)->values, N * D);
+    double least = INFINITY, most = 0, at_most = 0, just_below = 0;
+    COF_TRY(cof_arena_status(&scratch));
+    for (long i = 0; i < N * D; i++) {
+        if (isnan(Y[i])) continue;
+        const long c = part->layout->column[i % D];
+        const double y = coding->center[c] + coding->scale[c] * Y[i];
+        Y[i] = round(y);
+        if (part->layout->level[i % D] >= 0 || fabs(y - Y[i]) > 1e-7 * fabs(coding->scale[c]))
+            return COF_OK;
+        least = fmin(least, Y[i]);
+        most = fmax(most, Y[i]);
+    }
+    if (least != 0 || most == 0) return COF_OK;
+    for (long i = 0; i < N * D; i++) {
+        at_most += Y[i] == most;
+        just_below += Y[i] == most - 1;
+    }
+    const bool has_ceiling = at_most >= 5 && at_most >= 0.3 * just_below;
+    if (most == 1 || (!has_ceiling && skewness(N, D, Y) > 0.7))
+        report(self, most == 1 ? BINARY : COUNTS,
+               cof_format(self->arena, "%s is fitted as normal, but holds %s", title_of(self, part),
+                          most == 1 ? "only 0 and 1" : "skewed counts"));
+    return COF_OK;
+}
+
+/* Holds a part's cells against what the map gives at the rows' own latents. */
+static cof_status check_cells(const checker *self, const cof_map *map, bool *badly_predicted)
+{
+    COF_SCRATCH(scratch, self->fit->context);
+    const long N = self->sample.rows, D = map->part.D;
+    const bool counts = content_of(&map->part) == COF_COUNTS;
+    double *f_mean = cof_doubles(&scratch, N * D), *f_variance = cof_doubles(&scratch, N * D);
+    double *expected = cof_doubles(&scratch, N * D), *spread = cof_doubles(&scratch, D);
+    COF_TRY(cof_arena_status(&scratch));
+
+    /* Variances cost a curved map most of its time, and only counts need them. */
+    const cof_points points = {&self->sample, 0,          N,
+                               false,         self->mean, counts ? self->variance : NULL};
+    COF_TRY(cof_map_at(map, scratch.context, &points, f_mean, counts ? f_variance : NULL));
+    cof_copy(N * D, f_mean, expected);
+    for (long n = 0; n < N; n++) {
+        cof_copy(D, f_variance + n * D, spread);
+        cof_likelihood_moments(&map->likelihood, expected + n * D, spread);
+    }
+    *badly_predicted = is_worse_than_mean(
+        self, &map->part, expected,
+        map->part.statement->dimension_count > 0 ? "each row's own latents" : "its inputs");
+    if (counts) return check_dispersion(self, map, f_mean, f_variance, expected);
+    return content_of(&map->part) == COF_MEASUREMENTS ? check_measurements(self, &map->part)
+                                                      : COF_OK;
+}
+
+/* By relevance alone: a dimension takes rows to fit even where the evidence gives it no role. */
+static bool is_used(const checker *self, long dimension, long view)
+{
+    return self->structure.relevance[dimension * self->structure.views + view] >
+           COF_DEFAULT_THRESHOLD;
+}
+
+/* Support: a column is regressed on its dimensions and, under full noise, on the other columns. */
+static bool has_few_rows(const checker *self, const cof_map *map)
+{
+    const cof_statement *statement = map->part.statement;
+    const long rows = self->fit->coding.of[statement->view].observed_rows;
+    const long others = map->likelihood.noise_covariance ? map->part.D - 1 : 0;
+    long K = 0;
+    for (long k = 0; k < statement->dimension_count; k++)
+        K += is_used(self, statement->dimensions[k], statement->view);
+    if (K + others == 0 || rows >= ROWS_PER_DIMENSION * (K + others + 1)) return false;
+    report(self, FEW_ROWS,
+           cof_format(self->arena,
+                      "too few rows support view '%s': %ld, for %ld latent dimension%s%s, which "
+                      "may be chance",
+                      map->part.view, rows, K, K == 1 ? "" : "s",
+                      others > 0 ? " and a full noise covariance" : ""));
+    return true;
+}
+
+/* A table that was left in its file is taken to have every row. */
+static bool has_view(const checker *self, long view, long n)
+{
+    for (long s = 0; s < self->fit->model->statement_count; s++) {
+        if (self->fit->model->statements[s].view != view) continue;
+        const cof_part part = cof_part_of(self->fit->model, &self->fit->coding, s);
+        if (self->training->of[view].stored || cof_row_cells(&part, self->training, n)) return true;
+    }
+    return false;
+}
+
+/* What a view shares rests on the rows that it has in common with another. */
+static void check_pairs(const checker *self, long view)
+{
+    long K = 0, pairs = 0;
+    for (long q = 0; q < self->fit->model->dimension_count; q++) {
+        long users = 0;
+        for (long v = 0; v < self->structure.views; v++) users += is_used(self, q, v);
+        K += users > 1 && is_used(self, q, view);
+    }
+    const long enough = cof_max(ROWS_PER_DIMENSION * (K + 1), 10);
+    for (long n = 0; K > 0 && n < self->training->rows && pairs < enough; n++) {
+        if (!has_view(self, view, n)) continue;
+        long other = 0;
+        while (other < self->structure.views && (other == view || !has_view(self, other, n)))
+            other++;
+        pairs += other < self->structure.views;
+    }
+    if (K > 0 && pairs < enough && pairs < self->training->rows)
+        report(self, FEW_PAIRS,
+               cof_format(self->arena,
+                          "too few rows support what view '%s' shares: only %ld of its rows are in "
+                          "another view",
+                          self->fit->model->slots[view].name, pairs));
+}
+
+/* Outliers: the latents of all the training rows, on the K dimensions that some map uses. */
+typedef struct {
+    long N, K;
+    long *dimension;        /* [K] */
+    double *center, *doubt; /* [K] the mean, and the mean posterior variance */
+    double *inverse;        /* [K,K] of the scatter matrix */
+    double *x, *direction;  /* [K] scratch */
+    double *score;          /* [N] scratch */
+    bool *outlying;         /* [N] */
+    bool *driven;           /* [K] the dimensions nearest to their directions */
+} cloud;
+
+static void take_row(const cof_fit *fit, cloud *rows, long n)
+{
+    for (long k = 0; k < rows->K; k++)
+        rows->x[k] =
+            fit->mean[n * fit->model->dimension_count + rows->dimension[k]] - rows->center[k];
+}
+
+/* Of up to QUANTILE_ROWS of x [N], evenly spaced. */
+static double quantile(long N, const double *x, double share)
+{
+    double some[QUANTILE_ROWS];
+    long order[QUANTILE_ROWS];
+    const long count = cof_min(N, QUANTILE_ROWS);
+    for (long i = 0; i < count; i++) some[i] = x[i * N / count];
+    cof_sort_order(count, some, order);
+    return some[order[(long)(share * (double)count)]];
+}
+
+/* Marks a few far rows if they hold most of the variance along rows->direction. */
+static void check_direction(const checker *self, cloud *rows, long nearest)
+{
+    const long N = rows->N;
+    double *score = rows->score, doubt = 0, far = 0;
+    for (long n = 0; n < N; n++) {
+        take_row(self->fit, rows, n);
+        score[n] = cof_dot(rows->K, rows->x, rows->direction);
+    }
+    for (long k = 0; k < rows->K; k++) doubt += rows->doubt[k] * cof_square(rows->direction[k]);
+    const double middle = quantile(N, score, 0.5);
+    for (long n = 0; n < N; n++) score[n] = cof_square(score[n] - middle);
+    const cof_prior prior = cof_latent_of(self->fit->model, rows->dimension[nearest])->prior;
+    const bool long_tails = prior == COF_PRIOR_LAPLACE || prior == COF_PRIOR_LOGISTIC;
+    /* 1.642 is that quantile of chi-square, which is steadier than the median. */
+    const double bar = cof_square(long_tails ? OUTLYING_IN_LONG_TAILS : OUTLYING) *
+                       (quantile(N, score, 0.8) / 1.642 + doubt);
+    long count = 0;
+    for (long n = 0; n < N; n++) {
+        count += score[n] > bar;
+        far += score[n] > bar ? score[n] : 0;
+    }
+    if (count == 0 || count > cof_max(2, N / 20) || far < 0.5 * cof_sum(N, score)) return;
+    for (long n = 0; n < N; n++) rows->outlying[n] |= score[n] > bar;
+    rows->driven[nearest] = true;
+}
+
+static cof_status report_outliers(const checker *self, const cloud *rows)
+{
+    const char **ids = COF_NEW(self->arena, const char *, rows->N);
+    const char **names = COF_NEW(self->arena, const char *, rows->K);
+    long count = 0, driven = 0;
+    for (long k = 0; names && k < rows->K; k++)
+        if (rows->driven[k])
+            names[driven++] = cof_dimension_name(self->fit->model, self->arena, rows->dimension[k]);
+    COF_TRY(cof_arena_status(self->arena));
+    for (long n = 0; n < rows->N; n++)
+        if (rows->outlying[n]) ids[count++] = self->fit->ids[n];
+    if (count == 0) return COF_OK;
+    report(
+        self, OUTLIERS,
+        cof_format(self->arena,
+                   "outliers drive %s: most of the variance along or near %s comes from row%s %s",
+                   cof_list_names(self->arena, driven, names), driven == 1 ? "it" : "each",
+                   count == 1 ? "" : "s", cof_list_names(self->arena, count, ids)));
+    return COF_OK;
+}
+
+static cof_status open_cloud(const checker *self, cloud *rows)
+{
+    const cof_fit *fit = self->fit;
+    const long N = fit->rows, Q = fit->model->dimension_count;
+    *rows = (cloud){.N = N,
+                    .dimension = COF_NEW(self->arena, long, Q),
+                    .center = cof_doubles(self->arena, Q),
+                    .doubt = cof_doubles(self->arena, Q),
+                    .inverse = cof_doubles(self->arena, Q * Q),
+                    .x = cof_doubles(self->arena, Q),
+                    .direction = cof_doubles(self->arena, Q),
+                    .score = cof_doubles(self->arena, N),
+                    .outlying = COF_NEW(self->arena, bool, N),
+                    .driven = COF_NEW(self->arena, bool, Q)};
+    COF_TRY(cof_arena_status(self->arena));
+    for (long q = 0; q < Q; q++) {
+        bool used = false;
+        for (long s = 0; s < fit->model->statement_count; s++)
+            used |= map_of(self, s) && is_used(self, q, fit->model->statements[s].view);
+        if (used) rows->dimension[rows->K++] = q;
+    }
+    for (long n = 0; n < N; n++)
+        for (long k = 0; k < rows->K; k++) {
+            rows->center[k] += fit->mean[n * Q + rows->dimension[k]] / (double)N;
+            rows->doubt[k] += fit->variance[n * Q + rows->dimension[k]] / (double)N;
+        }
+    return COF_OK;
+}
+
+/* A rotation may spread an outlier over several dimensions, so the directions that are tried are
+ * those in which the rows of highest leverage stand out most: S^-1 x for the scatter matrix S. */
+static cof_status check_outliers(const checker *self)
+{
+    cloud rows;
+    COF_TRY(open_cloud(self, &rows));
+    const long N = rows.N, K = rows.K;
+    double *scatter = cof_doubles(self->arena, K * K), *leverage = cof_doubles(self->arena, N);
+    COF_TRY(cof_arena_status(self->arena));
+    if (K == 0 || N < 2 * K + 15) return COF_OK; /* some direction would single out any row */
+    for (long n = 0; n < N; n++) {
+        take_row(self->fit, &rows, n);
+        for (long k = 0; k < K; k++) cof_axpy(K, rows.x[k], rows.x, scatter + k * K);
+    }
+    for (long k = 0; k < K; k++)
+        scatter[k * K + k] += (double)N * rows.doubt[k] / cof_square(OUTLYING);
+    cof_copy(K * K, scatter, rows.inverse);
+    if (!cof_invert_spd(K, rows.inverse, NULL)) return COF_OK;
+    for (long n = 0; n < N; n++) {
+        take_row(self->fit, &rows, n);
+        for (long k = 0; k < K; k++)
+            leverage[n] += rows.x[k] * cof_dot(K, rows.inverse + k * K, rows.x);
+    }
+    for (long suspect = 0; suspect < SUSPECTS; suspect++) {
+        long top = 0, nearest = 0;
+        for (long n = 0; n < N; n++)
+            if (rows.outlying[top] || (!rows.outlying[n] && leverage[n] > leverage[top])) top = n;
+        leverage[top] = 0;
+        take_row(self->fit, &rows, top);
+        cof_gemv(COF_N, K, K, 1, rows.inverse, rows.x, 0, rows.direction);
+        for (long k = 0; k < K; k++)
+            if (rows.x[k] * rows.direction[k] > rows.x[nearest] * rows.direction[nearest])
+                nearest = k;
+        check_direction(self, &rows, nearest);
+    }
+    return report_outliers(self, &rows);
+}
+
+static cof_status take_sample(checker *self)
+{
+    const cof_fit *fit = self->fit;
+    const long Q = fit->model->dimension_count;
+    const long *index = NULL;
+    long width = 1;
+    for (long s = 0; s < fit->model->statement_count; s++)
+        width += cof_part_of(fit->model, &fit->coding, s).D;
+    const long rows =
+        cof_max(FEWEST_ROWS, cof_min(MOST_ROWS, MOST_CELLS / width / self->structure.views));
+    COF_TRY(cof_data_sample(self->arena, self->training, rows, &self->sample, &index));
+    self->mean = cof_doubles(self->arena, self->sample.rows * Q);
+    self->variance = cof_doubles(self->arena, self->sample.rows * Q);
+    COF_TRY(cof_arena_status(self->arena));
+    for (long n = 0; n < self->sample.rows; n++) {
+        cof_copy(Q, fit->mean + index[n] * Q, self->mean + n * Q);
+        cof_copy(Q, fit->variance + index[n] * Q, self->variance + n * Q);
+    }
+    return COF_OK;
+}
+
+static cof_status run_checks(checker *self)
+{
+    const cof_model *model = self->fit->model;
+    bool *badly_predicted = COF_NEW(self->arena, bool, model->statement_count);
+    COF_TRY(cof_fit_structure(self->arena, self->fit, COF_DEFAULT_THRESHOLD, &self->structure));
+    COF_TRY(take_sample(self));
+    for (long view = 0; view < self->structure.views; view++) {
+        bool mapped = false, few_rows = false;
+        for (long s = 0; s < model->statement_count; s++) {
+            const cof_map *map = map_of(self, s);
+            if (!map || model->statements[s].view != view || map->part.D == 0) continue;
+            mapped = true;
+            few_rows = few_rows || has_few_rows(self, map);
+            COF_TRY(check_cells(self, map, &badly_predicted[s]));
+        }
+        if (mapped && !few_rows) check_pairs(self, view);
+        if (mapped) COF_TRY(check_prediction(self, view, badly_predicted));
+    }
+    COF_TRY(check_outliers(self));
+    return cof_arena_status(self->arena);
+}
+
+/* A fit is worth keeping even if it cannot be checked. */
+cof_status cof_fit_check(const cof_fit *fit, const cof_data *training)
+{
+    COF_SCRATCH(scratch, fit->context);
+    checker self = {.arena = &scratch, .fit = fit, .training = training};
+    if (run_checks(&self) != COF_OK)
+        COF_FIT_WARN(fit->archive, "the fit could not be checked: %s", fit->context->error);
+    return cof_archive_status(fit->archive);
+}

@@ -1,0 +1,343 @@
+#include "runtime/analyse/predictable.h"
+
+#include "runtime/analyse/components.h"
+#include "runtime/analyse/sharing.h"
+#include "runtime/analyse/sobol.h"
+#include "runtime/base/vector.h"
+#include "runtime/infer/batch.h"
+#include "runtime/infer/exemplars/kalman.h"
+#include "runtime/infer/exemplars/probes.h"
+#include "runtime/infer/exemplars/tuning.h"
+#include "runtime/infer/outcome.h"
+
+#include <math.h>
+
+/* 4,096 rows give an R2 a standard error of at most 0.012. */
+enum { MOST_ROWS = 4096, FEWEST_ROWS = 256, MOST_CELLS = 1 << 22, CURVED_ROWS_WITH_INPUTS = 128 };
+enum { FEW_VIEWS = 6 }; /* up to which every ordered pair is measured */
+
+/* Rows are few below so many for each given column, where optimism passes a few hundredths. */
+enum { ROWS_PER_COLUMN = 20, MOST_RIDGE_ROWS = 2048, RIDGE_COMPONENTS = 128 };
+
+/* The target's W modelled columns stand side by side, as in `wanted`. */
+typedef struct {
+    const cof_fit *fit;
+    long from, target;
+    bool *given; /* [V] */
+    bool *told;  /* [Q] shared beyond chance by the target and a given view */
+    cof_exemplars exemplars;
+    cof_sheet wanted;
+    cof_variances variances; /* [W] */
+    double *share;           /* [W] the result */
+} task;
+
+static cof_status open_task(cof_arena *arena, const cof_fit *fit, long from, long target,
+                            task *self)
+{
+    const long V = cof_view_count(fit->model), Q = fit->model->dimension_count;
+    *self = (task){.fit = fit,
+                   .from = V == 2 ? COF_EVERY_VIEW : from,
+                   .target = target,
+                   .given = COF_NEW(arena, bool, V),
+                   .told = COF_NEW(arena, bool, Q)};
+    bool *own = COF_NEW(arena, bool, Q), *other = COF_NEW(arena, bool, Q);
+    bool *taken = COF_NEW(arena, bool, fit->model->statement_count);
+    COF_TRY(cof_exemplars_load(arena, fit, &self->exemplars));
+    COF_TRY(cof_sharing_get(fit, target, own));
+    for (long view = 0; view < V; view++) {
+        self->given[view] = view != target && (from == COF_EVERY_VIEW || from == view);
+        COF_TRY(cof_sharing_get(fit, view, other));
+        for (long q = 0; q < Q; q++) self->told[q] |= self->given[view] && own[q] && other[q];
+    }
+    for (long s = 0; s < fit->model->statement_count; s++)
+        taken[s] = fit->maps[s] && fit->model->statements[s].view == target;
+    COF_TRY(cof_sheet_open(arena, fit, &self->exemplars, taken, false, &self->wanted));
+    const long W = self->wanted.width;
+    self->variances =
+        (cof_variances){cof_doubles(arena, W), cof_doubles(arena, W), cof_doubles(arena, W)};
+    self->share = cof_doubles(arena, W);
+    COF_TRY(cof_arena_status(arena));
+    for (long p = 0; p < self->wanted.part_count; p++) {
+        COF_SCRATCH(scratch, fit->context);
+        const cof_map *map = self->wanted.maps[p];
+        const long at = self->wanted.offset[p];
+        cof_spread spread;
+        COF_TRY(cof_spread_open(&scratch, fit, &self->exemplars, map, &spread));
+        cof_copy(map->part.D, spread.columns.total, self->variances.total + at);
+        cof_copy(map->part.D, spread.columns.noise, self->variances.noise + at);
+        cof_copy(map->part.D, spread.columns.weight, self->variances.weight + at);
+    }
+    return COF_OK;
+}
+
+static cof_status predict_by_exemplars(task *self, const cof_probes *probes, double *mean)
+{
+    COF_SCRATCH(scratch, self->fit->context);
+    const long A = self->exemplars.count;
+    double *weight = cof_doubles(&scratch, A);
+    cof_ensemble ensemble;
+    cof_blend blend;
+    cof_tuning tuning;
+    COF_TRY(cof_tuning_get(self->fit, self->target, &tuning));
+    COF_TRY(cof_ensemble_open(&scratch, self->fit, &probes->given, &ensemble));
+    COF_TRY(cof_blend_init(&scratch, &ensemble, &blend));
+    if (tuning.averaging > 0)
+        COF_TRY(cof_sheet_average(&scratch, self->fit, self->target, &self->wanted));
+    for (long n = 0; n < probes->given.rows; n++) {
+        COF_TRY(cof_ensemble_take(&ensemble, &probes->given, n));
+        cof_ensemble_deviance(&ensemble, weight);
+        for (long a = 0; a < A; a++)
+            if (probes->fold_of_exemplar[a] == probes->fold[n]) weight[a] = INFINITY;
+        const double temperature = cof_temper(&tuning, A, weight);
+        cof_exponentiate(A, weight);
+        COF_TRY(cof_sheet_focus(&self->wanted, &probes->given, n, NULL));
+        cof_blend_choose(&blend, A, weight);
+        cof_blend_condition(&blend, &ensemble, tuning.gain / temperature);
+        cof_blend_cells(&blend, &self->wanted, mean + n * self->wanted.width, NULL);
+    }
+    cof_sheet_unaverage(&self->wanted);
+    return COF_OK;
+}
+
+/* A dimension that is not told goes back to its distribution over all rows. */
+static void forget(const task *self, long rows, const double *centre, const double *variance,
+                   const cof_belief *belief)
+{
+    const long Q = self->fit->model->dimension_count;
+    for (long n = 0; n < rows; n++)
+        for (long q = 0; q < Q; q++) {
+            if (self->told[q]) continue;
+            double *C = belief->covariance + n * Q * Q;
+            for (long r = 0; r < Q; r++) C[q * Q + r] = C[r * Q + q] = r == q ? variance[q] : 0;
+            belief->mean[n * Q + q] = centre[q];
+        }
+}
+
+static cof_status predict_by_posterior(task *self, const cof_probes *probes, double *mean)
+{
+    const cof_fit *fit = self->fit;
+    COF_SCRATCH(scratch, fit->context);
+    const long Q = fit->model->dimension_count, W = self->wanted.width;
+    const long size = cof_batch_size(fit, &probes->given);
+    double *centre = cof_doubles(&scratch, Q), *variance = cof_doubles(&scratch, Q);
+    cof_inference inference;
+    COF_TRY(cof_inference_open(&scratch, fit, &probes->given, &inference));
+    inference.ignores_time = true;
+    cof_fit_latent_moments(fit, centre, variance);
+    for (long first = 0; first < probes->given.rows; first += size) {
+        COF_SCRATCH(own, fit->context);
+        cof_data batch;
+        cof_belief belief;
+        COF_TRY(cof_batch_of(&own, &probes->given, first, size, COF_NONE, &batch));
+        COF_TRY(cof_believe(&own, &inference, &batch, false, &belief));
+        forget(self, batch.rows, centre, variance, &belief);
+        for (long p = 0; p < self->wanted.part_count; p++) {
+            const long D = self->wanted.maps[p]->part.D;
+            const cof_outcome outcome = {.mean = cof_doubles(&own, batch.rows * D)};
+            COF_TRY(cof_arena_status(&own));
+            COF_TRY(cof_belief_outcome(fit, self->wanted.maps[p], &batch, &belief, &outcome));
+            for (long n = 0; n < batch.rows; n++)
+                cof_copy(D, outcome.mean + n * D, mean + (first + n) * W + self->wanted.offset[p]);
+        }
+    }
+    return COF_OK;
+}
+
+/* Puts cells [rows,W] on the scale on which shares are taken. */
+static void stabilise(const task *self, long rows, double *cells)
+{
+    for (long n = 0; n < rows; n++)
+        for (long p = 0; p < self->wanted.part_count; p++)
+            cof_stabilise(&self->wanted.maps[p]->part,
+                          cells + n * self->wanted.width + self->wanted.offset[p], NULL);
+}
+
+/* variance [W] of the cells Y [rows,W] less `mean`, which may be NULL. */
+static void residual_variance(long rows, long W, const double *Y, const double *mean,
+                              double *variance)
+{
+    for (long j = 0; j < W; j++) {
+        double count = 0, centre = 0, squares = 0;
+        for (long i = j; i < rows * W; i += W) {
+            if (isnan(Y[i])) continue;
+            const double step = Y[i] - (mean ? mean[i] : 0) - centre;
+            count++;
+            centre += step / count;
+            squares += step * step * (count - 1) / count;
+        }
+        variance[j] = count > 0 ? squares / count : 0;
+    }
+}
+
+/* missed [W]: the variance of the errors of predicting Y from the inputs and the views `given`. */
+static cof_status miss(task *self, cof_probes *probes, const bool *given, const double *Y,
+                       double *missed)
+{
+    COF_SCRATCH(scratch, self->fit->context);
+    const long P = probes->whole.rows, W = self->wanted.width;
+    double *mean = cof_doubles(&scratch, P * W);
+    probes->given = probes->whole;
+    for (long view = 0; view < cof_view_count(self->fit->model); view++) {
+        const cof_data before = probes->given;
+        if (!given || !given[view])
+            COF_TRY(cof_batch_of(&scratch, &before, 0, P, view, &probes->given));
+    }
+    COF_TRY((cof_fit_is_curved(self->fit) ? predict_by_exemplars
+                                          : predict_by_posterior)(self, probes, mean));
+    stabilise(self, P, mean);
+    residual_variance(P, W, Y, mean, missed);
+    return COF_OK;
+}
+
+/* Lowers *r2 to what the rows Y [P,W] can vouch for. */
+static cof_status hold_to_ridge(const task *self, const cof_data *rows, const double *Y, double *r2)
+{
+    COF_SCRATCH(scratch, self->fit->context);
+    const long P = rows->rows;
+    long columns = 0;
+    for (long view = 0; view < cof_view_count(self->fit->model); view++)
+        if (self->given[view]) columns += self->fit->coding.of[view].columns;
+    if (P > MOST_RIDGE_ROWS || P > ROWS_PER_COLUMN * columns) return COF_OK;
+    cof_components components;
+    double ridge = 0;
+    COF_TRY(
+        cof_own_components(&scratch, self->fit, rows, self->given, RIDGE_COMPONENTS, &components));
+    COF_TRY(cof_ridge_r2(scratch.context, &components, P, self->wanted.width, Y,
+                         self->variances.weight, &ridge));
+    *r2 = fmin(*r2, ridge);
+    return COF_OK;
+}
+
+static double pooled(const task *self, const double *share)
+{
+    double part = 0, whole = 0;
+    for (long j = 0; j < self->wanted.width; j++) {
+        part += self->variances.weight[j] * self->variances.total[j] * share[j];
+        whole += self->variances.weight[j] * self->variances.total[j];
+    }
+    return whole > 0 ? part / whole : 0;
+}
+
+static long most_rows(const task *self)
+{
+    if (cof_fit_is_curved(self->fit) && cof_fit_maps_inputs(self->fit))
+        return CURVED_ROWS_WITH_INPUTS;
+    const long runs = cof_view_count(self->fit->model) - 1;
+    return cof_max(FEWEST_ROWS, cof_min(MOST_ROWS / (self->from == COF_EVERY_VIEW ? 1 : runs),
+                                        MOST_CELLS / (self->wanted.width + 1)));
+}
+
+/* Sets self->share from training rows or, if there are none, from drawn ones. What inputs predict
+ * does not count. Columns predicted worse than by their mean lower the others' shares. */
+static cof_status measure(task *self, const cof_data *training)
+{
+    const cof_fit *fit = self->fit;
+    COF_SCRATCH(scratch, fit->context);
+    const long W = self->wanted.width, most = most_rows(self);
+    bool related = false;
+    for (long q = 0; q < fit->model->dimension_count; q++) related |= self->told[q];
+    if (!related || W == 0) return COF_OK;
+    cof_probes probes;
+    COF_TRY(training ? cof_probes_matched(&scratch, fit, training, self->target, self->from, most,
+                                          &probes)
+                     : cof_probes_draw(&scratch, fit, most, &probes));
+    const long P = probes.whole.rows;
+    if (P < 3) return COF_OK;
+    double *Y = cof_doubles(&scratch, P * W), *total = cof_doubles(&scratch, W);
+    double *before = cof_doubles(&scratch, W), *after = cof_doubles(&scratch, W);
+    COF_TRY(cof_arena_status(&scratch));
+    for (long n = 0; n < P; n++) cof_sheet_cells(&self->wanted, &probes.whole, n, Y + n * W);
+    stabilise(self, P, Y);
+    residual_variance(P, W, Y, NULL, total);
+    cof_copy(W, total, before);
+    if (cof_fit_maps_inputs(fit)) COF_TRY(miss(self, &probes, NULL, Y, before));
+    COF_TRY(miss(self, &probes, self->given, Y, after));
+
+    double gained = 0, whole = 0;
+    for (long j = 0; j < W; j++) {
+        gained += self->variances.weight[j] * (before[j] - after[j]);
+        whole += self->variances.weight[j] * total[j];
+        self->share[j] = total[j] > 0 ? fmin(1, fmax(0, (before[j] - after[j]) / total[j])) : 0;
+    }
+    double r2 = whole > 0 ? fmax(0, gained / whole) : 0;
+    if (training && P < most) COF_TRY(hold_to_ridge(self, &probes.whole, Y, &r2));
+    const double now = pooled(self, self->share);
+    if (now > r2) cof_scale(W, r2 / now, self->share);
+    return COF_OK;
+}
+
+/* "predictable_columns" from all the other views, or "predictable_from/VIEW". */
+static const char *entry_name(cof_arena *arena, const task *self)
+{
+    if (self->from == COF_EVERY_VIEW) return "predictable_columns";
+    return cof_format(arena, "predictable_from/%s", self->fit->model->slots[self->from].name);
+}
+
+/* A fit that cannot infer new rows is still a fit: it then holds no figure. */
+static cof_status store(const cof_fit *fit, const cof_data *training, long from, long target)
+{
+    COF_SCRATCH(scratch, fit->context);
+    task self;
+    COF_TRY(open_task(&scratch, fit, from, target, &self));
+    const char *name = entry_name(&scratch, &self);
+    COF_TRY(cof_arena_status(&scratch));
+    if (measure(&self, training) != COF_OK) return COF_OK;
+    const cof_folder folder = cof_view_folder(fit, target);
+    cof_put(&folder, name, COF_VECTOR(self.wanted.width), self.share);
+    if (from == COF_EVERY_VIEW) cof_put_number(&folder, "predictable", pooled(&self, self.share));
+    return cof_archive_status(fit->archive);
+}
+
+cof_status cof_predictable_measure(const cof_fit *fit, const cof_data *training)
+{
+    const long V = cof_view_count(fit->model);
+    for (long target = 0; V > 1 && target < V; target++) {
+        if (!cof_view_is_mapped(fit, target)) continue;
+        COF_TRY(store(fit, training, COF_EVERY_VIEW, target));
+        for (long from = 0; V > 2 && V <= FEW_VIEWS && from < V; from++)
+            if (from != target && cof_view_is_mapped(fit, from))
+                COF_TRY(store(fit, training, from, target));
+    }
+    return COF_OK;
+}
+
+cof_status cof_predictable_columns(cof_arena *arena, const cof_fit *fit, long from, long target,
+                                   cof_column_split *split)
+{
+    COF_SCRATCH(scratch, fit->context);
+    const long columns = fit->coding.of[target].columns;
+    const cof_folder folder = cof_view_folder(fit, target);
+    *split = (cof_column_split){cof_doubles(arena, columns), cof_doubles(arena, columns),
+                                cof_doubles(arena, columns)};
+    COF_TRY(cof_arena_status(arena));
+    task self;
+    COF_TRY(open_task(&scratch, fit, from, target, &self));
+    const char *name = entry_name(&scratch, &self);
+    COF_TRY(cof_arena_status(&scratch));
+    const double *share = self.share;
+    COF_TRY(cof_find(&folder, name) ? cof_get(&folder, name, COF_VECTOR(self.wanted.width), &share)
+                                    : measure(&self, NULL));
+    for (long p = 0; p < self.wanted.part_count; p++)
+        for (long d = 0; d < self.wanted.maps[p]->part.D; d++) {
+            const long j = self.wanted.offset[p] + d;
+            const long c = self.wanted.maps[p]->part.layout->column[d];
+            const double weight = self.variances.weight[j];
+            split->total[c] += weight * self.variances.total[j];
+            split->predicted[c] += weight * self.variances.total[j] * fmin(1, fmax(0, share[j]));
+            split->noise[c] += weight * self.variances.noise[j];
+        }
+    return COF_OK;
+}
+
+cof_status cof_predictable_share(const cof_fit *fit, long target, double *share)
+{
+    COF_SCRATCH(scratch, fit->context);
+    const cof_folder folder = cof_view_folder(fit, target);
+    *share = NAN;
+    if (cof_find(&folder, "predictable")) return cof_get_number(&folder, "predictable", share);
+    if (cof_view_count(fit->model) < 2 || !cof_view_is_mapped(fit, target)) return COF_OK;
+    task self;
+    COF_TRY(open_task(&scratch, fit, COF_EVERY_VIEW, target, &self));
+    if (measure(&self, NULL) == COF_OK) *share = pooled(&self, self.share);
+    return COF_OK;
+}

@@ -1,0 +1,242 @@
+/* Relevance, roles and variance explained. */
+#include "runtime/analyse/predictable.h"
+#include "runtime/analyse/sharing.h"
+#include "runtime/analyse/sobol.h"
+#include "runtime/base/vector.h"
+#include "runtime/data/subset.h"
+#include "runtime/infer/exemplars/calibration.h"
+#include "runtime/infer/exemplars/hmm.h"
+#include "runtime/infer/query.h"
+#include "runtime/infer/topics.h"
+#include "runtime/model/map/distances.h"
+
+#include <math.h>
+
+enum { MOST_CELLS = 1 << 23 }; /* of a part, that its columns' variances are taken from */
+enum { STORED_ROWS = 8192 };   /* the same, of tables that were left in their files */
+
+/* Writes the variance [D] of each column's observed cells. */
+static cof_status put_column_variance(const cof_fit *fit, const cof_part *part,
+                                      const cof_data *training)
+{
+    COF_SCRATCH(scratch, fit->context);
+    const long D = part->D;
+    double *count = cof_doubles(&scratch, D), *sum = cof_doubles(&scratch, D);
+    double *squares = cof_doubles(&scratch, D);
+    COF_TRY(cof_arena_status(&scratch));
+    const double *Y = cof_part_block(part, training)->values;
+    const long N = training->rows, rows = cof_min(N, cof_max(4096, MOST_CELLS / (D + 1)));
+    for (long r = 0; Y && r < rows; r++) {
+        const double *y = Y + r * N / rows * D;
+        for (long d = 0; d < D; d++) {
+            const double value = isnan(y[d]) ? 0 : y[d];
+            count[d] += !isnan(y[d]);
+            sum[d] += value;
+            squares[d] += value * value;
+        }
+    }
+    for (long d = 0; d < D; d++)
+        if (count[d] > 0)
+            squares[d] = fmax(0, squares[d] / count[d] - cof_square(sum[d] / count[d]));
+    cof_part_put(part, fit->archive, "column_variance", COF_VECTOR(D), squares);
+    return COF_OK;
+}
+
+/* Weighted sums over a view's columns. */
+typedef struct {
+    double *driven; /* [Q + 1] by each dimension, and by the inputs together */
+    double explained, total;
+} view_sums;
+
+static cof_status add_map(const cof_fit *fit, const cof_exemplars *exemplars, const cof_map *map,
+                          view_sums *sums)
+{
+    COF_SCRATCH(scratch, fit->context);
+    const cof_statement *statement = map->part.statement;
+    const long K = map->part.K, D = map->part.D, latents = statement->dimension_count;
+    cof_spread spread;
+    COF_TRY(cof_spread_open(&scratch, fit, exemplars, map, &spread));
+    bool *shuffled = COF_NEW(&scratch, bool, K);
+    double *change = cof_doubles(&scratch, D);
+    COF_TRY(cof_arena_status(&scratch));
+
+    const double share = cof_map_share(map), *weight = spread.columns.weight;
+    const double total = share * cof_dot(D, weight, spread.columns.total);
+    for (long k = 0; k < cof_min(latents + 1, K); k++) {
+        for (long l = 0; l < K; l++) shuffled[l] = cof_min(l, latents) == k;
+        COF_TRY(cof_spread_of(&spread, shuffled, change));
+        const long place = k < latents ? statement->dimensions[k] : fit->model->dimension_count;
+        sums->driven[place] += share * cof_dot(D, weight, change);
+    }
+    sums->total += total;
+    sums->explained += total - share * cof_dot(D, weight, spread.columns.noise);
+    return COF_OK;
+}
+
+/* A latent space that keeps a view's distances has the view's units, and is its own map. */
+static cof_status add_distances(const cof_fit *fit, const cof_part *part, const double *variance,
+                                view_sums *sums)
+{
+    COF_SCRATCH(scratch, fit->context);
+    const double *column_variance = NULL;
+    COF_TRY(cof_part_get(part, &scratch, fit->archive, "column_variance", COF_VECTOR(part->D),
+                         &column_variance));
+    sums->total += cof_sum(part->D, column_variance);
+    for (long k = 0; k < part->statement->dimension_count; k++) {
+        const long q = part->statement->dimensions[k];
+        const double modelled = variance[q] / cof_square(cof_distances_unit(part));
+        sums->driven[q] += modelled;
+        sums->explained += modelled;
+    }
+    return COF_OK;
+}
+
+static cof_status measure_view(const cof_fit *fit, const cof_exemplars *exemplars, long view)
+{
+    COF_SCRATCH(scratch, fit->context);
+    const cof_model *model = fit->model;
+    const long Q = model->dimension_count;
+    const double *variance = cof_spread_variances(&scratch, fit);
+    view_sums sums = {.driven = cof_doubles(&scratch, Q + 1)};
+    COF_TRY(cof_arena_status(&scratch));
+    for (long s = 0; s < model->statement_count; s++) {
+        const cof_part part = cof_part_of(model, &fit->coding, s);
+        if (part.statement->view != view) continue;
+        if (fit->maps[s]) COF_TRY(add_map(fit, exemplars, fit->maps[s], &sums));
+        if (part.statement->family == COF_DISTANCES)
+            COF_TRY(add_distances(fit, &part, variance, &sums));
+    }
+    const double unit = sums.total > 0 ? 1 / sums.total : 0;
+    const cof_folder folder = cof_view_folder(fit, view);
+    /* An interaction counts towards each of its dimensions, so total indices may add up to more. */
+    cof_scale(Q + 1, unit / fmax(1, unit * cof_sum(Q + 1, sums.driven)), sums.driven);
+    cof_put(&folder, "relevance", COF_VECTOR(Q), sums.driven);
+    cof_put_number(&folder, "input_relevance", sums.driven[Q]);
+    cof_put_number(&folder, "variance_explained", fmin(1, fmax(0, unit * sums.explained)));
+    return cof_archive_status(fit->archive);
+}
+
+static cof_status measure_views(const cof_fit *fit)
+{
+    COF_SCRATCH(scratch, fit->context);
+    cof_fit narrow = *fit;
+    cof_exemplars exemplars;
+    if (cof_fit_is_curved(fit)) COF_TRY(cof_fit_narrow(&scratch, fit, &narrow));
+    COF_TRY(cof_exemplars_load(&scratch, fit, &exemplars));
+    for (long view = 0; view < cof_view_count(fit->model); view++)
+        COF_TRY(measure_view(&narrow, &exemplars, view));
+    return COF_OK;
+}
+
+static cof_status put_column_variances(const cof_fit *fit, const cof_data *training)
+{
+    COF_SCRATCH(scratch, fit->context);
+    cof_data rows = *training;
+    const long *index = NULL;
+    for (long s = 0; !index && s < training->coding->slot_count; s++)
+        if (training->of[s].stored)
+            COF_TRY(cof_data_sample(&scratch, training, STORED_ROWS, &rows, &index));
+    for (long s = 0; s < fit->model->statement_count; s++) {
+        const cof_part part = cof_part_of(fit->model, &fit->coding, s);
+        COF_TRY(put_column_variance(fit, &part, &rows));
+    }
+    return COF_OK;
+}
+
+cof_status cof_fit_complete(const cof_fit *fit, const cof_data *training, uint64_t seed,
+                            bool calibrate)
+{
+    COF_TRY(put_column_variances(fit, training));
+    COF_TRY(cof_exemplars_choose(fit, training, seed));
+    COF_TRY(measure_views(fit));
+    COF_SCRATCH(scratch, fit->context);
+    const double *relevance = NULL;
+    COF_TRY(cof_fit_relevance(&scratch, fit, &relevance));
+    COF_TRY(cof_sharing_test(fit, training, relevance));
+    COF_TRY(cof_route_prepare(fit));
+    if (!calibrate) return COF_OK;
+    COF_TRY(cof_calibrate(fit, training));
+    return cof_predictable_measure(fit, training);
+}
+
+/* Whether the view's noise can take up all that is private to it. */
+static bool absorbs_private(const cof_model *model, long view)
+{
+    for (long s = 0; s < model->statement_count; s++)
+        if (model->statements[s].view == view && model->statements[s].noise != COF_NOISE_FULL)
+            return false;
+    return true;
+}
+
+/* A dimension above the threshold in several views stays on in those that share it beyond chance,
+ * passed [V,Q]. If none do, it is private to the view that it drives most. */
+static void assign_role(const cof_model *model, long q, double threshold, const bool *passed,
+                        cof_structure *structure)
+{
+    const long V = structure->views, Q = model->dimension_count;
+    const double *relevance = structure->relevance + q * V;
+    bool *on = structure->on + q * V;
+    long sharers = 0, owner = COF_NONE;
+    for (long v = 0; v < V; v++) {
+        if (relevance[v] <= threshold) continue;
+        sharers += on[v] = passed[v * Q + q];
+        if (!on[v] && absorbs_private(model, v)) continue;
+        if (owner == COF_NONE || relevance[v] > relevance[owner]) owner = v;
+    }
+    for (long v = 0; sharers < 2 && v < V; v++) on[v] = v == owner;
+    structure->role[q] = sharers > 1 ? COF_SHARED : owner == COF_NONE ? COF_OFF : COF_PRIVATE;
+}
+
+/* Factorised topics are shared by the classes or private to one, whatever views they serve. */
+static cof_status assign_class_roles(const cof_fit *fit, cof_structure *structure)
+{
+    if (!cof_model_has_topics(fit->model) || fit->model->statements[0].factorise == COF_NONE)
+        return COF_OK;
+    const long Q = fit->model->dimension_count;
+    const cof_folder folder = cof_latent_folder(fit->model->latents, fit->archive);
+    const double *owner = NULL;
+    COF_TRY(cof_get(&folder, "owner", COF_VECTOR(Q), &owner));
+    for (long q = 0; q < Q; q++)
+        if (structure->role[q] != COF_OFF)
+            structure->role[q] = owner[q] > 0 ? COF_PRIVATE : COF_SHARED;
+    return COF_OK;
+}
+
+/* Total indices need not add up, so what the view explains is divided in proportion to them. */
+static void split_variance(long Q, long view, double inputs, cof_structure *structure)
+{
+    const long V = structure->views;
+    double *split = structure->split + 4 * view;
+    for (long q = 0; q < Q; q++) {
+        const bool shared = structure->role[q] == COF_SHARED && structure->on[q * V + view];
+        split[shared ? 0 : 1] += structure->relevance[q * V + view];
+    }
+    split[2] = inputs;
+    const double driven = cof_sum(3, split);
+    if (driven > 0) cof_scale(3, structure->variance_explained[view] / driven, split);
+    split[3] = fmax(0, 1 - cof_sum(3, split));
+}
+
+cof_status cof_fit_structure(cof_arena *arena, const cof_fit *fit, double threshold,
+                             cof_structure *structure)
+{
+    const long Q = fit->model->dimension_count, V = cof_view_count(fit->model);
+    *structure = (cof_structure){.views = V,
+                                 .on = COF_NEW(arena, bool, Q *V),
+                                 .role = COF_NEW(arena, cof_role, Q),
+                                 .variance_explained = cof_doubles(arena, V),
+                                 .split = cof_doubles(arena, V * 4)};
+    double *inputs = cof_doubles(arena, V);
+    bool *passed = COF_NEW(arena, bool, V *Q);
+    COF_TRY(cof_fit_relevance(arena, fit, &structure->relevance));
+    for (long v = 0; v < V; v++) {
+        const cof_folder folder = cof_view_folder(fit, v);
+        COF_TRY(cof_get_number(&folder, "input_relevance", &inputs[v]));
+        COF_TRY(cof_get_number(&folder, "variance_explained", &structure->variance_explained[v]));
+        COF_TRY(cof_sharing_get(fit, v, passed + v * Q));
+    }
+    for (long q = 0; q < Q; q++) assign_role(fit->model, q, threshold, passed, structure);
+    COF_TRY(assign_class_roles(fit, structure));
+    for (long v = 0; v < V; v++) split_variance(Q, v, inputs[v], structure);
+    return COF_OK;
+}

@@ -1,0 +1,130 @@
+#include "runtime/infer/batch.h"
+
+#include "runtime/base/vector.h"
+
+#include <math.h>
+
+enum { MOST_ROWS = 512, MOST_CELLS = 1 << 21 };
+
+bool cof_view_is_mapped(const cof_fit *fit, long view)
+{
+    for (long s = 0; s < fit->model->statement_count; s++)
+        if (fit->maps[s] && fit->model->statements[s].view == view) return true;
+    return false;
+}
+
+cof_status cof_check_mapped(const cof_fit *fit, long view, const char *done)
+{
+    bool some = false;
+    for (long v = 0; view == COF_EVERY_VIEW && v < cof_view_count(fit->model); v++)
+        some |= cof_view_is_mapped(fit, v);
+    for (long v = 0; v < fit->model->slot_count; v++) {
+        const cof_slot *slot = &fit->model->slots[v];
+        if (view == COF_EVERY_VIEW ? slot->is_input : v != view) continue;
+        if (cof_view_is_mapped(fit, v)) continue;
+        cof_set_error(fit->context,
+                      "'%s' cannot be %s: the model has no map from the latents to its columns; "
+                      "for that, write %s ~ normal(...)",
+                      slot->name, done, slot->name);
+        if (!some) return COF_FAULT;
+        cof_warn(fit->context, "%s", fit->context->error);
+    }
+    return COF_OK;
+}
+
+bool cof_has_mapped_cells(const cof_fit *fit, const cof_data *data)
+{
+    for (long s = 0; s < fit->model->statement_count; s++)
+        if (fit->maps[s] && cof_part_block(&fit->maps[s]->part, data)->values) return true;
+    return false;
+}
+
+static cof_status check_input(const cof_fit *fit, const cof_data *data, long slot, const char *user)
+{
+    const char *name = fit->model->slots[slot].name;
+    const double *values = data ? data->of[slot].blocks[0].values : NULL;
+    if (!values)
+        return COF_FAIL(fit->context, "'%s' depends on the input '%s'; give it too, as %s=FILE",
+                        user, name, name);
+    const long width = fit->coding.of[slot].layouts[0].width;
+    for (long i = 0; i < data->rows * width; i++)
+        if (isnan(values[i]))
+            return COF_FAIL(fit->context,
+                            "row '%s' has no value for the input '%s', on which '%s' depends; "
+                            "fill it in or leave the row out",
+                            data->ids[i / width], name, user);
+    return COF_OK;
+}
+
+cof_status cof_check_inputs(const cof_fit *fit, const cof_data *data, long wanted)
+{
+    const cof_model *model = fit->model;
+    for (long s = 0; s < model->statement_count; s++) {
+        const cof_statement *statement = &model->statements[s];
+        const bool given = data && data->of[statement->view].blocks[statement->cut].values;
+        if (!given && wanted != statement->view && wanted != COF_EVERY_VIEW) continue;
+        for (long i = 0; i < statement->input_count; i++)
+            COF_TRY(
+                check_input(fit, data, statement->inputs[i], model->slots[statement->view].name));
+    }
+    return COF_OK;
+}
+
+const cof_latent *cof_timed_latent(const cof_model *model)
+{
+    for (long i = 0; i < model->latent_count; i++)
+        if (model->latents[i].prior == COF_PRIOR_GP) return &model->latents[i];
+    return NULL;
+}
+
+long cof_batch_size(const cof_fit *fit, const cof_data *data)
+{
+    if (cof_timed_latent(fit->model)) return cof_max(data->rows, 1);
+    long cells = 1 + fit->model->dimension_count * fit->model->dimension_count;
+    for (long s = 0; s < fit->model->statement_count; s++)
+        if (fit->maps[s]) cells += fit->maps[s]->part.D;
+    return cof_max(16, cof_min(MOST_ROWS, MOST_CELLS / cells));
+}
+
+cof_status cof_batch_of(cof_arena *arena, const cof_data *data, long first, long count,
+                        long withheld, cof_data *batch)
+{
+    const cof_coding *coding = data->coding;
+    cof_slot_data *of = COF_NEW(arena, cof_slot_data, coding->slot_count);
+    COF_TRY(cof_arena_status(arena));
+    for (long slot = 0; slot < coding->slot_count; slot++) {
+        const cof_slot_data *whole = &data->of[slot];
+        cof_block *blocks = COF_NEW(arena, cof_block, coding->slots[slot].cut_count);
+        COF_TRY(cof_arena_status(arena));
+        of[slot].blocks = blocks;
+        if (slot == withheld) continue;
+        of[slot].group = whole->group ? whole->group + first : NULL;
+        of[slot].group_count = whole->group_count;
+        for (long cut = 0; cut < coding->slots[slot].cut_count; cut++) {
+            const cof_block *block = &whole->blocks[cut];
+            if (!block->values) continue;
+            blocks[cut].values = block->values + first * coding->of[slot].layouts[cut].width;
+            blocks[cut].complete = block->complete;
+        }
+    }
+    *batch = *data;
+    batch->rows = batch->total_rows = cof_min(count, data->rows - first);
+    batch->ids = data->ids ? data->ids + first : NULL;
+    batch->of = of;
+    return COF_OK;
+}
+
+const double *cof_row_cells(const cof_part *part, const cof_data *data, long n)
+{
+    const double *values = cof_part_block(part, data)->values;
+    for (long d = 0; values && d < part->D; d++)
+        if (!isnan(values[n * part->D + d])) return values + n * part->D;
+    return NULL;
+}
+
+bool cof_row_is_observed(const cof_fit *fit, const cof_data *data, long n)
+{
+    for (long s = 0; s < fit->model->statement_count; s++)
+        if (fit->maps[s] && cof_row_cells(&fit->maps[s]->part, data, n)) return true;
+    return false;
+}

@@ -1,0 +1,107 @@
+#include "runtime/infer/exemplars/exemplars.h"
+
+#include "runtime/base/vector.h"
+
+enum {
+    MOST = 2048,
+    MOST_WITH_INPUTS = 512, /* the maps are then evaluated at every exemplar for each new row */
+    FEWEST = 256,
+    MOST_CELLS = 1 << 24 /* prediction holds every view's fitted values at every exemplar */
+};
+
+static bool maps_input(const cof_model *model, long slot)
+{
+    for (long s = 0; s < model->statement_count; s++)
+        for (long i = 0; i < model->statements[s].input_count; i++)
+            if (model->statements[s].inputs[i] == slot) return true;
+    return false;
+}
+
+bool cof_fit_maps_inputs(const cof_fit *fit)
+{
+    for (long s = 0; s < fit->model->statement_count; s++)
+        if (fit->model->statements[s].input_count > 0) return true;
+    return false;
+}
+
+static long exemplar_count(const cof_fit *fit, long rows)
+{
+    long columns = 1;
+    for (long s = 0; s < fit->model->statement_count; s++)
+        if (fit->maps[s]) columns += fit->maps[s]->part.D;
+    const long most = cof_fit_maps_inputs(fit) ? MOST_WITH_INPUTS : MOST;
+    return cof_min(rows, cof_min(most, cof_max(FEWEST, MOST_CELLS / columns)));
+}
+
+static void put_inputs(const cof_fit *fit, const cof_data *training, long A, const double *row)
+{
+    const cof_folder prediction = cof_prediction_folder(fit);
+    const cof_folder folder = cof_subfolder(&prediction, "inputs");
+    for (long slot = 0; slot < fit->model->slot_count; slot++) {
+        if (!maps_input(fit->model, slot)) continue;
+        const long width = fit->coding.of[slot].layouts[0].width;
+        const double *all = training->of[slot].blocks[0].values;
+        double *own = cof_put_zeros(&folder, fit->model->slots[slot].name, COF_MATRIX(A, width));
+        for (long a = 0; own && a < A; a++)
+            cof_copy(width, all + (long)row[a] * width, own + a * width);
+    }
+}
+
+cof_status cof_exemplars_choose(const cof_fit *fit, const cof_data *training, uint64_t seed)
+{
+    const long N = training->rows, A = exemplar_count(fit, N);
+    const cof_folder folder = cof_prediction_folder(fit);
+    double *row = cof_put_zeros(&folder, "exemplars", COF_VECTOR(A));
+    if (!row) return COF_FAULT;
+    cof_random random = cof_random_seeded(seed, 0);
+    for (long a = 0; a < A; a++) { /* one from each of A runs of rows */
+        const long first = a * N / A, end = (a + 1) * N / A;
+        row[a] = (double)(first + cof_random_below(&random, end - first));
+    }
+    put_inputs(fit, training, A, row);
+    return cof_archive_status(fit->archive);
+}
+
+static cof_status load_inputs(cof_arena *arena, const cof_fit *fit, long A, cof_data *inputs)
+{
+    const cof_model *model = fit->model;
+    const cof_folder prediction = cof_prediction_folder(fit);
+    const cof_folder folder = cof_subfolder(&prediction, "inputs");
+    cof_slot_data *of = COF_NEW(arena, cof_slot_data, model->slot_count);
+    COF_TRY(cof_arena_status(arena));
+    for (long slot = 0; slot < model->slot_count; slot++) {
+        cof_block *blocks = COF_NEW(arena, cof_block, model->slots[slot].cut_count);
+        COF_TRY(cof_arena_status(arena));
+        of[slot].blocks = blocks;
+        if (!maps_input(model, slot)) continue;
+        const cof_shape shape = COF_MATRIX(A, fit->coding.of[slot].layouts[0].width);
+        COF_TRY(cof_get(&folder, model->slots[slot].name, shape, &blocks[0].values));
+        blocks[0].complete = true;
+    }
+    *inputs = (cof_data){.coding = &fit->coding, .rows = A, .total_rows = A, .of = of};
+    return COF_OK;
+}
+
+cof_status cof_exemplars_load(cof_arena *arena, const cof_fit *fit, cof_exemplars *exemplars)
+{
+    const cof_folder folder = cof_prediction_folder(fit);
+    cof_shape shape = COF_VECTOR(COF_ANY);
+    const double *row = NULL;
+    COF_TRY(cof_get_sized(&folder, "exemplars", &shape, &row));
+    const long A = shape.size[0], Q = fit->model->dimension_count;
+    bool valid = A >= 1 && A <= MOST;
+    for (long a = 0; a < A; a++) valid &= row[a] >= 0 && row[a] < (double)fit->rows;
+    if (!valid) return COF_FAIL(fit->context, "prediction/exemplars does not list rows of the fit");
+
+    *exemplars = (cof_exemplars){.count = A,
+                                 .row = COF_NEW(arena, long, A),
+                                 .mean = cof_doubles(arena, A * Q),
+                                 .variance = cof_doubles(arena, A * Q)};
+    COF_TRY(cof_arena_status(arena));
+    for (long a = 0; a < A; a++) {
+        const long n = exemplars->row[a] = (long)row[a];
+        cof_copy(Q, fit->mean + n * Q, exemplars->mean + a * Q);
+        cof_copy(Q, fit->variance + n * Q, exemplars->variance + a * Q);
+    }
+    return load_inputs(arena, fit, A, &exemplars->inputs);
+}

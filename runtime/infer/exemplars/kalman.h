@@ -1,0 +1,48 @@
+/* From weights on the exemplars to a prediction.
+ *
+ * A weighted mean of exemplars never leaves their hull, and does not quite match the row's cells.
+ * A blend takes the weighted exemplars as a Gaussian over all columns and conditions it on those
+ * cells, as an ensemble Kalman filter does. With B members of weight u, whose whitened deviations
+ * from the mean, times sqrt(u), are the rows of S, and the row's own deviation r,
+ *
+ *     coefficient = sqrt(u) (I + S S')^-1 S r
+ *
+ * times the members' deviations is added to the mean of any quantity known at the exemplars. */
+#ifndef COF_INFER_EXEMPLARS_KALMAN_H
+#define COF_INFER_EXEMPLARS_KALMAN_H
+
+#include "runtime/infer/exemplars/ensemble.h"
+
+enum { COF_BLEND_MEMBERS = 48 };
+
+typedef struct {
+    long active;    /* how many exemplars have weight enough to count */
+    long *exemplar; /* [active] which */
+    double *weight; /* [active] summing to 1 */
+
+    long members;                          /* B: a weighted sample of the active exemplars */
+    long member[COF_BLEND_MEMBERS];        /* which exemplars */
+    double root[COF_BLEND_MEMBERS];        /* sqrt(u) */
+    double coefficient[COF_BLEND_MEMBERS]; /* see above */
+    double *L;                             /* [B,B] L L' = I + S S' */
+    double *S, *centre;                    /* [B,W], [W] */
+} cof_blend;
+
+cof_status cof_blend_init(cof_arena *arena, const cof_ensemble *ensemble, cof_blend *blend);
+
+/* Chooses the active exemplars and the members, from weight [A], which need not sum to 1. */
+void cof_blend_choose(cof_blend *blend, long A, const double *weight);
+
+/* Conditions on the ensemble's row in hand, whose noise precisions are multiplied by `gain`. */
+void cof_blend_condition(cof_blend *blend, const cof_ensemble *ensemble, double gain);
+
+/* The mean [W] of a quantity that is values [A,W] at the exemplars, where it has the variances
+ * noise [A,W]; and, unless `variance` is NULL, its variance [W]. */
+void cof_blend_moments(const cof_blend *blend, long W, const double *values, const double *noise,
+                       double *mean, double *variance);
+
+/* The same for a sheet's cells, keeping probabilities and rates in their ranges. */
+void cof_blend_cells(const cof_blend *blend, const cof_sheet *sheet, double *mean,
+                     double *variance);
+
+#endif

@@ -1,0 +1,91 @@
+#include "runtime/infer/exemplars/mixture.h"
+
+#include "runtime/base/vector.h"
+#include "runtime/infer/exemplars/modes.h"
+#include "runtime/infer/exemplars/weigh.h"
+
+typedef struct {
+    cof_ensemble *ensemble;
+    const cof_data *data;
+    cof_answer *answer;
+    cof_tuning tuning;
+    cof_sheet wanted;
+    cof_blend blend, mode_blend;
+    double *mean, *variance; /* [W] of one row's wanted cells */
+} mixture;
+
+static cof_status open_mixture(cof_arena *arena, mixture *self)
+{
+    const cof_fit *fit = self->ensemble->fit;
+    const cof_answer *answer = self->answer;
+    bool *taken = COF_NEW(arena, bool, fit->model->statement_count);
+    COF_TRY(cof_arena_status(arena));
+    for (long s = 0; s < fit->model->statement_count; s++) taken[s] = answer->of[s].mean != NULL;
+    COF_TRY(cof_tuning_get(fit, answer->view, &self->tuning));
+    COF_TRY(cof_sheet_open(arena, fit, &self->ensemble->exemplars, taken,
+                           answer->with_variance || answer->modes > 0, &self->wanted));
+    if (self->tuning.averaging > 0 && answer->view != COF_EVERY_VIEW && answer->modes == 0)
+        COF_TRY(cof_sheet_average(arena, fit, answer->view, &self->wanted));
+    COF_TRY(cof_blend_init(arena, self->ensemble, &self->blend));
+    COF_TRY(cof_blend_init(arena, self->ensemble, &self->mode_blend));
+    self->mean = cof_doubles(arena, self->wanted.width);
+    self->variance = answer->with_variance ? cof_doubles(arena, self->wanted.width) : NULL;
+    return cof_arena_status(arena);
+}
+
+/* Copies self->mean and self->variance to one row of each statement's outcome. */
+static void distribute(const mixture *self, const cof_outcome *outcomes, long row)
+{
+    for (long p = 0; p < self->wanted.part_count; p++) {
+        const cof_part *part = &self->wanted.maps[p]->part;
+        const cof_outcome *outcome = &outcomes[part->statement - part->model->statements];
+        const long D = part->D, first = self->wanted.offset[p];
+        cof_copy(D, self->mean + first, outcome->mean + row * D);
+        if (!outcome->variance) continue;
+        cof_copy(D, self->variance + first, outcome->variance + row * D);
+        if (part->statement->family == COF_NORMAL)
+            cof_scale(D, self->tuning.inflation, outcome->variance + row * D);
+    }
+}
+
+/* Each candidate is the blend of one mode's exemplars. */
+static cof_status answer_modes(mixture *self, long n, double gain)
+{
+    COF_SCRATCH(scratch, self->wanted.context);
+    const long A = self->ensemble->exemplars.count, K = self->answer->modes;
+    const cof_blend *blend = &self->blend;
+    double *weight = cof_doubles(&scratch, A);
+    cof_modes modes;
+    COF_TRY(cof_modes_find(&scratch, blend, &self->wanted, &modes));
+    for (long m = 0; m < cof_min(K, modes.count); m++) {
+        for (long i = 0; i < blend->active; i++)
+            weight[blend->exemplar[i]] = modes.of[i] == m ? blend->weight[i] : 0;
+        cof_blend_choose(&self->mode_blend, A, weight);
+        cof_blend_condition(&self->mode_blend, self->ensemble, gain);
+        cof_blend_cells(&self->mode_blend, &self->wanted, self->mean, NULL);
+        distribute(self, self->answer->candidates, n * K + m);
+        self->answer->probability[n * K + m] = modes.probability[m];
+    }
+    return COF_OK;
+}
+
+static cof_status answer_row(void *closure, long n, const double *weight, double temperature)
+{
+    mixture *self = closure;
+    const double gain = self->tuning.gain / temperature;
+    COF_TRY(cof_sheet_focus(&self->wanted, self->data, n, NULL));
+    cof_blend_choose(&self->blend, self->ensemble->exemplars.count, weight);
+    cof_blend_condition(&self->blend, self->ensemble, gain);
+    cof_blend_cells(&self->blend, &self->wanted, self->mean, self->variance);
+    distribute(self, self->answer->of, n);
+    return self->answer->modes ? answer_modes(self, n, gain) : COF_OK;
+}
+
+cof_status cof_mixture_answer(cof_ensemble *ensemble, const cof_data *data, const bool *wanted,
+                              cof_answer *answer)
+{
+    COF_SCRATCH(scratch, ensemble->fit->context);
+    mixture self = {.ensemble = ensemble, .data = data, .answer = answer};
+    COF_TRY(open_mixture(&scratch, &self));
+    return cof_weigh_rows(ensemble, data, &self.tuning, &(cof_visitor){answer_row, &self, wanted});
+}

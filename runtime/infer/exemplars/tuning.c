@@ -1,0 +1,60 @@
+#include "runtime/infer/exemplars/tuning.h"
+
+#include "runtime/base/vector.h"
+
+#include <math.h>
+#include <stddef.h>
+
+static const struct {
+    const char *name;
+    size_t offset;
+    double otherwise;
+} settings[] = {{"tempering", offsetof(cof_tuning, tempering), 0.25},
+                {"gain", offsetof(cof_tuning, gain), 1},
+                {"inflation", offsetof(cof_tuning, inflation), 1},
+                {"straying", offsetof(cof_tuning, straying), 0.5},
+                {"averaging", offsetof(cof_tuning, averaging), 0}};
+
+static cof_folder folder_of(const cof_fit *fit, long target)
+{
+    const cof_folder prediction = cof_prediction_folder(fit);
+    if (target == COF_EVERY_VIEW) return cof_subfolder(&prediction, "gaps");
+    return cof_subfolder(&prediction, "views/%s", fit->model->slots[target].name);
+}
+
+cof_status cof_tuning_get(const cof_fit *fit, long target, cof_tuning *tuning)
+{
+    const cof_folder folder = folder_of(fit, target);
+    for (long i = 0; i < COF_COUNT(settings); i++) {
+        double *value = (double *)((char *)tuning + settings[i].offset);
+        *value = settings[i].otherwise;
+        if (cof_find(&folder, settings[i].name))
+            COF_TRY(cof_get_number(&folder, settings[i].name, value));
+        if (*value < 0)
+            return COF_FAIL(fit->context, "the fit is damaged: %s%s is negative", folder.path,
+                            settings[i].name);
+    }
+    return COF_OK;
+}
+
+void cof_tuning_put(const cof_fit *fit, long target, const cof_tuning *tuning)
+{
+    const cof_folder folder = folder_of(fit, target);
+    for (long i = 0; i < COF_COUNT(settings); i++)
+        cof_put_number(&folder, settings[i].name,
+                       *(const double *)((const char *)tuning + settings[i].offset));
+}
+
+double cof_temper(const cof_tuning *tuning, long A, double *deviance)
+{
+    double least = INFINITY;
+    for (long a = 0; a < A; a++) least = deviance[a] < least ? deviance[a] : least;
+    const double temperature = 1 + tuning->tempering * least, rate = 0.5 / temperature;
+    for (long a = 0; a < A; a++) deviance[a] = rate * (least - deviance[a]);
+    return temperature;
+}
+
+void cof_exponentiate(long A, double *weight)
+{
+    for (long a = 0; a < A; a++) weight[a] = weight[a] > -16 ? exp(weight[a]) : 0;
+}

@@ -1,0 +1,27 @@
+/* The settings of prediction by exemplars. Calibration chooses them for each target. */
+#ifndef COF_INFER_EXEMPLARS_TUNING_H
+#define COF_INFER_EXEMPLARS_TUNING_H
+
+#include "runtime/model/fit.h"
+
+typedef struct {
+    double tempering; /* a row's temperature is 1 + this times its least deviance */
+    double gain;      /* a blend trusts the row's cells by this over the temperature */
+    double inflation; /* multiplies the variances of normal cells */
+    double straying;  /* the variance of a step along a route; 0 takes each row by itself */
+    double averaging; /* 1 averages over the dimensions that only the target uses; see sheet.h */
+} cof_tuning;
+
+/* For predicting a view or, with COF_EVERY_VIEW, scattered gaps. A fit that was not calibrated
+ * gives the defaults. */
+cof_status cof_tuning_get(const cof_fit *fit, long target, cof_tuning *tuning);
+void cof_tuning_put(const cof_fit *fit, long target, const cof_tuning *tuning);
+
+/* Replaces deviance [A] by log weights, the largest being 0, and returns the temperature. An
+ * infinite deviance rules an exemplar out. */
+double cof_temper(const cof_tuning *tuning, long A, double *deviance);
+
+/* Replaces such log weights [A] by weights, with 0 for the negligible ones. */
+void cof_exponentiate(long A, double *weight);
+
+#endif

@@ -1,0 +1,111 @@
+#include "runtime/infer/exemplars/weigh.h"
+
+#include "runtime/base/vector.h"
+#include "runtime/infer/exemplars/hmm.h"
+#include "runtime/model/latent/sequences.h"
+
+/* A long sequence is smoothed a stretch at a time, with margins that are then dropped. */
+enum { STRETCH = 512, MARGIN = 64 };
+
+typedef struct {
+    cof_ensemble *ensemble;
+    const cof_data *data;
+    const cof_tuning *tuning;
+    const cof_visitor *visitor;
+} weighing;
+
+static bool is_wanted(const weighing *self, long n)
+{
+    return !self->visitor->wanted || self->visitor->wanted[n];
+}
+
+static cof_status log_weights(const weighing *self, long n, double *weight, double *temperature)
+{
+    COF_TRY(cof_ensemble_take(self->ensemble, self->data, n));
+    cof_ensemble_deviance(self->ensemble, weight);
+    *temperature = cof_temper(self->tuning, self->ensemble->exemplars.count, weight);
+    return COF_OK;
+}
+
+static cof_status weigh_separately(const weighing *self)
+{
+    COF_SCRATCH(scratch, self->ensemble->fit->context);
+    const long A = self->ensemble->exemplars.count;
+    double *weight = cof_doubles(&scratch, A), temperature = 1;
+    COF_TRY(cof_arena_status(&scratch));
+    for (long n = 0; n < self->data->rows; n++) {
+        if (!is_wanted(self, n)) continue;
+        COF_TRY(log_weights(self, n, weight, &temperature));
+        cof_exponentiate(A, weight);
+        COF_TRY(self->visitor->visit(self->visitor->closure, n, weight, temperature));
+    }
+    return COF_OK;
+}
+
+/* Visits the stretch from place `start` of sequence s. */
+static cof_status weigh_stretch(const weighing *self, const cof_route *route,
+                                const cof_sequences *sequences, long s, long start)
+{
+    cof_context *context = self->ensemble->fit->context;
+    COF_SCRATCH(scratch, context);
+    const long A = route->A, first = cof_max(start - MARGIN, sequences->first[s]);
+    const long T = cof_min(start + STRETCH + MARGIN, sequences->first[s + 1]) - first;
+    const long *rows = sequences->row + first;
+    double *weight = cof_doubles(&scratch, T * A), *temperature = cof_doubles(&scratch, T);
+    COF_TRY(cof_arena_status(&scratch));
+    for (long t = 0; t < T; t++)
+        COF_TRY(log_weights(self, rows[t], weight + t * A, &temperature[t]));
+    COF_TRY(cof_route_smooth(route, context, T, sequences->time + first, weight));
+    for (long t = start - first; t < cof_min(T, start - first + STRETCH); t++) {
+        if (!is_wanted(self, rows[t])) continue;
+        COF_TRY(cof_ensemble_take(self->ensemble, self->data, rows[t]));
+        COF_TRY(
+            self->visitor->visit(self->visitor->closure, rows[t], weight + t * A, temperature[t]));
+    }
+    return COF_OK;
+}
+
+cof_status cof_weigh_rows(cof_ensemble *ensemble, const cof_data *data, const cof_tuning *tuning,
+                          const cof_visitor *visitor)
+{
+    const weighing self = {ensemble, data, tuning, visitor};
+    const cof_latent *latent = cof_routed_latent(ensemble->fit);
+    if (!latent) return weigh_separately(&self);
+    COF_SCRATCH(scratch, ensemble->fit->context);
+    cof_sequences sequences;
+    cof_route route;
+    COF_TRY(cof_sequences_find(&scratch, latent, data, &sequences));
+    if (tuning->straying == 0) return weigh_separately(&self);
+    COF_TRY(cof_route_open(&scratch, ensemble->fit, &ensemble->exemplars, NULL, &route));
+    cof_route_tune(&route, tuning->straying);
+    for (long s = 0; s < sequences.count; s++)
+        for (long start = sequences.first[s]; start < sequences.first[s + 1]; start += STRETCH)
+            COF_TRY(weigh_stretch(&self, &route, &sequences, s, start));
+    return COF_OK;
+}
+
+typedef struct {
+    const cof_ensemble *ensemble;
+    double *mean;
+} choice;
+
+static cof_status take_heaviest(void *closure, long n, const double *weight, double temperature)
+{
+    (void)temperature;
+    const choice *self = closure;
+    const cof_exemplars *exemplars = &self->ensemble->exemplars;
+    const long Q = self->ensemble->fit->model->dimension_count;
+    long best = 0;
+    for (long a = 1; a < exemplars->count; a++)
+        if (weight[a] > weight[best]) best = a;
+    cof_copy(Q, exemplars->mean + best * Q, self->mean + n * Q);
+    return COF_OK;
+}
+
+cof_status cof_heaviest_exemplars(cof_ensemble *ensemble, const cof_data *data, double *mean)
+{
+    choice self = {ensemble, mean};
+    cof_tuning tuning;
+    COF_TRY(cof_tuning_get(ensemble->fit, COF_EVERY_VIEW, &tuning));
+    return cof_weigh_rows(ensemble, data, &tuning, &(cof_visitor){take_heaviest, &self, NULL});
+}

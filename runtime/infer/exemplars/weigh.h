@@ -1,0 +1,22 @@
+/* The exemplars' weights for each new row: its own tempered likelihoods, smoothed along a route if
+ * it is part of a sequence. */
+#ifndef COF_INFER_EXEMPLARS_WEIGH_H
+#define COF_INFER_EXEMPLARS_WEIGH_H
+
+#include "runtime/infer/exemplars/ensemble.h"
+#include "runtime/infer/exemplars/tuning.h"
+
+typedef struct {
+    /* Receives row n, which the ensemble has in hand, and weight [A]. */
+    cof_status (*visit)(void *closure, long n, const double *weight, double temperature);
+    void *closure;
+    const bool *wanted; /* [rows] which to visit; NULL for all */
+} cof_visitor;
+
+cof_status cof_weigh_rows(cof_ensemble *ensemble, const cof_data *data, const cof_tuning *tuning,
+                          const cof_visitor *visitor);
+
+/* Sets mean [rows,Q] to that of each row's heaviest exemplar. */
+cof_status cof_heaviest_exemplars(cof_ensemble *ensemble, const cof_data *data, double *mean);
+
+#endif

@@ -1,0 +1,28 @@
+/* A Gaussian q(x) = N(mean, covariance) for one row's posterior, with a full covariance.
+ *
+ * Linear normal views and Gaussian priors are quadratic in x, and alone give the exact posterior.
+ * Other likelihoods of linear maps, and the priors of sources, enter by their expectations under q,
+ * so that q maximises a bound. A curved map enters by its value at the mean and its Gauss-Newton
+ * curvature there, so that q is Laplace's approximation at the mode nearest the start. */
+#ifndef COF_INFER_NEWTON_H
+#define COF_INFER_NEWTON_H
+
+#include "runtime/infer/prior.h"
+
+typedef struct cof_solver cof_solver;
+
+cof_status cof_solver_new(cof_arena *arena, const cof_fit *fit, const cof_data *data,
+                          cof_solver **solver);
+
+/* exp(shift' x - x' precision x / 2): the Gaussian part of a row's prior, not normalised. */
+typedef struct {
+    const double *precision; /* [Q,Q] */
+    const double *shift;     /* [Q] */
+} cof_row_prior;
+
+/* mean [Q] holds the start, and receives the result, as does covariance [Q,Q]. `log_mass` is the
+ * logarithm of the integral of prior times likelihood, or its approximation; it may be NULL. */
+cof_status cof_solver_fit(cof_solver *solver, long n, const cof_row_prior *prior, double *mean,
+                          double *covariance, double *log_mass);
+
+#endif

@@ -1,0 +1,210 @@
+#include "runtime/model/fit.h"
+
+#include "runtime/base/linalg.h"
+#include "runtime/base/vector.h"
+#include "runtime/infer/topics.h"
+#include "runtime/model/resize.h"
+
+enum { NARROW_WIDTH = 1024 };
+
+static cof_status open_correlation(cof_fit *fit, const cof_latent *latent)
+{
+    const cof_folder folder = cof_latent_folder(latent, fit->archive);
+    if (!cof_find(&folder, "correlation")) return COF_OK;
+    const long Q = fit->model->dimension_count, k = latent->size;
+    const double *own = NULL;
+    COF_TRY(cof_get(&folder, "correlation", COF_MATRIX(k, k), &own));
+    for (long i = 0; i < k; i++)
+        cof_copy(k, own + i * k, fit->correlation + (latent->offset + i) * Q + latent->offset);
+    return COF_OK;
+}
+
+cof_status cof_fit_open(cof_arena *arena, const cof_model *model, cof_archive *archive,
+                        cof_fit *fit)
+{
+    COF_TRY(cof_model_as_fitted(arena, model, archive, &model));
+    const long Q = model->dimension_count;
+    const cof_folder root = cof_root(archive);
+    const char *const *ids = NULL;
+    *fit = (cof_fit){.context = arena->context, .model = model, .archive = archive};
+    COF_TRY(cof_coding_load(arena, model->slot_count, model->slots, archive, &fit->coding));
+    COF_TRY(cof_latents_get(model, arena, archive, &fit->rows, &fit->mean, &fit->variance));
+    COF_TRY(cof_get_texts(&root, "rows", COF_VECTOR(fit->rows), &ids));
+    fit->ids = (const char **)ids;
+    if (fit->rows < 1) return COF_FAIL(fit->context, "the fit has no training rows");
+
+    fit->correlation = cof_doubles(arena, Q * Q);
+    fit->maps = COF_NEW(arena, cof_map *, model->statement_count);
+    COF_TRY(cof_arena_status(arena));
+    cof_identity(Q, fit->correlation);
+    for (long i = 0; i < model->latent_count; i++)
+        COF_TRY(open_correlation(fit, &model->latents[i]));
+    for (long s = 0; s < model->statement_count; s++) {
+        const cof_map_kind *kind =
+            cof_model_has_topics(model) ? &cof_topic_rates : model->statements[s].map;
+        const cof_part part = cof_part_of(model, &fit->coding, s);
+        if (kind) COF_TRY(kind->open(arena, &part, archive, &fit->maps[s]));
+    }
+    return COF_OK;
+}
+
+long cof_view_count(const cof_model *model)
+{
+    long views = 0;
+    while (views < model->slot_count && !model->slots[views].is_input) views++;
+    return views;
+}
+
+const cof_latent *cof_latent_of(const cof_model *model, long dimension)
+{
+    const cof_latent *latent = model->latents;
+    while (dimension >= latent->offset + latent->size) latent++;
+    return latent;
+}
+
+long cof_map_full_width(const cof_map *map)
+{
+    const cof_statement *statement = map->part.statement;
+    return map->part.coding->of[statement->view].layouts[statement->cut].width;
+}
+
+double cof_map_share(const cof_map *map)
+{
+    return map->part.D ? (double)cof_map_full_width(map) / (double)map->part.D : 1;
+}
+
+/* One of each run of consecutive columns, chosen at random so as not to beat with an image's
+ * width. */
+static long sampled_column(long D, long d)
+{
+    const long first = d * D / NARROW_WIDTH, end = (d + 1) * D / NARROW_WIDTH;
+    cof_random random = cof_random_seeded(0, (uint64_t)d);
+    return first + cof_random_below(&random, end - first);
+}
+
+long cof_map_column(const cof_map *map, long d)
+{
+    return map->part.D == cof_map_full_width(map) ? d : sampled_column(cof_map_full_width(map), d);
+}
+
+static cof_status narrow_map(cof_arena *arena, cof_archive *archive, cof_map **map)
+{
+    cof_part part = (*map)->part;
+    const cof_statement *statement = part.statement;
+    const bool coupled = statement->family == COF_CATEGORICAL || statement->noise == COF_NOISE_FULL;
+    if (part.D <= NARROW_WIDTH || coupled) return COF_OK;
+
+    cof_layout *layout = COF_NEW(arena, cof_layout, 1);
+    long *column = COF_NEW(arena, long, NARROW_WIDTH), *stored = COF_NEW(arena, long, NARROW_WIDTH);
+    COF_TRY(cof_arena_status(arena));
+    for (long d = 0; d < NARROW_WIDTH; d++) {
+        column[d] = part.layout->column[sampled_column(part.D, d)];
+        stored[d] = part.layout->stored[sampled_column(part.D, d)];
+    }
+    *layout = *part.layout;
+    layout->width = part.D = NARROW_WIDTH;
+    layout->column = column;
+    layout->stored = stored;
+    part.layout = layout;
+    return (*map)->kind->open(arena, &part, archive, map);
+}
+
+cof_status cof_fit_narrow(cof_arena *arena, const cof_fit *fit, cof_fit *narrow)
+{
+    *narrow = *fit;
+    narrow->maps = COF_NEW(arena, cof_map *, fit->model->statement_count);
+    COF_TRY(cof_arena_status(arena));
+    for (long s = 0; s < fit->model->statement_count; s++) {
+        narrow->maps[s] = fit->maps[s];
+        if (fit->maps[s]) COF_TRY(narrow_map(arena, fit->archive, &narrow->maps[s]));
+    }
+    return COF_OK;
+}
+
+const cof_linear_weights *cof_map_weights(const cof_map *map)
+{
+    return map->kind == &cof_linear_map ? &((const cof_linear_fitted *)map)->weights : NULL;
+}
+
+bool cof_map_is_linear_normal(const cof_map *map)
+{
+    return cof_map_weights(map) && map->likelihood.family == COF_NORMAL;
+}
+
+bool cof_fit_is_curved(const cof_fit *fit)
+{
+    if (cof_model_has_topics(fit->model)) return false;
+    for (long s = 0; s < fit->model->statement_count; s++) {
+        const cof_map *map = fit->maps[s];
+        if (map && !cof_map_weights(map) && map->part.statement->dimension_count > 0) return true;
+    }
+    return false;
+}
+
+cof_folder cof_view_folder(const cof_fit *fit, long view)
+{
+    const cof_folder root = cof_root(fit->archive);
+    return cof_subfolder(&root, "views/%s", fit->model->slots[view].name);
+}
+
+cof_folder cof_prediction_folder(const cof_fit *fit)
+{
+    const cof_folder root = cof_root(fit->archive);
+    return cof_subfolder(&root, "prediction");
+}
+
+cof_status cof_fit_relevance(cof_arena *arena, const cof_fit *fit, const double **relevance)
+{
+    const long Q = fit->model->dimension_count, V = cof_view_count(fit->model);
+    double *all = cof_doubles(arena, Q * V);
+    COF_TRY(cof_arena_status(arena));
+    for (long v = 0; v < V; v++) {
+        const cof_folder folder = cof_view_folder(fit, v);
+        const double *own = NULL;
+        COF_TRY(cof_get(&folder, "relevance", COF_VECTOR(Q), &own));
+        for (long q = 0; q < Q; q++) all[q * V + v] = own[q] < 1 ? own[q] : 1;
+    }
+    *relevance = all;
+    return COF_OK;
+}
+
+/* A map that was trained on points alone may have a kernel with no expectations. */
+static bool takes_variances(const cof_map *map)
+{
+    const cof_statement *statement = map->part.statement;
+    for (long k = 0; k < statement->dimension_count; k++)
+        if (!cof_latent_of(map->part.model, statement->dimensions[k])->is_point) return true;
+    return cof_map_weights(map) != NULL;
+}
+
+cof_status cof_map_at(const cof_map *map, cof_context *context, const cof_points *points,
+                      double *f_mean, double *f_variance)
+{
+    COF_SCRATCH(scratch, context);
+    const long size = points->count * map->part.K;
+    double *mean = cof_doubles(&scratch, size), *variance = cof_doubles(&scratch, size);
+    COF_TRY(cof_arena_status(&scratch));
+    const long K = map->part.K, Q = map->part.model->dimension_count;
+    for (long i = 0; i < points->count; i++)
+        cof_part_arguments(&map->part, points->data, points->first + (points->one_row ? 0 : i), 1,
+                           points->mean + i * Q, mean + i * K);
+    if (points->variance)
+        cof_part_arguments(&map->part, NULL, 0, points->count, points->variance, variance);
+
+    const bool uncertain = takes_variances(map) && cof_sum(size, variance) > 0;
+    const cof_rows rows = {
+        .count = points->count, .mean = mean, .variance = uncertain ? variance : NULL};
+    return map->kind->predict(map, context, &rows, f_mean, f_variance);
+}
+
+void cof_fit_latent_moments(const cof_fit *fit, double *mean, double *variance)
+{
+    const long N = fit->rows, Q = fit->model->dimension_count;
+    cof_fill(Q, 0, mean);
+    cof_fill(Q, 0, variance);
+    for (long n = 0; n < N; n++) cof_axpy(Q, 1 / (double)N, fit->mean + n * Q, mean);
+    for (long n = 0; n < N; n++)
+        for (long q = 0; q < Q; q++)
+            variance[q] += cof_square(fit->mean[n * Q + q] - mean[q]) + fit->variance[n * Q + q];
+    cof_scale(Q, 1 / (double)N, variance);
+}

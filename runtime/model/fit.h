@@ -1,0 +1,73 @@
+/* A fit, opened for questions. */
+#ifndef COF_MODEL_FIT_H
+#define COF_MODEL_FIT_H
+
+#include "runtime/model/map/linear/map.h"
+
+typedef struct {
+    cof_context *context;
+    const cof_model *model;
+    cof_archive *archive;
+    cof_coding coding;
+    long rows; /* N training rows */
+    const char **ids;
+    const double *mean, *variance; /* [N,Q] their posterior marginals */
+    double *correlation;           /* [Q,Q] of the prior: the identity, but for correlated blocks */
+    cof_map **maps;                /* [statement_count]; NULL where a statement has no map */
+} cof_fit;
+
+/* The fit points into `archive` and `arena`, and must not be moved. */
+cof_status cof_fit_open(cof_arena *arena, const cof_model *model, cof_archive *archive,
+                        cof_fit *fit);
+
+/* The rest is for the queries themselves. */
+
+enum { COF_EVERY_VIEW = -2 }; /* in place of a slot */
+
+long cof_view_count(const cof_model *model);
+const cof_latent *cof_latent_of(const cof_model *model, long dimension);
+
+/* A copy of the fit whose wide maps have a sample of their columns, for measurements that would
+ * otherwise take longer than training. Its coding is unchanged: go by each map's layout. */
+cof_status cof_fit_narrow(cof_arena *arena, const cof_fit *fit, cof_fit *narrow);
+
+/* The statement's D, whether or not the map was narrowed. */
+long cof_map_full_width(const cof_map *map);
+
+/* How many of the statement's columns each of this map's stands for: 1 unless it was narrowed. */
+double cof_map_share(const cof_map *map);
+
+/* Where column d of this map stands among the statement's. */
+long cof_map_column(const cof_map *map, long d);
+
+/* NULL unless the map is linear. */
+const cof_linear_weights *cof_map_weights(const cof_map *map);
+bool cof_map_is_linear_normal(const cof_map *map);
+
+/* Whether some map bends a latent dimension, so that a posterior may have several modes. */
+bool cof_fit_is_curved(const cof_fit *fit);
+
+/* "views/NAME", and "prediction". */
+cof_folder cof_view_folder(const cof_fit *fit, long view);
+cof_folder cof_prediction_folder(const cof_fit *fit);
+
+/* relevance [Q,V]: the share of each view's variance that each dimension drives. */
+cof_status cof_fit_relevance(cof_arena *arena, const cof_fit *fit, const double **relevance);
+
+/* Latent points [count,Q], with the inputs of rows first .. first + count - 1 of `data`. */
+typedef struct {
+    const cof_data *data;
+    long first, count;
+    bool one_row;                  /* every point has the inputs of row `first` */
+    const double *mean, *variance; /* variance may be NULL */
+} cof_points;
+
+/* The moments [count,D] of the map's output. f_variance may be NULL. */
+cof_status cof_map_at(const cof_map *map, cof_context *context, const cof_points *points,
+                      double *f_mean, double *f_variance);
+
+/* The mean [Q] and the variance [Q] of each dimension over the training rows, posterior
+ * uncertainty included. */
+void cof_fit_latent_moments(const cof_fit *fit, double *mean, double *variance);
+
+#endif

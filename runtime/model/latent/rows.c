@@ -1,0 +1,132 @@
+/* Posteriors with free parameters for each row: a mean, and a variance unless it is a point. */
+#include "runtime/model/latent/latent.h"
+
+#include "runtime/base/reducer.h"
+#include "runtime/base/vector.h"
+
+#include <math.h>
+
+static const double LOG_VARIANCE_STEP = 1.4; /* the entropy's curvature in log S is 1/2 */
+static const double LEAST_VARIANCE = 1e-24, LEAST_CURVATURE = 1e-3, RATE = 0.1;
+
+typedef struct {
+    const cof_context *context;
+    const cof_latent *latent;
+    double *sums;                   /* [size] scratch */
+    cof_parameter *mean, *variance; /* [N,size]; a point has no variance */
+} per_row;
+
+static cof_status create(const cof_setup *setup, void **posterior)
+{
+    per_row *self = *posterior = COF_NEW(setup->arena, per_row, 1);
+    COF_TRY(cof_arena_status(setup->arena));
+    self->context = setup->arena->context;
+    self->latent = setup->latent;
+    self->sums = cof_doubles(setup->arena, setup->latent->size);
+    cof_parameter_spec spec = {.name = "mean",
+                               .count = setup->all->rows * setup->latent->size,
+                               .per_row = true,
+                               .rate = RATE,
+                               .learned = setup->local_steps};
+    self->mean = cof_parameter_add(setup->parameters, spec);
+    if (!setup->latent->is_point) {
+        spec.name = "variance";
+        spec.positive = true;
+        spec.floor = LEAST_VARIANCE;
+        spec.step = LOG_VARIANCE_STEP;
+        self->variance = cof_parameter_add(setup->parameters, spec);
+    }
+    return cof_arena_status(setup->arena);
+}
+
+/* Where row n of the pass begins in the parameters, and in the moments. */
+static long own_at(const per_row *self, const cof_moments *moments, long n)
+{
+    return (moments->index ? moments->index[n] : n) * self->latent->size;
+}
+
+static long moment_at(const per_row *self, const cof_moments *moments, long n)
+{
+    return n * moments->Q + self->latent->offset;
+}
+
+static cof_status start(void *posterior, const cof_moments *moments, cof_random *random)
+{
+    (void)random;
+    per_row *self = posterior;
+    const long size = self->latent->size;
+    for (long n = 0; n < moments->data->rows; n++) {
+        const long own = own_at(self, moments, n), at = moment_at(self, moments, n);
+        cof_copy(size, moments->mean + at, self->mean->value + own);
+        if (self->variance) cof_copy(size, moments->variance + at, self->variance->value + own);
+    }
+    return COF_OK;
+}
+
+/* With h = -2 d objective / d variance, the curvature is about h along a mean, and S h / 2 along
+ * the logarithm of its variance S. At the optimum S h = 1. */
+static void rescale(void *posterior, const cof_moments *moments, const double *curvature)
+{
+    per_row *self = posterior;
+    const cof_latent *latent = self->latent;
+    for (long i = 0; i < self->mean->spec.count; i++) {
+        const long q = latent->offset + i % latent->size;
+        if (!self->variance) {
+            self->mean->step[i] = 1 / sqrt(fmax(curvature[q], LEAST_CURVATURE));
+            continue;
+        }
+        const double S = self->variance->value[i];
+        const double h = -2 * moments->d_variance[i / latent->size * moments->Q + q];
+        const double excess = fmax(S * h, 1);
+        self->mean->step[i] = sqrt(S / excess);
+        self->variance->step[i] = LOG_VARIANCE_STEP / sqrt(excess);
+    }
+}
+
+static cof_status forward(void *posterior, const cof_moments *moments, double *entropy)
+{
+    per_row *self = posterior;
+    *entropy = 0;
+    for (long n = 0; n < moments->data->rows; n++) {
+        const long own = own_at(self, moments, n), at = moment_at(self, moments, n);
+        for (long q = 0; q < self->latent->size; q++) {
+            moments->mean[at + q] = self->mean->value[own + q];
+            if (!self->variance) continue;
+            moments->variance[at + q] = self->variance->value[own + q];
+            *entropy += 0.5 * (1 + COF_LOG_2PI + log(self->variance->value[own + q]));
+        }
+    }
+    return COF_OK;
+}
+
+/* Gives every row the mean of the variances' gradients, so that they move as one. */
+static void share_gradient(const per_row *self, const cof_moments *moments)
+{
+    const long N = moments->data->rows, size = self->latent->size;
+    cof_fill(size, 0, self->sums);
+    for (long n = 0; n < N; n++)
+        cof_axpy(size, 1 / (double)moments->data->total_rows,
+                 moments->d_variance + moment_at(self, moments, n), self->sums);
+    cof_sum_ranks(self->context, size, self->sums);
+    for (long n = 0; n < N; n++)
+        cof_copy(size, self->sums, moments->d_variance + moment_at(self, moments, n));
+}
+
+static void backward(void *posterior, const cof_moments *moments, double weight)
+{
+    per_row *self = posterior;
+    if (self->mean->spec.learned) return;
+    if (self->variance && moments->tied) share_gradient(self, moments);
+    for (long n = 0; n < moments->data->rows; n++) {
+        const long own = own_at(self, moments, n), at = moment_at(self, moments, n);
+        for (long q = 0; q < self->latent->size; q++) {
+            self->mean->gradient[own + q] += moments->d_mean[at + q];
+            if (self->variance)
+                self->variance->gradient[own + q] +=
+                    moments->d_variance[at + q] + 0.5 * weight / self->variance->value[own + q];
+        }
+    }
+}
+
+const cof_posterior_kind cof_gaussian_posterior = {create, start, rescale, forward, backward, NULL};
+const cof_posterior_kind cof_point_posterior = {create, start, rescale, forward, backward, NULL};

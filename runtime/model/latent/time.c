@@ -1,0 +1,88 @@
+#include "runtime/model/latent/time.h"
+
+#include "runtime/base/linalg.h"
+#include "runtime/base/vector.h"
+
+#include <math.h>
+
+enum { VECTORS = 4 };
+
+static const double LEAST_PRECISION = 1e-8; /* stands for none, to about eight digits */
+
+cof_status cof_time_open(cof_arena *arena, const cof_latent *latent, const cof_coding *coding,
+                         cof_archive *fit, cof_time_fit *prior)
+{
+    const cof_folder folder = cof_latent_folder(latent, fit);
+    const long K = coding->of[latent->time].layouts[0].width;
+    double *theta = cof_doubles(arena, cof_kernel_size(latent->kernel, K));
+    COF_TRY(cof_arena_status(arena));
+    *prior = (cof_time_fit){.latent = latent, .K = K, .theta = theta};
+    COF_TRY(cof_kernel_get(latent->kernel, K, &folder, theta));
+    COF_TRY(cof_get(&folder, "sequence", COF_VECTOR(COF_ANY), &prior->sequence));
+    const long N = prior->N = cof_find(&folder, "sequence")->shape.size[0];
+    COF_TRY(cof_get(&folder, "time", COF_MATRIX(N, K), &prior->time));
+    COF_TRY(cof_get(&folder, "precision", COF_MATRIX(N, latent->size), &prior->precision));
+    return cof_get(&folder, "shift", COF_MATRIX(N, latent->size), &prior->shift);
+}
+
+cof_status cof_smoother_init(cof_smoother *smoother, cof_arena *arena, const cof_time_fit *prior,
+                             long longest)
+{
+    smoother->vectors = cof_doubles(arena, VECTORS * longest);
+    return cof_chain_init(&smoother->chain, arena, prior->latent->name, prior->latent->kernel,
+                          prior->K, prior->theta, longest);
+}
+
+/* The evidence is an observation y = shift / precision with noise r = 1 / precision. */
+bool cof_smooth(const cof_smoother *smoother, cof_smoothing *series)
+{
+    const long T = series->T;
+    double *r = smoother->vectors, *y = r + T;
+    for (long t = 0; t < T; t++) {
+        r[t] = 1 / fmax(series->precision[t], LEAST_PRECISION);
+        y[t] = series->shift[t] * r[t];
+    }
+    cof_chain_job centre = {.T = T, .time = series->time, .noise = r, .y = y, .solved = y + T};
+    cof_chain_job spread = {
+        .T = T, .time = series->time, .noise = r, .logdet_weight = 1, .d_noise = y + 2 * T};
+    if (!cof_chain_run(&smoother->chain, &centre) || !cof_chain_run(&smoother->chain, &spread))
+        return false;
+    series->log_normaliser = -0.5 * spread.logdet;
+    for (long t = 0; t < T; t++) {
+        series->mean[t] = y[t] - r[t] * centre.solved[t];
+        series->variance[t] = r[t] * fmax(1 - r[t] * spread.d_noise[t], 1e-15);
+        series->log_normaliser += 0.5 * (log(r[t]) + series->shift[t] * series->mean[t]);
+    }
+    return true;
+}
+
+bool cof_time_log_density(const cof_smoother *smoother, long T, const double *time, const double *x,
+                          double *value, double *gradient)
+{
+    cof_chain_job job = {.T = T, .time = time, .y = x, .solved = gradient};
+    if (!cof_chain_run(&smoother->chain, &job)) return false;
+    *value = -0.5 * ((double)T * COF_LOG_2PI + job.logdet + cof_dot(T, x, gradient));
+    cof_scale(T, -1, gradient);
+    return true;
+}
+
+cof_status cof_time_draw(const cof_time_fit *prior, cof_context *context, cof_random *random,
+                         long T, const double *time, double *x)
+{
+    const long size = prior->latent->size;
+    COF_SCRATCH(scratch, context);
+    double *L = cof_doubles(&scratch, T * T), *z = cof_doubles(&scratch, T * size);
+    cof_covariance covariance;
+    COF_TRY(
+        cof_covariance_init(&covariance, &scratch, prior->latent->kernel, prior->K, prior->theta));
+    cof_covariance_gram(&covariance, T, time, L);
+    cof_add_diagonal(T, COF_TIME_JITTER, L);
+    if (!cof_cholesky(T, L))
+        return COF_FAIL(context,
+                        "the fit is damaged: the time kernel of '%s' is not positive definite; fit "
+                        "the model again",
+                        prior->latent->name);
+    for (long i = 0; i < T * size; i++) z[i] = cof_random_normal(random);
+    cof_gemm(COF_N, COF_N, T, size, T, 1, L, z, 0, x);
+    return COF_OK;
+}

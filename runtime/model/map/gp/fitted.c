@@ -1,0 +1,55 @@
+#include "runtime/model/map/gp/fitted.h"
+
+#include "runtime/base/linalg.h"
+#include "runtime/base/vector.h"
+
+#include <math.h>
+
+cof_status cof_gp_posterior_init(cof_gp_posterior *posterior, cof_arena *arena,
+                                 const cof_hyper *hyper, long M, const double *Z)
+{
+    const long groups = hyper->columns.group_count;
+    *posterior = (cof_gp_posterior){.M = M,
+                                    .Z = Z,
+                                    .weights = cof_doubles(arena, hyper->part.D * M),
+                                    .basis = cof_doubles(arena, groups * M * M),
+                                    .eigenvalues = cof_doubles(arena, groups * M)};
+    return cof_arena_status(arena);
+}
+
+void cof_gp_posterior_set(cof_gp_posterior *posterior, long group, const double *vectors,
+                          const double *values, const double *inverse)
+{
+    const long M = posterior->M;
+    double *basis = posterior->basis + group * M * M;
+    cof_copy(M, values, posterior->eigenvalues + group * M);
+    cof_copy(M * M, vectors, basis);
+    for (long i = 0; i < M; i++) cof_scale(M, sqrt(fmax(values[i], 0)), basis + i * M);
+    cof_times_lower(COF_N, M, M, inverse, basis);
+}
+
+cof_status cof_gp_publish(const cof_hyper *hyper, const cof_gp_posterior *posterior,
+                          cof_archive *fit)
+{
+    const cof_part *part = &hyper->part;
+    const cof_columns *columns = &hyper->columns;
+    const cof_folder folder = cof_part_folder(part, fit), own = cof_subfolder(&folder, "posterior");
+    const long M = posterior->M, groups = columns->group_count, width = part->layout->stored_width;
+    cof_put(&folder, "inducing", COF_MATRIX(M, part->K), posterior->Z);
+    cof_put_number(&folder, "jitter", posterior->jitter);
+    cof_put(&own, "basis", COF_CUBE(groups, M, M), posterior->basis);
+    double *eigenvalues = cof_put_zeros(&own, "eigenvalues", COF_MATRIX(groups, M));
+    double *weights = cof_put_zeros(&own, "weights", COF_MATRIX(width, M));
+    double *group = cof_put_zeros(&own, "group", COF_VECTOR(width));
+    COF_TRY(cof_archive_status(fit));
+
+    for (long i = 0; i < groups * M; i++) eigenvalues[i] = fmax(posterior->eigenvalues[i], 0);
+    for (long g = 0, j = 0; g < groups; g++) {
+        for (; j < columns->groups[g].first + columns->groups[g].D; j++) {
+            const long stored = part->layout->stored[columns->order[j]];
+            cof_copy(M, posterior->weights + j * M, weights + stored * M);
+            group[stored] = (double)g;
+        }
+    }
+    return cof_hyper_publish(hyper, fit);
+}

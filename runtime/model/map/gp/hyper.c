@@ -1,0 +1,153 @@
+#include "runtime/model/map/gp/hyper.h"
+
+#include "runtime/base/reducer.h"
+#include "runtime/base/vector.h"
+#include "runtime/model/family/likelihood.h"
+#include "runtime/model/map/gp/survey.h"
+
+#include <math.h>
+
+/* As shares of the view's variance. Below the floor, rounding in Psi2 outweighs the noise. */
+static const double STARTING_NOISE = 0.01, NOISE_FLOOR = 1e-6, VARIANCE_FLOOR = 1e-10;
+
+/* A view whose leading components leave more than this is mostly noise, and the excess starts as
+ * such. Were it held far too low, its rebound would take the signal with it. */
+static const double CURVED_REMAINDER = 0.4;
+
+/* Like labels are exactly alike, so without noise a map would gain most by giving each row a bump
+ * of its own. */
+static const double LABEL_NOISE_FLOOR = 0.2;
+
+/* Above this, rounding swamps the exponents of Psi2. */
+static const double LARGEST_WEIGHT = 1e8;
+
+/* Of standard deviations. */
+static const double LOW_SIGNAL_TO_NOISE = 2;
+
+cof_status cof_hyper_create(cof_hyper *hyper, const cof_setup *setup)
+{
+    const cof_part *part = setup->part;
+    const cof_kernel *kernel = part->statement->kernel;
+    const long size = cof_kernel_size(kernel, part->K);
+    *hyper = (cof_hyper){.context = setup->arena->context,
+                         .part = *part,
+                         .kernel = kernel,
+                         .size = size,
+                         .theta = cof_doubles(setup->arena, size),
+                         .is_variance = COF_NEW(setup->arena, bool, size),
+                         .probe = cof_doubles(setup->arena, 2 * part->K)};
+    COF_TRY(cof_covariance_init(&hyper->covariance, setup->arena, kernel, part->K, hyper->theta));
+    COF_TRY(cof_columns_init(&hyper->columns, setup));
+
+    long variances = 0;
+    for (long f = 0; f < kernel->factor_count; f++) {
+        hyper->is_variance[cof_kernel_locate(kernel, part->K, f).variance] = true;
+        variances += !kernel->factors[f].multiplies;
+    }
+    /* Latents must take up the signal before the noise may; inputs have nothing to take up. */
+    const bool held = part->statement->dimension_count > 0;
+    const double unit = hyper->columns.mean_square;
+    hyper->variances = cof_parameter_add(
+        setup->parameters, (cof_parameter_spec){"kernel variances", variances, .positive = true,
+                                                .floor = VARIANCE_FLOOR * unit, .held = held});
+    hyper->shape = cof_parameter_add(
+        setup->parameters, (cof_parameter_spec){"kernel weights", size - variances,
+                                                .positive = true, .ceiling = LARGEST_WEIGHT});
+    const long noises = part->statement->family != COF_NORMAL           ? 0
+                        : part->statement->noise == COF_NOISE_ISOTROPIC ? 1
+                                                                        : part->D;
+    const bool has_labels = part->layout->level && part->layout->level[0] >= 0;
+    const double floor = has_labels && held ? LABEL_NOISE_FLOOR : NOISE_FLOOR;
+    hyper->noise = cof_parameter_add(setup->parameters,
+                                     (cof_parameter_spec){"noise", noises, .positive = true,
+                                                          .floor = floor * unit, .held = held});
+    return cof_arena_status(setup->arena);
+}
+
+cof_status cof_hyper_start(cof_hyper *hyper, const cof_rows *all, cof_random *random)
+{
+    const double unit = hyper->columns.mean_square;
+    cof_kernel_start(hyper->kernel, hyper->part.K, all->count, all->mean, unit, hyper->theta);
+    if (hyper->context->ranks) {
+        cof_sum_ranks(hyper->context, hyper->size, hyper->theta);
+        cof_scale(hyper->size, 1.0 / hyper->context->ranks->count, hyper->theta);
+    }
+    const bool has_latents = hyper->part.statement->dimension_count > 0;
+    double share = has_latents ? fmax(STARTING_NOISE, all->remainder - CURVED_REMAINDER)
+                               : sqrt(STARTING_NOISE);
+    if (!has_latents) COF_TRY(cof_gp_survey(hyper, all, random, &share));
+    double *next[] = {hyper->shape->value, hyper->variances->value};
+    for (long i = 0; i < hyper->size; i++) *next[hyper->is_variance[i]]++ = hyper->theta[i];
+    cof_fill(hyper->noise->spec.count, hyper->noise->spec.floor + share * unit,
+             hyper->noise->value);
+    return COF_OK;
+}
+
+void cof_hyper_read(cof_hyper *hyper)
+{
+    const double *next[] = {hyper->shape->value, hyper->variances->value};
+    for (long i = 0; i < hyper->size; i++) hyper->theta[i] = *next[hyper->is_variance[i]]++;
+}
+
+void cof_hyper_add_gradient(const cof_hyper *hyper, const double *d_theta)
+{
+    double *next[] = {hyper->shape->gradient, hyper->variances->gradient};
+    for (long i = 0; i < hyper->size; i++) *next[hyper->is_variance[i]]++ += d_theta[i];
+}
+
+cof_noise_run cof_hyper_noise(const cof_hyper *hyper, const cof_column_group *group)
+{
+    if (hyper->noise->spec.count == 1) return (cof_noise_run){0, 1, group->width, (double)group->D};
+    return (cof_noise_run){group->first, group->width, 1, 1};
+}
+
+/* The prior's mean square of df / dx_q, by a second difference of the kernel. */
+static double squared_slope(cof_hyper *hyper, long q)
+{
+    const double step = 0.01;
+    double C[4];
+    hyper->probe[q] = step;
+    cof_covariance_cross(&hyper->covariance, 2, hyper->probe, 2, hyper->probe, C);
+    hyper->probe[q] = 0;
+    return fmax(C[0] - C[1] - C[2] + C[3], 0) / (step * step);
+}
+
+/* A log variance that is estimated from n numbers has curvature n / 2. */
+void cof_hyper_rescale(cof_hyper *hyper, double rows, double freedom, double *curvature)
+{
+    const long noises = hyper->noise->spec.count;
+    const double D = (double)hyper->part.D;
+    double precision = 0;
+    for (long j = 0; j < noises; j++) precision += D / (double)noises / hyper->noise->value[j];
+    cof_hyper_read(hyper);
+    for (long q = 0; q < hyper->part.K; q++) curvature[q] = precision * squared_slope(hyper, q);
+
+    cof_fill(noises, sqrt(2 * (double)noises / (rows * D)), hyper->noise->step);
+    cof_fill(hyper->variances->spec.count, sqrt(2 / (freedom * D)), hyper->variances->step);
+    cof_fill(hyper->shape->spec.count, sqrt(2 / (freedom * D + rows)), hyper->shape->step);
+}
+
+cof_status cof_hyper_publish(const cof_hyper *hyper, cof_archive *fit)
+{
+    const cof_part *part = &hyper->part;
+    const cof_folder folder = cof_part_folder(part, fit);
+    const long noises = hyper->noise->spec.count;
+    cof_kernel_put(hyper->kernel, part->K, hyper->theta, &folder);
+    if (noises == 0) return cof_archive_status(fit);
+    COF_SCRATCH(scratch, hyper->context);
+    double *noise = cof_doubles(&scratch, noises);
+    COF_TRY(cof_arena_status(&scratch));
+    for (long j = 0; j < noises; j++)
+        noise[noises == 1 ? 0 : hyper->columns.order[j]] = hyper->noise->value[j];
+    cof_noise_put(part, fit, noise);
+
+    const double mean_noise = cof_sum(noises, noise) / (double)noises;
+    const double ratio = sqrt(fmax(hyper->columns.mean_square / mean_noise - 1, 0));
+    if (ratio < LOW_SIGNAL_TO_NOISE && part->statement->dimension_count > 0)
+        COF_FIT_WARN(fit,
+                     "view '%s' ended with a signal-to-noise ratio of %.1f: noise explains %.0f%% "
+                     "of it. If you expect less, try --restarts, or more latent dimensions or "
+                     "inducing points",
+                     part->view, ratio, 100 / (1 + ratio * ratio));
+    return cof_archive_status(fit);
+}

@@ -1,0 +1,73 @@
+#include "runtime/model/map/gp/map.h"
+
+#include "runtime/model/map/gp/gp.h"
+
+static cof_status damaged(const cof_folder *folder, const char *name)
+{
+    return COF_FAIL(folder->archive->context, "the fit is damaged: %s%s is out of range",
+                    folder->path, name);
+}
+
+/* Reads an array whose first size is not yet known. */
+static cof_status get_counted(const cof_folder *folder, const char *name, long width, long *count,
+                              const double **values)
+{
+    COF_TRY(cof_get(folder, name, COF_MATRIX(COF_ANY, width), values));
+    *count = cof_find(folder, name)->shape.size[0];
+    return *count > 0 ? COF_OK : damaged(folder, name);
+}
+
+static cof_status get_posterior(cof_gp_fitted *self, cof_arena *arena, cof_archive *fit)
+{
+    const cof_part *part = &self->base.part;
+    const cof_folder folder = cof_part_folder(part, fit), own = cof_subfolder(&folder, "posterior");
+    COF_TRY(get_counted(&folder, "inducing", part->K, &self->M, &self->Z));
+    const long M = self->M, D = part->D;
+    const double *group = NULL;
+    COF_TRY(get_counted(&own, "eigenvalues", M, &self->groups, &self->eigenvalues));
+    COF_TRY(cof_get(&own, "basis", COF_CUBE(self->groups, M, M), &self->basis));
+    COF_TRY(cof_part_get(part, arena, fit, "posterior/weights", COF_MATRIX(D, M), &self->weights));
+    COF_TRY(cof_part_get(part, arena, fit, "posterior/group", COF_VECTOR(D), &group));
+    for (long i = 0; i < self->groups * M; i++)
+        if (self->eigenvalues[i] < 0) return damaged(&own, "eigenvalues");
+    for (long d = 0; d < D; d++) {
+        if (group[d] < 0 || group[d] >= (double)self->groups) return damaged(&own, "group");
+        self->group[d] = (long)group[d];
+    }
+    return COF_OK;
+}
+
+static cof_status open_map(cof_arena *arena, const cof_part *part, cof_archive *fit, cof_map **map)
+{
+    const cof_kernel *kernel = part->statement->kernel;
+    const cof_folder folder = cof_part_folder(part, fit);
+    cof_gp_fitted *self = COF_NEW(arena, cof_gp_fitted, 1);
+    double *theta = cof_doubles(arena, cof_kernel_size(kernel, part->K));
+    long *group = COF_NEW(arena, long, part->D), *all = COF_NEW(arena, long, part->D);
+    COF_TRY(cof_arena_status(arena));
+    *self = (cof_gp_fitted){{.kind = &cof_gp_map, .part = *part}, .theta = theta, .group = group};
+    *map = &self->base;
+    COF_TRY(cof_kernel_get(kernel, part->K, &folder, theta));
+    COF_TRY(cof_likelihood_open(arena, part, fit, &self->base.likelihood));
+    COF_TRY(get_posterior(self, arena, fit));
+
+    if (part->statement->family != COF_NORMAL)
+        return cof_part_get(part, arena, fit, "intercept", COF_VECTOR(part->D), &self->intercept);
+    if (part->statement->dimension_count == 0) return COF_OK; /* no search will call expect */
+    self->complete_form = cof_doubles(arena, self->M * self->M);
+    COF_TRY(cof_arena_status(arena));
+    for (long d = 0; d < part->D; d++) all[d] = d;
+    return cof_gp_add_form(self, arena->context, part->D, all, 1, self->complete_form);
+}
+
+cof_status cof_gp_psi_init(const cof_gp_fitted *map, cof_arena *arena, const cof_rows *rows,
+                           long groups, cof_psi *psi)
+{
+    const cof_part *part = &map->base.part;
+    const cof_kernel *kernel = part->statement->kernel;
+    const bool uncertain = rows->variance && cof_kernel_takes_variances(kernel);
+    return cof_psi_init(psi, arena, kernel, part->K, map->theta, map->M, map->Z,
+                        (cof_psi_needs){rows->count, groups, uncertain});
+}
+
+const cof_map_kind cof_gp_map = {open_map, cof_gp_predict, cof_gp_expect};

@@ -1,0 +1,239 @@
+/* The term of an mlp view. Its one statistic is its value; its sums are the gradients of the
+ * weights, and then of each column's noise. */
+#include "runtime/model/map/network/mlp.h"
+
+#include "runtime/base/reducer.h"
+#include "runtime/base/vector.h"
+#include "runtime/model/encoder/features.h"
+#include "runtime/model/map/network/net.h"
+
+enum { START_ROWS = 1024 };
+
+/* Floors of the noise, as shares of the view's variance. A network could fit one column exactly at
+ * the others' cost, so diagonal noise has the higher one. */
+static const double ISOTROPIC_FLOOR = 1e-6, DIAGONAL_FLOOR = 1e-3;
+
+typedef struct {
+    cof_net_pass pass;
+    long first; /* of the rows that the pass holds, with d_out; COF_NONE if it is stale */
+} worker;
+
+typedef struct {
+    cof_term base;
+    cof_context *context;
+    cof_part part;
+    cof_net net;
+    double total_rows;
+    cof_parameter *weights, *noise; /* no noise unless the view is normal */
+    cof_likelihood likelihood;
+    double *noise_variance; /* [D] */
+    double *column_mean;    /* [D] */
+    worker *workers;
+    int threads;
+} mlp;
+
+static const cof_term_kind point_term;
+
+static cof_status create(const cof_setup *setup, cof_term **term)
+{
+    cof_arena *arena = setup->arena;
+    const cof_part *part = setup->part;
+    const cof_net net = {part->statement->network, part->K, part->D};
+    const int threads = cof_thread_count();
+    mlp *self = COF_NEW(arena, mlp, 1);
+    worker *workers = COF_NEW(arena, worker, threads);
+    double *columns = cof_doubles(arena, 2 * part->D);
+    COF_TRY(cof_arena_status(arena));
+    *self =
+        (mlp){.base = {.kind = setup->uncertain ? NULL : &point_term,
+                       .statistics = 1,
+                       .sums = cof_net_size(&net) + part->D,
+                       .block = cof_net_block(setup->batch)},
+              .context = arena->context,
+              .part = *part,
+              .net = net,
+              .total_rows = (double)setup->all->total_rows,
+              .likelihood = {part->statement->family, part->D, part->layout->column, columns, NULL},
+              .noise_variance = columns,
+              .column_mean = columns + part->D,
+              .workers = workers,
+              .threads = threads};
+    *term = &self->base;
+    for (int t = 0; t < threads; t++)
+        COF_TRY(cof_net_pass_init(&workers[t].pass, arena, &net, self->base.block, true));
+
+    const double variance = cof_column_moments(arena->context, setup->data->rows, part->D,
+                                               cof_part_block(part, setup->data)->values,
+                                               self->column_mean, self->noise_variance);
+    const bool is_diagonal = part->statement->noise == COF_NOISE_DIAGONAL;
+    self->weights = cof_parameter_add(
+        setup->parameters,
+        (cof_parameter_spec){.name = "layers", .count = cof_net_size(&net), .rate = COF_NET_RATE});
+    if (part->statement->family == COF_NORMAL)
+        self->noise = cof_parameter_add(
+            setup->parameters,
+            (cof_parameter_spec){
+                .name = "noise_variance",
+                .count = is_diagonal ? part->D : 1,
+                .positive = true,
+                .floor = variance * (is_diagonal ? DIAGONAL_FLOOR : ISOTROPIC_FLOOR),
+                .step = sqrt(2 / (self->total_rows * (double)(is_diagonal ? 1 : part->D)))});
+    return cof_arena_status(arena);
+}
+
+/* The f that one Newton step from the column's mean gives for a cell y. */
+static double working_target(cof_family family, double mean, double y)
+{
+    const double error = isnan(y) ? 0 : y - mean, least = 0.01;
+    if (family == COF_NORMAL) return mean + error;
+    const double p = fmax(mean, least);
+    if (family != COF_BERNOULLI) return log(p) + fmin(error / p, 2);
+    const double q = fmax(1 - mean, least);
+    return log(p / q) + fmax(-2, fmin(error / (p * q), 2));
+}
+
+/* Puts evenly spaced rows' means in the pass, and returns the spacing. */
+static long take_sample(cof_net_pass *pass, const cof_rows *all, long *count)
+{
+    const long K = pass->net.inputs;
+    *count = cof_min(all->count, pass->capacity);
+    const long spacing = all->count / *count;
+    for (long n = 0; n < *count; n++) cof_copy(K, all->mean + n * spacing * K, pass->in + n * K);
+    return spacing;
+}
+
+static cof_status start(cof_term *term, const cof_rows *all, cof_random *random)
+{
+    mlp *self = (mlp *)term;
+    const long D = self->part.D;
+    COF_SCRATCH(scratch, self->context);
+    cof_net_pass pass;
+    long count = 0;
+    COF_TRY(cof_net_pass_init(&pass, &scratch, &self->net, cof_min(all->count, START_ROWS), false));
+    const long spacing = take_sample(&pass, all, &count);
+    double *target = pass.d_out;
+    for (long n = 0; n < count; n++)
+        for (long d = 0; d < D; d++)
+            target[n * D + d] = working_target(self->likelihood.family, self->column_mean[d],
+                                               all->y[n * spacing * D + d]);
+    COF_TRY(cof_net_start(&pass, self->context, count, target, random, self->weights->value));
+    if (!self->noise) return COF_OK;
+
+    cof_net_forward(&pass, self->weights->value, count);
+    cof_axpy(count * D, -1, pass.out, target);
+    const double residual = cof_dot(count * D, target, target) / (double)(count * D);
+    cof_fill(self->noise->spec.count, residual + 10 * self->noise->spec.floor, self->noise->value);
+    return COF_OK;
+}
+
+static cof_status prepare(cof_term *term)
+{
+    mlp *self = (mlp *)term;
+    for (long d = 0; self->noise && d < self->part.D; d++)
+        self->noise_variance[d] = self->noise->value[d % self->noise->spec.count];
+    for (int t = 0; t < self->threads; t++) self->workers[t].first = COF_NONE;
+    return COF_OK;
+}
+
+static void rescale(cof_term *term, const cof_rows *all, double *curvature)
+{
+    mlp *self = (mlp *)term;
+    cof_net_pass *pass = &self->workers[0].pass;
+    const long K = self->part.K, D = self->part.D;
+    long count = 0;
+    take_sample(pass, all, &count);
+    cof_net_forward(pass, self->weights->value, count);
+    double *of_output = self->noise_variance; /* borrowed until prepare refills it */
+    for (long d = 0; d < D; d++) {
+        const double mean = fmax(self->column_mean[d], 0.01);
+        if (self->noise)
+            of_output[d] = 1 / self->noise->value[d % self->noise->spec.count];
+        else
+            of_output[d] = self->likelihood.family == COF_POISSON ? mean : fmin(mean, 0.25);
+    }
+    cof_net_steps(pass, of_output, self->total_rows, self->weights->step);
+    for (long i = 0; i < count * K; i++)
+        curvature[i % K] += cof_square(pass->d_in[i]) / (double)count;
+    prepare(term);
+}
+
+/* Runs the network at x = mean + sd z, and leaves in d_out the gradient of the value returned. */
+static double evaluate(mlp *self, const cof_rows *rows)
+{
+    worker *own = &self->workers[rows->thread];
+    cof_net_pass *pass = &own->pass;
+    const long K = self->part.K, D = self->part.D;
+    cof_copy(rows->count * K, rows->mean, pass->in);
+    for (long n = 0; rows->variance && n < rows->count; n++) {
+        cof_random random = cof_random_seeded(rows->draw, (uint64_t)(rows->first + n));
+        for (long i = n * K; i < (n + 1) * K; i++)
+            pass->in[i] += sqrt(rows->variance[i]) * cof_random_normal(&random);
+    }
+    cof_net_forward(pass, self->weights->value, rows->count);
+    own->first = rows->first;
+    double value = 0;
+    for (long n = 0; n < rows->count; n++)
+        value += cof_likelihood_expect(&self->likelihood, rows->y + n * D, pass->out + n * D, NULL,
+                                       pass->d_out + n * D, NULL);
+    return value;
+}
+
+static void accumulate(cof_term *term, const cof_rows *rows, double *statistics)
+{
+    statistics[0] += evaluate((mlp *)term, rows);
+}
+
+static cof_status finish(cof_term *term, const double *statistics, double *value)
+{
+    (void)term;
+    *value = statistics[0];
+    return COF_OK;
+}
+
+static void backprop(cof_term *term, const cof_rows *rows, double *sums)
+{
+    mlp *self = (mlp *)term;
+    worker *own = &self->workers[rows->thread];
+    cof_net_pass *pass = &own->pass;
+    const long D = self->part.D;
+    /* A thread's share of a minibatch is still in its pass. */
+    if (own->first != rows->first || pass->rows != rows->count) evaluate(self, rows);
+    for (long n = 0; self->noise && n < rows->count; n++)
+        cof_likelihood_noise_gradient(&self->likelihood, rows->y + n * D, pass->out + n * D, NULL,
+                                      sums + self->weights->spec.count);
+    cof_net_backward(pass, sums);
+    for (long i = 0; i < rows->count * self->part.K; i++) {
+        rows->d_mean[i] = pass->d_in[i];
+        /* dx / dvariance = z / (2 sd) = (x - mean) / (2 variance) */
+        if (rows->variance && rows->variance[i] > 0)
+            rows->d_variance[i] =
+                pass->d_in[i] * (pass->in[i] - rows->mean[i]) / (2 * rows->variance[i]);
+    }
+}
+
+static void collect(cof_term *term, const double *sums)
+{
+    mlp *self = (mlp *)term;
+    const long size = self->weights->spec.count;
+    cof_axpy(size, 1, sums, self->weights->gradient);
+    for (long d = 0; self->noise && d < self->part.D; d++)
+        self->noise->gradient[d % self->noise->spec.count] += sums[size + d];
+}
+
+static cof_status publish(cof_term *term, const cof_rows *all, cof_archive *fit)
+{
+    (void)all;
+    const mlp *self = (const mlp *)term;
+    const cof_folder folder = cof_part_folder(&self->part, fit);
+    cof_net_put(&self->net, self->weights->value, &folder);
+    if (self->noise) cof_noise_put(&self->part, fit, self->noise->value);
+    return cof_archive_status(fit);
+}
+
+#define STEPS                                                                                      \
+    .create = create, .start = start, .rescale = rescale, .prepare = prepare,                      \
+    .accumulate = accumulate, .finish = finish, .backprop = backprop, .collect = collect,          \
+    .publish = publish
+
+static const cof_term_kind point_term = {STEPS};
+const cof_term_kind cof_mlp_term = {.stochastic = true, STEPS};

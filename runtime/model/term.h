@@ -1,0 +1,115 @@
+/* A term is one summand of the gradient engine's objective, which is maximised: a view's bound,
+ * or the expected log prior of a latent block. It works in three steps,
+ *
+ *     accumulate   rows -> statistics that add up
+ *     finish       summed statistics -> the value, and the statistics' adjoints
+ *     backprop     adjoints -> gradients, for rows again
+ *
+ * and never learns how the rows were divided, so threads, minibatches, encoders and ranks change
+ * no term. A minibatch's statistics, sums and rows' gradients are multiplied for it by the number
+ * of training rows over its own. */
+#ifndef COF_MODEL_TERM_H
+#define COF_MODEL_TERM_H
+
+#include "runtime/base/random.h"
+#include "runtime/model/node.h"
+#include "runtime/model/parameters.h"
+
+/* Consecutive rows, with the moments of the term's K arguments. */
+typedef struct {
+    long first, count;      /* within the pass's data */
+    int thread;             /* which scratch to use, below cof_thread_count() */
+    uint64_t draw;          /* seeds any sampling: row n uses stream first + n, in both steps */
+    const double *mean;     /* [count,K] */
+    const double *variance; /* [count,K]; NULL if every argument is a point or an input */
+    const double *y;        /* [count,D], NaN for a gap; NULL for a prior */
+    double *d_mean;         /* [count,K] zero on entry to backprop */
+    double *d_variance;     /* [count,K] likewise; NULL if `variance` is */
+    /* Every row of the pass has the same variances, and only the sum of d_variance counts. */
+    bool tied;
+    /* At a start: the share of y's variance that its first K principal components leave. */
+    double remainder;
+    long start; /* which start it is; 0 is the best guess */
+} cof_rows;
+
+/* At most `most` of the rows, from their own row `first` on. */
+static inline cof_rows cof_rows_slice(const cof_rows *rows, long K, long D, long first, long most)
+{
+    cof_rows slice = *rows;
+    slice.first += first;
+    slice.count = rows->count - first < most ? rows->count - first : most;
+    slice.mean += first * K;
+    if (slice.variance) slice.variance += first * K;
+    if (slice.y) slice.y += first * D;
+    if (slice.d_mean) slice.d_mean += first * K;
+    if (slice.d_variance) slice.d_variance += first * K;
+    return slice;
+}
+
+typedef struct {
+    cof_arena *arena; /* lives as long as the term */
+    cof_parameters *parameters;
+    const cof_model *model;
+    const cof_data *all;      /* the training rows, which may not be in memory */
+    const cof_data *data;     /* the same; or, under minibatches, a sample to take constants from */
+    const cof_part *part;     /* of a view's term */
+    const cof_latent *latent; /* of a prior's term, or of a posterior */
+    bool uncertain;           /* rows will come with variances */
+    long batch;               /* rows in a minibatch, or 0 if each pass is over all of `data` */
+    bool is_sample;   /* other rows than `data` will come, to this term or to its successor */
+    bool local_steps; /* the engine itself moves the rows' own posteriors */
+} cof_setup;
+
+/* The first member of each kind's own state. */
+typedef struct {
+    /* NULL, unless create chose another kind's strategy for these data. */
+    const struct cof_term_kind *kind;
+    long statistics; /* how many doubles accumulate adds to */
+    long sums;       /* how many backprop adds to */
+    long block; /* the most rows in a call; 0 asks for all at once, for a term that couples them */
+    bool self_contained;  /* `prepare` and `finish` may run beside other terms', on one thread */
+    bool gains_from_ties; /* a pass over `tied` rows is much cheaper */
+} cof_term;
+
+/* Entries marked optional may be NULL. */
+typedef struct cof_term_kind {
+    bool stochastic; /* its value depends on `draw` */
+
+    /* Declares parameters and allocates all scratch. */
+    cof_status (*create)(const cof_setup *setup, cof_term **term);
+
+    /* Optional. Starting values, given the starting moments of the setup's `data`. */
+    cof_status (*start)(cof_term *term, const cof_rows *all, cof_random *random);
+
+    /* Optional. Sets its `learned` parameters to suit rows that each count `weight` times. */
+    cof_status (*infer)(cof_term *term, const cof_rows *sample, double weight);
+
+    /* Optional. Refreshes the steps of its parameters from the last pass. It also adds to
+     * curvature [K] the mean over rows of -d2 value / d mean^2, roughly, which scales the steps of
+     * point posteriors. */
+    void (*rescale)(cof_term *term, const cof_rows *all, double *curvature);
+
+    /* Optional. What a pass needs that depends on the parameters alone. */
+    cof_status (*prepare)(cof_term *term);
+
+    void (*accumulate)(cof_term *term, const cof_rows *rows, double *statistics);
+
+    /* Keeps the adjoints, and adds the gradients that do not pass through rows. */
+    cof_status (*finish)(cof_term *term, const double *statistics, double *value);
+
+    /* Writes the rows' gradients, and adds to `sums` what global parameters need from rows. */
+    void (*backprop)(cof_term *term, const cof_rows *rows, double *sums);
+
+    /* Optional. Turns the sums over all rows into gradients of global parameters. */
+    void (*collect)(cof_term *term, const double *sums);
+
+    /* Optional. After a minibatch, moves its `learned` parameters this share of the way to their
+     * optimum for that minibatch: a natural-gradient step. */
+    void (*learn)(cof_term *term, double share);
+
+    /* Optional. Writes what its map needs to predict, and warnings, given the moments of the
+     * setup's `data`. */
+    cof_status (*publish)(cof_term *term, const cof_rows *all, cof_archive *fit);
+} cof_term_kind;
+
+#endif

@@ -1,0 +1,39 @@
+/* What a statistician asks of a maximum: is it unique, how good is the fit, how sure the estimates.
+ */
+#ifndef COF_TRAIN_MARGINAL_STATISTICS_H
+#define COF_TRAIN_MARGINAL_STATISTICS_H
+
+#include "runtime/train/marginal/shown.h"
+
+typedef struct {
+    long parameters;   /* that the data determine, means and slopes included */
+    long rotations;    /* directions that only turn the factors */
+    long unidentified; /* further directions that leave the likelihood as it is */
+    bool checked;      /* by the Jacobian's rank; a very large model is only counted */
+} cof_identification;
+
+cof_status cof_ml_identify(const cof_ml_problem *problem, cof_identification *found);
+
+/* The model with free means, slopes and covariances. */
+typedef struct {
+    const char *absent; /* why it was not fitted, or NULL */
+    double loglik;
+    long parameters;
+} cof_saturated;
+
+cof_status cof_ml_saturate(const cof_ml_problem *problem, const cof_ml_estimate *estimate,
+                           cof_saturated *saturated);
+
+/* Writes statistics/: counts, information criteria, the test of fit and its indices. */
+cof_status cof_ml_put_indices(const cof_ml_problem *problem, const cof_ml_estimate *estimate,
+                              double loglik, const cof_identification *found, cof_archive *fit);
+
+/* Writes the standard errors of all that is shown, NaN where the data leave a value open; or says
+ * under statistics/notes why there are none. */
+cof_status cof_ml_put_errors(cof_ml_state *state, const cof_ml_shown *shown,
+                             const cof_identification *found, cof_archive *fit);
+
+#define COF_ML_NOTE(fit, ...)                                                                      \
+    cof_append_text(&(cof_folder){.archive = (fit)}, "statistics/notes", __VA_ARGS__)
+
+#endif

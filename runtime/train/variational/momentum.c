@@ -1,0 +1,223 @@
+/* Acceleration. A leap guesses where the sweeps are heading and sweeps from there. If the bound
+ * then is lower than before, the state is restored and the sweep is a plain one. */
+#include "runtime/train/variational/rows.h"
+
+/* A dimension that is firmly off in a view can no longer rotate. So switches are left to the plain
+ * updates until those gain little, or for this many sweeps. */
+enum { PATIENT_SWEEPS = 20 };
+
+/* A step over all rows is one sweep, which may gain little by chance. */
+enum { CALM_SWEEPS = 3 };
+
+static const double LARGEST_BOOST = 10;
+
+/* The least gain that is worth three more sweeps: a millionth of a nat for each observed cell, and
+ * down to a tenth of that for small data, whose sweeps are cheap. */
+double cof_vb_tolerance(double cells) { return cells * fmin(fmax(1e-9 * sqrt(cells), 1e-7), 1e-6); }
+
+cof_status cof_vb_sweep(cof_updates *q)
+{
+    q->sweeps++;
+    COF_TRY(q->program->sweep(q));
+    const double bound = q->program->bound(q);
+    if (!isfinite(bound)) return COF_FAIL_NUMERIC(q->context, "the bound overflowed");
+    q->gain = isfinite(q->bound) ? bound - q->bound : 0;
+    q->bound = bound;
+    return COF_OK;
+}
+
+static void carry_weights(cof_vb_view *v, double momentum)
+{
+    const long slabs = v->prior == COF_LOADINGS_SPARSE ? v->K * v->D : 0;
+    const cof_vb_weights *w = &v->w;
+    for (long i = 0; i < slabs; i++) {
+        if (w->inclusion[i] > 0.5) w->slab_mean[i] += momentum * (w->mean[i] - v->last_mean[i]);
+        v->last_mean[i] = w->mean[i];
+    }
+#pragma omp simd
+    for (long i = slabs; i < v->size * v->D; i++) {
+        const double velocity = w->mean[i] - v->last_mean[i];
+        v->last_mean[i] = w->mean[i];
+        w->mean[i] += momentum * velocity;
+    }
+}
+
+/* Full noise moves as Lambda <- G Lambda G', which stays positive definite. */
+static void carry_full_noise(cof_vb_view *v, double momentum)
+{
+    const long D = v->D;
+    double *G = v->large[0], *half = v->large[1];
+    cof_copy(D * D, v->last_tau, half);
+    cof_copy(D * D, v->lambda, v->last_tau);
+    if (momentum == 0 || !cof_invert_spd(D, half, NULL)) return;
+    cof_gemm(COF_N, COF_N, D, D, D, 0.5 * momentum, v->lambda, half, 0, G);
+    cof_add_diagonal(D, 1 - 0.5 * momentum, G);
+    cof_gemm(COF_N, COF_N, D, D, D, 1, G, v->lambda, 0, half);
+    cof_gemm(COF_N, COF_T, D, D, D, 1, half, G, 0, v->lambda);
+    for (long d = 0; d < D && v->prior != COF_LOADINGS_ARD; d++) v->tau[d] = v->lambda[d * D + d];
+}
+
+static void carry_noise(cof_vb_view *v, double momentum)
+{
+    for (long d = 0; d < v->D; d++) {
+        const double now = v->tau[d], before = v->last_tau[d];
+        v->last_tau[d] = now;
+        v->tau[d] *=
+            (now + momentum * fmax(now - before, 0)) / (now + momentum * fmax(before - now, 0));
+    }
+}
+
+static void carry(cof_vb_view *v, double momentum, double largest_boost)
+{
+    carry_weights(v, momentum);
+    if (v->normal) (v->full_noise ? carry_full_noise : carry_noise)(v, momentum);
+    for (long k = 0; k < v->K && largest_boost > 1; k++) {
+        if (v->prior == COF_LOADINGS_ARD)
+            v->alpha[k] *= fmax(fmin(v->boost[k], largest_boost), 1 / largest_boost);
+        else if (v->prior == COF_LOADINGS_SPARSE && v->boost[k] > 1)
+            cof_vb_sparse_switch_off(v, k);
+    }
+    if (v->prior == COF_LOADINGS_SPARSE) cof_vb_sparse_moments(v);
+}
+
+/* Moves the latents' mean into the intercepts, which the updates do very slowly. It is a guess
+ * because the intercepts cannot take over the uncertainty of the weights. */
+static void centre(cof_updates *q)
+{
+    const long E = q->E;
+    double *map = q->small[0];
+    cof_identity(E, map);
+    for (long k = 0; k < q->Q; k++) map[k * E + E - 1] = -q->moments[k * E + E - 1] / q->N;
+    for (cof_vb_view *v = q->views; v < q->end; v++)
+        for (long k = 0; k < v->latents; k++) {
+            const double mean = -map[v->at[k] * E + E - 1];
+            cof_axpy(v->D, mean, v->w.mean + k * v->D, v->w.mean + v->K * v->D);
+            cof_axpy(v->D, mean, v->last_mean + k * v->D, v->last_mean + v->K * v->D);
+        }
+    cof_vb_move_kept_rows(q, map, 0);
+}
+
+/* It is worth trying while it promises a good share of what sweeps gain. */
+static bool wants_centring(const cof_updates *q)
+{
+    const double *sums = q->moments + (q->E - 1) * q->E;
+    return q->centring && 0.5 * cof_dot(q->Q, sums, sums) / q->N > fmax(q->gain, 1e-3);
+}
+
+static void copy_state(const cof_updates *q, bool restoring)
+{
+    const long rows = q->kept_rows ? q->data->rows * q->row_size : 0;
+    cof_copy(q->state_size, restoring ? q->saved_state : q->state,
+             restoring ? q->state : q->saved_state);
+    cof_copy(rows, restoring ? q->saved_rows : q->kept_rows,
+             restoring ? q->kept_rows : q->saved_rows);
+}
+
+static cof_status leap(cof_updates *q)
+{
+    const double bound = q->bound, streak = (double)q->streak;
+    if (q->streak > 0) {
+        q->switching |= q->settled > PATIENT_SWEEPS || q->gain < 2 * cof_vb_tolerance(q->cells);
+        const bool centring = wants_centring(q);
+        const double boost = q->switching ? fmin(1 + streak, LARGEST_BOOST) : 1;
+        copy_state(q, false);
+        for (cof_vb_view *v = q->views; v < q->end; v++) carry(v, streak / (streak + 3), boost);
+        if (centring) centre(q);
+        const cof_status status = cof_vb_sweep(q);
+        if (status != COF_OK && status != COF_NUMERIC) return status;
+        if (status == COF_OK && q->bound >= bound) {
+            q->streak++, q->settled++;
+            return COF_OK;
+        }
+        copy_state(q, true);
+        q->bound = bound;
+        q->gain = 0;
+        if (centring && q->streak == 1) q->centring = false;
+    }
+    for (cof_vb_view *v = q->views; v < q->end; v++) carry(v, 0, 1);
+    q->streak = 1, q->settled++;
+    return cof_vb_sweep(q);
+}
+
+/* With many rows, spare factors can stand in for part of each column's own noise, and leave too
+ * slowly for sweeps to tell: fits of 4,096 rows shed them, and one of 100,000 kept nine. */
+enum { FOLDING_ROWS = 4000, FOLDING_SWEEPS = 25 };
+static const double FOLDED = 0.05; /* what is left of a loading, from which a true factor regrows */
+
+static bool has_own_noises(const cof_vb_view *v)
+{
+    return v->normal && !v->full_noise && v->prior == COF_LOADINGS_ARD &&
+           v->part.statement->noise != COF_NOISE_ISOTROPIC;
+}
+
+/* What argument k adds to a row, in units of the noise. */
+static double strength(const cof_vb_view *v, long k)
+{
+    double sum = 0;
+    for (long d = 0; d < v->D; d++) sum += v->tau[d] * cof_square(v->w.mean[k * v->D + d]);
+    return sum;
+}
+
+/* Gives the factors' variance to the noise, if they are many beside the columns. */
+static bool fold(cof_vb_view *v)
+{
+    long used = 0;
+    for (long k = 0; k < v->latents; k++) used += strength(v, k) * v->rows > 1;
+    if (4 * used < v->D) return false;
+    for (long k = 0; k < v->latents; k++) {
+        double *w = v->w.mean + k * v->D;
+        for (long d = 0; d < v->D; d++) v->tau[d] /= 1 + v->tau[d] * w[d] * w[d];
+        cof_scale(v->D, FOLDED, w);
+    }
+    return true;
+}
+
+/* Folds one statement's factors, and keeps the result if a few sweeps raise the bound. */
+static cof_status try_folding(cof_updates *q, cof_vb_view *v)
+{
+    const double bound = q->bound, gain = q->gain;
+    if (!has_own_noises(v) || v->rows < FOLDING_ROWS) return COF_OK;
+    copy_state(q, false);
+    if (!fold(v)) return COF_OK;
+    cof_status status = cof_vb_sweep(q);
+    for (long i = 1; i < FOLDING_SWEEPS && status == COF_OK; i++) {
+        if (q->bound > bound + 1 || (i > 6 && q->bound + FOLDING_SWEEPS * q->gain < bound)) break;
+        status = cof_vb_sweep(q);
+    }
+    if (status == COF_OK && q->bound > bound + 1) {
+        q->calm = q->streak = 0;
+        return COF_OK;
+    }
+    copy_state(q, true);
+    q->bound = bound, q->gain = gain;
+    return status == COF_NUMERIC ? COF_OK : status;
+}
+
+/* Sweeps within the span cost little beside the pass that widens it: about this many as much. */
+static long sweeps_for_a_pass(const cof_updates *q)
+{
+    const double rows = q->span.gram ? 0.5 * (double)q->width : q->N;
+    return (long)fmin(fmax(rows / (double)(2 * q->span.capacity), 3), 50);
+}
+
+cof_status cof_vb_step(cof_updates *q)
+{
+    const double before = q->bound,
+                 least = cof_vb_tolerance(q->cells) / (q->condensed ? 1 : CALM_SWEEPS);
+    const bool was_switching = q->switching;
+    if (q->condensed) COF_TRY(cof_vb_widen_span(q));
+    COF_TRY(leap(q));
+    for (long i = 1; q->condensed && i < sweeps_for_a_pass(q); i++) {
+        if (q->switching && q->gain < 0.01 * least) break;
+        COF_TRY(leap(q));
+    }
+    q->calm = was_switching && q->bound - before < least ? q->calm + 1 : 0;
+    if (!cof_vb_converged(q)) return COF_OK;
+    for (cof_vb_view *v = q->views; v < q->end; v++) COF_TRY(try_folding(q, v));
+    if (!cof_vb_converged(q)) return COF_OK;
+    for (cof_vb_view *v = q->views; v < q->end; v++)
+        if (cof_vb_release_pool(v)) q->calm = 0;
+    return COF_OK;
+}
+
+bool cof_vb_converged(const cof_updates *q) { return q->calm >= (q->condensed ? 1 : CALM_SWEEPS); }

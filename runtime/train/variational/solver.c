@@ -1,0 +1,105 @@
+#include "runtime/train/variational/state.h"
+#include "runtime/train/variational/stream.h"
+
+enum { MOST_ITERATIONS = 5000 };
+
+typedef struct {
+    cof_arena *arena;
+    cof_updates *first, *q; /* at the size that every start begins with, and at the present one */
+    long start;
+    cof_random random;
+} fitter;
+
+static cof_status create(cof_arena *arena, const cof_model *model, const cof_data *data,
+                         const cof_settings *settings, void **state)
+{
+    if (settings->optimiser != COF_OPTIMISER_AUTO)
+        cof_warn(arena->context,
+                 "--optimiser is ignored: this model is fitted by coordinate updates");
+    fitter *self = *state = COF_NEW(arena, fitter, 1);
+    COF_TRY(cof_arena_status(arena));
+    COF_TRY(cof_vb_create(arena, model, data, 0, &self->first));
+    self->arena = arena;
+    self->q = self->first;
+    return COF_OK;
+}
+
+static void report(const cof_updates *q, cof_progress *progress)
+{
+    progress->objective = cof_vb_live_bound(q, q->bound);
+    progress->evaluations = q->sweeps;
+    progress->limit = MOST_ITERATIONS;
+    progress->converged = cof_vb_converged(q);
+}
+
+static cof_status start(void *state, long index, cof_random *random, cof_progress *progress)
+{
+    fitter *self = state;
+    self->q = self->first;
+    self->start = index;
+    self->random = *random;
+    COF_TRY(cof_vb_start(self->q, index, &self->random));
+    report(self->q, progress);
+    progress->converged &= self->q->model->most_dimensions == 0; /* only a step can grow it */
+    return COF_OK;
+}
+
+static cof_status step(void *state, cof_progress *progress)
+{
+    fitter *self = state;
+    cof_updates *smaller = self->q;
+    COF_TRY(cof_vb_step(smaller));
+    COF_TRY(cof_vb_grow(self->arena, smaller, &self->q));
+    if (self->q != smaller) {
+        COF_TRY(cof_vb_start(self->q, self->start, &self->random));
+        self->q->sweeps += smaller->sweeps;
+    }
+    report(self->q, progress);
+    progress->converged &= self->q == smaller;
+    return COF_OK;
+}
+
+static void keep_span(cof_updates *q, const cof_keeper *keeper)
+{
+    cof_vb_span *span = &q->span;
+    cof_keep_count(keeper, "rank", span->capacity, &span->rank);
+    cof_keep_count(keeper, "fixed", cof_min(span->rank, q->E - q->Q), &span->fixed);
+    cof_keep(keeper, "directions", span->rank * q->width, span->directions);
+    cof_keep(keeper, "table", span->rank * q->width, span->table);
+    cof_keep(keeper, "coordinates", q->Q * span->rank, span->coordinates);
+}
+
+void cof_vb_keep(cof_updates *q, const cof_keeper *keeper)
+{
+    cof_keep(keeper, "state", q->state_size, q->state);
+    if (q->kept_rows) cof_keep_rows(keeper, "rows", q->data->rows, q->row_size, q->kept_rows);
+    if (q->condensed) keep_span(q, keeper);
+    cof_keep(keeper, "bound", 1, &q->bound);
+    cof_keep(keeper, "gain", 1, &q->gain);
+    cof_keep_count(keeper, "sweeps", COF_NO_LIMIT, &q->sweeps);
+    cof_keep_count(keeper, "settled", COF_NO_LIMIT, &q->settled);
+    cof_keep_count(keeper, "streak", COF_NO_LIMIT, &q->streak);
+    cof_keep_count(keeper, "calm", COF_NO_LIMIT, &q->calm);
+    cof_keep_flag(keeper, "centring", &q->centring);
+    cof_keep_flag(keeper, "switching", &q->switching);
+}
+
+static void keep(void *state, const cof_keeper *keeper)
+{
+    fitter *self = state;
+    cof_vb_keep_size(self->arena, &self->q, keeper);
+    cof_vb_keep(self->q, keeper);
+    if (self->q->model->most_dimensions == 0) return;
+    cof_keep_count(keeper, "start", COF_NO_LIMIT, &self->start);
+    cof_keep_random(keeper, "random", &self->random);
+}
+
+static cof_status publish(void *state, bool final, cof_progress *progress, cof_archive *fit)
+{
+    (void) final;
+    (void)progress;
+    return cof_vb_publish(((fitter *)state)->q, fit);
+}
+
+const cof_engine cof_updates_engine = {create, start,   step,
+                                       keep,   publish, .for_batches = &cof_stream_engine};

@@ -1,0 +1,109 @@
+/* One look at a statement's cells: where the gaps are, and each column's mean and variance. */
+#include "runtime/train/variational/state.h"
+
+/* A Poisson column's mean may be this many times its data's before it is restrained. The mean of a
+ * sample of log-normal rates is usually too low, though seldom by more. */
+static const double RATE_MARGIN = 2;
+
+/* The sums are count, total and square [D], then the rows with any cell and those with all, and
+ * last the totals [D] of counts as they are. */
+static void survey_rows(void *closure, int thread, long first, long rows, double *sums)
+{
+    (void)thread;
+    const cof_vb_view *v = closure;
+    const long D = v->D;
+    const bool counts = v->part.statement->family == COF_POISSON;
+    double *count = sums, *total = sums + D, *square = sums + 2 * D;
+    for (const double *y = v->y + first * D; y < v->y + (first + rows) * D; y += D) {
+        long seen = 0;
+        if (v->complete && !counts) {
+#pragma omp simd
+            for (long d = 0; d < D; d++) total[d] += y[d], square[d] += y[d] * y[d];
+            seen = D;
+        } else {
+            for (long d = 0; d < D; d++) {
+                if (isnan(y[d])) continue;
+                const double value = counts ? log1p(y[d]) : y[d];
+                count[d]++, total[d] += value, square[d] += value * value, seen++;
+                sums[3 * D + 2 + d] += y[d];
+            }
+        }
+        sums[3 * D] += seen > 0;
+        sums[3 * D + 1] += seen == D;
+    }
+    for (long d = 0; v->complete && !counts && d < D; d++) count[d] += (double)rows;
+}
+
+static void scatter_rows(void *closure, int thread, long first, long rows, double *sums)
+{
+    (void)thread;
+    const cof_vb_view *v = closure;
+    for (long begin = first, end = first; begin < first + rows; begin = ++end) {
+        while (end < first + rows && !isnan(v->y[end * v->D])) end++;
+        if (end > begin) cof_syrk(COF_T, v->D, end - begin, 1, v->y + begin * v->D, 1, sums);
+    }
+}
+
+/* Y'Y never changes unless gaps have to be filled in. */
+static cof_status survey_full_noise(cof_arena *arena, const cof_updates *q, cof_vb_view *v)
+{
+    if ((double)v->D >= v->rows)
+        return COF_FAIL(q->context,
+                        "view '%s' has %ld columns and only %.0f rows, too few to estimate "
+                        "'noise = full'; use 'noise = diagonal' or 'noise = isotropic', with "
+                        "private latent dimensions for what its columns have in common",
+                        v->part.view, v->D, v->rows);
+    COF_TRY(cof_memory_check(q->context, 12 * cof_square((double)v->D) * sizeof(double),
+                             "the full noise of view '%s'", v->part.view));
+    if (v->ragged) return COF_OK;
+    v->scatter = cof_doubles(arena, v->D * v->D + 1);
+    COF_TRY(cof_arena_status(arena));
+    COF_SCRATCH(scratch, q->context);
+    cof_reducer reducer;
+    COF_TRY(cof_reducer_init(&reducer, &scratch, v->D * v->D));
+    cof_reduce(&reducer, q->data->rows, 16 * COF_VB_BLOCK, scatter_rows, v, v->scatter);
+    return COF_OK;
+}
+
+/* totals [D] become the log limits. */
+static cof_status survey_counts(cof_arena *arena, cof_vb_view *v, double *totals)
+{
+    for (long d = 0; d < v->D; d++)
+        totals[d] = log(RATE_MARGIN * (totals[d] + 1) / fmax(v->count[d], 1));
+    v->restraint = (cof_vb_restraint){totals, cof_doubles(arena, v->latents * v->latents),
+                                      cof_doubles(arena, v->D), cof_doubles(arena, v->D)};
+    return cof_arena_status(arena);
+}
+
+cof_status cof_vb_survey(cof_arena *arena, cof_updates *q, cof_vb_view *v)
+{
+    const long D = v->D;
+    double *sums = cof_doubles(arena, 4 * D + 2);
+    v->variance = cof_doubles(arena, D);
+    cof_reducer reducer;
+    COF_TRY(cof_reducer_init(&reducer, arena, 4 * D + 2));
+    cof_reduce(&reducer, q->data->rows, 16 * COF_VB_BLOCK, survey_rows, v, sums);
+    v->count = sums, v->centre = sums + D, v->square = sums + 2 * D;
+    v->rows = sums[3 * D];
+    v->complete = sums[3 * D + 1] == q->N;
+    v->ragged = sums[3 * D + 1] < v->rows;
+    if (q->capacity > 0) { /* later rows may have other gaps, and never the same scatter */
+        v->complete = cof_part_block(&v->part, q->data)->complete && !v->full_noise;
+        v->ragged = v->full_noise ||
+                    (!v->complete && v->part.coding->of[v->part.statement->view].missing_cells > 0);
+    }
+    v->by_cell = !v->normal || (v->ragged && !v->full_noise);
+    q->cells += cof_sum(D, v->count);
+
+    for (long d = 0; d < D; d++) {
+        const double count = fmax(v->count[d], 1), mean_square = v->square[d] / count;
+        v->centre[d] /= count;
+        v->variance[d] = mean_square - cof_square(v->centre[d]);
+        if (!(v->variance[d] > 1e-12 * mean_square))
+            v->variance[d] = 1; /* constant in these rows */
+    }
+    v->unit = v->normal && D > 0 ? cof_sum(D, v->variance) / (double)D : 1;
+    if (v->part.statement->family == COF_POISSON && v->latents > 0)
+        return survey_counts(arena, v, sums + 3 * D + 2);
+    return v->full_noise ? survey_full_noise(arena, q, v) : COF_OK;
+}
