@@ -81,11 +81,11 @@ static double measure_loops(const cof_kernel *kernel, int trials)
 
 int main(void)
 {
-    cof_kernel plain = *cof_model_psi2.statements[0].kernel;
+    cof_kernel plain = *cof_model_psi2.nodes[0].kernel;
     plain.psi = &cof_plain_psi;
     const double peak = measure_peak();
-    const double specialised = measure_loops(cof_model_psi2.statements[0].kernel, TRIALS);
-    const double general = measure_loops(cof_model_psi2.statements[1].kernel, TRIALS);
+    const double specialised = measure_loops(cof_model_psi2.nodes[0].kernel, TRIALS);
+    const double general = measure_loops(cof_model_psi2.nodes[1].kernel, TRIALS);
     printf("{\"lanes\": %d, \"peak_multiply_adds_a_second\": %.3g, \"operations_a_pair\": %d, "
            "\"share_of_peak\": %.3f, \"specialised_ns\": %.3f, \"run_time_sizes_ns\": %.3f, "
            "\"plain_twin_ns\": %.1f}\n",

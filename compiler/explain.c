@@ -5,7 +5,7 @@
 
 enum { MAX_PATTERN_COLUMNS = 24 };
 
-static bool takes_dimension(const graph_statement *statement, long dimension)
+static bool takes_dimension(const graph_node *statement, long dimension)
 {
     for (long k = 0; k < statement->dimension_count; k++)
         if (statement->dimensions[k] == dimension) return true;
@@ -20,8 +20,8 @@ typedef struct {
 
 static bool taken_alike(const graph_model *model, long a, long b)
 {
-    for (long s = 0; s < model->statement_count; s++)
-        if (takes_dimension(&model->statements[s], a) != takes_dimension(&model->statements[s], b))
+    for (long s = 0; s < model->node_count; s++)
+        if (takes_dimension(&model->nodes[s], a) != takes_dimension(&model->nodes[s], b))
             return false;
     return latent_of(model, a) == latent_of(model, b);
 }
@@ -50,14 +50,14 @@ static void add_pattern(buffer *out, const graph_model *model)
     const long count = group_dimensions(out->memory, model, groups);
     if (count == 0 || count > MAX_PATTERN_COLUMNS) return;
     int margin = 0;
-    for (long s = 0; s < model->statement_count; s++) {
-        const int width = (int)strlen(subject_text(out->memory, model, &model->statements[s]));
+    for (long s = 0; s < model->node_count; s++) {
+        const int width = (int)strlen(subject_text(out->memory, model, &model->nodes[s]));
         if (width > margin) margin = width < 40 ? width : 40;
     }
     buffer_add(out, "\nLoading pattern (* depends on, . does not)\n  %*s", margin, "");
     for (long g = 0; g < count; g++) buffer_add(out, "  %s", groups[g].heading);
-    for (long s = 0; s < model->statement_count; s++) {
-        const graph_statement *statement = &model->statements[s];
+    for (long s = 0; s < model->node_count; s++) {
+        const graph_node *statement = &model->nodes[s];
         buffer_add(out, "\n  %-*.*s", margin, margin, subject_text(out->memory, model, statement));
         for (long g = 0; g < count; g++)
             buffer_add(out, "  %-*s", g + 1 < count ? (int)strlen(groups[g].heading) : 1,
@@ -78,10 +78,9 @@ static const char *network_cost(pool *memory, const graph_network *network, cons
                        network->widths[network->depth - 1], out);
 }
 
-static const char *view_cost(pool *memory, const graph_model *model,
-                             const graph_statement *statement)
+static const char *view_cost(pool *memory, const graph_model *model, const graph_node *statement)
 {
-    if (model->engine == ENGINE_TOPICS) return "Q for each cell that is not 0";
+    if (model->solver == SOLVER_TOPICS) return "Q for each cell that is not 0";
     if (statement->family == FAMILY_DISTANCES) return "N^2 Q, after N^2 D once";
     if (statement->form == MAP_MLP) return network_cost(memory, &statement->network, "Q", "D");
     if (statement->form == MAP_GP && statement->inducing == ALL_ROWS) return "N^3 + N^2 (D + Q)";
@@ -109,8 +108,8 @@ static const char *latent_cost(pool *memory, const graph_model *model, const gra
     if (encoder && encoder->form == ENCODER_KERNEL_MAP)
         return "N M Q, for M centres, after N M D once";
     if (encoder) return network_cost(memory, &encoder->network, "D", "Q");
-    return model->engine == ENGINE_LIKELIHOOD || model->engine == ENGINE_UPDATES ? "N Q^2 + Q^3"
-                                                                                 : "N Q";
+    return model->solver == SOLVER_MARGINAL || model->solver == SOLVER_VARIATIONAL ? "N Q^2 + Q^3"
+                                                                                   : "N Q";
 }
 
 static void add_costs(buffer *out, const graph_model *model)
@@ -120,9 +119,9 @@ static void add_costs(buffer *out, const graph_model *model)
     for (long i = 0; i < model->latent_count; i++)
         buffer_add(out, "  latent %s: %s\n", model->latents[i].name,
                    latent_cost(out->memory, model, &model->latents[i]));
-    for (long s = 0; s < model->statement_count; s++)
-        buffer_add(out, "  view %s: %s\n", subject_text(out->memory, model, &model->statements[s]),
-                   view_cost(out->memory, model, &model->statements[s]));
+    for (long s = 0; s < model->node_count; s++)
+        buffer_add(out, "  view %s: %s\n", subject_text(out->memory, model, &model->nodes[s]),
+                   view_cost(out->memory, model, &model->nodes[s]));
 }
 
 const char *explain(pool *memory, const graph_model *model)

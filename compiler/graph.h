@@ -154,14 +154,14 @@ typedef struct {
 
     bool uncertain;                   /* planned: some argument has a variational posterior */
     span span, family_span, map_span; /* of the view's name, the distribution and the map */
-} graph_statement;
+} graph_node;
 
 /* An option of `train(...)`. */
 typedef struct {
     const char *name, *value;
 } graph_default;
 
-typedef enum { ENGINE_LIKELIHOOD, ENGINE_UPDATES, ENGINE_GRADIENT, ENGINE_TOPICS } engine_choice;
+typedef enum { SOLVER_MARGINAL, SOLVER_VARIATIONAL, SOLVER_GRADIENT, SOLVER_TOPICS } solver_choice;
 
 typedef enum {
     OBJECTIVE_LOGLIK,
@@ -178,13 +178,13 @@ typedef struct {
     long dimension_count; /* Q, which may be 0 */
     long latent_count;
     graph_latent *latents;
-    long statement_count;
-    graph_statement *statements;
+    long node_count;
+    graph_node *nodes;
     long default_count;
     graph_default *defaults;
 
     /* The plan. */
-    engine_choice engine;
+    solver_choice solver;
     objective_kind objective;
     const char *inference; /* in words */
     const char *resolved;  /* source that compiles to this model again */

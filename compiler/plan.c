@@ -7,8 +7,7 @@
 #include <string.h>
 
 /* The first block of a statement that is not a point, or NULL. */
-static const graph_latent *uncertain_latent(const graph_model *model,
-                                            const graph_statement *statement)
+static const graph_latent *uncertain_latent(const graph_model *model, const graph_node *statement)
 {
     for (long k = 0; k < statement->dimension_count; k++) {
         const graph_latent *latent = latent_of(model, statement->dimensions[k]);
@@ -19,13 +18,12 @@ static const graph_latent *uncertain_latent(const graph_model *model,
 
 static bool is_topic_model(const graph_model *model)
 {
-    for (long i = 0; i < model->statement_count; i++)
-        if (model->statements[i].family == FAMILY_TOPICS) return true;
+    for (long i = 0; i < model->node_count; i++)
+        if (model->nodes[i].family == FAMILY_TOPICS) return true;
     return false;
 }
 
-static void check_topics(diagnostics *diags, const graph_model *model,
-                         const graph_statement *statement)
+static void check_topics(diagnostics *diags, const graph_model *model, const graph_node *statement)
 {
     if (statement->family != FAMILY_TOPICS) {
         diag_error(diags, statement->family_span, "'%s' cannot be fitted beside 'topics'",
@@ -50,11 +48,11 @@ static void check_topics(diagnostics *diags, const graph_model *model,
     } else if (latent->is_point || latent->encoder) {
         diag_error(diags, latent->infer_span, "topics are fitted by their own variational updates");
         diag_help(diags, "leave out this 'infer'");
-    } else if (statement->factorise != model->statements[0].factorise) {
+    } else if (statement->factorise != model->nodes[0].factorise) {
         diag_error(diags, statement->map_span,
                    "the views share their topics, so they need the same "
                    "'factorise'");
-        diag_note(diags, model->statements[0].map_span, "the first is here");
+        diag_note(diags, model->nodes[0].map_span, "the first is here");
     }
 }
 
@@ -112,7 +110,7 @@ static void check_map_kernel(diagnostics *diags, const graph_kernel *kernel)
     diag_help(diags, "add one that reads them, as in rbf + %s", kernel_text(diags->memory, kernel));
 }
 
-static void check_uncertain_gp(diagnostics *diags, const graph_statement *statement,
+static void check_uncertain_gp(diagnostics *diags, const graph_node *statement,
                                const graph_latent *latent)
 {
     const graph_kernel *part = intractable_part(statement->kernel);
@@ -144,8 +142,7 @@ static void check_uncertain_gp(diagnostics *diags, const graph_statement *statem
     }
 }
 
-static void check_gp(diagnostics *diags, const graph_statement *statement,
-                     const graph_latent *uncertain)
+static void check_gp(diagnostics *diags, const graph_node *statement, const graph_latent *uncertain)
 {
     if (statement->family != FAMILY_NORMAL && statement->inducing == ALL_ROWS) {
         diag_error(diags, statement->family_span,
@@ -170,8 +167,7 @@ static void warn_of_memorising(diagnostics *diags, const graph_model *model,
 {
     const graph_encoder *encoder = latent->encoder;
     if (!encoder || encoder->form != ENCODER_MLP || encoder->corrupt > 0) return;
-    for (const graph_statement *s = model->statements;
-         s < model->statements + model->statement_count; s++) {
+    for (const graph_node *s = model->nodes; s < model->nodes + model->node_count; s++) {
         bool uses = false, is_read = false;
         for (long k = 0; k < s->dimension_count; k++)
             uses |= s->dimensions[k] >= latent->offset &&
@@ -191,10 +187,10 @@ static void warn_of_memorising(diagnostics *diags, const graph_model *model,
 static void check_growth(diagnostics *diags, const graph_model *model, const graph_latent *latent)
 {
     if (!latent->grows) return;
-    bool switches = model->engine == ENGINE_UPDATES && latent->prior == PRIOR_NORMAL;
-    for (long i = 0; i < model->statement_count; i++)
-        switches &= model->statements[i].dimension_count == 0 ||
-                    model->statements[i].loading_prior != LOADINGS_FREE;
+    bool switches = model->solver == SOLVER_VARIATIONAL && latent->prior == PRIOR_NORMAL;
+    for (long i = 0; i < model->node_count; i++)
+        switches &=
+            model->nodes[i].dimension_count == 0 || model->nodes[i].loading_prior != LOADINGS_FREE;
     if (switches && model->latent_count == 1) return;
     diag_error(diags, latent->span, "the data cannot decide the size of '%s' in this model",
                latent->name);
@@ -203,7 +199,7 @@ static void check_growth(diagnostics *diags, const graph_model *model, const gra
 }
 
 static void check_statement(diagnostics *diags, const graph_model *model,
-                            const graph_statement *statement)
+                            const graph_node *statement)
 {
     const graph_latent *uncertain = uncertain_latent(model, statement);
     if (statement->form == MAP_GP) check_gp(diags, statement, uncertain);
@@ -213,7 +209,7 @@ static void check_statement(diagnostics *diags, const graph_model *model,
         diag_help(diags, "write '%s ~ flat' and 'infer %s = point'", uncertain->name,
                   uncertain->name);
     }
-    if (statement->noise == NOISE_POOLED && model->engine != ENGINE_UPDATES) {
+    if (statement->noise == NOISE_POOLED && model->solver != SOLVER_VARIATIONAL) {
         diag_error(
             diags, statement->family_span,
             "pooled noise needs linear maps and normal latents, without an encoder or points");
@@ -221,39 +217,39 @@ static void check_statement(diagnostics *diags, const graph_model *model,
     }
     if (statement->noise != NOISE_FULL) return;
     const bool is_sparse = statement->loading_prior == LOADINGS_SPARSE;
-    if (statement->form != MAP_LINEAR || (is_sparse && model->engine == ENGINE_GRADIENT)) {
+    if (statement->form != MAP_LINEAR || (is_sparse && model->solver == SOLVER_GRADIENT)) {
         diag_error(diags, statement->family_span, "full noise cannot be fitted with %s",
                    is_sparse ? "sparse loadings in this model" : "a gp or mlp map");
         diag_help(diags, "use 'noise = diagonal', and a private latent for what the columns share");
     }
 }
 
-static engine_choice choose_engine(const graph_model *model)
+static solver_choice choose_solver(const graph_model *model)
 {
-    if (is_topic_model(model)) return ENGINE_TOPICS;
+    if (is_topic_model(model)) return SOLVER_TOPICS;
     bool needs_updates = false;
-    for (long i = 0; i < model->statement_count; i++) {
-        const graph_statement *statement = &model->statements[i];
-        if (statement->form != MAP_LINEAR) return ENGINE_GRADIENT;
+    for (long i = 0; i < model->node_count; i++) {
+        const graph_node *statement = &model->nodes[i];
+        if (statement->form != MAP_LINEAR) return SOLVER_GRADIENT;
         needs_updates |= statement->loading_prior != LOADINGS_FREE ||
                          statement->family != FAMILY_NORMAL || statement->noise == NOISE_POOLED;
     }
     for (long i = 0; i < model->latent_count; i++) {
         const graph_latent *latent = &model->latents[i];
         const bool is_normal = latent->prior == PRIOR_NORMAL || latent->prior == PRIOR_CORRELATED;
-        if (!is_normal || latent->is_point || latent->encoder) return ENGINE_GRADIENT;
+        if (!is_normal || latent->is_point || latent->encoder) return SOLVER_GRADIENT;
     }
-    return needs_updates ? ENGINE_UPDATES : ENGINE_LIKELIHOOD;
+    return needs_updates ? SOLVER_VARIATIONAL : SOLVER_MARGINAL;
 }
 
 /* Distances, and the principal components that maximum likelihood finds under one noise, are
  * defined by the columns' sizes. For them `scale = auto` is one divisor, which keeps those sizes.
  */
-static void choose_scaling(graph_model *model, const graph_statement *statement)
+static void choose_scaling(graph_model *model, const graph_node *statement)
 {
     graph_slot *view = &model->slots[statement->view];
     const bool is_principal =
-        model->engine == ENGINE_LIKELIHOOD && statement->noise == NOISE_ISOTROPIC;
+        model->solver == SOLVER_MARGINAL && statement->noise == NOISE_ISOTROPIC;
     if (view->scaling == SCALE_AUTO && (is_principal || statement->family == FAMILY_DISTANCES))
         view->scaling = SCALE_VIEW;
 }
@@ -263,16 +259,16 @@ static objective_kind weaker(objective_kind a, objective_kind b) { return a > b 
 
 static objective_kind choose_objective(const graph_model *model)
 {
-    if (model->engine == ENGINE_LIKELIHOOD) return OBJECTIVE_LOGLIK;
-    if (model->engine == ENGINE_UPDATES) return OBJECTIVE_ELBO;
+    if (model->solver == SOLVER_MARGINAL) return OBJECTIVE_LOGLIK;
+    if (model->solver == SOLVER_VARIATIONAL) return OBJECTIVE_ELBO;
     objective_kind kind = OBJECTIVE_LOGLIK;
     for (long i = 0; i < model->latent_count; i++) {
         const graph_latent *latent = &model->latents[i];
         kind = weaker(kind, latent->is_point ? OBJECTIVE_LOGPOSTERIOR : OBJECTIVE_ELBO);
         if (latent->prior == PRIOR_FLAT) kind = OBJECTIVE_LOSS;
     }
-    for (long i = 0; i < model->statement_count; i++) {
-        const graph_statement *statement = &model->statements[i];
+    for (long i = 0; i < model->node_count; i++) {
+        const graph_node *statement = &model->nodes[i];
         if (statement->inducing != ALL_ROWS || statement->loading_prior != LOADINGS_FREE)
             kind = weaker(kind, OBJECTIVE_ELBO);
         if (statement->factorise != NO_SLOT) kind = weaker(kind, OBJECTIVE_LOGPOSTERIOR);
@@ -283,17 +279,17 @@ static objective_kind choose_objective(const graph_model *model)
 
 static const char *describe_inference(const graph_model *model)
 {
-    static const char *const by_engine[] = {
-        [ENGINE_LIKELIHOOD] = "maximum likelihood, with the latents integrated out exactly",
-        [ENGINE_UPDATES] = "variational Bayes, by coordinate updates",
-        [ENGINE_TOPICS] = "collapsed variational updates"};
+    static const char *const by_solver[] = {
+        [SOLVER_MARGINAL] = "maximum likelihood, with the latents integrated out exactly",
+        [SOLVER_VARIATIONAL] = "variational Bayes, by coordinate updates",
+        [SOLVER_TOPICS] = "collapsed variational updates"};
     static const char *const by_objective[] = {
         [OBJECTIVE_LOGLIK] = "gradient ascent on the likelihood",
         [OBJECTIVE_ELBO] = "gradient ascent on a variational bound",
         [OBJECTIVE_LOGPOSTERIOR] = "gradient ascent on the log posterior of latent points",
         [OBJECTIVE_LOSS] = "gradient descent on a loss"};
-    return model->engine == ENGINE_GRADIENT ? by_objective[model->objective]
-                                            : by_engine[model->engine];
+    return model->solver == SOLVER_GRADIENT ? by_objective[model->objective]
+                                            : by_solver[model->solver];
 }
 
 bool plan(diagnostics *diags, graph_model *model)
@@ -303,19 +299,19 @@ bool plan(diagnostics *diags, graph_model *model)
         graph_latent *latent = &model->latents[i];
         if (latent->prior == PRIOR_FLAT && !latent->infer_span.source) latent->is_point = true;
     }
-    model->engine = choose_engine(model);
+    model->solver = choose_solver(model);
     for (long i = 0; i < model->latent_count; i++) check_growth(diags, model, &model->latents[i]);
-    for (long i = 0; i < model->latent_count && model->engine != ENGINE_TOPICS; i++) {
+    for (long i = 0; i < model->latent_count && model->solver != SOLVER_TOPICS; i++) {
         const graph_encoder *encoder = model->latents[i].encoder;
         check_latent(diags, &model->latents[i]);
         warn_of_memorising(diags, model, &model->latents[i]);
         if (encoder && encoder->kernel) check_map_kernel(diags, encoder->kernel);
     }
-    for (long i = 0; i < model->statement_count; i++) {
-        graph_statement *statement = &model->statements[i];
+    for (long i = 0; i < model->node_count; i++) {
+        graph_node *statement = &model->nodes[i];
         choose_scaling(model, statement);
         statement->uncertain = uncertain_latent(model, statement) != NULL;
-        (model->engine == ENGINE_TOPICS ? check_topics : check_statement)(diags, model, statement);
+        (model->solver == SOLVER_TOPICS ? check_topics : check_statement)(diags, model, statement);
     }
     if (diags->errors > errors) return false;
     model->objective = choose_objective(model);

@@ -54,7 +54,7 @@ const char *column_text(pool *memory, column_ref column)
     return is_plain_name(column.name) ? column.name : quoted_text(memory, column.name);
 }
 
-const char *subject_text(pool *memory, const graph_model *model, const graph_statement *statement)
+const char *subject_text(pool *memory, const graph_model *model, const graph_node *statement)
 {
     const graph_slot *view = &model->slots[statement->view];
     const graph_cut *cut = &view->cuts[statement->cut];
@@ -85,8 +85,7 @@ const char *network_text(pool *memory, const graph_network *network)
                        word_name(WORD_ACTIVATION, (int)network->activation));
 }
 
-static const char *map_text(pool *memory, const graph_model *model,
-                            const graph_statement *statement)
+static const char *map_text(pool *memory, const graph_model *model, const graph_node *statement)
 {
     buffer text = {.memory = memory};
     buffer_add(&text, "%s",
@@ -107,7 +106,7 @@ static const char *map_text(pool *memory, const graph_model *model,
                        buffer_text(&text));
 }
 
-const char *statement_text(pool *memory, const graph_model *model, const graph_statement *statement)
+const char *statement_text(pool *memory, const graph_model *model, const graph_node *statement)
 {
     const char *option = "";
     if (statement->family == FAMILY_NORMAL)
@@ -176,8 +175,8 @@ const char *model_text(pool *memory, const graph_model *model)
     buffer_add(&text, "\n");
     for (long i = 0; i < model->latent_count; i++)
         buffer_add(&text, "  %s\n", prior_text(memory, model, &model->latents[i]));
-    for (long i = 0; i < model->statement_count; i++)
-        buffer_add(&text, "  %s\n", statement_text(memory, model, &model->statements[i]));
+    for (long i = 0; i < model->node_count; i++)
+        buffer_add(&text, "  %s\n", statement_text(memory, model, &model->nodes[i]));
     for (long i = 0; i < model->latent_count; i++)
         buffer_add(&text, "  %s\n", posterior_text(memory, model, &model->latents[i]));
     for (long i = 0; i < model->default_count; i++)

@@ -32,7 +32,7 @@ static void check_tilde(checker *c, const node *subject, const node *value)
         return;
     }
     name->used = true;
-    if (c->model->statement_count < MAX_STATEMENTS)
+    if (c->model->node_count < MAX_STATEMENTS)
         check_view_statement(c, name->index, subject, value);
     else
         diag_error(c->diags, c->model->span, "the model has too many statements: the limit is %d",
@@ -118,9 +118,9 @@ static void drop_idle_latents(checker *c)
     graph_model *model = c->model;
     bool used[MAX_DIMENSIONS] = {0};
     long moved_to[MAX_DIMENSIONS] = {0}, kept = 0;
-    for (long s = 0; s < model->statement_count; s++)
-        for (long k = 0; k < model->statements[s].dimension_count; k++)
-            used[model->statements[s].dimensions[k]] = true;
+    for (long s = 0; s < model->node_count; s++)
+        for (long k = 0; k < model->nodes[s].dimension_count; k++)
+            used[model->nodes[s].dimensions[k]] = true;
     model->dimension_count = 0;
     for (long i = 0; i < model->latent_count; i++) {
         graph_latent latent = model->latents[i];
@@ -135,9 +135,9 @@ static void drop_idle_latents(checker *c)
         model->latents[kept++] = latent;
     }
     model->latent_count = kept;
-    for (long s = 0; s < model->statement_count; s++)
-        for (long k = 0; k < model->statements[s].dimension_count; k++)
-            model->statements[s].dimensions[k] = moved_to[model->statements[s].dimensions[k]];
+    for (long s = 0; s < model->node_count; s++)
+        for (long k = 0; k < model->nodes[s].dimension_count; k++)
+            model->nodes[s].dimensions[k] = moved_to[model->nodes[s].dimensions[k]];
 }
 
 /* An input has a cut of numbers unless it only groups rows. */
@@ -145,8 +145,8 @@ static void cut_inputs(checker *c)
 {
     graph_model *model = c->model;
     bool is_read[MAX_SLOTS] = {0}, groups[MAX_SLOTS] = {0};
-    for (long s = 0; s < model->statement_count; s++) {
-        const graph_statement *statement = &model->statements[s];
+    for (long s = 0; s < model->node_count; s++) {
+        const graph_node *statement = &model->nodes[s];
         for (long i = 0; i < statement->input_count; i++) is_read[statement->inputs[i]] = true;
         if (statement->factorise != NO_SLOT) groups[statement->factorise] = true;
     }
@@ -189,8 +189,8 @@ static void name_symbols(pool *memory, graph_model *model)
     for (long i = 0; i < model->slot_count; i++) model->slots[i].symbol = model->slots[i].name;
     for (long i = 0; i < model->latent_count; i++)
         model->latents[i].symbol = new_symbol(&latents, model->latents[i].name);
-    for (long i = 0; i < model->statement_count; i++) {
-        graph_statement *statement = &model->statements[i];
+    for (long i = 0; i < model->node_count; i++) {
+        graph_node *statement = &model->nodes[i];
         const graph_slot *view = &model->slots[statement->view];
         statement->symbol =
             new_symbol(&statements, view->cut_count == 1 ? view->name

@@ -75,9 +75,9 @@ static void report_second_statement(checker *c, long view, const node *subject)
 {
     const graph_model *model = c->model;
     diag_error(c->diags, subject->span, "view '%s' already has a '~'", subject->text);
-    for (long i = 0; i < model->statement_count; i++) {
-        if (model->statements[i].view != view) continue;
-        diag_note(c->diags, model->statements[i].span, "it is here");
+    for (long i = 0; i < model->node_count; i++) {
+        if (model->nodes[i].view != view) continue;
+        diag_note(c->diags, model->nodes[i].span, "it is here");
         break;
     }
     diag_help(c->diags,

@@ -5,7 +5,7 @@ enum { USUAL_INDUCING = 50 };
 
 typedef struct {
     checker *c;
-    graph_statement *statement;
+    graph_node *statement;
     bool taken[MAX_DIMENSIONS];
 } argument_reader;
 
@@ -50,7 +50,7 @@ static void read_slice(argument_reader *in, const graph_latent *latent, const no
 
 static void read_input(argument_reader *in, long slot, const node *argument)
 {
-    graph_statement *statement = in->statement;
+    graph_node *statement = in->statement;
     if (argument->kind == NODE_INDEX) {
         diag_error(in->c->diags, argument->span, "an input is used whole");
         diag_help(in->c->diags, "pick its columns with the data, as in %s=FILE:a,b",
@@ -64,7 +64,7 @@ static void read_input(argument_reader *in, long slot, const node *argument)
     *POOL_PUSH(in->c->memory, statement->inputs, statement->input_count) = slot;
 }
 
-static void read_arguments(checker *c, graph_statement *statement, const node *call, int kinds)
+static void read_arguments(checker *c, graph_node *statement, const node *call, int kinds)
 {
     argument_reader in = {.c = c, .statement = statement};
     const char *wanted = pool_format(c->memory, "'%s' takes latents%s", call->text,
@@ -107,7 +107,7 @@ static long read_inducing(checker *c, const node *map)
     return count;
 }
 
-static void read_map(checker *c, graph_statement *statement, const word *family, const node *call)
+static void read_map(checker *c, graph_node *statement, const word *family, const node *call)
 {
     const node_list arguments = positional_arguments(c, call);
     if (arguments.count == 0) {
@@ -147,7 +147,7 @@ static void read_map(checker *c, graph_statement *statement, const word *family,
     }
 }
 
-static cut_content content_of(checker *c, const graph_slot *view, const graph_statement *statement)
+static cut_content content_of(checker *c, const graph_slot *view, const graph_node *statement)
 {
     static const cut_content contents[] = {
         [FAMILY_NORMAL] = CONTENT_MEASUREMENTS,   [FAMILY_BERNOULLI] = CONTENT_BINARY,
@@ -165,11 +165,11 @@ static cut_content content_of(checker *c, const graph_slot *view, const graph_st
 void check_view_statement(checker *c, long view, const node *subject, const node *value)
 {
     graph_model *model = c->model;
-    graph_statement statement = {.view = view,
-                                 .factorise = NO_SLOT,
-                                 .span = subject->span,
-                                 .family_span = value->text_span,
-                                 .map_span = value->span};
+    graph_node statement = {.view = view,
+                            .factorise = NO_SLOT,
+                            .span = subject->span,
+                            .family_span = value->text_span,
+                            .map_span = value->span};
     const word *family = expect_word(c, WORD_FAMILY, value);
     if (family) statement.family = (view_family)family->value;
     if (statement.family == FAMILY_DISTANCES || statement.family == FAMILY_TOPICS)
@@ -181,5 +181,5 @@ void check_view_statement(checker *c, long view, const node *subject, const node
     if (family && statement.family == FAMILY_NORMAL)
         statement.noise = (noise_form)read_choice(c, value, "noise", WORD_NOISE, NOISE_ISOTROPIC);
     statement.cut = add_cut(c, view, subject, content_of(c, &model->slots[view], &statement));
-    *POOL_PUSH(c->memory, model->statements, model->statement_count) = statement;
+    *POOL_PUSH(c->memory, model->nodes, model->node_count) = statement;
 }

@@ -1,4 +1,4 @@
-/* The file in order: names for the model's lists, its kernels and networks, the engine's code, and
+/* The file in order: names for the model's lists, its kernels and networks, the solver's code, and
  * the tables that tie them to the runtime. */
 #include "compiler/emit/emit.h"
 
@@ -49,8 +49,8 @@ static void emit_indices(writer *out, const graph_model *model)
         buffer_add(&slots, "%sslot_%s", i > 0 ? ", " : "", model->slots[i].symbol);
     for (long i = 0; i < model->latent_count; i++)
         buffer_add(&latents, "%slatent_%s", i > 0 ? ", " : "", model->latents[i].symbol);
-    for (long i = 0; i < model->statement_count; i++)
-        buffer_add(&statements, "%sstatement_%s", i > 0 ? ", " : "", model->statements[i].symbol);
+    for (long i = 0; i < model->node_count; i++)
+        buffer_add(&statements, "%snode_%s", i > 0 ? ", " : "", model->nodes[i].symbol);
     emit_line(out, "enum { %s };", buffer_text(&slots));
     if (model->latent_count > 0) emit_line(out, "enum { %s };", buffer_text(&latents));
     emit_line(out, "enum { %s };", buffer_text(&statements));
@@ -100,8 +100,7 @@ static void emit_cut(writer *out, const graph_cut *cut)
 
 static bool has_one_noise(const graph_model *model, long view)
 {
-    for (const graph_statement *s = model->statements;
-         s < model->statements + model->statement_count; s++)
+    for (const graph_node *s = model->nodes; s < model->nodes + model->node_count; s++)
         if (s->view == view && s->family == FAMILY_NORMAL && s->noise == NOISE_ISOTROPIC)
             return true;
     return false;
@@ -170,7 +169,7 @@ static void emit_latents(writer *out, const graph_model *model, const model_part
         emit_member(out, "kernel", parts->of_prior[i].kernel);
         emit_member(out, "is_point", latent->is_point ? "true" : NULL);
         if (latent->encoder) emit_encoder(out, model, latent->encoder, parts->of_encoder[i]);
-        if (model->engine == ENGINE_GRADIENT) {
+        if (model->solver == SOLVER_GRADIENT) {
             emit_member(out, "posterior", posterior_kind(out, latent));
             emit_member(out, "term", prior_kind(out, latent));
         }
@@ -180,10 +179,10 @@ static void emit_latents(writer *out, const graph_model *model, const model_part
     emit_blank(out);
 }
 
-static void emit_statement(writer *out, const graph_model *model, const graph_statement *statement,
+static void emit_statement(writer *out, const graph_model *model, const graph_node *statement,
                            part_symbols parts)
 {
-    emit_open(out, "[statement_%s] =", statement->symbol);
+    emit_open(out, "[node_%s] =", statement->symbol);
     emit_line(out, ".view = %s, .cut = %ld,", slot_index(out, model, statement->view),
               statement->cut);
     emit_member(out, "family", constant(out, "", word_name(WORD_FAMILY, (int)statement->family)));
@@ -206,21 +205,21 @@ static void emit_statement(writer *out, const graph_model *model, const graph_st
     if (statement->inducing != ALL_ROWS) emit_line(out, ".inducing = %ld,", statement->inducing);
     emit_member(out, "network", parts.network);
     emit_member(out, "factorise", slot_index(out, model, statement->factorise));
-    if (model->engine == ENGINE_GRADIENT) emit_member(out, "term", term_kind(out, statement));
+    if (model->solver == SOLVER_GRADIENT) emit_member(out, "term", term_kind(out, statement));
     emit_member(out, "map", map_kind(out, statement));
     emit_close_with(out, ",");
 }
 
 static void emit_statements(writer *out, const graph_model *model, const model_parts *parts)
 {
-    emit_open(out, "static const cof_statement model_statements[] =");
-    for (long i = 0; i < model->statement_count; i++)
-        emit_statement(out, model, &model->statements[i], parts->of_statement[i]);
+    emit_open(out, "static const cof_node_spec model_nodes[] =");
+    for (long i = 0; i < model->node_count; i++)
+        emit_statement(out, model, &model->nodes[i], parts->of_statement[i]);
     emit_close_with(out, ";");
     emit_blank(out);
 }
 
-static void emit_model(writer *out, const graph_model *model, engine_symbols engine)
+static void emit_model(writer *out, const graph_model *model, solver_symbols solver)
 {
     static const char *const objectives[] = {[OBJECTIVE_LOGLIK] = "COF_LOGLIK",
                                              [OBJECTIVE_ELBO] = "COF_ELBO",
@@ -236,8 +235,7 @@ static void emit_model(writer *out, const graph_model *model, engine_symbols eng
     if (model_grows(model)) emit_line(out, ".most_dimensions = %d,", MAX_GROWN_DIMENSIONS);
     if (model->latent_count > 0)
         emit_line(out, ".latent_count = %ld, .latents = model_latents,", model->latent_count);
-    emit_line(out, ".statement_count = %ld, .statements = model_statements,",
-              model->statement_count);
+    emit_line(out, ".node_count = %ld, .nodes = model_nodes,", model->node_count);
     if (model->default_count > 0) {
         emit_open(out, ".default_count = %ld, .defaults = (const cof_default[])",
                   model->default_count);
@@ -246,19 +244,19 @@ static void emit_model(writer *out, const graph_model *model, engine_symbols eng
                       c_string(out, model->defaults[i].value));
         emit_close_with(out, ",");
     }
-    emit_member(out, "engine", engine.engine);
-    emit_member(out, "program", engine.program);
+    emit_member(out, "solver", solver.solver);
+    emit_member(out, "program", solver.program);
     emit_close_with(out, ";");
     emit_blank(out);
 }
 
-static engine_symbols emit_engine(writer *out, const graph_model *model)
+static solver_symbols emit_solver(writer *out, const graph_model *model)
 {
-    switch (model->engine) {
-    case ENGINE_LIKELIHOOD: return emit_likelihood_engine(out, model);
-    case ENGINE_UPDATES: return emit_updates_engine(out, model);
-    case ENGINE_TOPICS: return emit_topics_engine(out, model);
-    default: return emit_gradient_engine(out, model);
+    switch (model->solver) {
+    case SOLVER_MARGINAL: return emit_marginal_solver(out, model);
+    case SOLVER_VARIATIONAL: return emit_variational_solver(out, model);
+    case SOLVER_TOPICS: return emit_topics_solver(out, model);
+    default: return emit_gradient_solver(out, model);
     }
 }
 
@@ -269,12 +267,12 @@ const char *emit(pool *memory, const graph_model *model)
     emit_source(out, model);
     emit_indices(out, model);
     const model_parts parts = emit_parts(out, model);
-    const engine_symbols engine = emit_engine(out, model);
+    const solver_symbols solver = emit_solver(out, model);
     emit_blank(out);
     emit_slots(out, model);
     emit_latents(out, model, &parts);
     emit_statements(out, model, &parts);
-    emit_model(out, model, engine);
+    emit_model(out, model, solver);
     emit_line(out, "#ifndef COF_NO_MAIN");
     emit_line(out, "COF_PREPARE_PROCESS;");
     emit_function(out, "int main(int argc, char **argv)");

@@ -76,7 +76,7 @@ model_parts emit_parts(writer *out, const graph_model *model)
 {
     pool *memory = out->memory;
     part_emitter parts = {.out = out};
-    const model_parts made = {POOL_NEW(memory, part_symbols, model->statement_count),
+    const model_parts made = {POOL_NEW(memory, part_symbols, model->node_count),
                               POOL_NEW(memory, part_symbols, model->latent_count),
                               POOL_NEW(memory, part_symbols, model->latent_count)};
     for (long i = 0; i < model->latent_count; i++) {
@@ -89,8 +89,8 @@ model_parts emit_parts(writer *out, const graph_model *model)
         if (!latent->encoder->kernel)
             made.of_encoder[i].network = network_address(&parts, &latent->encoder->network, symbol);
     }
-    for (long i = 0; i < model->statement_count; i++) {
-        const graph_statement *statement = &model->statements[i];
+    for (long i = 0; i < model->node_count; i++) {
+        const graph_node *statement = &model->nodes[i];
         const char *symbol = pool_format(memory, "view_%s", statement->symbol);
         const long K = statement->input_count > 0 ? ARGUMENTS_UNKNOWN : statement->dimension_count;
         made.of_statement[i].kernel =

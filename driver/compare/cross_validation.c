@@ -89,7 +89,7 @@ static cof_status list_trials(schedule *trials)
 
 static bool is_slow(const candidate *row)
 {
-    return row->kind == KIND_MODEL && row->graph->engine == ENGINE_GRADIENT;
+    return row->kind == KIND_MODEL && row->graph->solver == SOLVER_GRADIENT;
 }
 
 /* Slow trials go first. A job takes one core, but those of an incomplete round of slow ones share

@@ -26,7 +26,7 @@ static double network_weights(const graph_network *network, double inputs, doubl
 
 /* The statements about one view are taken to share its columns equally. */
 static double statement_parameters(const comparison *work, const graph_model *graph,
-                                   const graph_statement *statement)
+                                   const graph_node *statement)
 {
     const double D =
         columns_of(work, graph, statement->view) / (double)graph->slots[statement->view].cut_count;
@@ -47,8 +47,8 @@ static double statement_parameters(const comparison *work, const graph_model *gr
 static complexity complexity_of(const comparison *work, const graph_model *graph)
 {
     complexity total = {0};
-    for (long i = 0; i < graph->statement_count; i++) {
-        const graph_statement *statement = &graph->statements[i];
+    for (long i = 0; i < graph->node_count; i++) {
+        const graph_node *statement = &graph->nodes[i];
         total.nonlinear |= statement->form == MAP_GP || statement->form == MAP_MLP;
         total.parameters += statement_parameters(work, graph, statement);
     }

@@ -15,8 +15,8 @@ long slot_of_table(const comparison *work, const graph_model *graph, const char 
 
 static bool factorises(const graph_model *graph, long slot)
 {
-    for (long i = 0; i < graph->statement_count; i++)
-        if (graph->statements[i].family == FAMILY_TOPICS && graph->statements[i].factorise == slot)
+    for (long i = 0; i < graph->node_count; i++)
+        if (graph->nodes[i].family == FAMILY_TOPICS && graph->nodes[i].factorise == slot)
             return true;
     return false;
 }
@@ -163,9 +163,9 @@ static cof_status target_each_view(comparison *work)
 
 static bool is_covariate(const graph_model *graph, long slot)
 {
-    for (long i = 0; i < graph->statement_count; i++)
-        for (long k = 0; k < graph->statements[i].input_count; k++)
-            if (graph->statements[i].inputs[k] == slot) return true;
+    for (long i = 0; i < graph->node_count; i++)
+        for (long k = 0; k < graph->nodes[i].input_count; k++)
+            if (graph->nodes[i].inputs[k] == slot) return true;
     return false;
 }
 

@@ -53,33 +53,33 @@ static void report(const checker *self, fault kind, const char *finding)
     if (finding) COF_FIT_WARN(self->fit->archive, "%s; %s", finding, advice[kind]);
 }
 
-/* NULL unless the statement has a map with a likelihood for each cell. */
-static const cof_map *map_of(const checker *self, long statement)
+/* NULL unless the node has a map with a likelihood for each cell. */
+static const cof_map *map_of(const checker *self, long node_index)
 {
-    return self->fit->model->statements[statement].map ? self->fit->maps[statement] : NULL;
+    return self->fit->model->nodes[node_index].map ? self->fit->maps[node_index] : NULL;
 }
 
-static cof_content content_of(const cof_part *part)
+static cof_content content_of(const cof_node *node)
 {
-    return part->model->slots[part->statement->view].cuts[part->statement->cut].content;
+    return node->model->slots[node->spec->view].cuts[node->spec->cut].content;
 }
 
-/* "view 'NAME'", or which of its statements. */
-static const char *title_of(const checker *self, const cof_part *part)
+/* "view 'NAME'", or which of its nodes. */
+static const char *title_of(const checker *self, const cof_node *node)
 {
-    if (part->model->slots[part->statement->view].cut_count == 1)
-        return cof_format(self->arena, "view '%s'", part->view);
-    return cof_format(self->arena, "the part of view '%s' with column '%s'", part->view,
-                      part->layout->names[0]);
+    if (node->model->slots[node->spec->view].cut_count == 1)
+        return cof_format(self->arena, "view '%s'", node->view);
+    return cof_format(self->arena, "the part of view '%s' with column '%s'", node->view,
+                      node->layout->names[0]);
 }
 
 /* Predictions: R2 against the columns' means, pooled or averaged over columns, whichever is lower.
  * A prediction that knows nothing has about 0. */
-static bool is_worse_than_mean(const checker *self, const cof_part *part, const double *predicted,
+static bool is_worse_than_mean(const checker *self, const cof_node *node, const double *predicted,
                                const char *from)
 {
-    const double *Y = cof_part_block(part, &self->sample)->values;
-    const long N = self->sample.rows, D = part->D;
+    const double *Y = cof_node_block(node, &self->sample)->values;
+    const long N = self->sample.rows, D = node->D;
     double errors = 0, squares = 0, ratios = 0, columns = 0, rows = 0;
     for (long d = 0; d < D; d++) {
         double mean = 0, count = 0, error = 0, square = 0;
@@ -106,7 +106,7 @@ static bool is_worse_than_mean(const checker *self, const cof_part *part, const 
         cof_format(
             self->arena,
             "%s is predicted from %s worse than by its mean, even in the training rows (R2 %.2g)",
-            title_of(self, part), from, r2));
+            title_of(self, node), from, r2));
     return true;
 }
 
@@ -119,9 +119,9 @@ static cof_status check_prediction(const checker *self, long view, const bool *r
     if (self->fit->model->dimension_count == 0 || !cof_has_mapped_cells(self->fit, &given))
         return COF_OK;
     COF_TRY(cof_answer_rows(&scratch, self->fit, &given, &answer));
-    for (long s = 0; s < self->fit->model->statement_count; s++)
+    for (long s = 0; s < self->fit->model->node_count; s++)
         if (map_of(self, s) && answer.of[s].mean && !reported[s])
-            is_worse_than_mean(self, &map_of(self, s)->part, answer.of[s].mean, "the other views");
+            is_worse_than_mean(self, &map_of(self, s)->node, answer.of[s].mean, "the other views");
     return COF_OK;
 }
 
@@ -131,8 +131,8 @@ static cof_status check_dispersion(const checker *self, const cof_map *map, cons
                                    const double *f_variance, const double *expected)
 {
     COF_SCRATCH(scratch, self->fit->context);
-    const double *Y = cof_part_block(&map->part, &self->sample)->values;
-    const long D = map->part.D;
+    const double *Y = cof_node_block(&map->node, &self->sample)->values;
+    const long D = map->node.D;
     double *draw = cof_doubles(&scratch, D), seen = 0, drawn = 0, telling = 0;
     COF_TRY(cof_arena_status(&scratch));
     cof_random random = cof_random_seeded(0, 0);
@@ -155,7 +155,7 @@ static cof_status check_dispersion(const checker *self, const cof_map *map, cons
                cof_format(self->arena,
                           "the counts of %s are overdispersed: they scatter at least %.1f times as "
                           "much as the model allows, so its dimensions may stand for noise",
-                          title_of(self, &map->part), seen / drawn));
+                          title_of(self, &map->node), seen / drawn));
     return COF_OK;
 }
 
@@ -181,20 +181,20 @@ static double skewness(long N, long D, const double *Y)
 
 /* Measurements: whole numbers from 0 are plainly counts if they trail off to the right. Ratings
  * and pixels instead pile up at a ceiling, and large counts that are not skewed do no harm. */
-static cof_status check_measurements(const checker *self, const cof_part *part)
+static cof_status check_measurements(const checker *self, const cof_node *node)
 {
     COF_SCRATCH(scratch, self->fit->context);
-    const cof_slot_coding *coding = &part->coding->of[part->statement->view];
-    const long N = self->sample.rows, D = part->D;
-    double *Y = cof_copy_doubles(&scratch, cof_part_block(part, &self->sample)->values, N * D);
+    const cof_slot_coding *coding = &node->coding->of[node->spec->view];
+    const long N = self->sample.rows, D = node->D;
+    double *Y = cof_copy_doubles(&scratch, cof_node_block(node, &self->sample)->values, N * D);
     double least = INFINITY, most = 0, at_most = 0, just_below = 0;
     COF_TRY(cof_arena_status(&scratch));
     for (long i = 0; i < N * D; i++) {
         if (isnan(Y[i])) continue;
-        const long c = part->layout->column[i % D];
+        const long c = node->layout->column[i % D];
         const double y = coding->center[c] + coding->scale[c] * Y[i];
         Y[i] = round(y);
-        if (part->layout->level[i % D] >= 0 || fabs(y - Y[i]) > 1e-7 * fabs(coding->scale[c]))
+        if (node->layout->level[i % D] >= 0 || fabs(y - Y[i]) > 1e-7 * fabs(coding->scale[c]))
             return COF_OK;
         least = fmin(least, Y[i]);
         most = fmax(most, Y[i]);
@@ -207,17 +207,17 @@ static cof_status check_measurements(const checker *self, const cof_part *part)
     const bool has_ceiling = at_most >= 5 && at_most >= 0.3 * just_below;
     if (most == 1 || (!has_ceiling && skewness(N, D, Y) > 0.7))
         report(self, most == 1 ? BINARY : COUNTS,
-               cof_format(self->arena, "%s is fitted as normal, but holds %s", title_of(self, part),
+               cof_format(self->arena, "%s is fitted as normal, but holds %s", title_of(self, node),
                           most == 1 ? "only 0 and 1" : "skewed counts"));
     return COF_OK;
 }
 
-/* Holds a part's cells against what the map gives at the rows' own latents. */
+/* Holds a node's cells against what the map gives at the rows' own latents. */
 static cof_status check_cells(const checker *self, const cof_map *map, bool *badly_predicted)
 {
     COF_SCRATCH(scratch, self->fit->context);
-    const long N = self->sample.rows, D = map->part.D;
-    const bool counts = content_of(&map->part) == COF_COUNTS;
+    const long N = self->sample.rows, D = map->node.D;
+    const bool counts = content_of(&map->node) == COF_COUNTS;
     double *f_mean = cof_doubles(&scratch, N * D), *f_variance = cof_doubles(&scratch, N * D);
     double *expected = cof_doubles(&scratch, N * D), *spread = cof_doubles(&scratch, D);
     COF_TRY(cof_arena_status(&scratch));
@@ -232,10 +232,10 @@ static cof_status check_cells(const checker *self, const cof_map *map, bool *bad
         cof_likelihood_moments(&map->likelihood, expected + n * D, spread);
     }
     *badly_predicted = is_worse_than_mean(
-        self, &map->part, expected,
-        map->part.statement->dimension_count > 0 ? "each row's own latents" : "its inputs");
+        self, &map->node, expected,
+        map->node.spec->dimension_count > 0 ? "each row's own latents" : "its inputs");
     if (counts) return check_dispersion(self, map, f_mean, f_variance, expected);
-    return content_of(&map->part) == COF_MEASUREMENTS ? check_measurements(self, &map->part)
+    return content_of(&map->node) == COF_MEASUREMENTS ? check_measurements(self, &map->node)
                                                       : COF_OK;
 }
 
@@ -249,18 +249,18 @@ static bool is_used(const checker *self, long dimension, long view)
 /* Support: a column is regressed on its dimensions and, under full noise, on the other columns. */
 static bool has_few_rows(const checker *self, const cof_map *map)
 {
-    const cof_statement *statement = map->part.statement;
-    const long rows = self->fit->coding.of[statement->view].observed_rows;
-    const long others = map->likelihood.noise_covariance ? map->part.D - 1 : 0;
+    const cof_node_spec *spec = map->node.spec;
+    const long rows = self->fit->coding.of[spec->view].observed_rows;
+    const long others = map->likelihood.noise_covariance ? map->node.D - 1 : 0;
     long K = 0;
-    for (long k = 0; k < statement->dimension_count; k++)
-        K += is_used(self, statement->dimensions[k], statement->view);
+    for (long k = 0; k < spec->dimension_count; k++)
+        K += is_used(self, spec->dimensions[k], spec->view);
     if (K + others == 0 || rows >= ROWS_PER_DIMENSION * (K + others + 1)) return false;
     report(self, FEW_ROWS,
            cof_format(self->arena,
                       "too few rows support view '%s': %ld, for %ld latent dimension%s%s, which "
                       "may be chance",
-                      map->part.view, rows, K, K == 1 ? "" : "s",
+                      map->node.view, rows, K, K == 1 ? "" : "s",
                       others > 0 ? " and a full noise covariance" : ""));
     return true;
 }
@@ -268,10 +268,10 @@ static bool has_few_rows(const checker *self, const cof_map *map)
 /* A table that was left in its file is taken to have every row. */
 static bool has_view(const checker *self, long view, long n)
 {
-    for (long s = 0; s < self->fit->model->statement_count; s++) {
-        if (self->fit->model->statements[s].view != view) continue;
-        const cof_part part = cof_part_of(self->fit->model, &self->fit->coding, s);
-        if (self->training->of[view].stored || cof_row_cells(&part, self->training, n)) return true;
+    for (long s = 0; s < self->fit->model->node_count; s++) {
+        if (self->fit->model->nodes[s].view != view) continue;
+        const cof_node node = cof_node_of(self->fit->model, &self->fit->coding, s);
+        if (self->training->of[view].stored || cof_row_cells(&node, self->training, n)) return true;
     }
     return false;
 }
@@ -396,8 +396,8 @@ static cof_status open_cloud(const checker *self, cloud *rows)
     COF_TRY(cof_arena_status(self->arena));
     for (long q = 0; q < Q; q++) {
         bool used = false;
-        for (long s = 0; s < fit->model->statement_count; s++)
-            used |= map_of(self, s) && is_used(self, q, fit->model->statements[s].view);
+        for (long s = 0; s < fit->model->node_count; s++)
+            used |= map_of(self, s) && is_used(self, q, fit->model->nodes[s].view);
         if (used) rows->dimension[rows->K++] = q;
     }
     for (long n = 0; n < N; n++)
@@ -452,8 +452,8 @@ static cof_status take_sample(checker *self)
     const long Q = fit->model->dimension_count;
     const long *index = NULL;
     long width = 1;
-    for (long s = 0; s < fit->model->statement_count; s++)
-        width += cof_part_of(fit->model, &fit->coding, s).D;
+    for (long s = 0; s < fit->model->node_count; s++)
+        width += cof_node_of(fit->model, &fit->coding, s).D;
     const long rows =
         cof_max(FEWEST_ROWS, cof_min(MOST_ROWS, MOST_CELLS / width / self->structure.views));
     COF_TRY(cof_data_sample(self->arena, self->training, rows, &self->sample, &index));
@@ -470,14 +470,14 @@ static cof_status take_sample(checker *self)
 static cof_status run_checks(checker *self)
 {
     const cof_model *model = self->fit->model;
-    bool *badly_predicted = COF_NEW(self->arena, bool, model->statement_count);
+    bool *badly_predicted = COF_NEW(self->arena, bool, model->node_count);
     COF_TRY(cof_fit_structure(self->arena, self->fit, COF_DEFAULT_THRESHOLD, &self->structure));
     COF_TRY(take_sample(self));
     for (long view = 0; view < self->structure.views; view++) {
         bool mapped = false, few_rows = false;
-        for (long s = 0; s < model->statement_count; s++) {
+        for (long s = 0; s < model->node_count; s++) {
             const cof_map *map = map_of(self, s);
-            if (!map || model->statements[s].view != view || map->part.D == 0) continue;
+            if (!map || model->nodes[s].view != view || map->node.D == 0) continue;
             mapped = true;
             few_rows = few_rows || has_few_rows(self, map);
             COF_TRY(check_cells(self, map, &badly_predicted[s]));

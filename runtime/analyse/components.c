@@ -38,21 +38,21 @@ static void standardise(long N, long D, double *Y, double *work /* [2,D] */)
     centre(N, D, Y, work);
 }
 
-/* Copies to Y [N,width], if it is given, a sample of each part's columns. Returns their number. */
+/* Copies to Y [N,width], if it is given, a sample of each node's columns. Returns their number. */
 static long gather(const cof_fit *fit, const cof_data *rows, const bool *taken, long width,
                    double *Y)
 {
     long at = 0;
-    for (long s = 0; s < fit->model->statement_count; s++) {
-        const cof_part part = cof_part_of(fit->model, &fit->coding, s);
-        const double *values = cof_part_block(&part, rows)->values;
-        if (!taken[part.statement->view] || !values) continue;
-        const long count = cof_min(part.D, MOST_COLUMNS);
+    for (long s = 0; s < fit->model->node_count; s++) {
+        const cof_node node = cof_node_of(fit->model, &fit->coding, s);
+        const double *values = cof_node_block(&node, rows)->values;
+        if (!taken[node.spec->view] || !values) continue;
+        const long count = cof_min(node.D, MOST_COLUMNS);
         cof_random random = cof_random_seeded(0, 0);
         for (long j = 0; Y && j < count; j++) {
-            const long first = j * part.D / count, end = (j + 1) * part.D / count;
+            const long first = j * node.D / count, end = (j + 1) * node.D / count;
             const long d = first + cof_random_below(&random, end - first);
-            for (long n = 0; n < rows->rows; n++) Y[n * width + at + j] = values[n * part.D + d];
+            for (long n = 0; n < rows->rows; n++) Y[n * width + at + j] = values[n * node.D + d];
         }
         at += count;
     }

@@ -41,7 +41,7 @@ static cof_status open_task(cof_arena *arena, const cof_fit *fit, long from, lon
                    .given = COF_NEW(arena, bool, V),
                    .told = COF_NEW(arena, bool, Q)};
     bool *own = COF_NEW(arena, bool, Q), *other = COF_NEW(arena, bool, Q);
-    bool *taken = COF_NEW(arena, bool, fit->model->statement_count);
+    bool *taken = COF_NEW(arena, bool, fit->model->node_count);
     COF_TRY(cof_exemplars_load(arena, fit, &self->exemplars));
     COF_TRY(cof_sharing_get(fit, target, own));
     for (long view = 0; view < V; view++) {
@@ -49,23 +49,23 @@ static cof_status open_task(cof_arena *arena, const cof_fit *fit, long from, lon
         COF_TRY(cof_sharing_get(fit, view, other));
         for (long q = 0; q < Q; q++) self->told[q] |= self->given[view] && own[q] && other[q];
     }
-    for (long s = 0; s < fit->model->statement_count; s++)
-        taken[s] = fit->maps[s] && fit->model->statements[s].view == target;
+    for (long s = 0; s < fit->model->node_count; s++)
+        taken[s] = fit->maps[s] && fit->model->nodes[s].view == target;
     COF_TRY(cof_sheet_open(arena, fit, &self->exemplars, taken, false, &self->wanted));
     const long W = self->wanted.width;
     self->variances =
         (cof_variances){cof_doubles(arena, W), cof_doubles(arena, W), cof_doubles(arena, W)};
     self->share = cof_doubles(arena, W);
     COF_TRY(cof_arena_status(arena));
-    for (long p = 0; p < self->wanted.part_count; p++) {
+    for (long p = 0; p < self->wanted.node_count; p++) {
         COF_SCRATCH(scratch, fit->context);
         const cof_map *map = self->wanted.maps[p];
         const long at = self->wanted.offset[p];
-        cof_spread spread;
-        COF_TRY(cof_spread_open(&scratch, fit, &self->exemplars, map, &spread));
-        cof_copy(map->part.D, spread.columns.total, self->variances.total + at);
-        cof_copy(map->part.D, spread.columns.noise, self->variances.noise + at);
-        cof_copy(map->part.D, spread.columns.weight, self->variances.weight + at);
+        cof_sobol spread;
+        COF_TRY(cof_sobol_open(&scratch, fit, &self->exemplars, map, &spread));
+        cof_copy(map->node.D, spread.columns.total, self->variances.total + at);
+        cof_copy(map->node.D, spread.columns.noise, self->variances.noise + at);
+        cof_copy(map->node.D, spread.columns.weight, self->variances.weight + at);
     }
     return COF_OK;
 }
@@ -76,11 +76,11 @@ static cof_status predict_by_exemplars(task *self, const cof_probes *probes, dou
     const long A = self->exemplars.count;
     double *weight = cof_doubles(&scratch, A);
     cof_ensemble ensemble;
-    cof_blend blend;
+    cof_kalman kalman;
     cof_tuning tuning;
     COF_TRY(cof_tuning_get(self->fit, self->target, &tuning));
     COF_TRY(cof_ensemble_open(&scratch, self->fit, &probes->given, &ensemble));
-    COF_TRY(cof_blend_init(&scratch, &ensemble, &blend));
+    COF_TRY(cof_kalman_init(&scratch, &ensemble, &kalman));
     if (tuning.averaging > 0)
         COF_TRY(cof_sheet_average(&scratch, self->fit, self->target, &self->wanted));
     for (long n = 0; n < probes->given.rows; n++) {
@@ -91,9 +91,9 @@ static cof_status predict_by_exemplars(task *self, const cof_probes *probes, dou
         const double temperature = cof_temper(&tuning, A, weight);
         cof_exponentiate(A, weight);
         COF_TRY(cof_sheet_focus(&self->wanted, &probes->given, n, NULL));
-        cof_blend_choose(&blend, A, weight);
-        cof_blend_condition(&blend, &ensemble, tuning.gain / temperature);
-        cof_blend_cells(&blend, &self->wanted, mean + n * self->wanted.width, NULL);
+        cof_kalman_choose(&kalman, A, weight);
+        cof_kalman_condition(&kalman, &ensemble, tuning.gain / temperature);
+        cof_kalman_cells(&kalman, &self->wanted, mean + n * self->wanted.width, NULL);
     }
     cof_sheet_unaverage(&self->wanted);
     return COF_OK;
@@ -101,15 +101,15 @@ static cof_status predict_by_exemplars(task *self, const cof_probes *probes, dou
 
 /* A dimension that is not told goes back to its distribution over all rows. */
 static void forget(const task *self, long rows, const double *centre, const double *variance,
-                   const cof_belief *belief)
+                   const cof_row_posterior *posterior)
 {
     const long Q = self->fit->model->dimension_count;
     for (long n = 0; n < rows; n++)
         for (long q = 0; q < Q; q++) {
             if (self->told[q]) continue;
-            double *C = belief->covariance + n * Q * Q;
+            double *C = posterior->covariance + n * Q * Q;
             for (long r = 0; r < Q; r++) C[q * Q + r] = C[r * Q + q] = r == q ? variance[q] : 0;
-            belief->mean[n * Q + q] = centre[q];
+            posterior->mean[n * Q + q] = centre[q];
         }
 }
 
@@ -127,15 +127,15 @@ static cof_status predict_by_posterior(task *self, const cof_probes *probes, dou
     for (long first = 0; first < probes->given.rows; first += size) {
         COF_SCRATCH(own, fit->context);
         cof_data batch;
-        cof_belief belief;
+        cof_row_posterior posterior;
         COF_TRY(cof_batch_of(&own, &probes->given, first, size, COF_NONE, &batch));
-        COF_TRY(cof_believe(&own, &inference, &batch, false, &belief));
-        forget(self, batch.rows, centre, variance, &belief);
-        for (long p = 0; p < self->wanted.part_count; p++) {
-            const long D = self->wanted.maps[p]->part.D;
+        COF_TRY(cof_infer_rows(&own, &inference, &batch, false, &posterior));
+        forget(self, batch.rows, centre, variance, &posterior);
+        for (long p = 0; p < self->wanted.node_count; p++) {
+            const long D = self->wanted.maps[p]->node.D;
             const cof_outcome outcome = {.mean = cof_doubles(&own, batch.rows * D)};
             COF_TRY(cof_arena_status(&own));
-            COF_TRY(cof_belief_outcome(fit, self->wanted.maps[p], &batch, &belief, &outcome));
+            COF_TRY(cof_posterior_outcome(fit, self->wanted.maps[p], &batch, &posterior, &outcome));
             for (long n = 0; n < batch.rows; n++)
                 cof_copy(D, outcome.mean + n * D, mean + (first + n) * W + self->wanted.offset[p]);
         }
@@ -147,8 +147,8 @@ static cof_status predict_by_posterior(task *self, const cof_probes *probes, dou
 static void stabilise(const task *self, long rows, double *cells)
 {
     for (long n = 0; n < rows; n++)
-        for (long p = 0; p < self->wanted.part_count; p++)
-            cof_stabilise(&self->wanted.maps[p]->part,
+        for (long p = 0; p < self->wanted.node_count; p++)
+            cof_stabilise(&self->wanted.maps[p]->node,
                           cells + n * self->wanted.width + self->wanted.offset[p], NULL);
 }
 
@@ -210,12 +210,12 @@ static cof_status hold_to_ridge(const task *self, const cof_data *rows, const do
 
 static double pooled(const task *self, const double *share)
 {
-    double part = 0, whole = 0;
+    double node = 0, whole = 0;
     for (long j = 0; j < self->wanted.width; j++) {
-        part += self->variances.weight[j] * self->variances.total[j] * share[j];
+        node += self->variances.weight[j] * self->variances.total[j] * share[j];
         whole += self->variances.weight[j] * self->variances.total[j];
     }
-    return whole > 0 ? part / whole : 0;
+    return whole > 0 ? node / whole : 0;
 }
 
 static long most_rows(const task *self)
@@ -317,10 +317,10 @@ cof_status cof_predictable_columns(cof_arena *arena, const cof_fit *fit, long fr
     const double *share = self.share;
     COF_TRY(cof_find(&folder, name) ? cof_get(&folder, name, COF_VECTOR(self.wanted.width), &share)
                                     : measure(&self, NULL));
-    for (long p = 0; p < self.wanted.part_count; p++)
-        for (long d = 0; d < self.wanted.maps[p]->part.D; d++) {
+    for (long p = 0; p < self.wanted.node_count; p++)
+        for (long d = 0; d < self.wanted.maps[p]->node.D; d++) {
             const long j = self.wanted.offset[p] + d;
-            const long c = self.wanted.maps[p]->part.layout->column[d];
+            const long c = self.wanted.maps[p]->node.layout->column[d];
             const double weight = self.variances.weight[j];
             split->total[c] += weight * self.variances.total[j];
             split->predicted[c] += weight * self.variances.total[j] * fmin(1, fmax(0, share[j]));

@@ -15,20 +15,20 @@ static cof_status find_inclusion(cof_arena *arena, const cof_fit *fit, long view
     cof_structure structure;
     COF_TRY(cof_fit_structure(arena, fit, COF_DEFAULT_THRESHOLD, &structure));
     *inclusion = NULL;
-    for (long s = 0; s < fit->model->statement_count; s++) {
-        const cof_part part = cof_part_of(fit->model, &fit->coding, s);
-        const cof_folder folder = cof_part_folder(&part, fit->archive);
+    for (long s = 0; s < fit->model->node_count; s++) {
+        const cof_node node = cof_node_of(fit->model, &fit->coding, s);
+        const cof_folder folder = cof_node_folder(&node, fit->archive);
         const double *each = NULL;
-        if (part.statement->view != view || !cof_find(&folder, "inclusion")) continue;
+        if (node.spec->view != view || !cof_find(&folder, "inclusion")) continue;
         if (!*inclusion) *inclusion = cof_doubles(arena, fit->coding.of[view].columns);
         COF_TRY(cof_arena_status(arena));
-        COF_TRY(cof_part_get(&part, arena, fit->archive, "inclusion", COF_MATRIX(part.D, part.K),
+        COF_TRY(cof_node_get(&node, arena, fit->archive, "inclusion", COF_MATRIX(node.D, node.K),
                              &each));
-        for (long k = 0; k < part.statement->dimension_count; k++) {
-            const bool *on = structure.on + part.statement->dimensions[k] * structure.views;
-            for (long d = 0; on[view] && on[other] && d < part.D; d++) {
-                double *own = *inclusion + part.layout->column[d];
-                *own += (1 - *own) * each[d * part.K + k];
+        for (long k = 0; k < node.spec->dimension_count; k++) {
+            const bool *on = structure.on + node.spec->dimensions[k] * structure.views;
+            for (long d = 0; on[view] && on[other] && d < node.D; d++) {
+                double *own = *inclusion + node.layout->column[d];
+                *own += (1 - *own) * each[d * node.K + k];
             }
         }
     }

@@ -7,7 +7,7 @@
 
 enum { FEWEST_PAIRS = 256, MOST_PAIRS = 1024, CELLS = 1 << 17 };
 
-double *cof_spread_variances(cof_arena *arena, const cof_fit *fit)
+double *cof_sobol_variances(cof_arena *arena, const cof_fit *fit)
 {
     const long Q = fit->model->dimension_count;
     double *mean = cof_doubles(arena, Q), *variance = cof_doubles(arena, Q);
@@ -20,11 +20,11 @@ double *cof_spread_variances(cof_arena *arena, const cof_fit *fit)
 }
 
 /* Among latents it is the model's; among inputs, the exemplars'. Centres X [A,K]. */
-static void argument_covariance(const cof_fit *fit, const cof_part *part, const double *variance,
+static void argument_covariance(const cof_fit *fit, const cof_node *node, const double *variance,
                                 long A, double *X, double *covariance)
 {
-    const long K = part->K, Q = fit->model->dimension_count;
-    const long latents = part->statement->dimension_count, *dimension = part->statement->dimensions;
+    const long K = node->K, Q = fit->model->dimension_count;
+    const long latents = node->spec->dimension_count, *dimension = node->spec->dimensions;
     for (long k = 0; k < K; k++) {
         double sum = 0;
         for (long a = 0; a < A; a++) sum += X[a * K + k];
@@ -39,22 +39,22 @@ static void argument_covariance(const cof_fit *fit, const cof_part *part, const 
         }
 }
 
-void cof_stabilise(const cof_part *part, double *mean, double *variance)
+void cof_stabilise(const cof_node *node, double *mean, double *variance)
 {
-    const cof_slot *view = &part->model->slots[part->statement->view];
-    if (view->cuts[part->statement->cut].content != COF_COUNTS) return;
-    for (long d = 0; d < part->D; d++) {
+    const cof_slot *view = &node->model->slots[node->spec->view];
+    if (view->cuts[node->spec->cut].content != COF_COUNTS) return;
+    for (long d = 0; d < node->D; d++) {
         if (variance) variance[d] /= cof_square(1 + mean[d]);
         mean[d] = log1p(mean[d]);
     }
 }
 
 /* fitted [R,D] = E[y | x] at X [R,K]. Adds the mean of Var[y | x] to noise [D], unless NULL. */
-static cof_status fitted_means(const cof_spread *spread, const double *X, double *fitted,
+static cof_status fitted_means(const cof_sobol *spread, const double *X, double *fitted,
                                double *noise)
 {
     const cof_map *map = spread->map;
-    const long D = map->part.D;
+    const long D = map->node.D;
     const cof_rows rows = {.count = spread->pairs, .mean = X};
     COF_TRY(map->kind->predict(map, spread->context, &rows, fitted, NULL));
 
@@ -64,7 +64,7 @@ static cof_status fitted_means(const cof_spread *spread, const double *X, double
     for (long r = 0; r < spread->pairs; r++) {
         cof_fill(D, 0, variance);
         cof_likelihood_moments(&map->likelihood, fitted + r * D, variance);
-        cof_stabilise(&map->part, fitted + r * D, variance);
+        cof_stabilise(&map->node, fitted + r * D, variance);
         if (noise) cof_axpy(D, 1 / (double)spread->pairs, variance, noise);
     }
     return COF_OK;
@@ -82,24 +82,24 @@ static void draw_rows(cof_random *random, long A, long K, const double *all, lon
 
 /* A column's variance is what the model gives it. Where the noise was fitted, it is no less than
  * that of the column's cells, which a view that lacks rows may understate. */
-static cof_status total_columns(const cof_fit *fit, const cof_spread *spread)
+static cof_status total_columns(const cof_fit *fit, const cof_sobol *spread)
 {
     COF_SCRATCH(scratch, fit->context);
-    const cof_part *part = &spread->map->part;
+    const cof_node *node = &spread->map->node;
     const cof_variances *columns = &spread->columns;
-    const long D = part->D;
+    const long D = node->D;
     const double *observed = NULL;
-    bool *shuffled = COF_NEW(&scratch, bool, part->K);
+    bool *shuffled = COF_NEW(&scratch, bool, node->K);
     COF_TRY(cof_arena_status(&scratch));
-    for (long k = 0; k < part->K; k++) shuffled[k] = true;
-    COF_TRY(cof_spread_of(spread, shuffled, columns->total));
+    for (long k = 0; k < node->K; k++) shuffled[k] = true;
+    COF_TRY(cof_sobol_of(spread, shuffled, columns->total));
     cof_axpy(D, 1, columns->noise, columns->total);
     cof_fill(D, 1, columns->weight);
     if (spread->map->likelihood.family != COF_NORMAL) return COF_OK;
 
     COF_TRY(
-        cof_part_get(part, &scratch, fit->archive, "column_variance", COF_VECTOR(D), &observed));
-    const bool pooled = part->statement->noise == COF_NOISE_ISOTROPIC;
+        cof_node_get(node, &scratch, fit->archive, "column_variance", COF_VECTOR(D), &observed));
+    const bool pooled = node->spec->noise == COF_NOISE_ISOTROPIC;
     const double excess = cof_sum(D, columns->total) / fmax(cof_sum(D, observed), 1e-300);
     for (long d = 0; d < D; d++) {
         columns->total[d] =
@@ -109,13 +109,13 @@ static cof_status total_columns(const cof_fit *fit, const cof_spread *spread)
     return COF_OK;
 }
 
-cof_status cof_spread_open(cof_arena *arena, const cof_fit *fit, const cof_exemplars *exemplars,
-                           const cof_map *map, cof_spread *spread)
+cof_status cof_sobol_open(cof_arena *arena, const cof_fit *fit, const cof_exemplars *exemplars,
+                          const cof_map *map, cof_sobol *spread)
 {
-    const long A = exemplars->count, K = map->part.K, D = map->part.D;
+    const long A = exemplars->count, K = map->node.K, D = map->node.D;
     const bool closed = cof_map_is_linear_normal(map);
     const long R = closed ? 0 : cof_max(FEWEST_PAIRS, cof_min(MOST_PAIRS, CELLS / (D + 1)));
-    *spread = (cof_spread){
+    *spread = (cof_sobol){
         .map = map,
         .context = fit->context,
         .covariance = closed ? cof_doubles(arena, K * K) : NULL,
@@ -124,14 +124,14 @@ cof_status cof_spread_open(cof_arena *arena, const cof_fit *fit, const cof_exemp
         .other = cof_doubles(arena, R * K),
         .fitted = cof_doubles(arena, R * D),
         .columns = {cof_doubles(arena, D), cof_doubles(arena, D), cof_doubles(arena, D)}};
-    const double *variance = cof_spread_variances(arena, fit);
+    const double *variance = cof_sobol_variances(arena, fit);
     double *all = cof_doubles(arena, A * K);
     long *order = COF_NEW(arena, long, A);
     COF_TRY(cof_arena_status(arena));
-    cof_part_arguments(&map->part, &exemplars->inputs, 0, A, exemplars->mean, all);
+    cof_node_arguments(&map->node, &exemplars->inputs, 0, A, exemplars->mean, all);
     if (closed) {
-        argument_covariance(fit, &map->part, variance, A, all, spread->covariance);
-        cof_copy(D, map->likelihood.noise_variance, spread->columns.noise);
+        argument_covariance(fit, &map->node, variance, A, all, spread->covariance);
+        cof_copy(D, map->likelihood.dispersion, spread->columns.noise);
         return total_columns(fit, spread);
     }
     cof_random random = cof_random_seeded(0, 0);
@@ -142,9 +142,9 @@ cof_status cof_spread_open(cof_arena *arena, const cof_fit *fit, const cof_exemp
 }
 
 /* change_d = w_d' C w_d, over the shuffled arguments. */
-static void closed_form(const cof_spread *spread, const bool *shuffled, double *change)
+static void closed_form(const cof_sobol *spread, const bool *shuffled, double *change)
 {
-    const long K = spread->map->part.K, D = spread->map->part.D;
+    const long K = spread->map->node.K, D = spread->map->node.D;
     const double *W = cof_map_weights(spread->map)->loadings;
     cof_fill(D, 0, change);
     for (long k = 0; k < K; k++)
@@ -154,14 +154,14 @@ static void closed_form(const cof_spread *spread, const bool *shuffled, double *
         }
 }
 
-cof_status cof_spread_of(const cof_spread *spread, const bool *shuffled, double *change)
+cof_status cof_sobol_of(const cof_sobol *spread, const bool *shuffled, double *change)
 {
     if (spread->covariance) {
         closed_form(spread, shuffled, change);
         return COF_OK;
     }
     COF_SCRATCH(scratch, spread->context);
-    const long R = spread->pairs, K = spread->map->part.K, D = spread->map->part.D;
+    const long R = spread->pairs, K = spread->map->node.K, D = spread->map->node.D;
     double *X = cof_doubles(&scratch, R * K), *moved = cof_doubles(&scratch, R * D);
     COF_TRY(cof_arena_status(&scratch));
     for (long i = 0; i < R * K; i++) X[i] = shuffled[i % K] ? spread->other[i] : spread->X[i];

@@ -6,7 +6,7 @@
 
 #include "runtime/infer/exemplars/exemplars.h"
 
-/* A part's columns, as shares of variance count them. */
+/* A node's columns, as shares of variance count them. */
 typedef struct {
     double *total, *noise; /* [D] */
     double *weight;        /* [D] 1 / total where each column has a noise of its own, otherwise 1 */
@@ -20,19 +20,19 @@ typedef struct {
     double *X, *other;  /* [R,K] the arguments of two rows */
     double *fitted;     /* [R,D] at X */
     cof_variances columns;
-} cof_spread;
+} cof_sobol;
 
-cof_status cof_spread_open(cof_arena *arena, const cof_fit *fit, const cof_exemplars *exemplars,
-                           const cof_map *map, cof_spread *spread);
+cof_status cof_sobol_open(cof_arena *arena, const cof_fit *fit, const cof_exemplars *exemplars,
+                          const cof_map *map, cof_sobol *spread);
 
 /* Overwrites change [D], for the arguments marked in shuffled [K]. */
-cof_status cof_spread_of(const cof_spread *spread, const bool *shuffled, double *change);
+cof_status cof_sobol_of(const cof_sobol *spread, const bool *shuffled, double *change);
 
 /* Each dimension's variance [Q] as relevance counts it; NULL if memory runs out. */
-double *cof_spread_variances(cof_arena *arena, const cof_fit *fit);
+double *cof_sobol_variances(cof_arena *arena, const cof_fit *fit);
 
 /* Counts are taken as log(1 + y), since a few rows hold all the variance of a rate. Converts one
  * row's cells or means [D] and, by the delta method, their variances [D], which may be NULL. */
-void cof_stabilise(const cof_part *part, double *mean, double *variance);
+void cof_stabilise(const cof_node *node, double *mean, double *variance);
 
 #endif

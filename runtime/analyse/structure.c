@@ -12,19 +12,19 @@
 
 #include <math.h>
 
-enum { MOST_CELLS = 1 << 23 }; /* of a part, that its columns' variances are taken from */
+enum { MOST_CELLS = 1 << 23 }; /* of a node, that its columns' variances are taken from */
 enum { STORED_ROWS = 8192 };   /* the same, of tables that were left in their files */
 
 /* Writes the variance [D] of each column's observed cells. */
-static cof_status put_column_variance(const cof_fit *fit, const cof_part *part,
+static cof_status put_column_variance(const cof_fit *fit, const cof_node *node,
                                       const cof_data *training)
 {
     COF_SCRATCH(scratch, fit->context);
-    const long D = part->D;
+    const long D = node->D;
     double *count = cof_doubles(&scratch, D), *sum = cof_doubles(&scratch, D);
     double *squares = cof_doubles(&scratch, D);
     COF_TRY(cof_arena_status(&scratch));
-    const double *Y = cof_part_block(part, training)->values;
+    const double *Y = cof_node_block(node, training)->values;
     const long N = training->rows, rows = cof_min(N, cof_max(4096, MOST_CELLS / (D + 1)));
     for (long r = 0; Y && r < rows; r++) {
         const double *y = Y + r * N / rows * D;
@@ -38,7 +38,7 @@ static cof_status put_column_variance(const cof_fit *fit, const cof_part *part,
     for (long d = 0; d < D; d++)
         if (count[d] > 0)
             squares[d] = fmax(0, squares[d] / count[d] - cof_square(sum[d] / count[d]));
-    cof_part_put(part, fit->archive, "column_variance", COF_VECTOR(D), squares);
+    cof_node_put(node, fit->archive, "column_variance", COF_VECTOR(D), squares);
     return COF_OK;
 }
 
@@ -52,10 +52,10 @@ static cof_status add_map(const cof_fit *fit, const cof_exemplars *exemplars, co
                           view_sums *sums)
 {
     COF_SCRATCH(scratch, fit->context);
-    const cof_statement *statement = map->part.statement;
-    const long K = map->part.K, D = map->part.D, latents = statement->dimension_count;
-    cof_spread spread;
-    COF_TRY(cof_spread_open(&scratch, fit, exemplars, map, &spread));
+    const cof_node_spec *spec = map->node.spec;
+    const long K = map->node.K, D = map->node.D, latents = spec->dimension_count;
+    cof_sobol spread;
+    COF_TRY(cof_sobol_open(&scratch, fit, exemplars, map, &spread));
     bool *shuffled = COF_NEW(&scratch, bool, K);
     double *change = cof_doubles(&scratch, D);
     COF_TRY(cof_arena_status(&scratch));
@@ -64,8 +64,8 @@ static cof_status add_map(const cof_fit *fit, const cof_exemplars *exemplars, co
     const double total = share * cof_dot(D, weight, spread.columns.total);
     for (long k = 0; k < cof_min(latents + 1, K); k++) {
         for (long l = 0; l < K; l++) shuffled[l] = cof_min(l, latents) == k;
-        COF_TRY(cof_spread_of(&spread, shuffled, change));
-        const long place = k < latents ? statement->dimensions[k] : fit->model->dimension_count;
+        COF_TRY(cof_sobol_of(&spread, shuffled, change));
+        const long place = k < latents ? spec->dimensions[k] : fit->model->dimension_count;
         sums->driven[place] += share * cof_dot(D, weight, change);
     }
     sums->total += total;
@@ -74,17 +74,17 @@ static cof_status add_map(const cof_fit *fit, const cof_exemplars *exemplars, co
 }
 
 /* A latent space that keeps a view's distances has the view's units, and is its own map. */
-static cof_status add_distances(const cof_fit *fit, const cof_part *part, const double *variance,
+static cof_status add_distances(const cof_fit *fit, const cof_node *node, const double *variance,
                                 view_sums *sums)
 {
     COF_SCRATCH(scratch, fit->context);
     const double *column_variance = NULL;
-    COF_TRY(cof_part_get(part, &scratch, fit->archive, "column_variance", COF_VECTOR(part->D),
+    COF_TRY(cof_node_get(node, &scratch, fit->archive, "column_variance", COF_VECTOR(node->D),
                          &column_variance));
-    sums->total += cof_sum(part->D, column_variance);
-    for (long k = 0; k < part->statement->dimension_count; k++) {
-        const long q = part->statement->dimensions[k];
-        const double modelled = variance[q] / cof_square(cof_distances_unit(part));
+    sums->total += cof_sum(node->D, column_variance);
+    for (long k = 0; k < node->spec->dimension_count; k++) {
+        const long q = node->spec->dimensions[k];
+        const double modelled = variance[q] / cof_square(cof_distances_unit(node));
         sums->driven[q] += modelled;
         sums->explained += modelled;
     }
@@ -96,15 +96,14 @@ static cof_status measure_view(const cof_fit *fit, const cof_exemplars *exemplar
     COF_SCRATCH(scratch, fit->context);
     const cof_model *model = fit->model;
     const long Q = model->dimension_count;
-    const double *variance = cof_spread_variances(&scratch, fit);
+    const double *variance = cof_sobol_variances(&scratch, fit);
     view_sums sums = {.driven = cof_doubles(&scratch, Q + 1)};
     COF_TRY(cof_arena_status(&scratch));
-    for (long s = 0; s < model->statement_count; s++) {
-        const cof_part part = cof_part_of(model, &fit->coding, s);
-        if (part.statement->view != view) continue;
+    for (long s = 0; s < model->node_count; s++) {
+        const cof_node node = cof_node_of(model, &fit->coding, s);
+        if (node.spec->view != view) continue;
         if (fit->maps[s]) COF_TRY(add_map(fit, exemplars, fit->maps[s], &sums));
-        if (part.statement->family == COF_DISTANCES)
-            COF_TRY(add_distances(fit, &part, variance, &sums));
+        if (node.spec->family == COF_DISTANCES) COF_TRY(add_distances(fit, &node, variance, &sums));
     }
     const double unit = sums.total > 0 ? 1 / sums.total : 0;
     const cof_folder folder = cof_view_folder(fit, view);
@@ -136,9 +135,9 @@ static cof_status put_column_variances(const cof_fit *fit, const cof_data *train
     for (long s = 0; !index && s < training->coding->slot_count; s++)
         if (training->of[s].stored)
             COF_TRY(cof_data_sample(&scratch, training, STORED_ROWS, &rows, &index));
-    for (long s = 0; s < fit->model->statement_count; s++) {
-        const cof_part part = cof_part_of(fit->model, &fit->coding, s);
-        COF_TRY(put_column_variance(fit, &part, &rows));
+    for (long s = 0; s < fit->model->node_count; s++) {
+        const cof_node node = cof_node_of(fit->model, &fit->coding, s);
+        COF_TRY(put_column_variance(fit, &node, &rows));
     }
     return COF_OK;
 }
@@ -153,7 +152,7 @@ cof_status cof_fit_complete(const cof_fit *fit, const cof_data *training, uint64
     const double *relevance = NULL;
     COF_TRY(cof_fit_relevance(&scratch, fit, &relevance));
     COF_TRY(cof_sharing_test(fit, training, relevance));
-    COF_TRY(cof_route_prepare(fit));
+    COF_TRY(cof_hmm_prepare(fit));
     if (!calibrate) return COF_OK;
     COF_TRY(cof_calibrate(fit, training));
     return cof_predictable_measure(fit, training);
@@ -162,9 +161,8 @@ cof_status cof_fit_complete(const cof_fit *fit, const cof_data *training, uint64
 /* Whether the view's noise can take up all that is private to it. */
 static bool absorbs_private(const cof_model *model, long view)
 {
-    for (long s = 0; s < model->statement_count; s++)
-        if (model->statements[s].view == view && model->statements[s].noise != COF_NOISE_FULL)
-            return false;
+    for (long s = 0; s < model->node_count; s++)
+        if (model->nodes[s].view == view && model->nodes[s].noise != COF_NOISE_FULL) return false;
     return true;
 }
 
@@ -190,7 +188,7 @@ static void assign_role(const cof_model *model, long q, double threshold, const 
 /* Factorised topics are shared by the classes or private to one, whatever views they serve. */
 static cof_status assign_class_roles(const cof_fit *fit, cof_structure *structure)
 {
-    if (!cof_model_has_topics(fit->model) || fit->model->statements[0].factorise == COF_NONE)
+    if (!cof_model_has_topics(fit->model) || fit->model->nodes[0].factorise == COF_NONE)
         return COF_OK;
     const long Q = fit->model->dimension_count;
     const cof_folder folder = cof_latent_folder(fit->model->latents, fit->archive);

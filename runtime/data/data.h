@@ -1,7 +1,7 @@
 /* From tables to the numbers that a model sees, and back.
  *
  * A slot is a view or an input of a model. A view's columns are divided into cuts, one for each
- * statement about it; an input has one cut, or none if it only groups rows. A coding,
+ * node about it; an input has one cut, or none if it only groups rows. A coding,
  * learned from the training tables and kept in the fit, turns each cut into a matrix of centred,
  * scaled or indicator columns. */
 #ifndef COF_DATA_DATA_H

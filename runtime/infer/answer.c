@@ -8,16 +8,16 @@
 
 static cof_status allocate(cof_arena *arena, const cof_fit *fit, long rows, cof_answer *answer)
 {
-    const long statements = fit->model->statement_count;
+    const long nodes = fit->model->node_count;
     answer->modes = cof_min(answer->modes, cof_fit_is_curved(fit) ? COF_MOST_MODES : 1);
-    answer->of = COF_NEW(arena, cof_outcome, statements);
-    answer->candidates = COF_NEW(arena, cof_outcome, statements);
+    answer->of = COF_NEW(arena, cof_outcome, nodes);
+    answer->candidates = COF_NEW(arena, cof_outcome, nodes);
     answer->probability = cof_doubles(arena, rows * answer->modes);
     COF_TRY(cof_arena_status(arena));
-    for (long s = 0; s < statements; s++) {
-        const long view = fit->model->statements[s].view;
+    for (long s = 0; s < nodes; s++) {
+        const long view = fit->model->nodes[s].view;
         if (!fit->maps[s] || (answer->view != COF_EVERY_VIEW && answer->view != view)) continue;
-        const long cells = rows * fit->maps[s]->part.D;
+        const long cells = rows * fit->maps[s]->node.D;
         answer->of[s].mean = cof_doubles(arena, cells);
         answer->of[s].variance = answer->with_variance ? cof_doubles(arena, cells) : NULL;
         answer->candidates[s].mean = cof_doubles(arena, cells * answer->modes);
@@ -26,18 +26,19 @@ static cof_status allocate(cof_arena *arena, const cof_fit *fit, long rows, cof_
 }
 
 /* Answers the rows of `batch`, which are `rows` of the data, each by one Gaussian. */
-static cof_status answer_batch(const cof_fit *fit, const cof_data *batch, const cof_belief *belief,
-                               const long *rows, cof_answer *answer)
+static cof_status answer_batch(const cof_fit *fit, const cof_data *batch,
+                               const cof_row_posterior *posterior, const long *rows,
+                               cof_answer *answer)
 {
-    for (long s = 0; s < fit->model->statement_count; s++) {
+    for (long s = 0; s < fit->model->node_count; s++) {
         const cof_outcome *whole = &answer->of[s];
         if (!whole->mean) continue;
         COF_SCRATCH(scratch, fit->context);
-        const long D = fit->maps[s]->part.D;
+        const long D = fit->maps[s]->node.D;
         const cof_outcome own = {cof_doubles(&scratch, batch->rows * D),
                                  whole->variance ? cof_doubles(&scratch, batch->rows * D) : NULL};
         COF_TRY(cof_arena_status(&scratch));
-        COF_TRY(cof_belief_outcome(fit, fit->maps[s], batch, belief, &own));
+        COF_TRY(cof_posterior_outcome(fit, fit->maps[s], batch, posterior, &own));
         for (long i = 0; i < batch->rows; i++) {
             const long n = rows[i], first_mode = n * answer->modes;
             cof_copy(D, own.mean + i * D, whole->mean + n * D);
@@ -57,11 +58,11 @@ static cof_status answer_separately(const cof_inference *inference, const cof_da
     for (long first = 0; first < count; first += size) {
         COF_SCRATCH(scratch, inference->fit->context);
         cof_data batch;
-        cof_belief belief;
+        cof_row_posterior posterior;
         COF_TRY(
             cof_data_subset(&scratch, data, cof_min(size, count - first), rows + first, &batch));
-        COF_TRY(cof_believe(&scratch, inference, &batch, false, &belief));
-        COF_TRY(answer_batch(inference->fit, &batch, &belief, rows + first, answer));
+        COF_TRY(cof_infer_rows(&scratch, inference, &batch, false, &posterior));
+        COF_TRY(answer_batch(inference->fit, &batch, &posterior, rows + first, answer));
     }
     return COF_OK;
 }
@@ -73,23 +74,23 @@ static cof_status answer_together(const cof_inference *inference, const cof_data
     COF_SCRATCH(scratch, inference->fit->context);
     const long Q = inference->fit->model->dimension_count;
     cof_data batch;
-    cof_belief belief;
-    COF_TRY(cof_believe(&scratch, inference, data, false, &belief));
+    cof_row_posterior posterior;
+    COF_TRY(cof_infer_rows(&scratch, inference, data, false, &posterior));
     COF_TRY(cof_data_subset(&scratch, data, count, rows, &batch));
     for (long i = 0; i < count; i++) {
-        cof_copy(Q, belief.mean + rows[i] * Q, belief.mean + i * Q);
-        cof_copy(Q * Q, belief.covariance + rows[i] * Q * Q, belief.covariance + i * Q * Q);
+        cof_copy(Q, posterior.mean + rows[i] * Q, posterior.mean + i * Q);
+        cof_copy(Q * Q, posterior.covariance + rows[i] * Q * Q, posterior.covariance + i * Q * Q);
     }
-    return answer_batch(inference->fit, &batch, &belief, rows, answer);
+    return answer_batch(inference->fit, &batch, &posterior, rows, answer);
 }
 
 static bool has_gaps(const cof_fit *fit, const cof_data *data, const cof_answer *answer, long n)
 {
-    for (long s = 0; s < fit->model->statement_count; s++) {
+    for (long s = 0; s < fit->model->node_count; s++) {
         if (!answer->of[s].mean) continue;
-        const cof_part *part = &fit->maps[s]->part;
-        const double *y = cof_part_block(part, data)->values;
-        if (y ? !cof_all_finite(part->D, y + n * part->D) : answer->view != COF_EVERY_VIEW)
+        const cof_node *node = &fit->maps[s]->node;
+        const double *y = cof_node_block(node, data)->values;
+        if (y ? !cof_all_finite(node->D, y + n * node->D) : answer->view != COF_EVERY_VIEW)
             return true;
     }
     return false;

@@ -9,9 +9,9 @@ typedef struct {
     bool with_variance;
     long modes; /* the most candidates wanted for a row, or 0 */
 
-    /* Results. A statement that is not wanted, or has no map, has a NULL mean. */
-    cof_outcome *of;         /* [statement_count] */
-    cof_outcome *candidates; /* [statement_count] with `modes` rows for each row of the data */
+    /* Results. A node that is not wanted, or has no map, has a NULL mean. */
+    cof_outcome *of;         /* [node_count] */
+    cof_outcome *candidates; /* [node_count] with `modes` rows for each row of the data */
     double *probability;     /* [rows,modes] 0 where a row has fewer candidates */
 } cof_answer;
 

@@ -8,8 +8,8 @@ enum { MOST_ROWS = 512, MOST_CELLS = 1 << 21 };
 
 bool cof_view_is_mapped(const cof_fit *fit, long view)
 {
-    for (long s = 0; s < fit->model->statement_count; s++)
-        if (fit->maps[s] && fit->model->statements[s].view == view) return true;
+    for (long s = 0; s < fit->model->node_count; s++)
+        if (fit->maps[s] && fit->model->nodes[s].view == view) return true;
     return false;
 }
 
@@ -34,8 +34,8 @@ cof_status cof_check_mapped(const cof_fit *fit, long view, const char *done)
 
 bool cof_has_mapped_cells(const cof_fit *fit, const cof_data *data)
 {
-    for (long s = 0; s < fit->model->statement_count; s++)
-        if (fit->maps[s] && cof_part_block(&fit->maps[s]->part, data)->values) return true;
+    for (long s = 0; s < fit->model->node_count; s++)
+        if (fit->maps[s] && cof_node_block(&fit->maps[s]->node, data)->values) return true;
     return false;
 }
 
@@ -59,13 +59,12 @@ static cof_status check_input(const cof_fit *fit, const cof_data *data, long slo
 cof_status cof_check_inputs(const cof_fit *fit, const cof_data *data, long wanted)
 {
     const cof_model *model = fit->model;
-    for (long s = 0; s < model->statement_count; s++) {
-        const cof_statement *statement = &model->statements[s];
-        const bool given = data && data->of[statement->view].blocks[statement->cut].values;
-        if (!given && wanted != statement->view && wanted != COF_EVERY_VIEW) continue;
-        for (long i = 0; i < statement->input_count; i++)
-            COF_TRY(
-                check_input(fit, data, statement->inputs[i], model->slots[statement->view].name));
+    for (long s = 0; s < model->node_count; s++) {
+        const cof_node_spec *spec = &model->nodes[s];
+        const bool given = data && data->of[spec->view].blocks[spec->cut].values;
+        if (!given && wanted != spec->view && wanted != COF_EVERY_VIEW) continue;
+        for (long i = 0; i < spec->input_count; i++)
+            COF_TRY(check_input(fit, data, spec->inputs[i], model->slots[spec->view].name));
     }
     return COF_OK;
 }
@@ -81,8 +80,8 @@ long cof_batch_size(const cof_fit *fit, const cof_data *data)
 {
     if (cof_timed_latent(fit->model)) return cof_max(data->rows, 1);
     long cells = 1 + fit->model->dimension_count * fit->model->dimension_count;
-    for (long s = 0; s < fit->model->statement_count; s++)
-        if (fit->maps[s]) cells += fit->maps[s]->part.D;
+    for (long s = 0; s < fit->model->node_count; s++)
+        if (fit->maps[s]) cells += fit->maps[s]->node.D;
     return cof_max(16, cof_min(MOST_ROWS, MOST_CELLS / cells));
 }
 
@@ -114,17 +113,17 @@ cof_status cof_batch_of(cof_arena *arena, const cof_data *data, long first, long
     return COF_OK;
 }
 
-const double *cof_row_cells(const cof_part *part, const cof_data *data, long n)
+const double *cof_row_cells(const cof_node *node, const cof_data *data, long n)
 {
-    const double *values = cof_part_block(part, data)->values;
-    for (long d = 0; values && d < part->D; d++)
-        if (!isnan(values[n * part->D + d])) return values + n * part->D;
+    const double *values = cof_node_block(node, data)->values;
+    for (long d = 0; values && d < node->D; d++)
+        if (!isnan(values[n * node->D + d])) return values + n * node->D;
     return NULL;
 }
 
 bool cof_row_is_observed(const cof_fit *fit, const cof_data *data, long n)
 {
-    for (long s = 0; s < fit->model->statement_count; s++)
-        if (fit->maps[s] && cof_row_cells(&fit->maps[s]->part, data, n)) return true;
+    for (long s = 0; s < fit->model->node_count; s++)
+        if (fit->maps[s] && cof_row_cells(&fit->maps[s]->node, data, n)) return true;
     return false;
 }

@@ -25,8 +25,8 @@ long cof_batch_size(const cof_fit *fit, const cof_data *data);
 cof_status cof_batch_of(cof_arena *arena, const cof_data *data, long first, long count,
                         long withheld, cof_data *batch);
 
-/* Row n's cells [D] of a part; NULL if it has none. */
-const double *cof_row_cells(const cof_part *part, const cof_data *data, long n);
+/* Row n's cells [D] of a node; NULL if it has none. */
+const double *cof_row_cells(const cof_node *node, const cof_data *data, long n);
 
 /* Whether row n has a cell in any view that has a map. */
 bool cof_row_is_observed(const cof_fit *fit, const cof_data *data, long n);

@@ -8,7 +8,7 @@
 /* Where a table column's values come from. */
 typedef struct {
     const cof_outcome *outcome; /* NULL if the column is left out */
-    long first, D;              /* among its part's columns; `first` is -1 for a constant */
+    long first, D;              /* among its node's columns; `first` is -1 for a constant */
     long place;                 /* in the result */
 } origin;
 
@@ -19,9 +19,9 @@ static cof_status trace_columns(cof_arena *arena, const cof_fit *fit, const cof_
     cof_division division;
     COF_TRY(cof_divide_columns(arena, &fit->model->slots[decoding->view], coding->columns,
                                coding->column_names, &division));
-    for (long s = 0; s < fit->model->statement_count; s++) {
-        const long cut = fit->model->statements[s].cut;
-        if (fit->model->statements[s].view != decoding->view || !decoding->of[s].mean) continue;
+    for (long s = 0; s < fit->model->node_count; s++) {
+        const long cut = fit->model->nodes[s].cut;
+        if (fit->model->nodes[s].view != decoding->view || !decoding->of[s].mean) continue;
         const cof_layout *layout = &coding->layouts[cut];
         for (long i = division.start[cut]; i < division.start[cut + 1]; i++)
             origins[division.columns[i]] = (origin){&decoding->of[s], -1, layout->width, 0};

@@ -8,7 +8,7 @@ typedef struct {
     long view;
     long rows;
     const char **ids;
-    const cof_outcome *of; /* [statement_count]; the columns of a NULL mean are left out */
+    const cof_outcome *of; /* [node_count]; the columns of a NULL mean are left out */
     bool probabilities;    /* a label is followed by p.LEVEL for each level */
 } cof_decoding;
 

@@ -19,10 +19,10 @@ static long observed_cells(const cof_data *data, long view, long n, long *width)
 
 static bool is_mapped(const cof_fit *fit, const cof_latent *latent)
 {
-    for (long s = 0; s < fit->model->statement_count; s++) {
-        const cof_statement *statement = &fit->model->statements[s];
-        for (long k = 0; fit->maps[s] && k < statement->dimension_count; k++) {
-            const long place = statement->dimensions[k] - latent->offset;
+    for (long s = 0; s < fit->model->node_count; s++) {
+        const cof_node_spec *spec = &fit->model->nodes[s];
+        for (long k = 0; fit->maps[s] && k < spec->dimension_count; k++) {
+            const long place = spec->dimensions[k] - latent->offset;
             if (place >= 0 && place < latent->size) return true;
         }
     }
@@ -64,11 +64,11 @@ cof_status cof_check_inferable(const cof_fit *fit, const cof_data *data)
 {
     const cof_model *model = fit->model;
     const char *mute = NULL;
-    for (long s = 0; s < model->statement_count; s++) {
-        const cof_statement *statement = &model->statements[s];
-        if (!data->of[statement->view].blocks[statement->cut].values) continue;
-        if (fit->maps[s] || is_read_by_an_encoder(model, statement->view)) return COF_OK;
-        mute = model->slots[statement->view].name;
+    for (long s = 0; s < model->node_count; s++) {
+        const cof_node_spec *spec = &model->nodes[s];
+        if (!data->of[spec->view].blocks[spec->cut].values) continue;
+        if (fit->maps[s] || is_read_by_an_encoder(model, spec->view)) return COF_OK;
+        mute = model->slots[spec->view].name;
     }
     if (!mute) return COF_OK;
     return COF_FAIL(fit->context,

@@ -7,12 +7,12 @@
 
 cof_status cof_pattern_init(cof_arena *arena, const cof_map *map, cof_pattern *pattern)
 {
-    const long D = map->part.D;
+    const long D = map->node.D;
     *pattern = (cof_pattern){.map = map,
                              .count = -1,
                              .observed = COF_NEW(arena, long, D),
                              .L = cof_doubles(arena, map->likelihood.noise_covariance ? D * D : D),
-                             .loadings = cof_doubles(arena, D * map->part.K)};
+                             .loadings = cof_doubles(arena, D * map->node.K)};
     return cof_arena_status(arena);
 }
 
@@ -34,8 +34,8 @@ static bool factor_noise(cof_pattern *pattern)
     pattern->logdet = 0;
     if (!likelihood->noise_covariance) {
         for (long i = 0; i < count; i++) {
-            pattern->L[i] = 1 / sqrt(likelihood->noise_variance[at[i]]);
-            pattern->logdet += log(likelihood->noise_variance[at[i]]);
+            pattern->L[i] = 1 / sqrt(likelihood->dispersion[at[i]]);
+            pattern->logdet += log(likelihood->dispersion[at[i]]);
         }
         return true;
     }
@@ -50,10 +50,10 @@ static bool factor_noise(cof_pattern *pattern)
 cof_status cof_pattern_take(cof_pattern *pattern, cof_context *context, const double *y,
                             bool *changed)
 {
-    const cof_part *part = &pattern->map->part;
+    const cof_node *node = &pattern->map->node;
     long count = 0;
     *changed = false;
-    for (long d = 0; d < part->D; d++) {
+    for (long d = 0; d < node->D; d++) {
         if (isnan(y[d])) continue;
         *changed |= pattern->observed[count] != d;
         pattern->observed[count++] = d;
@@ -66,11 +66,11 @@ cof_status cof_pattern_take(cof_pattern *pattern, cof_context *context, const do
         return COF_FAIL(context,
                         "the fit is damaged: the noise covariance of view '%s' is not positive "
                         "definite; fit the model again",
-                        part->view);
+                        node->view);
     const double *W = cof_map_weights(pattern->map)->loadings;
     for (long i = 0; i < count; i++)
-        cof_copy(part->K, W + pattern->observed[i] * part->K, pattern->loadings + i * part->K);
-    whiten(pattern, part->K, pattern->loadings);
+        cof_copy(node->K, W + pattern->observed[i] * node->K, pattern->loadings + i * node->K);
+    whiten(pattern, node->K, pattern->loadings);
     return COF_OK;
 }
 
@@ -81,7 +81,7 @@ void cof_pattern_residual(const cof_pattern *pattern, const double *y, const dou
     for (long i = 0; i < pattern->count; i++)
         residual[i] = y[pattern->observed[i]] - intercept[pattern->observed[i]];
     whiten(pattern, 1, residual);
-    cof_gemv(COF_N, pattern->count, pattern->map->part.K, -1, pattern->loadings, x, 1, residual);
+    cof_gemv(COF_N, pattern->count, pattern->map->node.K, -1, pattern->loadings, x, 1, residual);
 }
 
 cof_status cof_pattern_order(cof_arena *arena, const cof_block *block, long rows, long D,
@@ -101,14 +101,13 @@ cof_status cof_pattern_order(cof_arena *arena, const cof_block *block, long rows
     return COF_OK;
 }
 
-static cof_status add_part(const cof_fit *fit, const cof_map *map, const cof_data *data,
+static cof_status add_node(const cof_fit *fit, const cof_map *map, const cof_data *data,
                            cof_evidence *evidence)
 {
     COF_SCRATCH(scratch, fit->context);
-    const cof_block *block = cof_part_block(&map->part, data);
-    const long Q = fit->model->dimension_count, K = map->part.K, D = map->part.D;
-    const long latents = map->part.statement->dimension_count,
-               *at = map->part.statement->dimensions;
+    const cof_block *block = cof_node_block(&map->node, data);
+    const long Q = fit->model->dimension_count, K = map->node.K, D = map->node.D;
+    const long latents = map->node.spec->dimension_count, *at = map->node.spec->dimensions;
     double *origin = cof_doubles(&scratch, Q), *x = cof_doubles(&scratch, K);
     double *residual = cof_doubles(&scratch, D), *shift = cof_doubles(&scratch, K);
     double *precision = cof_doubles(&scratch, K * K);
@@ -124,7 +123,7 @@ static cof_status add_part(const cof_fit *fit, const cof_map *map, const cof_dat
         const long count = pattern.count;
         if (count == 0) continue;
         if (changed) cof_syrk(COF_T, K, count, 1, pattern.loadings, 0, precision); /* W' R^-1 W */
-        cof_part_arguments(&map->part, data, n, 1, origin, x);
+        cof_node_arguments(&map->node, data, n, 1, origin, x);
         cof_pattern_residual(&pattern, block->values + n * D, x, residual);
         cof_gemv(COF_T, count, K, 1, pattern.loadings, residual, 0, shift); /* W' R^-1 r */
         evidence->constant[n] -= 0.5 * (cof_dot(count, residual, residual) + pattern.logdet +
@@ -146,10 +145,10 @@ cof_status cof_evidence_gather(cof_arena *arena, const cof_fit *fit, const cof_d
                                .shift = cof_doubles(arena, data->rows * Q),
                                .constant = cof_doubles(arena, data->rows)};
     COF_TRY(cof_arena_status(arena));
-    for (long s = 0; s < fit->model->statement_count; s++) {
+    for (long s = 0; s < fit->model->node_count; s++) {
         const cof_map *map = fit->maps[s];
-        if (map && cof_map_is_linear_normal(map) && cof_part_block(&map->part, data)->values)
-            COF_TRY(add_part(fit, map, data, evidence));
+        if (map && cof_map_is_linear_normal(map) && cof_node_block(&map->node, data)->values)
+            COF_TRY(add_node(fit, map, data, evidence));
     }
     return COF_OK;
 }

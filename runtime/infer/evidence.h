@@ -11,11 +11,11 @@ typedef struct {
     double *constant;  /* [rows] */
 } cof_evidence;
 
-/* From the observed cells of every linear normal part. */
+/* From the observed cells of every linear normal node. */
 cof_status cof_evidence_gather(cof_arena *arena, const cof_fit *fit, const cof_data *data,
                                cof_evidence *evidence);
 
-/* A linear normal part, given which of its cells a row has. With R the noise covariance of those,
+/* A linear normal node, given which of its cells a row has. With R the noise covariance of those,
  * and R = L L', whitening multiplies by L^-1. */
 typedef struct {
     const cof_map *map;

@@ -8,7 +8,7 @@
 static const double MOST_PRECISION = 1e8; /* of a site: a cavity is a difference of two of them */
 
 /* Places list the new and training rows of each sequence that has new ones, in order of time. */
-struct cof_timeline {
+struct cof_ep {
     const cof_fit *fit;
     const cof_latent *latent;
     cof_smoother smoother;
@@ -53,7 +53,7 @@ cof_status cof_usual_interval(cof_arena *arena, const cof_time_fit *prior, doubl
 }
 
 /* Whether a new row with cells, from the sequence's place `from` on, is at this very time. */
-static bool is_replaced(const cof_timeline *self, const cof_sequences *fresh, long from, long end,
+static bool is_replaced(const cof_ep *self, const cof_sequences *fresh, long from, long end,
                         const double *time)
 {
     for (long i = from; i < end && fresh->time[i * self->K] == time[0]; i++) {
@@ -66,7 +66,7 @@ static bool is_replaced(const cof_timeline *self, const cof_sequences *fresh, lo
 
 /* Lays out sequence s from its new rows and the training rows old [count]; returns how many of
  * those it kept. */
-static long merge(cof_timeline *self, const cof_time_fit *prior, const cof_sequences *fresh, long s,
+static long merge(cof_ep *self, const cof_time_fit *prior, const cof_sequences *fresh, long s,
                   const long *old, long count)
 {
     const long K = self->K, size = self->latent->size, end = fresh->first[s + 1];
@@ -93,7 +93,7 @@ static long merge(cof_timeline *self, const cof_time_fit *prior, const cof_seque
     return kept;
 }
 
-static cof_status lay_out(cof_timeline *self, const cof_time_fit *prior, const cof_sequences *fresh,
+static cof_status lay_out(cof_ep *self, const cof_time_fit *prior, const cof_sequences *fresh,
                           long *longest)
 {
     COF_SCRATCH(scratch, self->fit->context);
@@ -113,62 +113,62 @@ static cof_status lay_out(cof_timeline *self, const cof_time_fit *prior, const c
     return COF_OK;
 }
 
-cof_status cof_timeline_open(cof_arena *arena, const cof_fit *fit, const cof_latent *latent,
-                             const cof_data *data, cof_timeline **timeline)
+cof_status cof_ep_open(cof_arena *arena, const cof_fit *fit, const cof_latent *latent,
+                       const cof_data *data, cof_ep **ep)
 {
     cof_time_fit *prior = COF_NEW(arena, cof_time_fit, 1);
-    cof_timeline *self = *timeline = COF_NEW(arena, cof_timeline, 1);
+    cof_ep *self = *ep = COF_NEW(arena, cof_ep, 1);
     COF_TRY(cof_arena_status(arena));
     cof_sequences fresh;
     COF_TRY(cof_time_open(arena, latent, &fit->coding, fit->archive, prior));
     COF_TRY(cof_sequences_find(arena, latent, data, &fresh));
     const long places = data->rows + prior->N, cells = places * latent->size;
-    *self = (cof_timeline){.fit = fit,
-                           .latent = latent,
-                           .K = fresh.K,
-                           .count = fresh.count,
-                           .places = places,
-                           .first = COF_NEW(arena, long, fresh.count + 1),
-                           .place = COF_NEW(arena, long, data->rows),
-                           .sequence = COF_NEW(arena, long, data->rows),
-                           .observed = COF_NEW(arena, bool, data->rows),
-                           .observed_count = COF_NEW(arena, long, fresh.count),
-                           .time = cof_doubles(arena, places * fresh.K),
-                           .precision = cof_doubles(arena, cells),
-                           .shift = cof_doubles(arena, cells),
-                           .mean = cof_doubles(arena, cells),
-                           .variance = cof_doubles(arena, cells),
-                           .log_normaliser = cof_doubles(arena, fresh.count),
-                           .log_baseline = cof_doubles(arena, fresh.count)};
+    *self = (cof_ep){.fit = fit,
+                     .latent = latent,
+                     .K = fresh.K,
+                     .count = fresh.count,
+                     .places = places,
+                     .first = COF_NEW(arena, long, fresh.count + 1),
+                     .place = COF_NEW(arena, long, data->rows),
+                     .sequence = COF_NEW(arena, long, data->rows),
+                     .observed = COF_NEW(arena, bool, data->rows),
+                     .observed_count = COF_NEW(arena, long, fresh.count),
+                     .time = cof_doubles(arena, places * fresh.K),
+                     .precision = cof_doubles(arena, cells),
+                     .shift = cof_doubles(arena, cells),
+                     .mean = cof_doubles(arena, cells),
+                     .variance = cof_doubles(arena, cells),
+                     .log_normaliser = cof_doubles(arena, fresh.count),
+                     .log_baseline = cof_doubles(arena, fresh.count)};
     COF_TRY(cof_arena_status(arena));
     for (long n = 0; n < data->rows; n++) self->observed[n] = cof_row_is_observed(fit, data, n);
     long longest = 0;
     COF_TRY(lay_out(self, prior, &fresh, &longest));
     COF_TRY(cof_smoother_init(&self->smoother, arena, prior, longest));
-    COF_TRY(cof_timeline_smooth(self));
+    COF_TRY(cof_ep_smooth(self));
     cof_copy(self->count, self->log_normaliser, self->log_baseline);
     return COF_OK;
 }
 
-cof_status cof_timeline_smooth(cof_timeline *timeline)
+cof_status cof_ep_smooth(cof_ep *ep)
 {
-    cof_fill(timeline->count, 0, timeline->log_normaliser);
-    for (long s = 0; s < timeline->count; s++) {
-        const long first = timeline->first[s], T = timeline->first[s + 1] - first;
-        for (long k = 0; T > 0 && k < timeline->latent->size; k++) {
-            const long at = k * timeline->places + first;
+    cof_fill(ep->count, 0, ep->log_normaliser);
+    for (long s = 0; s < ep->count; s++) {
+        const long first = ep->first[s], T = ep->first[s + 1] - first;
+        for (long k = 0; T > 0 && k < ep->latent->size; k++) {
+            const long at = k * ep->places + first;
             cof_smoothing series = {.T = T,
-                                    .time = timeline->time + first * timeline->K,
-                                    .precision = timeline->precision + at,
-                                    .shift = timeline->shift + at,
-                                    .mean = timeline->mean + at,
-                                    .variance = timeline->variance + at};
-            if (!cof_smooth(&timeline->smoother, &series))
-                return COF_FAIL(timeline->fit->context,
+                                    .time = ep->time + first * ep->K,
+                                    .precision = ep->precision + at,
+                                    .shift = ep->shift + at,
+                                    .mean = ep->mean + at,
+                                    .variance = ep->variance + at};
+            if (!cof_smooth(&ep->smoother, &series))
+                return COF_FAIL(ep->fit->context,
                                 "the time kernel of '%s' cannot be factorised at these times; "
                                 "check their values and units",
-                                timeline->latent->name);
-            timeline->log_normaliser[s] += series.log_normaliser;
+                                ep->latent->name);
+            ep->log_normaliser[s] += series.log_normaliser;
         }
     }
     return COF_OK;
@@ -178,53 +178,50 @@ typedef struct {
     double precision, shift;
 } factor;
 
-static factor cavity_at(const cof_timeline *self, long at)
+static factor cavity_at(const cof_ep *self, long at)
 {
     return (factor){fmax(1 / self->variance[at] - self->precision[at], 1e-6),
                     self->mean[at] / self->variance[at] - self->shift[at]};
 }
 
-void cof_timeline_cavity(const cof_timeline *timeline, long n, double *precision, double *shift)
+void cof_ep_cavity(const cof_ep *ep, long n, double *precision, double *shift)
 {
-    const long Q = timeline->fit->model->dimension_count;
-    for (long k = 0; k < timeline->latent->size; k++) {
-        const long q = timeline->latent->offset + k;
-        const factor cavity = cavity_at(timeline, k * timeline->places + timeline->place[n]);
+    const long Q = ep->fit->model->dimension_count;
+    for (long k = 0; k < ep->latent->size; k++) {
+        const long q = ep->latent->offset + k;
+        const factor cavity = cavity_at(ep, k * ep->places + ep->place[n]);
         precision[q * Q + q] = cavity.precision;
         shift[q] = cavity.shift;
     }
 }
 
-double cof_timeline_update(cof_timeline *timeline, long n, const double *mean,
-                           const double *covariance, double step)
+double cof_ep_update(cof_ep *ep, long n, const double *mean, const double *covariance, double step)
 {
-    const long Q = timeline->fit->model->dimension_count;
+    const long Q = ep->fit->model->dimension_count;
     double distance = 0;
-    for (long k = 0; timeline->observed[n] && k < timeline->latent->size; k++) {
-        const long q = timeline->latent->offset + k, at = k * timeline->places + timeline->place[n];
-        const factor cavity = cavity_at(timeline, at);
+    for (long k = 0; ep->observed[n] && k < ep->latent->size; k++) {
+        const long q = ep->latent->offset + k, at = k * ep->places + ep->place[n];
+        const factor cavity = cavity_at(ep, at);
         const double precision =
             fmin(fmax(1 / covariance[q * Q + q] - cavity.precision, 0), MOST_PRECISION);
         const double total = precision + cavity.precision, shift = mean[q] * total - cavity.shift;
-        distance = fmax(distance, fabs(mean[q] - timeline->mean[at]) * sqrt(total) +
-                                      fabs(log(total * timeline->variance[at])));
-        timeline->precision[at] += step * (precision - timeline->precision[at]);
-        timeline->shift[at] += step * (shift - timeline->shift[at]);
+        distance = fmax(distance, fabs(mean[q] - ep->mean[at]) * sqrt(total) +
+                                      fabs(log(total * ep->variance[at])));
+        ep->precision[at] += step * (precision - ep->precision[at]);
+        ep->shift[at] += step * (shift - ep->shift[at]);
     }
     return distance;
 }
 
-double cof_timeline_log_share(const cof_timeline *timeline, long n)
+double cof_ep_log_share(const cof_ep *ep, long n)
 {
-    const long s = timeline->sequence[n];
+    const long s = ep->sequence[n];
     double share = 0;
-    if (timeline->observed[n])
-        share = (timeline->log_normaliser[s] - timeline->log_baseline[s]) /
-                (double)timeline->observed_count[s];
-    for (long k = 0; k < timeline->latent->size; k++) {
-        const long at = k * timeline->places + timeline->place[n];
-        share -= 0.5 * (log(timeline->variance[at]) +
-                        cof_square(timeline->mean[at]) / timeline->variance[at]);
+    if (ep->observed[n])
+        share = (ep->log_normaliser[s] - ep->log_baseline[s]) / (double)ep->observed_count[s];
+    for (long k = 0; k < ep->latent->size; k++) {
+        const long at = k * ep->places + ep->place[n];
+        share -= 0.5 * (log(ep->variance[at]) + cof_square(ep->mean[at]) / ep->variance[at]);
     }
     return share;
 }

@@ -9,7 +9,7 @@
 #include <math.h>
 
 enum { HALF = 64, DRAWS = 2 * HALF };
-static const double WIDENING = 1.2; /* of the belief's variances, for the sake of the tails */
+static const double WIDENING = 1.2; /* of the posterior's variances, for the sake of the tails */
 
 /* N(mean, L L'). */
 typedef struct {
@@ -56,24 +56,24 @@ static double log_normal_cells(const cof_likelihood *likelihood, const double *y
     double sum = 0;
     for (long d = 0; d < likelihood->D; d++) {
         if (isnan(y[d])) continue;
-        const double variance = likelihood->noise_variance[d] + f_variance[d];
+        const double variance = likelihood->dispersion[d] + f_variance[d];
         sum -= 0.5 * (cof_square(y[d] - f[d]) / variance + log(variance) + COF_LOG_2PI);
     }
     return sum;
 }
 
-/* log_weight [DRAWS] += log p(row n's cells of this part | each point of X). */
-static cof_status add_part(const cof_fit *fit, const cof_map *map, const cof_points *points,
+/* log_weight [DRAWS] += log p(row n's cells of this node | each point of X). */
+static cof_status add_node(const cof_fit *fit, const cof_map *map, const cof_points *points,
                            double *log_weight)
 {
-    const double *y = cof_row_cells(&map->part, points->data, points->first);
+    const double *y = cof_row_cells(&map->node, points->data, points->first);
     if (!y) return COF_OK;
     COF_SCRATCH(scratch, fit->context);
-    const long D = map->part.D;
+    const long D = map->node.D;
     double *f = cof_doubles(&scratch, DRAWS * D), *variance = cof_doubles(&scratch, DRAWS * D);
     COF_TRY(cof_arena_status(&scratch));
     cof_points distinct = *points;
-    if (map->part.statement->dimension_count == 0) distinct.count = 1; /* inputs alone */
+    if (map->node.spec->dimension_count == 0) distinct.count = 1; /* inputs alone */
     COF_TRY(cof_map_at(map, fit->context, &distinct, f, variance));
     for (long i = 0; i < DRAWS; i++) {
         const long at = i % distinct.count * D;
@@ -86,15 +86,15 @@ static cof_status add_part(const cof_fit *fit, const cof_map *map, const cof_poi
 }
 
 static cof_status estimate_row(const cof_inference *inference, const cof_data *data, long n,
-                               const cof_belief *belief)
+                               const cof_row_posterior *posterior)
 {
     const cof_fit *fit = inference->fit;
     COF_SCRATCH(scratch, fit->context);
     const long Q = fit->model->dimension_count;
     double *X = cof_doubles(&scratch, DRAWS * Q), *z = cof_doubles(&scratch, Q);
     const gaussian prior = {inference->prior.mean, inference->prior.L};
-    const gaussian local = {belief->mean + n * Q,
-                            cof_copy_doubles(&scratch, belief->covariance + n * Q * Q, Q * Q)};
+    const gaussian local = {posterior->mean + n * Q,
+                            cof_copy_doubles(&scratch, posterior->covariance + n * Q * Q, Q * Q)};
     COF_TRY(cof_arena_status(&scratch));
     cof_scale(Q * Q, WIDENING, local.L);
     if (!cof_cholesky(Q, local.L)) return COF_OK; /* Laplace's approximation stands */
@@ -111,18 +111,18 @@ static cof_status estimate_row(const cof_inference *inference, const cof_data *d
     }
     const cof_points points = {
         .data = data, .first = n, .one_row = true, .count = DRAWS, .mean = X};
-    for (long s = 0; s < fit->model->statement_count; s++)
-        if (fit->maps[s]) COF_TRY(add_part(fit, fit->maps[s], &points, log_weight));
-    belief->log_density[n] = cof_softmax(DRAWS, log_weight);
+    for (long s = 0; s < fit->model->node_count; s++)
+        if (fit->maps[s]) COF_TRY(add_node(fit, fit->maps[s], &points, log_weight));
+    posterior->log_density[n] = cof_softmax(DRAWS, log_weight);
     return COF_OK;
 }
 
 static bool can_sample(const cof_fit *fit, const cof_data *data, long n)
 {
     bool curved = false;
-    for (long s = 0; s < fit->model->statement_count; s++) {
+    for (long s = 0; s < fit->model->node_count; s++) {
         const cof_map *map = fit->maps[s];
-        if (!map || !cof_row_cells(&map->part, data, n)) continue;
+        if (!map || !cof_row_cells(&map->node, data, n)) continue;
         if (map->likelihood.noise_covariance) return false; /* the solver has it exactly */
         curved |= !cof_map_weights(map);
     }
@@ -130,9 +130,10 @@ static bool can_sample(const cof_fit *fit, const cof_data *data, long n)
 }
 
 cof_status cof_importance_densities(const cof_inference *inference, const cof_data *data,
-                                    const cof_belief *belief)
+                                    const cof_row_posterior *posterior)
 {
     for (long n = 0; n < data->rows; n++)
-        if (can_sample(inference->fit, data, n)) COF_TRY(estimate_row(inference, data, n, belief));
+        if (can_sample(inference->fit, data, n))
+            COF_TRY(estimate_row(inference, data, n, posterior));
     return COF_OK;
 }

@@ -4,9 +4,9 @@
 
 #include "runtime/infer/posterior.h"
 
-/* Overwrites belief->log_density. Half of a row's draws come from its belief, which has one mode,
- * and half from the prior, which covers the others. */
+/* Overwrites posterior->log_density. Half of a row's draws come from its posterior, which has one
+ * mode, and half from the prior, which covers the others. */
 cof_status cof_importance_densities(const cof_inference *inference, const cof_data *data,
-                                    const cof_belief *belief);
+                                    const cof_row_posterior *posterior);
 
 #endif

@@ -14,7 +14,7 @@ static const double VARIANCE_TOLERANCE = 1e-3; /* relative */
 static const double STARTING_VARIANCE = 1e-2;
 static const double DIFFERENCE = 1e-4; /* the step of a curved map's Jacobian */
 
-struct cof_solver {
+struct cof_newton {
     const cof_fit *fit;
     const cof_data *data;
     long Q;
@@ -24,40 +24,40 @@ struct cof_solver {
     double *site;                 /* [Q] the precision that each source's prior last gave */
 
     long n;           /* the row in hand */
-    const double **y; /* [statement_count] its cells of each part that is not quadratic, or NULL */
+    const double **y; /* [node_count] its cells of each part that is not quadratic, or NULL */
     double *base_precision, *base_shift; /* [Q,Q], [Q] all that is quadratic */
     double *gradient, *curvature;        /* [Q], [Q,Q] of the objective in the mean */
     double *precision, *step, *trial;    /* [Q,Q], [Q], [Q] */
     double *previous;                    /* [Q,Q] the covariance before an iteration */
 
-    /* Sized for the largest part. */
+    /* Sized for the largest node. */
     double *X, *d_x, *own;                 /* [K + 1,K], [K], [K,K] */
     double *F, *J;                         /* [K + 1,D], [D,K] */
     double *f_variance, *d_f, *d_variance; /* [D] */
 };
 
-cof_status cof_solver_new(cof_arena *arena, const cof_fit *fit, const cof_data *data,
-                          cof_solver **solver)
+cof_status cof_newton_new(cof_arena *arena, const cof_fit *fit, const cof_data *data,
+                          cof_newton **newton)
 {
     const cof_model *model = fit->model;
     const long Q = model->dimension_count;
     long K = 0, D = 0;
-    for (long s = 0; s < model->statement_count; s++) {
+    for (long s = 0; s < model->node_count; s++) {
         const cof_map *map = fit->maps[s];
         if (!map || cof_map_is_linear_normal(map)) continue;
-        K = cof_max(K, map->part.K);
-        D = cof_max(D, map->part.D);
+        K = cof_max(K, map->node.K);
+        D = cof_max(D, map->node.D);
     }
-    cof_solver *self = *solver = COF_NEW(arena, cof_solver, 1);
+    cof_newton *self = *newton = COF_NEW(arena, cof_newton, 1);
     COF_TRY(cof_arena_status(arena));
-    *self = (cof_solver){.fit = fit, .data = data, .Q = Q};
+    *self = (cof_newton){.fit = fit, .data = data, .Q = Q};
     for (long i = 0; i < model->latent_count; i++)
         self->has_sources |= cof_prior_is_source(model->latents[i].prior);
     cof_static_prior prior = {0};
     if (self->has_sources) COF_TRY(cof_static_prior_of(arena, fit, &prior));
     self->densities = prior.densities;
     self->site = cof_doubles(arena, Q);
-    self->y = COF_NEW(arena, const double *, model->statement_count);
+    self->y = COF_NEW(arena, const double *, model->node_count);
     self->base_precision = cof_doubles(arena, Q * Q);
     self->base_shift = cof_doubles(arena, Q);
     self->gradient = cof_doubles(arena, Q);
@@ -85,13 +85,13 @@ typedef struct {
 } evaluation;
 
 /* From d_x [K], the Jacobian J [D,K], which it destroys, and the likelihood's d_variance [D]. */
-static void add_derivatives(cof_solver *self, const cof_part *part)
+static void add_derivatives(cof_newton *self, const cof_node *node)
 {
-    const long K = part->K, latents = part->statement->dimension_count;
-    const long *at = part->statement->dimensions;
-    for (long d = 0; d < part->D; d++)
+    const long K = node->K, latents = node->spec->dimension_count;
+    const long *at = node->spec->dimensions;
+    for (long d = 0; d < node->D; d++)
         cof_scale(K, sqrt(fmax(0, -2 * self->d_variance[d])), self->J + d * K);
-    cof_syrk(COF_T, K, part->D, 1, self->J, 0, self->own); /* J' diag(-2 d_variance) J */
+    cof_syrk(COF_T, K, node->D, 1, self->J, 0, self->own); /* J' diag(-2 d_variance) J */
     for (long k = 0; k < latents; k++) {
         self->gradient[at[k]] += self->d_x[k];
         for (long l = 0; l < latents; l++)
@@ -99,11 +99,11 @@ static void add_derivatives(cof_solver *self, const cof_part *part)
     }
 }
 
-static void add_linear(cof_solver *self, const cof_map *map, const double *y, evaluation *at)
+static void add_linear(cof_newton *self, const cof_map *map, const double *y, evaluation *at)
 {
     const cof_linear_weights *weights = cof_map_weights(map);
-    const long K = map->part.K, D = map->part.D, latents = map->part.statement->dimension_count;
-    const long *dimension = map->part.statement->dimensions;
+    const long K = map->node.K, D = map->node.D, latents = map->node.spec->dimension_count;
+    const long *dimension = map->node.spec->dimensions;
     const double *W = weights->loadings;
     cof_fill(K * K, 0, self->own);
     for (long k = 0; k < latents; k++)
@@ -119,12 +119,12 @@ static void add_linear(cof_solver *self, const cof_map *map, const double *y, ev
     if (!at->derivatives) return;
     cof_gemv(COF_T, D, K, 1, W, self->d_f, 0, self->d_x);
     cof_copy(D * K, W, self->J);
-    add_derivatives(self, &map->part);
+    add_derivatives(self, &map->node);
 }
 
-static cof_status add_curved(cof_solver *self, const cof_map *map, const double *y, evaluation *at)
+static cof_status add_curved(cof_newton *self, const cof_map *map, const double *y, evaluation *at)
 {
-    const long K = map->part.K, D = map->part.D, latents = map->part.statement->dimension_count;
+    const long K = map->node.K, D = map->node.D, latents = map->node.spec->dimension_count;
     double value = 0;
     const cof_rows row = {
         .count = 1, .mean = self->X, .y = y, .d_mean = at->derivatives ? self->d_x : NULL};
@@ -149,13 +149,13 @@ static cof_status add_curved(cof_solver *self, const cof_map *map, const double 
             self->J[d * K + k] =
                 k < latents ? (self->F[(k + 1) * D + d] - self->F[d]) / DIFFERENCE : 0;
     cof_likelihood_expect(&map->likelihood, y, self->F, NULL, NULL, self->d_variance);
-    add_derivatives(self, &map->part);
+    add_derivatives(self, &map->node);
     return COF_OK;
 }
 
 /* Under tails lighter than normal the curvature grows as variance^(shape / 2 - 1), and the two
  * would swing ever wider. Moving its logarithm 2 / shape of the way cancels that. */
-static void add_source(cof_solver *self, long q, evaluation *at)
+static void add_source(cof_newton *self, long q, evaluation *at)
 {
     const cof_density *density = &self->densities[q];
     const cof_expected prior =
@@ -169,7 +169,7 @@ static void add_source(cof_solver *self, long q, evaluation *at)
 }
 
 /* Leaves out what depends on the covariance alone. */
-static cof_status evaluate(cof_solver *self, evaluation *at)
+static cof_status evaluate(cof_newton *self, evaluation *at)
 {
     const cof_model *model = self->fit->model;
     const long Q = self->Q;
@@ -182,10 +182,10 @@ static cof_status evaluate(cof_solver *self, evaluation *at)
     if (at->derivatives) cof_copy(Q * Q, self->base_precision, self->curvature);
     for (long q = 0; self->has_sources && q < Q; q++)
         if (cof_prior_is_source(self->densities[q].prior)) add_source(self, q, at);
-    for (long s = 0; s < model->statement_count; s++) {
+    for (long s = 0; s < model->node_count; s++) {
         const cof_map *map = self->fit->maps[s];
         if (!self->y[s]) continue;
-        cof_part_arguments(&map->part, self->data, self->n, 1, at->mean, self->X);
+        cof_node_arguments(&map->node, self->data, self->n, 1, at->mean, self->X);
         if (cof_map_weights(map))
             add_linear(self, map, self->y[s], at);
         else
@@ -195,7 +195,7 @@ static cof_status evaluate(cof_solver *self, evaluation *at)
 }
 
 /* Moves the mean along self->step as far as the objective rises, if at all. */
-static cof_status climb(cof_solver *self, double *mean, const double *covariance, double value,
+static cof_status climb(cof_newton *self, double *mean, const double *covariance, double value,
                         bool *moved)
 {
     *moved = false;
@@ -210,7 +210,7 @@ static cof_status climb(cof_solver *self, double *mean, const double *covariance
     return COF_OK;
 }
 
-static cof_status invert(cof_solver *self, double *covariance, double *logdet)
+static cof_status invert(cof_newton *self, double *covariance, double *logdet)
 {
     cof_copy(self->Q * self->Q, self->precision, covariance);
     if (cof_invert_spd(self->Q, covariance, logdet)) return COF_OK;
@@ -221,7 +221,7 @@ static cof_status invert(cof_solver *self, double *covariance, double *logdet)
 }
 
 /* Sets the covariance from the curvature, halfway if `damped`; says whether it has settled. */
-static cof_status update_covariance(cof_solver *self, bool damped, double *covariance,
+static cof_status update_covariance(cof_newton *self, bool damped, double *covariance,
                                     double *logdet, bool *settled)
 {
     const long Q = self->Q;
@@ -237,7 +237,7 @@ static cof_status update_covariance(cof_solver *self, bool damped, double *covar
 }
 
 /* Newton steps in the mean. If the objective depends on the covariance, that must settle too. */
-static cof_status iterate(cof_solver *self, bool variational, double *mean, double *covariance,
+static cof_status iterate(cof_newton *self, bool variational, double *mean, double *covariance,
                           double *logdet)
 {
     const long Q = self->Q;
@@ -260,15 +260,15 @@ static cof_status iterate(cof_solver *self, bool variational, double *mean, doub
 
 /* The objective takes a curved map's uncertainty as E log p, as training does. A density takes it
  * as log E p, which for normal noise adds the variances. */
-static cof_status widen_noise(cof_solver *self, const cof_map *map, const double *y,
+static cof_status widen_noise(cof_newton *self, const cof_map *map, const double *y,
                               const double *mean, double *log_mass)
 {
     const cof_rows row = {.count = 1, .mean = self->X};
-    cof_part_arguments(&map->part, self->data, self->n, 1, mean, self->X);
+    cof_node_arguments(&map->node, self->data, self->n, 1, mean, self->X);
     COF_TRY(map->kind->predict(map, self->fit->context, &row, self->F, self->f_variance));
-    for (long d = 0; d < map->part.D; d++) {
+    for (long d = 0; d < map->node.D; d++) {
         if (isnan(y[d])) continue;
-        const double noise = map->likelihood.noise_variance[d], ratio = self->f_variance[d] / noise;
+        const double noise = map->likelihood.dispersion[d], ratio = self->f_variance[d] / noise;
         const double square = cof_square(y[d] - self->F[d]) / noise;
         *log_mass += 0.5 * (ratio - log1p(ratio) + square * ratio / (1 + ratio));
     }
@@ -277,52 +277,52 @@ static cof_status widen_noise(cof_solver *self, const cof_map *map, const double
 
 /* The objective at the mean, less half the trace of curvature times covariance for each term that
  * took no expectation, plus q's entropy. */
-static cof_status measure(cof_solver *self, const double *mean, const double *covariance,
+static cof_status measure(cof_newton *self, const double *mean, const double *covariance,
                           double logdet, double *log_mass)
 {
-    const long Q = self->Q, statements = self->fit->model->statement_count;
+    const long Q = self->Q, nodes = self->fit->model->node_count;
     evaluation at = {.mean = mean, .covariance = covariance};
     COF_TRY(evaluate(self, &at));
     *log_mass = at.value + 0.5 * ((double)Q * (1 + COF_LOG_2PI) - logdet);
 
     cof_copy(Q * Q, self->base_precision, self->curvature);
     at.derivatives = true;
-    for (long s = 0; s < statements; s++) {
+    for (long s = 0; s < nodes; s++) {
         const cof_map *map = self->fit->maps[s];
         if (!self->y[s] || cof_map_weights(map)) continue;
         if (map->likelihood.family == COF_NORMAL)
             COF_TRY(widen_noise(self, map, self->y[s], mean, log_mass));
-        cof_part_arguments(&map->part, self->data, self->n, 1, mean, self->X);
+        cof_node_arguments(&map->node, self->data, self->n, 1, mean, self->X);
         COF_TRY(add_curved(self, map, self->y[s], &at));
     }
     *log_mass -= 0.5 * cof_dot(Q * Q, self->curvature, covariance);
     return COF_OK;
 }
 
-cof_status cof_solver_fit(cof_solver *solver, long n, const cof_row_prior *prior, double *mean,
+cof_status cof_newton_fit(cof_newton *newton, long n, const cof_row_prior *prior, double *mean,
                           double *covariance, double *log_mass)
 {
-    const long Q = solver->Q;
-    solver->n = n;
-    cof_copy(Q * Q, prior->precision, solver->base_precision);
-    cof_axpy(Q * Q, 1, solver->evidence.precision + n * Q * Q, solver->base_precision);
-    cof_copy(Q, prior->shift, solver->base_shift);
-    cof_axpy(Q, 1, solver->evidence.shift + n * Q, solver->base_shift);
+    const long Q = newton->Q;
+    newton->n = n;
+    cof_copy(Q * Q, prior->precision, newton->base_precision);
+    cof_axpy(Q * Q, 1, newton->evidence.precision + n * Q * Q, newton->base_precision);
+    cof_copy(Q, prior->shift, newton->base_shift);
+    cof_axpy(Q, 1, newton->evidence.shift + n * Q, newton->base_shift);
 
-    bool variational = solver->has_sources, curved = false;
-    for (long s = 0; s < solver->fit->model->statement_count; s++) {
-        const cof_map *map = solver->fit->maps[s];
+    bool variational = newton->has_sources, curved = false;
+    for (long s = 0; s < newton->fit->model->node_count; s++) {
+        const cof_map *map = newton->fit->maps[s];
         const bool quadratic = !map || cof_map_is_linear_normal(map);
-        solver->y[s] = quadratic ? NULL : cof_row_cells(&map->part, solver->data, n);
-        if (solver->y[s]) *(cof_map_weights(map) ? &variational : &curved) = true;
+        newton->y[s] = quadratic ? NULL : cof_row_cells(&map->node, newton->data, n);
+        if (newton->y[s]) *(cof_map_weights(map) ? &variational : &curved) = true;
     }
     double logdet = 0;
     if (variational || curved) {
-        COF_TRY(iterate(solver, variational, mean, covariance, &logdet));
+        COF_TRY(iterate(newton, variational, mean, covariance, &logdet));
     } else {
-        cof_copy(Q * Q, solver->base_precision, solver->precision);
-        COF_TRY(invert(solver, covariance, &logdet));
-        cof_gemv(COF_N, Q, Q, 1, covariance, solver->base_shift, 0, mean);
+        cof_copy(Q * Q, newton->base_precision, newton->precision);
+        COF_TRY(invert(newton, covariance, &logdet));
+        cof_gemv(COF_N, Q, Q, 1, covariance, newton->base_shift, 0, mean);
     }
-    return log_mass ? measure(solver, mean, covariance, logdet, log_mass) : COF_OK;
+    return log_mass ? measure(newton, mean, covariance, logdet, log_mass) : COF_OK;
 }

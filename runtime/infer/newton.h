@@ -9,10 +9,10 @@
 
 #include "runtime/infer/prior.h"
 
-typedef struct cof_solver cof_solver;
+typedef struct cof_newton cof_newton;
 
-cof_status cof_solver_new(cof_arena *arena, const cof_fit *fit, const cof_data *data,
-                          cof_solver **solver);
+cof_status cof_newton_new(cof_arena *arena, const cof_fit *fit, const cof_data *data,
+                          cof_newton **newton);
 
 /* exp(shift' x - x' precision x / 2): the Gaussian part of a row's prior, not normalised. */
 typedef struct {
@@ -22,7 +22,7 @@ typedef struct {
 
 /* mean [Q] holds the start, and receives the result, as does covariance [Q,Q]. `log_mass` is the
  * logarithm of the integral of prior times likelihood, or its approximation; it may be NULL. */
-cof_status cof_solver_fit(cof_solver *solver, long n, const cof_row_prior *prior, double *mean,
+cof_status cof_newton_fit(cof_newton *newton, long n, const cof_row_prior *prior, double *mean,
                           double *covariance, double *log_mass);
 
 #endif

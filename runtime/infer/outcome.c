@@ -8,12 +8,12 @@
 
 /* variance [count] += the diagonal of W covariance W', for W [count,K]; or only the part that the
  * covariances between dimensions make. Overwrites `work` [count + K,K]. */
-static void add_latent_variance(const cof_part *part, long count, const double *W,
+static void add_latent_variance(const cof_node *node, long count, const double *W,
                                 const double *covariance, bool between, double *work,
                                 double *variance)
 {
-    const long K = part->K, Q = part->model->dimension_count;
-    const long latents = part->statement->dimension_count, *at = part->statement->dimensions;
+    const long K = node->K, Q = node->model->dimension_count;
+    const long latents = node->spec->dimension_count, *at = node->spec->dimensions;
     double *own = work + count * K;
     cof_fill(K * K, 0, own);
     for (long k = 0; k < latents; k++)
@@ -27,11 +27,11 @@ static void add_latent_variance(const cof_part *part, long count, const double *
 /* Under full noise R, a row's observed cells o also tell of its gaps' noise. With
  * G = L^-1 R[o,:], y = f + G' (whitened residual) + noise of covariance R - G' G. */
 static cof_status condition_noise(const cof_fit *fit, const cof_map *map, const cof_data *data,
-                                  const cof_belief *belief, const cof_outcome *outcome)
+                                  const cof_row_posterior *posterior, const cof_outcome *outcome)
 {
     COF_SCRATCH(scratch, fit->context);
-    const cof_block *block = cof_part_block(&map->part, data);
-    const long Q = fit->model->dimension_count, K = map->part.K, D = map->part.D;
+    const cof_block *block = cof_node_block(&map->node, data);
+    const long Q = fit->model->dimension_count, K = map->node.K, D = map->node.D;
     double *G = cof_doubles(&scratch, D * D), *W = cof_doubles(&scratch, D * K);
     double *noise = cof_doubles(&scratch, D), *residual = cof_doubles(&scratch, D);
     double *x = cof_doubles(&scratch, K), *work = cof_doubles(&scratch, (D + K) * K);
@@ -51,15 +51,15 @@ static cof_status condition_noise(const cof_fit *fit, const cof_map *map, const 
             cof_solve_left(COF_N, count, D, pattern.L, G);
             cof_copy(D * K, cof_map_weights(map)->loadings, W);
             cof_gemm(COF_T, COF_N, D, K, count, -1, G, pattern.loadings, 1, W); /* W - G' L^-1 W */
-            cof_copy(D, map->likelihood.noise_variance, noise);
+            cof_copy(D, map->likelihood.dispersion, noise);
             for (long j = 0; j < count * D; j++) noise[j % D] -= G[j] * G[j];
         }
-        cof_part_arguments(&map->part, data, n, 1, belief->mean + n * Q, x);
+        cof_node_arguments(&map->node, data, n, 1, posterior->mean + n * Q, x);
         cof_pattern_residual(&pattern, block->values + n * D, x, residual);
         cof_gemv(COF_T, count, D, 1, G, residual, 1, outcome->mean + n * D);
         if (!outcome->variance) continue;
         cof_copy(D, noise, outcome->variance + n * D);
-        add_latent_variance(&map->part, D, W, belief->covariance + n * Q * Q, false, work,
+        add_latent_variance(&map->node, D, W, posterior->covariance + n * Q * Q, false, work,
                             outcome->variance + n * D);
     }
     return COF_OK;
@@ -79,31 +79,31 @@ static void match_lengths(long rows, long D, const double *y, const cof_outcome 
     }
 }
 
-cof_status cof_belief_outcome(const cof_fit *fit, const cof_map *map, const cof_data *data,
-                              const cof_belief *belief, const cof_outcome *outcome)
+cof_status cof_posterior_outcome(const cof_fit *fit, const cof_map *map, const cof_data *data,
+                                 const cof_row_posterior *posterior, const cof_outcome *outcome)
 {
     COF_SCRATCH(scratch, fit->context);
-    const long rows = data->rows, Q = fit->model->dimension_count, K = map->part.K, D = map->part.D;
+    const long rows = data->rows, Q = fit->model->dimension_count, K = map->node.K, D = map->node.D;
     double *marginal = cof_doubles(&scratch, rows * Q), *work = cof_doubles(&scratch, (D + K) * K);
     double *variance = outcome->variance;
     if (!variance && map->likelihood.family != COF_NORMAL)
         variance = cof_doubles(&scratch, rows * D);
     COF_TRY(cof_arena_status(&scratch));
-    for (long i = 0; i < rows * Q; i++) marginal[i] = belief->covariance[i * Q + i % Q];
+    for (long i = 0; i < rows * Q; i++) marginal[i] = posterior->covariance[i * Q + i % Q];
     const cof_points points = {
-        .data = data, .count = rows, .mean = belief->mean, .variance = marginal};
+        .data = data, .count = rows, .mean = posterior->mean, .variance = marginal};
     COF_TRY(cof_map_at(map, fit->context, &points, outcome->mean, variance));
 
     const cof_linear_weights *weights = cof_map_weights(map);
     for (long n = 0; variance && n < rows; n++) {
         if (weights)
-            add_latent_variance(&map->part, D, weights->loadings, belief->covariance + n * Q * Q,
+            add_latent_variance(&map->node, D, weights->loadings, posterior->covariance + n * Q * Q,
                                 true, work, variance + n * D);
         cof_likelihood_moments(&map->likelihood, outcome->mean + n * D, variance + n * D);
     }
-    const double *y = cof_part_block(&map->part, data)->values;
-    if (y && map->part.statement->family == COF_TOPICS) match_lengths(rows, D, y, outcome);
+    const double *y = cof_node_block(&map->node, data)->values;
+    if (y && map->node.spec->family == COF_TOPICS) match_lengths(rows, D, y, outcome);
     if (y && weights && map->likelihood.noise_covariance)
-        return condition_noise(fit, map, data, belief, outcome);
+        return condition_noise(fit, map, data, posterior, outcome);
     return COF_OK;
 }

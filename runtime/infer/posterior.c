@@ -41,30 +41,30 @@ cof_status cof_inference_open(cof_arena *arena, const cof_fit *fit, const cof_da
 typedef struct {
     const cof_inference *inference;
     const cof_data *data;
-    const cof_belief *belief;
-    cof_solver *solver;
+    const cof_row_posterior *posterior;
+    cof_newton *newton;
     double *code_mean, *code_variance; /* [rows,Q] from the encoders */
     bool *encoded;                     /* [Q] in the row in hand */
     double *precision, *shift;         /* [Q,Q], [Q] its prior */
-    cof_timeline **timelines;          /* [latent_count]; NULL for a block with no time prior */
-    bool started;                      /* the belief's means are where the solver should start */
+    cof_ep **eps;                      /* [latent_count]; NULL for a block with no time prior */
+    bool started;                      /* the posterior's means are where the solver should start */
 } batch_state;
 
 static cof_status solve_row(const batch_state *self, long n)
 {
     const cof_static_prior *prior = &self->inference->prior;
     const long Q = self->inference->fit->model->dimension_count;
-    double *mean = self->belief->mean + n * Q;
-    double *density = self->belief->log_density ? &self->belief->log_density[n] : NULL;
+    double *mean = self->posterior->mean + n * Q;
+    double *density = self->posterior->log_density ? &self->posterior->log_density[n] : NULL;
     if (self->inference->ensemble && !self->started)
         COF_TRY(cof_ensemble_start(self->inference->ensemble, self->data, n, mean));
     cof_copy(Q * Q, prior->precision, self->precision);
     cof_copy(Q, prior->shift, self->shift);
     double log_share = 0;
     for (long i = 0; i < self->inference->fit->model->latent_count; i++) {
-        if (!self->timelines[i]) continue;
-        cof_timeline_cavity(self->timelines[i], n, self->precision, self->shift);
-        if (density) log_share += cof_timeline_log_share(self->timelines[i], n);
+        if (!self->eps[i]) continue;
+        cof_ep_cavity(self->eps[i], n, self->precision, self->shift);
+        if (density) log_share += cof_ep_log_share(self->eps[i], n);
     }
     for (long q = 0; q < Q; q++) {
         if (!self->encoded[q]) continue;
@@ -74,8 +74,8 @@ static cof_status solve_row(const batch_state *self, long n)
         self->shift[q] += PINNING_PRECISION * mean[q];
     }
     const cof_row_prior own = {self->precision, self->shift};
-    COF_TRY(
-        cof_solver_fit(self->solver, n, &own, mean, self->belief->covariance + n * Q * Q, density));
+    COF_TRY(cof_newton_fit(self->newton, n, &own, mean, self->posterior->covariance + n * Q * Q,
+                           density));
     if (density) *density += log_share - prior->log_mass;
     return COF_OK;
 }
@@ -91,12 +91,12 @@ static cof_status infer_row(const batch_state *self, long n)
         for (long k = 0; k < latent->size; k++) self->encoded[latent->offset + k] = is_encoded;
         encoded += is_encoded ? latent->size : 0;
     }
-    if (self->belief->log_density) return solve_row(self, n);
+    if (self->posterior->log_density) return solve_row(self, n);
     if (encoded < Q) COF_TRY(solve_row(self, n));
     for (long q = 0; q < Q; q++) {
         if (!self->encoded[q]) continue;
-        self->belief->mean[n * Q + q] = self->code_mean[n * Q + q];
-        self->belief->covariance[(n * Q + q) * Q + q] = self->code_variance[n * Q + q];
+        self->posterior->mean[n * Q + q] = self->code_mean[n * Q + q];
+        self->posterior->covariance[(n * Q + q) * Q + q] = self->code_variance[n * Q + q];
     }
     return COF_OK;
 }
@@ -110,62 +110,62 @@ static cof_status infer_sequences(cof_arena *arena, batch_state *self)
     cof_ensemble *ensemble = self->inference->ensemble;
     for (long i = 0; i < model->latent_count; i++)
         if (model->latents[i].prior == COF_PRIOR_GP)
-            COF_TRY(
-                cof_timeline_open(arena, fit, &model->latents[i], self->data, &self->timelines[i]));
-    if (ensemble) COF_TRY(cof_heaviest_exemplars(ensemble, self->data, self->belief->mean));
+            COF_TRY(cof_ep_open(arena, fit, &model->latents[i], self->data, &self->eps[i]));
+    if (ensemble) COF_TRY(cof_heaviest_exemplars(ensemble, self->data, self->posterior->mean));
     self->started = true;
     for (int sweep = 1;; sweep++) {
         for (long n = 0; n < self->data->rows; n++) COF_TRY(infer_row(self, n));
         if (sweep == (ensemble ? MOST_CURVED_SWEEPS : MOST_SWEEPS)) return COF_OK;
         double distance = 0;
         for (long i = 0; i < model->latent_count; i++) {
-            if (!self->timelines[i]) continue;
+            if (!self->eps[i]) continue;
             for (long n = 0; n < self->data->rows; n++)
-                distance = fmax(distance, cof_timeline_update(self->timelines[i], n,
-                                                              self->belief->mean + n * Q,
-                                                              self->belief->covariance + n * Q * Q,
-                                                              sweep == 1 ? 1 : SWEEP_STEP));
-            COF_TRY(cof_timeline_smooth(self->timelines[i]));
+                distance =
+                    fmax(distance, cof_ep_update(self->eps[i], n, self->posterior->mean + n * Q,
+                                                 self->posterior->covariance + n * Q * Q,
+                                                 sweep == 1 ? 1 : SWEEP_STEP));
+            COF_TRY(cof_ep_smooth(self->eps[i]));
         }
         if (distance < SWEEP_TOLERANCE) return COF_OK;
     }
 }
 
 static cof_status infer_documents(const cof_fit *fit, const cof_data *data,
-                                  const cof_belief *belief)
+                                  const cof_row_posterior *posterior)
 {
     COF_SCRATCH(scratch, fit->context);
     const long Q = fit->model->dimension_count;
-    const cof_topic_answers answers = {belief->mean, cof_doubles(&scratch, data->rows * Q),
-                                       belief->log_density, NULL};
+    const cof_topic_answers answers = {posterior->mean, cof_doubles(&scratch, data->rows * Q),
+                                       posterior->log_density, NULL};
     COF_TRY(cof_arena_status(&scratch));
     COF_TRY(cof_topics_infer(fit->context, fit->model, fit->archive, data, &answers));
     for (long i = 0; i < data->rows * Q; i++)
-        belief->covariance[i * Q + i % Q] = answers.variance[i];
+        posterior->covariance[i * Q + i % Q] = answers.variance[i];
     return COF_OK;
 }
 
-cof_status cof_believe(cof_arena *arena, const cof_inference *inference, const cof_data *data,
-                       bool with_density, cof_belief *belief)
+cof_status cof_infer_rows(cof_arena *arena, const cof_inference *inference, const cof_data *data,
+                          bool with_density, cof_row_posterior *posterior)
 {
     const cof_fit *fit = inference->fit;
     const long Q = fit->model->dimension_count;
-    *belief = (cof_belief){.mean = cof_doubles(arena, data->rows * Q),
-                           .covariance = cof_doubles(arena, data->rows * Q * Q),
-                           .log_density = with_density ? cof_doubles(arena, data->rows) : NULL};
+    *posterior =
+        (cof_row_posterior){.mean = cof_doubles(arena, data->rows * Q),
+                            .covariance = cof_doubles(arena, data->rows * Q * Q),
+                            .log_density = with_density ? cof_doubles(arena, data->rows) : NULL};
     COF_TRY(cof_arena_status(arena));
-    if (cof_model_has_topics(fit->model)) return infer_documents(fit, data, belief);
+    if (cof_model_has_topics(fit->model)) return infer_documents(fit, data, posterior);
     COF_SCRATCH(scratch, fit->context);
     batch_state self = {.inference = inference,
                         .data = data,
-                        .belief = belief,
+                        .posterior = posterior,
                         .code_mean = cof_doubles(&scratch, data->rows * Q),
                         .code_variance = cof_doubles(&scratch, data->rows * Q),
                         .encoded = COF_NEW(&scratch, bool, Q),
                         .precision = cof_doubles(&scratch, Q * Q),
                         .shift = cof_doubles(&scratch, Q),
-                        .timelines = COF_NEW(&scratch, cof_timeline *, fit->model->latent_count)};
-    COF_TRY(cof_solver_new(&scratch, fit, data, &self.solver));
+                        .eps = COF_NEW(&scratch, cof_ep *, fit->model->latent_count)};
+    COF_TRY(cof_newton_new(&scratch, fit, data, &self.newton));
     for (long i = 0; i < fit->model->latent_count; i++)
         if (inference->encoders[i])
             COF_TRY(fit->model->latents[i].encoder->kind->encode(

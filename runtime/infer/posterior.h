@@ -23,11 +23,11 @@ typedef struct {
     double *mean;        /* [rows,Q] */
     double *covariance;  /* [rows,Q,Q] */
     double *log_density; /* [rows] of the observed cells, in modelled units; NULL if not asked */
-} cof_belief;
+} cof_row_posterior;
 
 /* Under curved maps a row starts at the exemplar that fits it best. A density is that of the maps
  * and the prior, so an encoder then gives only the start. */
-cof_status cof_believe(cof_arena *arena, const cof_inference *inference, const cof_data *data,
-                       bool with_density, cof_belief *belief);
+cof_status cof_infer_rows(cof_arena *arena, const cof_inference *inference, const cof_data *data,
+                          bool with_density, cof_row_posterior *posterior);
 
 #endif

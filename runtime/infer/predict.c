@@ -20,10 +20,10 @@ static cof_status embed_batch(cof_arena *arena, const cof_inference *inference,
         COF_TRY(fit->model->latents[i].encoder->kind->encode(inference->encoders[i], fit->context,
                                                              batch, mean, variance));
     if (encoded) return COF_OK;
-    cof_belief belief;
-    COF_TRY(cof_believe(arena, inference, batch, false, &belief));
-    cof_copy(batch->rows * Q, belief.mean, mean);
-    for (long i = 0; i < batch->rows * Q; i++) variance[i] = belief.covariance[i * Q + i % Q];
+    cof_row_posterior posterior;
+    COF_TRY(cof_infer_rows(arena, inference, batch, false, &posterior));
+    cof_copy(batch->rows * Q, posterior.mean, mean);
+    for (long i = 0; i < batch->rows * Q; i++) variance[i] = posterior.covariance[i * Q + i % Q];
     return COF_OK;
 }
 
@@ -117,10 +117,10 @@ static cof_status impute_view(cof_arena *arena, const cof_fit *fit, const cof_da
         answer = (cof_answer){.view = view, .with_variance = true};
         COF_TRY(cof_answer_rows(&scratch, fit, data, &answer));
     }
-    for (long s = 0; s < fit->model->statement_count; s++) {
-        if (!answer.of[s].mean || fit->model->statements[s].view != view) continue;
-        const double *y = cof_part_block(&fit->maps[s]->part, data)->values;
-        for (long i = 0; y && i < data->rows * fit->maps[s]->part.D; i++) {
+    for (long s = 0; s < fit->model->node_count; s++) {
+        if (!answer.of[s].mean || fit->model->nodes[s].view != view) continue;
+        const double *y = cof_node_block(&fit->maps[s]->node, data)->values;
+        for (long i = 0; y && i < data->rows * fit->maps[s]->node.D; i++) {
             if (isnan(y[i])) continue;
             answer.of[s].mean[i] = y[i];
             answer.of[s].variance[i] = 0;

@@ -49,7 +49,7 @@ static cof_status sample_block(const cof_fit *fit, const cof_map *map, const cof
                                cof_random *random, double *cells)
 {
     COF_SCRATCH(scratch, fit->context);
-    const long D = map->part.D;
+    const long D = map->node.D;
     const bool plain = !random && map->likelihood.family == COF_NORMAL;
     double *variance = plain ? NULL : cof_doubles(&scratch, points->count * D);
     COF_TRY(cof_arena_status(&scratch));
@@ -73,13 +73,13 @@ static cof_status sample_view(cof_arena *arena, const cof_fit *fit, const cof_sa
 {
     enum { BLOCK = 256 };
     COF_SCRATCH(scratch, fit->context);
-    cof_outcome *of = COF_NEW(&scratch, cof_outcome, fit->model->statement_count);
+    cof_outcome *of = COF_NEW(&scratch, cof_outcome, fit->model->node_count);
     COF_TRY(cof_arena_status(&scratch));
     cof_random random = cof_random_seeded(sampling->seed, NOISE_STREAM + (uint64_t)view);
-    for (long s = 0; s < fit->model->statement_count; s++) {
+    for (long s = 0; s < fit->model->node_count; s++) {
         const cof_map *map = fit->maps[s];
-        if (!map || map->part.statement->view != view) continue;
-        of[s].mean = cof_doubles(&scratch, latent->rows * map->part.D);
+        if (!map || map->node.spec->view != view) continue;
+        of[s].mean = cof_doubles(&scratch, latent->rows * map->node.D);
         COF_TRY(cof_arena_status(&scratch));
         for (long first = 0; first < latent->rows; first += BLOCK) {
             const cof_points points = {.data = sampling->inputs,
@@ -87,7 +87,7 @@ static cof_status sample_view(cof_arena *arena, const cof_fit *fit, const cof_sa
                                        .count = cof_min(BLOCK, latent->rows - first),
                                        .mean = latent->values + first * latent->columns};
             COF_TRY(sample_block(fit, map, &points, sampling->mean ? NULL : &random,
-                                 of[s].mean + first * map->part.D));
+                                 of[s].mean + first * map->node.D));
         }
     }
     const cof_decoding decoding = {view, latent->rows, latent->ids, of, sampling->mean};

@@ -17,10 +17,10 @@ static accuracy accuracy_of(const cof_fit *fit, const cof_data *data)
         bound |= cof_prior_is_source(prior);
         estimate |= prior == COF_PRIOR_FLAT || prior == COF_PRIOR_GP;
     }
-    for (long s = 0; s < model->statement_count; s++) {
+    for (long s = 0; s < model->node_count; s++) {
         const cof_map *map = fit->maps[s];
-        if (!map || !cof_part_block(&map->part, data)->values) continue;
-        const bool has_latents = map->part.statement->dimension_count > 0;
+        if (!map || !cof_node_block(&map->node, data)->values) continue;
+        const bool has_latents = map->node.spec->dimension_count > 0;
         observed = true;
         bound |= map->likelihood.family != COF_NORMAL && has_latents;
         estimate |= !cof_map_weights(map);
@@ -32,12 +32,12 @@ static accuracy accuracy_of(const cof_fit *fit, const cof_data *data)
 /* What converts the density of row n's normal cells to the data's units. */
 static void add_jacobians(const cof_map *map, const cof_data *data, double sign, double *of_row)
 {
-    const cof_part *part = &map->part;
-    const double *y = cof_part_block(part, data)->values;
-    const double *scale = part->coding->of[part->statement->view].scale;
-    for (long d = 0; y && map->likelihood.family == COF_NORMAL && d < part->D; d++) {
-        const double share = -sign * log(scale[part->layout->column[d]]);
-        for (long n = 0; n < data->rows; n++) of_row[n] += isnan(y[n * part->D + d]) ? 0 : share;
+    const cof_node *node = &map->node;
+    const double *y = cof_node_block(node, data)->values;
+    const double *scale = node->coding->of[node->spec->view].scale;
+    for (long d = 0; y && map->likelihood.family == COF_NORMAL && d < node->D; d++) {
+        const double share = -sign * log(scale[node->layout->column[d]]);
+        for (long n = 0; n < data->rows; n++) of_row[n] += isnan(y[n * node->D + d]) ? 0 : share;
     }
 }
 
@@ -54,12 +54,12 @@ static cof_status add_densities(const cof_fit *fit, const cof_data *data, double
     for (long first = 0; first < data->rows; first += size) {
         COF_SCRATCH(own, fit->context);
         cof_data batch;
-        cof_belief belief;
+        cof_row_posterior posterior;
         COF_TRY(cof_batch_of(&own, data, first, size, COF_NONE, &batch));
-        COF_TRY(cof_believe(&own, &inference, &batch, true, &belief));
-        if (inference.ensemble) COF_TRY(cof_importance_densities(&inference, &batch, &belief));
-        cof_axpy(batch.rows, sign, belief.log_density, of_row + first);
-        for (long s = 0; s < fit->model->statement_count; s++)
+        COF_TRY(cof_infer_rows(&own, &inference, &batch, true, &posterior));
+        if (inference.ensemble) COF_TRY(cof_importance_densities(&inference, &batch, &posterior));
+        cof_axpy(batch.rows, sign, posterior.log_density, of_row + first);
+        for (long s = 0; s < fit->model->node_count; s++)
             if (fit->maps[s]) add_jacobians(fit->maps[s], &batch, sign, of_row + first);
     }
     return COF_OK;
@@ -68,10 +68,10 @@ static cof_status add_densities(const cof_fit *fit, const cof_data *data, double
 static cof_status check_scorable(const cof_fit *fit, const cof_data *data, long target)
 {
     COF_TRY(cof_check_mapped(fit, target == COF_NONE ? COF_EVERY_VIEW : target, "scored"));
-    for (long s = 0; s < fit->model->statement_count; s++) {
+    for (long s = 0; s < fit->model->node_count; s++) {
         const cof_map *map = fit->maps[s];
-        if (!map || (target != COF_NONE && map->part.statement->view != target)) continue;
-        if (cof_part_block(&map->part, data)->values) return cof_check_inputs(fit, data, COF_NONE);
+        if (!map || (target != COF_NONE && map->node.spec->view != target)) continue;
+        if (cof_node_block(&map->node, data)->values) return cof_check_inputs(fit, data, COF_NONE);
     }
     if (target == COF_NONE)
         return COF_FAIL(fit->context, "there is nothing to score; give the table of a view");

@@ -14,16 +14,16 @@ typedef struct {
     double length;
 } topic_map;
 
-static cof_status open_map(cof_arena *arena, const cof_part *part, cof_archive *fit, cof_map **map)
+static cof_status open_map(cof_arena *arena, const cof_node *node, cof_archive *fit, cof_map **map)
 {
     topic_map *self = COF_NEW(arena, topic_map, 1);
     COF_TRY(cof_arena_status(arena));
-    const cof_likelihood counts = {COF_POISSON, part->D, part->layout->column, NULL, NULL};
-    const cof_folder folder = cof_part_folder(part, fit);
-    self->base = (cof_map){&cof_topic_rates, *part, counts};
+    const cof_likelihood counts = {COF_POISSON, node->D, node->layout->column, NULL, NULL};
+    const cof_folder folder = cof_node_folder(node, fit);
+    self->base = (cof_map){&cof_topic_rates, *node, counts};
     *map = &self->base;
     COF_TRY(cof_get_number(&folder, "document_length", &self->length));
-    return cof_part_get(part, arena, fit, "topics", COF_MATRIX(part->D, part->K), &self->topics);
+    return cof_node_get(node, arena, fit, "topics", COF_MATRIX(node->D, node->K), &self->topics);
 }
 
 /* The log-normal with each rate's mean and variance. */
@@ -32,7 +32,7 @@ static cof_status predict(const cof_map *map, cof_context *context, const cof_ro
 {
     (void)context;
     const topic_map *self = (const topic_map *)map;
-    const long K = map->part.K, D = map->part.D;
+    const long K = map->node.K, D = map->node.D;
     cof_gemm(COF_N, COF_T, rows->count, D, K, 1, rows->mean, self->topics, 0, f_mean);
     for (long i = 0; i < rows->count * D; i++) {
         const double *word = self->topics + i % D * K, share = fmax(f_mean[i], 1e-100);
@@ -49,7 +49,7 @@ const cof_map_kind cof_topic_rates = {.open = open_map, .predict = predict};
 
 bool cof_model_has_topics(const cof_model *model)
 {
-    return model->statement_count > 0 && model->statements[0].family == COF_TOPICS;
+    return model->node_count > 0 && model->nodes[0].family == COF_TOPICS;
 }
 
 static cof_status infer_classes(cof_arena *arena, const cof_fit *fit, const cof_data *data,

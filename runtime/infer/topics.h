@@ -1,4 +1,4 @@
-/* Topic models among the queries. Their engine infers new documents; this gives them a map. */
+/* Topic models among the queries. Their solver infers new documents; this gives them a map. */
 #ifndef COF_INFER_TOPICS_H
 #define COF_INFER_TOPICS_H
 

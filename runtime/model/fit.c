@@ -34,16 +34,16 @@ cof_status cof_fit_open(cof_arena *arena, const cof_model *model, cof_archive *a
     if (fit->rows < 1) return COF_FAIL(fit->context, "the fit has no training rows");
 
     fit->correlation = cof_doubles(arena, Q * Q);
-    fit->maps = COF_NEW(arena, cof_map *, model->statement_count);
+    fit->maps = COF_NEW(arena, cof_map *, model->node_count);
     COF_TRY(cof_arena_status(arena));
     cof_identity(Q, fit->correlation);
     for (long i = 0; i < model->latent_count; i++)
         COF_TRY(open_correlation(fit, &model->latents[i]));
-    for (long s = 0; s < model->statement_count; s++) {
+    for (long s = 0; s < model->node_count; s++) {
         const cof_map_kind *kind =
-            cof_model_has_topics(model) ? &cof_topic_rates : model->statements[s].map;
-        const cof_part part = cof_part_of(model, &fit->coding, s);
-        if (kind) COF_TRY(kind->open(arena, &part, archive, &fit->maps[s]));
+            cof_model_has_topics(model) ? &cof_topic_rates : model->nodes[s].map;
+        const cof_node node = cof_node_of(model, &fit->coding, s);
+        if (kind) COF_TRY(kind->open(arena, &node, archive, &fit->maps[s]));
     }
     return COF_OK;
 }
@@ -64,13 +64,13 @@ const cof_latent *cof_latent_of(const cof_model *model, long dimension)
 
 long cof_map_full_width(const cof_map *map)
 {
-    const cof_statement *statement = map->part.statement;
-    return map->part.coding->of[statement->view].layouts[statement->cut].width;
+    const cof_node_spec *spec = map->node.spec;
+    return map->node.coding->of[spec->view].layouts[spec->cut].width;
 }
 
 double cof_map_share(const cof_map *map)
 {
-    return map->part.D ? (double)cof_map_full_width(map) / (double)map->part.D : 1;
+    return map->node.D ? (double)cof_map_full_width(map) / (double)map->node.D : 1;
 }
 
 /* One of each run of consecutive columns, chosen at random so as not to beat with an image's
@@ -84,37 +84,37 @@ static long sampled_column(long D, long d)
 
 long cof_map_column(const cof_map *map, long d)
 {
-    return map->part.D == cof_map_full_width(map) ? d : sampled_column(cof_map_full_width(map), d);
+    return map->node.D == cof_map_full_width(map) ? d : sampled_column(cof_map_full_width(map), d);
 }
 
 static cof_status narrow_map(cof_arena *arena, cof_archive *archive, cof_map **map)
 {
-    cof_part part = (*map)->part;
-    const cof_statement *statement = part.statement;
-    const bool coupled = statement->family == COF_CATEGORICAL || statement->noise == COF_NOISE_FULL;
-    if (part.D <= NARROW_WIDTH || coupled) return COF_OK;
+    cof_node node = (*map)->node;
+    const cof_node_spec *spec = node.spec;
+    const bool coupled = spec->family == COF_CATEGORICAL || spec->noise == COF_NOISE_FULL;
+    if (node.D <= NARROW_WIDTH || coupled) return COF_OK;
 
     cof_layout *layout = COF_NEW(arena, cof_layout, 1);
     long *column = COF_NEW(arena, long, NARROW_WIDTH), *stored = COF_NEW(arena, long, NARROW_WIDTH);
     COF_TRY(cof_arena_status(arena));
     for (long d = 0; d < NARROW_WIDTH; d++) {
-        column[d] = part.layout->column[sampled_column(part.D, d)];
-        stored[d] = part.layout->stored[sampled_column(part.D, d)];
+        column[d] = node.layout->column[sampled_column(node.D, d)];
+        stored[d] = node.layout->stored[sampled_column(node.D, d)];
     }
-    *layout = *part.layout;
-    layout->width = part.D = NARROW_WIDTH;
+    *layout = *node.layout;
+    layout->width = node.D = NARROW_WIDTH;
     layout->column = column;
     layout->stored = stored;
-    part.layout = layout;
-    return (*map)->kind->open(arena, &part, archive, map);
+    node.layout = layout;
+    return (*map)->kind->open(arena, &node, archive, map);
 }
 
 cof_status cof_fit_narrow(cof_arena *arena, const cof_fit *fit, cof_fit *narrow)
 {
     *narrow = *fit;
-    narrow->maps = COF_NEW(arena, cof_map *, fit->model->statement_count);
+    narrow->maps = COF_NEW(arena, cof_map *, fit->model->node_count);
     COF_TRY(cof_arena_status(arena));
-    for (long s = 0; s < fit->model->statement_count; s++) {
+    for (long s = 0; s < fit->model->node_count; s++) {
         narrow->maps[s] = fit->maps[s];
         if (fit->maps[s]) COF_TRY(narrow_map(arena, fit->archive, &narrow->maps[s]));
     }
@@ -134,9 +134,9 @@ bool cof_map_is_linear_normal(const cof_map *map)
 bool cof_fit_is_curved(const cof_fit *fit)
 {
     if (cof_model_has_topics(fit->model)) return false;
-    for (long s = 0; s < fit->model->statement_count; s++) {
+    for (long s = 0; s < fit->model->node_count; s++) {
         const cof_map *map = fit->maps[s];
-        if (map && !cof_map_weights(map) && map->part.statement->dimension_count > 0) return true;
+        if (map && !cof_map_weights(map) && map->node.spec->dimension_count > 0) return true;
     }
     return false;
 }
@@ -171,9 +171,9 @@ cof_status cof_fit_relevance(cof_arena *arena, const cof_fit *fit, const double 
 /* A map that was trained on points alone may have a kernel with no expectations. */
 static bool takes_variances(const cof_map *map)
 {
-    const cof_statement *statement = map->part.statement;
-    for (long k = 0; k < statement->dimension_count; k++)
-        if (!cof_latent_of(map->part.model, statement->dimensions[k])->is_point) return true;
+    const cof_node_spec *spec = map->node.spec;
+    for (long k = 0; k < spec->dimension_count; k++)
+        if (!cof_latent_of(map->node.model, spec->dimensions[k])->is_point) return true;
     return cof_map_weights(map) != NULL;
 }
 
@@ -181,15 +181,15 @@ cof_status cof_map_at(const cof_map *map, cof_context *context, const cof_points
                       double *f_mean, double *f_variance)
 {
     COF_SCRATCH(scratch, context);
-    const long size = points->count * map->part.K;
+    const long size = points->count * map->node.K;
     double *mean = cof_doubles(&scratch, size), *variance = cof_doubles(&scratch, size);
     COF_TRY(cof_arena_status(&scratch));
-    const long K = map->part.K, Q = map->part.model->dimension_count;
+    const long K = map->node.K, Q = map->node.model->dimension_count;
     for (long i = 0; i < points->count; i++)
-        cof_part_arguments(&map->part, points->data, points->first + (points->one_row ? 0 : i), 1,
+        cof_node_arguments(&map->node, points->data, points->first + (points->one_row ? 0 : i), 1,
                            points->mean + i * Q, mean + i * K);
     if (points->variance)
-        cof_part_arguments(&map->part, NULL, 0, points->count, points->variance, variance);
+        cof_node_arguments(&map->node, NULL, 0, points->count, points->variance, variance);
 
     const bool uncertain = takes_variances(map) && cof_sum(size, variance) > 0;
     const cof_rows rows = {

@@ -13,7 +13,7 @@ typedef struct {
     const char **ids;
     const double *mean, *variance; /* [N,Q] their posterior marginals */
     double *correlation;           /* [Q,Q] of the prior: the identity, but for correlated blocks */
-    cof_map **maps;                /* [statement_count]; NULL where a statement has no map */
+    cof_map **maps;                /* [node_count]; NULL where a node has no map */
 } cof_fit;
 
 /* The fit points into `archive` and `arena`, and must not be moved. */
@@ -31,13 +31,13 @@ const cof_latent *cof_latent_of(const cof_model *model, long dimension);
  * otherwise take longer than training. Its coding is unchanged: go by each map's layout. */
 cof_status cof_fit_narrow(cof_arena *arena, const cof_fit *fit, cof_fit *narrow);
 
-/* The statement's D, whether or not the map was narrowed. */
+/* The node's D, whether or not the map was narrowed. */
 long cof_map_full_width(const cof_map *map);
 
-/* How many of the statement's columns each of this map's stands for: 1 unless it was narrowed. */
+/* How many of the node's columns each of this map's stands for: 1 unless it was narrowed. */
 double cof_map_share(const cof_map *map);
 
-/* Where column d of this map stands among the statement's. */
+/* Where column d of this map stands among the node's. */
 long cof_map_column(const cof_map *map, long d);
 
 /* NULL unless the map is linear. */

@@ -56,7 +56,7 @@ typedef struct {
     bool is_point;
     const cof_encoder_spec *encoder; /* or NULL */
 
-    /* For the gradient engine. The prior's term is NULL where it is flat, or where the posterior
+    /* For the gradient solver. The prior's term is NULL where it is flat, or where the posterior
      * accounts for it. */
     const struct cof_posterior_kind *posterior;
     const struct cof_term_kind *term;
@@ -79,9 +79,9 @@ typedef struct {
     const struct cof_network *network; /* mlp */
     long factorise;                    /* topics: an input slot, or COF_NONE */
 
-    const struct cof_term_kind *term; /* for the gradient engine */
+    const struct cof_term_kind *term; /* for the gradient solver */
     const struct cof_map_kind *map;   /* for queries; NULL if the view cannot be predicted */
-} cof_statement;
+} cof_node_spec;
 
 /* An option of `train(...)`, spelt as on the command line. */
 typedef struct {
@@ -100,13 +100,13 @@ typedef struct cof_model {
     long most_dimensions; /* 0; or, under `latent x[auto]`, how far Q may grow: see resize.h */
     long latent_count;
     const cof_latent *latents;
-    long statement_count;
-    const cof_statement *statements;
+    long node_count;
+    const cof_node_spec *nodes;
     long default_count;
     const cof_default *defaults;
 
-    const struct cof_engine *engine;
-    const void *program; /* the generated code that this engine runs; its header has the type */
+    const struct cof_solver *solver;
+    const void *program; /* the generated code that this solver runs; its header has the type */
 } cof_model;
 
 #endif

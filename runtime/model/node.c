@@ -2,48 +2,48 @@
 
 #include "runtime/base/vector.h"
 
-static const cof_layout *input_layout(const cof_part *part, long input)
+static const cof_layout *input_layout(const cof_node *node, long input)
 {
-    return &part->coding->of[part->statement->inputs[input]].layouts[0];
+    return &node->coding->of[node->spec->inputs[input]].layouts[0];
 }
 
-cof_part cof_part_of(const cof_model *model, const cof_coding *coding, long statement)
+cof_node cof_node_of(const cof_model *model, const cof_coding *coding, long node_index)
 {
-    const cof_statement *own = &model->statements[statement];
+    const cof_node_spec *own = &model->nodes[node_index];
     const cof_layout *layout = &coding->of[own->view].layouts[own->cut];
-    cof_part part = {
+    cof_node node = {
         model,        own, coding, layout, model->slots[own->view].name, own->dimension_count,
         layout->width};
-    for (long i = 0; i < own->input_count; i++) part.K += input_layout(&part, i)->width;
-    return part;
+    for (long i = 0; i < own->input_count; i++) node.K += input_layout(&node, i)->width;
+    return node;
 }
 
-cof_folder cof_part_folder(const cof_part *part, cof_archive *fit)
+cof_folder cof_node_folder(const cof_node *node, cof_archive *fit)
 {
     const cof_folder root = cof_root(fit);
-    if (part->model->slots[part->statement->view].cut_count == 1)
-        return cof_subfolder(&root, "views/%s", part->view);
-    return cof_subfolder(&root, "views/%s/parts/%ld", part->view, part->statement->cut + 1);
+    if (node->model->slots[node->spec->view].cut_count == 1)
+        return cof_subfolder(&root, "views/%s", node->view);
+    return cof_subfolder(&root, "views/%s/parts/%ld", node->view, node->spec->cut + 1);
 }
 
-const cof_block *cof_part_block(const cof_part *part, const cof_data *data)
+const cof_block *cof_node_block(const cof_node *node, const cof_data *data)
 {
-    return &data->of[part->statement->view].blocks[part->statement->cut];
+    return &data->of[node->spec->view].blocks[node->spec->cut];
 }
 
-void cof_part_arguments(const cof_part *part, const cof_data *data, long first, long count,
+void cof_node_arguments(const cof_node *node, const cof_data *data, long first, long count,
                         const double *latent, double *X)
 {
-    const cof_statement *statement = part->statement;
-    const long Q = part->model->dimension_count, K = part->K;
+    const cof_node_spec *spec = node->spec;
+    const long Q = node->model->dimension_count, K = node->K;
     for (long n = 0; n < count; n++)
-        for (long k = 0; k < statement->dimension_count; k++)
-            X[n * K + k] = latent[n * Q + statement->dimensions[k]];
+        for (long k = 0; k < spec->dimension_count; k++)
+            X[n * K + k] = latent[n * Q + spec->dimensions[k]];
 
-    long offset = statement->dimension_count;
-    for (long i = 0; i < statement->input_count; i++) {
-        const long width = input_layout(part, i)->width;
-        const double *values = data ? data->of[statement->inputs[i]].blocks[0].values : NULL;
+    long offset = spec->dimension_count;
+    for (long i = 0; i < spec->input_count; i++) {
+        const long width = input_layout(node, i)->width;
+        const double *values = data ? data->of[spec->inputs[i]].blocks[0].values : NULL;
         for (long n = 0; n < count; n++)
             for (long j = 0; j < width; j++)
                 X[n * K + offset + j] = values ? values[(first + n) * width + j] : 0;
@@ -51,13 +51,13 @@ void cof_part_arguments(const cof_part *part, const cof_data *data, long first, 
     }
 }
 
-void cof_part_scatter(const cof_part *part, long count, const double *dX, double *d_latent)
+void cof_node_scatter(const cof_node *node, long count, const double *dX, double *d_latent)
 {
-    const cof_statement *statement = part->statement;
-    const long Q = part->model->dimension_count;
+    const cof_node_spec *spec = node->spec;
+    const long Q = node->model->dimension_count;
     for (long n = 0; n < count; n++)
-        for (long k = 0; k < statement->dimension_count; k++)
-            d_latent[n * Q + statement->dimensions[k]] += dX[n * part->K + k];
+        for (long k = 0; k < spec->dimension_count; k++)
+            d_latent[n * Q + spec->dimensions[k]] += dX[n * node->K + k];
 }
 
 static long row_length(cof_shape shape)
@@ -66,30 +66,30 @@ static long row_length(cof_shape shape)
     return cof_shape_count(shape);
 }
 
-void cof_part_put(const cof_part *part, cof_archive *fit, const char *name, cof_shape shape,
+void cof_node_put(const cof_node *node, cof_archive *fit, const char *name, cof_shape shape,
                   const double *values)
 {
-    const cof_folder folder = cof_part_folder(part, fit);
+    const cof_folder folder = cof_node_folder(node, fit);
     const long width = row_length(shape);
-    shape.size[0] = part->layout->stored_width;
+    shape.size[0] = node->layout->stored_width;
     double *stored = cof_put_zeros(&folder, name, shape);
-    for (long d = 0; stored && d < part->D; d++)
-        cof_copy(width, values + d * width, stored + part->layout->stored[d] * width);
+    for (long d = 0; stored && d < node->D; d++)
+        cof_copy(width, values + d * width, stored + node->layout->stored[d] * width);
 }
 
-cof_status cof_part_get(const cof_part *part, cof_arena *arena, cof_archive *fit, const char *name,
+cof_status cof_node_get(const cof_node *node, cof_arena *arena, cof_archive *fit, const char *name,
                         cof_shape shape, const double **values)
 {
-    const cof_folder folder = cof_part_folder(part, fit);
+    const cof_folder folder = cof_node_folder(node, fit);
     const long width = row_length(shape);
-    shape.size[0] = part->layout->stored_width;
+    shape.size[0] = node->layout->stored_width;
     COF_TRY(cof_get(&folder, name, shape, values));
-    if (part->D == part->layout->stored_width) return COF_OK;
+    if (node->D == node->layout->stored_width) return COF_OK;
 
-    double *modelled = cof_doubles(arena, part->D * width);
+    double *modelled = cof_doubles(arena, node->D * width);
     COF_TRY(cof_arena_status(arena));
-    for (long d = 0; d < part->D; d++)
-        cof_copy(width, *values + part->layout->stored[d] * width, modelled + d * width);
+    for (long d = 0; d < node->D; d++)
+        cof_copy(width, *values + node->layout->stored[d] * width, modelled + d * width);
     *values = modelled;
     return COF_OK;
 }
@@ -101,17 +101,17 @@ const char *cof_dimension_name(const cof_model *model, cof_arena *arena, long di
     return cof_format(arena, "%s.%ld", latent->name, dimension - latent->offset + 1);
 }
 
-const char **cof_part_argument_names(const cof_part *part, cof_arena *arena)
+const char **cof_node_argument_names(const cof_node *node, cof_arena *arena)
 {
-    const cof_statement *statement = part->statement;
-    const char **names = COF_NEW(arena, const char *, part->K);
+    const cof_node_spec *spec = node->spec;
+    const char **names = COF_NEW(arena, const char *, node->K);
     if (!names) return NULL;
     long k = 0;
-    for (; k < statement->dimension_count; k++)
-        names[k] = cof_dimension_name(part->model, arena, statement->dimensions[k]);
-    for (long i = 0; i < statement->input_count; i++) {
-        const cof_layout *layout = input_layout(part, i);
-        const char *input = part->model->slots[statement->inputs[i]].name;
+    for (; k < spec->dimension_count; k++)
+        names[k] = cof_dimension_name(node->model, arena, spec->dimensions[k]);
+    for (long i = 0; i < spec->input_count; i++) {
+        const cof_layout *layout = input_layout(node, i);
+        const char *input = node->model->slots[spec->inputs[i]].name;
         for (long j = 0; j < layout->width; j++)
             names[k++] = cof_format(arena, "%s.%s", input, layout->names[j]);
     }
@@ -177,13 +177,13 @@ cof_status cof_latents_get(const cof_model *model, cof_arena *arena, cof_archive
     return COF_OK;
 }
 
-void cof_part_argument_coding(const cof_part *part, long k, double *center, double *scale)
+void cof_node_argument_coding(const cof_node *node, long k, double *center, double *scale)
 {
     *center = 0;
     *scale = 1;
-    k -= part->statement->dimension_count;
+    k -= node->spec->dimension_count;
     for (long i = 0; k >= 0; i++) {
-        const cof_slot_coding *input = &part->coding->of[part->statement->inputs[i]];
+        const cof_slot_coding *input = &node->coding->of[node->spec->inputs[i]];
         if (k < input->layouts[0].width) {
             *center = input->center[input->layouts[0].column[k]];
             *scale = input->scale[input->layouts[0].column[k]];

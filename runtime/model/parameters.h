@@ -1,5 +1,5 @@
-/* The parameters that the gradient engine optimises. Their owners see plain values and plain
- * gradients; transforms and scaling are the engine's business. */
+/* The parameters that the gradient solver optimises. Their owners see plain values and plain
+ * gradients; transforms and scaling are the solver's business. */
 #ifndef COF_MODEL_PARAMETERS_H
 #define COF_MODEL_PARAMETERS_H
 

@@ -9,21 +9,21 @@ cof_status cof_model_resize(cof_arena *arena, const cof_model *model, long Q,
     if (Q == model->dimension_count) return COF_OK;
     cof_model *copy = COF_NEW(arena, cof_model, 1);
     cof_latent *latent = COF_NEW(arena, cof_latent, 1);
-    cof_statement *statements = COF_NEW(arena, cof_statement, model->statement_count);
+    cof_node_spec *nodes = COF_NEW(arena, cof_node_spec, model->node_count);
     long *dimensions = COF_NEW(arena, long, Q);
     COF_TRY(cof_arena_status(arena));
     for (long k = 0; k < Q; k++) dimensions[k] = k;
-    for (long s = 0; s < model->statement_count; s++) {
-        statements[s] = model->statements[s];
-        if (statements[s].dimension_count == 0) continue;
-        statements[s].dimension_count = Q;
-        statements[s].dimensions = dimensions;
+    for (long s = 0; s < model->node_count; s++) {
+        nodes[s] = model->nodes[s];
+        if (nodes[s].dimension_count == 0) continue;
+        nodes[s].dimension_count = Q;
+        nodes[s].dimensions = dimensions;
     }
     *latent = model->latents[0];
     *copy = *model;
     copy->dimension_count = latent->size = Q;
     copy->latents = latent;
-    copy->statements = statements;
+    copy->nodes = nodes;
     *resized = copy;
     return COF_OK;
 }

@@ -1,4 +1,4 @@
-/* A term is one summand of the gradient engine's objective, which is maximised: a view's bound,
+/* A term is one summand of the gradient solver's objective, which is maximised: a view's bound,
  * or the expected log prior of a latent block. It works in three steps,
  *
  *     accumulate   rows -> statistics that add up
@@ -52,12 +52,12 @@ typedef struct {
     const cof_model *model;
     const cof_data *all;      /* the training rows, which may not be in memory */
     const cof_data *data;     /* the same; or, under minibatches, a sample to take constants from */
-    const cof_part *part;     /* of a view's term */
+    const cof_node *node;     /* of a view's term */
     const cof_latent *latent; /* of a prior's term, or of a posterior */
     bool uncertain;           /* rows will come with variances */
     long batch;               /* rows in a minibatch, or 0 if each pass is over all of `data` */
     bool is_sample;   /* other rows than `data` will come, to this term or to its successor */
-    bool local_steps; /* the engine itself moves the rows' own posteriors */
+    bool local_steps; /* the solver itself moves the rows' own posteriors */
 } cof_setup;
 
 /* The first member of each kind's own state. */

@@ -143,16 +143,18 @@ static cof_status step(cof_minimiser *minimiser)
     return COF_OK;
 }
 
-static void keep(cof_minimiser *minimiser, const cof_keeper *keeper)
+static void keep(cof_minimiser *minimiser, const cof_checkpoint *checkpoint)
 {
     lbfgs *self = (lbfgs *)minimiser;
-    cof_keep_count(keeper, "stored", self->capacity, &self->stored);
-    cof_keep_count(keeper, "newest", self->capacity - 1, &self->newest);
+    cof_keep_count(checkpoint, "stored", self->capacity, &self->stored);
+    cof_keep_count(checkpoint, "newest", self->capacity - 1, &self->newest);
     for (long j = 0; j < self->capacity; j++) {
-        cof_minimiser_keep_vector(minimiser, keeper, "s", j, self->s + j * minimiser->objective.n);
-        cof_minimiser_keep_vector(minimiser, keeper, "y", j, self->y + j * minimiser->objective.n);
+        cof_minimiser_keep_vector(minimiser, checkpoint, "s", j,
+                                  self->s + j * minimiser->objective.n);
+        cof_minimiser_keep_vector(minimiser, checkpoint, "y", j,
+                                  self->y + j * minimiser->objective.n);
     }
-    cof_keep(keeper, "rho", self->capacity, self->rho);
+    cof_keep(checkpoint, "rho", self->capacity, self->rho);
 }
 
 const cof_method cof_lbfgs = {create, forget, step, keep};

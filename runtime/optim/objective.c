@@ -56,25 +56,25 @@ cof_status cof_minimise(cof_minimiser *minimiser, long limit, double tolerance)
     return COF_OK;
 }
 
-void cof_minimiser_keep_vector(const cof_minimiser *minimiser, const cof_keeper *keeper,
+void cof_minimiser_keep_vector(const cof_minimiser *minimiser, const cof_checkpoint *checkpoint,
                                const char *name, long index, double *vector)
 {
     const cof_objective *objective = &minimiser->objective;
-    const cof_keeper own = cof_subkeeper(keeper, name, index);
+    const cof_checkpoint own = cof_checkpoint_within(checkpoint, name, index);
     if (objective->keep)
         objective->keep(objective->closure, &own, vector);
     else
         cof_keep(&own, "shared", objective->n, vector);
 }
 
-void cof_minimiser_keep(cof_minimiser *minimiser, const cof_keeper *keeper)
+void cof_minimiser_keep(cof_minimiser *minimiser, const cof_checkpoint *checkpoint)
 {
-    cof_minimiser_keep_vector(minimiser, keeper, "x", 0, minimiser->x);
-    cof_minimiser_keep_vector(minimiser, keeper, "gradient", 0, minimiser->gradient);
-    cof_minimiser_keep_vector(minimiser, keeper, "scale", 0, minimiser->scale);
-    cof_keep(keeper, "value", 1, &minimiser->value);
-    cof_keep(keeper, "slack", 1, &minimiser->slack);
-    cof_keep_count(keeper, "evaluations", COF_NO_LIMIT, &minimiser->evaluations);
-    cof_keep_flag(keeper, "stalled", &minimiser->stalled);
-    minimiser->method->keep(minimiser, keeper);
+    cof_minimiser_keep_vector(minimiser, checkpoint, "x", 0, minimiser->x);
+    cof_minimiser_keep_vector(minimiser, checkpoint, "gradient", 0, minimiser->gradient);
+    cof_minimiser_keep_vector(minimiser, checkpoint, "scale", 0, minimiser->scale);
+    cof_keep(checkpoint, "value", 1, &minimiser->value);
+    cof_keep(checkpoint, "slack", 1, &minimiser->slack);
+    cof_keep_count(checkpoint, "evaluations", COF_NO_LIMIT, &minimiser->evaluations);
+    cof_keep_flag(checkpoint, "stalled", &minimiser->stalled);
+    minimiser->method->keep(minimiser, checkpoint);
 }

@@ -11,7 +11,7 @@ typedef struct {
     cof_status (*evaluate)(void *closure, const double *x, double *value, double *gradient);
     void *closure;
     /* Keeps a vector [n] that has local entries. NULL if there are none. */
-    void (*keep)(void *closure, const cof_keeper *keeper, double *vector);
+    void (*keep)(void *closure, const cof_checkpoint *checkpoint, double *vector);
 } cof_objective;
 
 /* A minimisation in progress. It is the first member of each method's own state. */
@@ -36,7 +36,7 @@ typedef struct cof_method {
                          cof_minimiser **minimiser);
     void (*forget)(cof_minimiser *minimiser); /* drops what it has learned of the curvature */
     cof_status (*step)(cof_minimiser *minimiser);
-    void (*keep)(cof_minimiser *minimiser, const cof_keeper *keeper);
+    void (*keep)(cof_minimiser *minimiser, const cof_checkpoint *checkpoint);
 } cof_method;
 
 extern const cof_method cof_lbfgs; /* limited-memory BFGS with a Wolfe line search */
@@ -48,10 +48,10 @@ cof_status cof_minimiser_start(cof_minimiser *minimiser);
 /* Starts, then steps until one lowers the value by less than `tolerance`, or `limit` times. */
 cof_status cof_minimise(cof_minimiser *minimiser, long limit, double tolerance);
 
-void cof_minimiser_keep(cof_minimiser *minimiser, const cof_keeper *keeper);
+void cof_minimiser_keep(cof_minimiser *minimiser, const cof_checkpoint *checkpoint);
 
 /* For methods: keeps the `index`th vector [n] of that name. */
-void cof_minimiser_keep_vector(const cof_minimiser *minimiser, const cof_keeper *keeper,
+void cof_minimiser_keep_vector(const cof_minimiser *minimiser, const cof_checkpoint *checkpoint,
                                const char *name, long index, double *vector);
 
 /* For methods: the shared members; a counted evaluation; a dot product through the reducer. */

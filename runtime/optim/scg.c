@@ -111,12 +111,12 @@ static cof_status step(cof_minimiser *base)
     return COF_OK;
 }
 
-static void keep(cof_minimiser *minimiser, const cof_keeper *keeper)
+static void keep(cof_minimiser *minimiser, const cof_checkpoint *checkpoint)
 {
     scg *self = (scg *)minimiser;
-    cof_keep(keeper, "damping", 1, &self->damping);
-    cof_keep_flag(keeper, "has_direction", &self->has_direction);
-    cof_minimiser_keep_vector(minimiser, keeper, "direction", 0, self->direction);
+    cof_keep(checkpoint, "damping", 1, &self->damping);
+    cof_keep_flag(checkpoint, "has_direction", &self->has_direction);
+    cof_minimiser_keep_vector(minimiser, checkpoint, "direction", 0, self->direction);
 }
 
 const cof_method cof_scg = {create, forget, step, keep};

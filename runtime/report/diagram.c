@@ -69,13 +69,12 @@ static cof_status add_input(diagram *self, long slot)
     double *strength = cof_doubles(self->arena, structure->views);
     COF_TRY(cof_arena_status(self->arena));
     bool used = false;
-    for (long s = 0; s < model->statement_count; s++) {
-        const cof_statement *statement = &model->statements[s];
-        bool takes = statement->family == COF_TOPICS && statement->factorise == slot;
-        for (long i = 0; i < statement->input_count; i++) takes |= statement->inputs[i] == slot;
+    for (long s = 0; s < model->node_count; s++) {
+        const cof_node_spec *spec = &model->nodes[s];
+        bool takes = spec->family == COF_TOPICS && spec->factorise == slot;
+        for (long i = 0; i < spec->input_count; i++) takes |= spec->inputs[i] == slot;
         if (takes)
-            strength[statement->view] =
-                fmax(1e-3, structure->split[statement->view * COF_SPLIT_PARTS + 2]);
+            strength[spec->view] = fmax(1e-3, structure->split[spec->view * COF_SPLIT_NODES + 2]);
         used |= takes;
     }
     if (used)
@@ -103,7 +102,7 @@ static cof_status list_causes(diagram *self)
     return COF_OK;
 }
 
-/* "64 columns: normal, linear map", with each kind of statement once. */
+/* "64 columns: normal, linear map", with each kind of node once. */
 static const char *view_text(cof_arena *arena, const cof_fit *fit, long view)
 {
     static const char *const families[] = {
@@ -115,11 +114,10 @@ static const char *view_text(cof_arena *arena, const cof_fit *fit, long view)
                                         [COF_MAP_MLP] = ", mlp map"};
     const long columns = fit->coding.of[view].columns;
     const char *text = cof_format(arena, "%ld column%s", columns, columns == 1 ? "" : "s");
-    for (long s = 0; text && s < fit->model->statement_count; s++) {
-        const cof_statement *statement = &fit->model->statements[s];
-        if (statement->view != view) continue;
-        const char *kind =
-            cof_format(arena, "; %s%s", families[statement->family], forms[statement->form]);
+    for (long s = 0; text && s < fit->model->node_count; s++) {
+        const cof_node_spec *spec = &fit->model->nodes[s];
+        if (spec->view != view) continue;
+        const char *kind = cof_format(arena, "; %s%s", families[spec->family], forms[spec->form]);
         if (kind && !strstr(text, kind)) text = cof_format(arena, "%s%s", text, kind);
     }
     return text ? text : "";

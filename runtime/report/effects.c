@@ -21,20 +21,20 @@ enum {
 static cof_status measure_effect(const cof_fit *fit, const cof_map *map, long q, double *effect)
 {
     COF_SCRATCH(scratch, fit->context);
-    const long Q = fit->model->dimension_count, K = map->part.K, D = map->part.D;
-    const long probes = map->part.statement->form == COF_MAP_LINEAR ? 1 : PROBES;
+    const long Q = fit->model->dimension_count, K = map->node.K, D = map->node.D;
+    const long probes = map->node.spec->form == COF_MAP_LINEAR ? 1 : PROBES;
     double *latent = cof_doubles(&scratch, 2 * probes * Q),
            *X = cof_doubles(&scratch, 2 * probes * K);
     double *certain = cof_doubles(&scratch, 2 * probes * K),
            *f = cof_doubles(&scratch, 2 * probes * D);
-    const double *variance = cof_spread_variances(&scratch, fit);
+    const double *variance = cof_sobol_variances(&scratch, fit);
     COF_TRY(cof_arena_status(&scratch));
     const double spread = sqrt(variance[q]);
     for (long i = 0; i < 2 * probes; i++) {
         cof_copy(Q, fit->mean + i / 2 * fit->rows / probes * Q, latent + i * Q);
         latent[i * Q + q] += i % 2 ? spread / 2 : -spread / 2;
     }
-    cof_part_arguments(&map->part, NULL, 0, 2 * probes, latent, X);
+    cof_node_arguments(&map->node, NULL, 0, 2 * probes, latent, X);
     const cof_rows rows = {.count = 2 * probes, .mean = X, .variance = certain};
     COF_TRY(map->kind->predict(map, fit->context, &rows, f, NULL));
     for (long d = 0; d < D; d++) {
@@ -52,19 +52,19 @@ static cof_status measure_effect(const cof_fit *fit, const cof_map *map, long q,
 /* unit [D] = 1 / each column's standard deviation; or 1, on the scale of a link. */
 static cof_status measure_units(const cof_fit *fit, const cof_map *map, double *unit)
 {
-    cof_fill(map->part.D, 1, unit);
+    cof_fill(map->node.D, 1, unit);
     if (map->likelihood.family != COF_NORMAL) return COF_OK;
     COF_SCRATCH(scratch, fit->context);
     cof_exemplars exemplars;
-    cof_spread spread;
+    cof_sobol spread;
     COF_TRY(cof_exemplars_load(&scratch, fit, &exemplars));
-    COF_TRY(cof_spread_open(&scratch, fit, &exemplars, map, &spread));
-    for (long d = 0; d < map->part.D; d++)
+    COF_TRY(cof_sobol_open(&scratch, fit, &exemplars, map, &spread));
+    for (long d = 0; d < map->node.D; d++)
         unit[d] = spread.columns.total[d] > 0 ? 1 / sqrt(spread.columns.total[d]) : 0;
     return COF_OK;
 }
 
-/* A view's modelled columns, over all its statements. */
+/* A view's modelled columns, over all its nodes. */
 typedef struct {
     long count;
     const char **names;
@@ -75,12 +75,12 @@ typedef struct {
 static cof_status rank_columns(const cof_fit *fit, long view, long q, column_list *list)
 {
     list->count = 0;
-    for (long s = 0; s < fit->model->statement_count; s++) {
+    for (long s = 0; s < fit->model->node_count; s++) {
         const cof_map *map = fit->maps[s];
-        if (!map || map->part.statement->view != view) continue;
+        if (!map || map->node.spec->view != view) continue;
         COF_TRY(measure_effect(fit, map, q, list->effect + list->count));
-        for (long d = 0; d < map->part.D; d++)
-            list->names[list->count++] = map->part.layout->names[d];
+        for (long d = 0; d < map->node.D; d++)
+            list->names[list->count++] = map->node.layout->names[d];
     }
     for (long d = 0; d < list->count; d++) {
         list->effect[d] *= list->unit[d];
@@ -119,8 +119,8 @@ static void draw_card(const cof_page *page, long q, const column_list *list)
 static long modelled_columns(const cof_fit *fit, long view)
 {
     long count = 0;
-    for (long s = 0; s < fit->model->statement_count; s++)
-        if (fit->maps[s] && fit->model->statements[s].view == view) count += fit->maps[s]->part.D;
+    for (long s = 0; s < fit->model->node_count; s++)
+        if (fit->maps[s] && fit->model->nodes[s].view == view) count += fit->maps[s]->node.D;
     return count;
 }
 
@@ -140,10 +140,10 @@ static cof_status draw_view(const cof_page *page, long view, long most, bool *op
                         COF_NEW(&scratch, long, D)};
     COF_TRY(cof_arena_status(&scratch));
     if (D == 0 || on == 0) return COF_OK;
-    for (long s = 0, first = 0; s < fit->model->statement_count; s++) {
-        if (!fit->maps[s] || fit->model->statements[s].view != view) continue;
+    for (long s = 0, first = 0; s < fit->model->node_count; s++) {
+        if (!fit->maps[s] || fit->model->nodes[s].view != view) continue;
         COF_TRY(measure_units(fit, fit->maps[s], list.unit + first));
-        first += fit->maps[s]->part.D;
+        first += fit->maps[s]->node.D;
     }
     if (!*opened)
         cof_html_section(

@@ -10,13 +10,13 @@ enum { ON, ESTIMATE, ERROR, Z, STANDARDISED, STANDARDISED_ERROR, COLUMNS };
 static const char *const headings[COLUMNS] = {"on", "estimate",     "se",
                                               "z",  "standardised", "standardised_se"};
 
-/* An array of the part with a row for each stored column; NULL if the fit lacks it. A standard
+/* An array of the node with a row for each stored column; NULL if the fit lacks it. A standard
  * error that does not exist is NaN. */
-static cof_status optional(const cof_fit *fit, const cof_part *part, const char *name, long width,
+static cof_status optional(const cof_fit *fit, const cof_node *node, const char *name, long width,
                            const double **values)
 {
-    const cof_folder folder = cof_part_folder(part, fit->archive);
-    const long D = part->layout->stored_width;
+    const cof_folder folder = cof_node_folder(node, fit->archive);
+    const long D = node->layout->stored_width;
     cof_shape shape = width > 0 ? COF_MATRIX(D, width) : COF_VECTOR(D);
     *values = NULL;
     return cof_find(&folder, name) ? cof_get_sized(&folder, name, &shape, values) : COF_OK;
@@ -37,23 +37,23 @@ static double *add_row(cof_table *table, const char *column, const char *on, dou
 
 static cof_status add_loadings(cof_findings *findings, const cof_map *map, cof_table *table)
 {
-    const cof_part *part = &map->part;
-    if (part->K == 0) return COF_OK; /* every input was constant */
+    const cof_node *node = &map->node;
+    if (node->K == 0) return COF_OK; /* every input was constant */
     const double *errors = NULL, *standardised = NULL, *its_errors = NULL;
-    const double *scale = part->coding->of[part->statement->view].scale;
-    const char **arguments = cof_part_argument_names(part, findings->arena);
+    const double *scale = node->coding->of[node->spec->view].scale;
+    const char **arguments = cof_node_argument_names(node, findings->arena);
     COF_TRY(cof_arena_status(findings->arena));
-    COF_TRY(optional(findings->fit, part, "loadings_se", part->K, &errors));
-    COF_TRY(optional(findings->fit, part, "standardised_loadings", part->K, &standardised));
-    COF_TRY(optional(findings->fit, part, "standardised_loadings_se", part->K, &its_errors));
-    for (long k = 0; k < part->K; k++) {
+    COF_TRY(optional(findings->fit, node, "loadings_se", node->K, &errors));
+    COF_TRY(optional(findings->fit, node, "standardised_loadings", node->K, &standardised));
+    COF_TRY(optional(findings->fit, node, "standardised_loadings_se", node->K, &its_errors));
+    for (long k = 0; k < node->K; k++) {
         double center = 0, own_scale = 1;
-        cof_part_argument_coding(part, k, &center, &own_scale);
-        for (long d = 0; d < part->D; d++) {
-            const double unit = scale[part->layout->column[d]] / own_scale;
-            const long at = part->layout->stored[d] * part->K + k;
-            double *row = add_row(table, part->layout->names[d], arguments[k],
-                                  unit * cof_map_weights(map)->loadings[d * part->K + k],
+        cof_node_argument_coding(node, k, &center, &own_scale);
+        for (long d = 0; d < node->D; d++) {
+            const double unit = scale[node->layout->column[d]] / own_scale;
+            const long at = node->layout->stored[d] * node->K + k;
+            double *row = add_row(table, node->layout->names[d], arguments[k],
+                                  unit * cof_map_weights(map)->loadings[d * node->K + k],
                                   unit * entry(errors, at));
             row[STANDARDISED] = entry(standardised, at);
             row[STANDARDISED_ERROR] = entry(its_errors, at);
@@ -64,14 +64,14 @@ static cof_status add_loadings(cof_findings *findings, const cof_map *map, cof_t
 
 static cof_status add_noise(cof_findings *findings, const cof_map *map, cof_table *table)
 {
-    const cof_part *part = &map->part;
-    const double *errors = NULL, *scale = part->coding->of[part->statement->view].scale;
-    COF_TRY(optional(findings->fit, part, "noise_variance_se", 0, &errors));
-    for (long d = 0; d < part->D; d++) {
-        const double unit = cof_square(scale[part->layout->column[d]]);
-        add_row(table, part->layout->names[d], "noise variance",
-                unit * map->likelihood.noise_variance[d],
-                unit * entry(errors, part->layout->stored[d]));
+    const cof_node *node = &map->node;
+    const double *errors = NULL, *scale = node->coding->of[node->spec->view].scale;
+    COF_TRY(optional(findings->fit, node, "noise_variance_se", 0, &errors));
+    for (long d = 0; d < node->D; d++) {
+        const double unit = cof_square(scale[node->layout->column[d]]);
+        add_row(table, node->layout->names[d], "noise variance",
+                unit * map->likelihood.dispersion[d],
+                unit * entry(errors, node->layout->stored[d]));
     }
     return COF_OK;
 }
@@ -92,19 +92,19 @@ static void add_json(const cof_findings *findings, const char *view, const cof_t
 
 static bool is_about(const cof_map *map, long view)
 {
-    return map && map->part.statement->view == view && cof_map_is_linear_normal(map);
+    return map && map->node.spec->view == view && cof_map_is_linear_normal(map);
 }
 
 static cof_status describe_view(cof_findings *findings, long view)
 {
     const cof_fit *fit = findings->fit;
-    const long S = fit->model->statement_count;
+    const long S = fit->model->node_count;
     const char *name = fit->model->slots[view].name;
     cof_arena *arena = findings->arena;
     long count = 0;
     for (long s = 0; s < S; s++)
         if (is_about(fit->maps[s], view))
-            count += fit->maps[s]->part.D * (fit->maps[s]->part.K + 1);
+            count += fit->maps[s]->node.D * (fit->maps[s]->node.K + 1);
     if (count == 0) return COF_OK;
     cof_table table;
     cof_levels *levels = COF_NEW(arena, cof_levels, COLUMNS);
@@ -132,16 +132,16 @@ static cof_status describe_view(cof_findings *findings, long view)
     return cof_add_panel(findings, (cof_panel){title, note, .shown = COF_IN_SUMMARY});
 }
 
-static cof_status describe_inclusion(cof_findings *findings, const cof_part *part)
+static cof_status describe_inclusion(cof_findings *findings, const cof_node *node)
 {
     const double *inclusion = NULL;
-    const char *name = cof_part_title(findings->arena, part);
-    COF_TRY(cof_part_get(part, findings->arena, findings->fit->archive, "inclusion",
-                         COF_MATRIX(part->D, part->K), &inclusion));
-    const cof_table table = {.rows = part->D,
-                             .columns = part->K,
-                             .ids = part->layout->names,
-                             .column_names = cof_part_argument_names(part, findings->arena),
+    const char *name = cof_node_title(findings->arena, node);
+    COF_TRY(cof_node_get(node, findings->arena, findings->fit->archive, "inclusion",
+                         COF_MATRIX(node->D, node->K), &inclusion));
+    const cof_table table = {.rows = node->D,
+                             .columns = node->K,
+                             .ids = node->layout->names,
+                             .column_names = cof_node_argument_names(node, findings->arena),
                              .values = (double *)inclusion};
     return cof_add_panel(
         findings,
@@ -153,10 +153,10 @@ cof_status cof_describe_estimates(cof_findings *findings)
     const cof_model *model = findings->fit->model;
     for (long v = 0; model->objective == COF_LOGLIK && v < findings->structure.views; v++)
         COF_TRY(describe_view(findings, v));
-    for (long s = 0; s < model->statement_count; s++) {
-        const cof_part part = cof_part_of(model, &findings->fit->coding, s);
-        const cof_folder folder = cof_part_folder(&part, findings->fit->archive);
-        if (cof_find(&folder, "inclusion")) COF_TRY(describe_inclusion(findings, &part));
+    for (long s = 0; s < model->node_count; s++) {
+        const cof_node node = cof_node_of(model, &findings->fit->coding, s);
+        const cof_folder folder = cof_node_folder(&node, findings->fit->archive);
+        if (cof_find(&folder, "inclusion")) COF_TRY(describe_inclusion(findings, &node));
     }
     return COF_OK;
 }

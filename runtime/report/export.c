@@ -43,22 +43,22 @@ typedef struct {
 
 static void fill_linear(const cof_map *map, const char **arguments, long first, view_tables *tables)
 {
-    const cof_part *part = &map->part;
+    const cof_node *node = &map->node;
     const cof_linear_weights *weights = &((const cof_linear_fitted *)map)->weights;
-    const cof_slot_coding *coding = &part->coding->of[part->statement->view];
+    const cof_slot_coding *coding = &node->coding->of[node->spec->view];
     double *columns = tables->columns.values + first * PER_COLUMN;
-    for (long d = 0; d < part->D; d++) {
-        const long c = part->layout->column[d];
+    for (long d = 0; d < node->D; d++) {
+        const long c = node->layout->column[d];
         columns[d * PER_COLUMN + INTERCEPT] =
             coding->center[c] + coding->scale[c] * weights->intercept[d];
     }
-    for (long k = 0; k < part->K; k++) {
+    for (long k = 0; k < node->K; k++) {
         const long place = cof_index_find(&tables->arguments, arguments[k]);
         double center = 0, scale = 1;
-        cof_part_argument_coding(part, k, &center, &scale);
-        for (long d = 0; d < part->D; d++) {
+        cof_node_argument_coding(node, k, &center, &scale);
+        for (long d = 0; d < node->D; d++) {
             const double loading =
-                weights->loadings[d * part->K + k] * coding->scale[part->layout->column[d]] / scale;
+                weights->loadings[d * node->K + k] * coding->scale[node->layout->column[d]] / scale;
             tables->loadings.values[(first + d) * tables->loadings.columns + place] = loading;
             columns[d * PER_COLUMN + INTERCEPT] -= loading * center;
         }
@@ -67,40 +67,37 @@ static void fill_linear(const cof_map *map, const char **arguments, long first, 
 
 static void fill_columns(const cof_map *map, long first, cof_table *columns)
 {
-    const cof_part *part = &map->part;
-    const double *scale = part->coding->of[part->statement->view].scale;
-    for (long d = 0; d < part->D; d++) {
+    const cof_node *node = &map->node;
+    const double *scale = node->coding->of[node->spec->view].scale;
+    for (long d = 0; d < node->D; d++) {
         double *row = columns->values + (first + d) * PER_COLUMN;
-        columns->ids[first + d] = part->layout->names[d];
+        columns->ids[first + d] = node->layout->names[d];
         row[INTERCEPT] = NAN;
         row[NOISE] =
-            part->statement->family == COF_NORMAL
-                ? map->likelihood.noise_variance[d] * cof_square(scale[part->layout->column[d]])
+            node->spec->family == COF_NORMAL
+                ? map->likelihood.dispersion[d] * cof_square(scale[node->layout->column[d]])
                 : NAN;
     }
 }
 
-static bool is_about(const cof_map *map, long view)
-{
-    return map && map->part.statement->view == view;
-}
+static bool is_about(const cof_map *map, long view) { return map && map->node.spec->view == view; }
 
 static cof_status write_view(const cof_fit *fit, long view, const char *folder)
 {
     COF_SCRATCH(scratch, fit->context);
-    const long S = fit->model->statement_count;
+    const long S = fit->model->node_count;
     view_tables tables = {.arguments = {.arena = &scratch}};
-    const char ***arguments = COF_NEW(&scratch, const char **, S); /* of the linear parts */
+    const char ***arguments = COF_NEW(&scratch, const char **, S); /* of the linear nodes */
     COF_TRY(cof_arena_status(&scratch));
     long D = 0;
     for (long s = 0; s < S; s++) {
         if (!is_about(fit->maps[s], view)) continue;
-        const cof_part *part = &fit->maps[s]->part;
-        D += part->D;
-        if (part->statement->form != COF_MAP_LINEAR) continue;
-        arguments[s] = cof_part_argument_names(part, &scratch);
+        const cof_node *node = &fit->maps[s]->node;
+        D += node->D;
+        if (node->spec->form != COF_MAP_LINEAR) continue;
+        arguments[s] = cof_node_argument_names(node, &scratch);
         COF_TRY(cof_arena_status(&scratch));
-        COF_TRY(cof_index_add_all(&tables.arguments, part->K, arguments[s], NULL));
+        COF_TRY(cof_index_add_all(&tables.arguments, node->K, arguments[s], NULL));
     }
     if (D == 0) return COF_OK;
     const char *name = fit->model->slots[view].name, **ids = COF_NEW(&scratch, const char *, D);
@@ -118,9 +115,9 @@ static cof_status write_view(const cof_fit *fit, long view, const char *folder)
         if (arguments[s])
             fill_linear(map, arguments[s], first, &tables);
         else
-            cof_fill(map->part.D * tables.loadings.columns, NAN,
+            cof_fill(map->node.D * tables.loadings.columns, NAN,
                      tables.loadings.values + first * tables.loadings.columns);
-        first += map->part.D;
+        first += map->node.D;
     }
     if (tables.loadings.columns > 0) COF_TRY(write_table(fit->context, folder, tables.loadings));
     return write_table(fit->context, folder, tables.columns);

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-const char *const cof_split_names[COF_SPLIT_PARTS] = {"shared", "private", "inputs", "noise"};
+const char *const cof_split_names[COF_SPLIT_NODES] = {"shared", "private", "inputs", "noise"};
 const char *const cof_role_names[] = {
     [COF_OFF] = "off", [COF_PRIVATE] = "private", [COF_SHARED] = "shared"};
 
@@ -17,10 +17,10 @@ static long count_role(const cof_findings *findings, cof_role role)
     return count;
 }
 
-const char *cof_part_title(cof_arena *arena, const cof_part *part)
+const char *cof_node_title(cof_arena *arena, const cof_node *node)
 {
-    if (part->model->slots[part->statement->view].cut_count == 1) return part->view;
-    return cof_format(arena, "%s.%ld", part->view, part->statement->cut + 1);
+    if (node->model->slots[node->spec->view].cut_count == 1) return node->view;
+    return cof_format(arena, "%s.%ld", node->view, node->spec->cut + 1);
 }
 
 const char *cof_roles_sentence(const cof_findings *findings)
@@ -67,8 +67,7 @@ static bool has_warned(const cof_findings *findings, const char *words)
 /* Whether a prior on some map's weights can switch the block's dimensions off. */
 static bool can_prune(const cof_model *model, const cof_latent *latent)
 {
-    for (const cof_statement *s = model->statements; s < model->statements + model->statement_count;
-         s++) {
+    for (const cof_node_spec *s = model->nodes; s < model->nodes + model->node_count; s++) {
         const bool prunes = s->form == COF_MAP_LINEAR ? s->loading_prior != COF_LOADINGS_FREE
                                                       : s->kernel && !latent->is_point;
         for (long k = 0; prunes && k < s->dimension_count; k++)
@@ -206,9 +205,9 @@ static void add_view_json(const cof_findings *findings, long v)
 {
     const cof_slot_coding *coding = &findings->fit->coding.of[v];
     json_t *split = json_object();
-    for (long part = 0; part < COF_SPLIT_PARTS; part++)
-        json_object_set_new(split, cof_split_names[part],
-                            cof_json_number(findings->structure.split[v * COF_SPLIT_PARTS + part]));
+    for (long node = 0; node < COF_SPLIT_NODES; node++)
+        json_object_set_new(split, cof_split_names[node],
+                            cof_json_number(findings->structure.split[v * COF_SPLIT_NODES + node]));
     if (!isnan(findings->predictable[v]))
         json_object_set_new(split, "predictable", cof_json_number(findings->predictable[v]));
     json_object_set_new(
@@ -222,7 +221,7 @@ static void add_view_json(const cof_findings *findings, long v)
 
 cof_status cof_describe_views(cof_findings *findings)
 {
-    enum { ROWS, COLUMNS, GAPS, EXPLAINED, SPLIT, PREDICTABLE = SPLIT + COF_SPLIT_PARTS };
+    enum { ROWS, COLUMNS, GAPS, EXPLAINED, SPLIT, PREDICTABLE = SPLIT + COF_SPLIT_NODES };
     static const char *const headings[SPLIT] = {"rows", "columns", "gaps", "explained"};
     const cof_fit *fit = findings->fit;
     const long V = findings->structure.views;
@@ -240,7 +239,7 @@ cof_status cof_describe_views(cof_findings *findings)
         row[COLUMNS] = (double)fit->coding.of[v].columns;
         row[GAPS] = (double)fit->coding.of[v].missing_cells;
         row[EXPLAINED] = findings->structure.variance_explained[v];
-        cof_copy(COF_SPLIT_PARTS, findings->structure.split + v * COF_SPLIT_PARTS, row + SPLIT);
+        cof_copy(COF_SPLIT_NODES, findings->structure.split + v * COF_SPLIT_NODES, row + SPLIT);
         if (V > 1) row[PREDICTABLE] = findings->predictable[v];
         add_view_json(findings, v);
     }
@@ -251,17 +250,17 @@ cof_status cof_describe_views(cof_findings *findings)
                                                .file = "variance"});
 }
 
-static cof_status describe_pooling(cof_findings *findings, const cof_part *part, const char **text)
+static cof_status describe_pooling(cof_findings *findings, const cof_node *node, const char **text)
 {
-    const cof_folder folder = cof_part_folder(part, findings->fit->archive);
+    const cof_folder folder = cof_node_folder(node, findings->fit->archive);
     double shape = 0;
     if (!cof_find(&folder, "noise_shape")) return COF_OK;
     COF_TRY(cof_get_number(&folder, "noise_shape", &shape));
-    json_object_set_new(json_object_get(json_object_get(findings->json, "views"), part->view),
+    json_object_set_new(json_object_get(json_object_get(findings->json, "views"), node->view),
                         "noise_shape", cof_json_number(shape));
     *text =
         cof_format(findings->arena, "%sThe noises of the columns of '%s' differ by about %.0f%%. ",
-                   *text, part->view, 100 / sqrt(fmax(shape, 1e-6)));
+                   *text, node->view, 100 / sqrt(fmax(shape, 1e-6)));
     return cof_arena_status(findings->arena);
 }
 
@@ -269,9 +268,9 @@ cof_status cof_describe_choices(cof_findings *findings)
 {
     const cof_model *model = findings->fit->model;
     const char *text = "";
-    for (long s = 0; s < model->statement_count; s++) {
-        const cof_part part = cof_part_of(model, &findings->fit->coding, s);
-        COF_TRY(describe_pooling(findings, &part, &text));
+    for (long s = 0; s < model->node_count; s++) {
+        const cof_node node = cof_node_of(model, &findings->fit->coding, s);
+        COF_TRY(describe_pooling(findings, &node, &text));
     }
     if (model->most_dimensions > 0)
         text = cof_format(findings->arena, "%sk is %ld, of at most %ld. ", text,

@@ -5,8 +5,8 @@
 #include "runtime/report/findings.h"
 
 /* The parts of a view's variance, in the order of cof_structure's split. */
-enum { COF_SPLIT_PARTS = 4 };
-extern const char *const cof_split_names[COF_SPLIT_PARTS];
+enum { COF_SPLIT_NODES = 4 };
+extern const char *const cof_split_names[COF_SPLIT_NODES];
 extern const char *const cof_role_names[];
 
 cof_section cof_describe_run, cof_describe_dimensions, cof_describe_views;
@@ -22,8 +22,8 @@ cof_section cof_describe_kernels;
 cof_section cof_describe_statistics, cof_describe_estimates, cof_describe_factors,
     cof_describe_topics;
 
-/* The view's name, with the statement's number if the view has several; NULL if memory runs out. */
-const char *cof_part_title(cof_arena *arena, const cof_part *part);
+/* The view's name, with the node's number if the view has several; NULL if memory runs out. */
+const char *cof_node_title(cof_arena *arena, const cof_node *node);
 
 /* Sentences such as "2 shared, 3 private and 5 off"; NULL if memory runs out. */
 const char *cof_roles_sentence(const cof_findings *findings);

@@ -41,7 +41,7 @@ static cof_status write_model(const cof_page *page)
 
 static cof_status write_page(const void *content, FILE *out)
 {
-    static cof_figure *const parts[] = {write_warnings, cof_draw_structure, cof_draw_relevance,
+    static cof_figure *const nodes[] = {write_warnings, cof_draw_structure, cof_draw_relevance,
                                         cof_draw_split, cof_draw_latents,   cof_draw_columns,
                                         write_panels,   cof_draw_trace,     write_model};
     cof_page page = *(const cof_page *)content;
@@ -51,7 +51,7 @@ static cof_status write_page(const void *content, FILE *out)
     COF_TRY(cof_arena_status(findings->arena));
     page.out = out;
     cof_html_open(out, title, cof_format(findings->arena, "%s; %s.", rows, run));
-    for (long i = 0; i < COF_COUNT(parts); i++) COF_TRY(parts[i](&page));
+    for (long i = 0; i < COF_COUNT(nodes); i++) COF_TRY(nodes[i](&page));
     cof_html_close(out);
     return cof_arena_status(findings->arena);
 }

@@ -62,21 +62,21 @@ static cof_status describe_indices(cof_findings *findings, const cof_folder *fol
 }
 
 /* A direction weighs a view's centred columns, in their own units. */
-static cof_status describe_directions(cof_findings *findings, long statement, long pairs,
+static cof_status describe_directions(cof_findings *findings, long node_index, long pairs,
                                       const char **numbers)
 {
     const cof_fit *fit = findings->fit;
-    const cof_part part = cof_part_of(fit->model, &fit->coding, statement);
-    const double *directions = NULL, *scale = fit->coding.of[part.statement->view].scale;
-    const char *name = cof_part_title(findings->arena, &part);
+    const cof_node node = cof_node_of(fit->model, &fit->coding, node_index);
+    const double *directions = NULL, *scale = fit->coding.of[node.spec->view].scale;
+    const char *name = cof_node_title(findings->arena, &node);
     cof_table table;
-    COF_TRY(cof_part_get(&part, findings->arena, fit->archive, "canonical_directions",
-                         COF_MATRIX(part.D, pairs), &directions));
-    COF_TRY(cof_table_new(findings->arena, name, part.D, part.layout->names, pairs, &table));
+    COF_TRY(cof_node_get(&node, findings->arena, fit->archive, "canonical_directions",
+                         COF_MATRIX(node.D, pairs), &directions));
+    COF_TRY(cof_table_new(findings->arena, name, node.D, node.layout->names, pairs, &table));
     table.id_name = "column";
     table.column_names = numbers;
-    for (long i = 0; i < part.D * pairs; i++)
-        table.values[i] = directions[i] / scale[part.layout->column[i / pairs]];
+    for (long i = 0; i < node.D * pairs; i++)
+        table.values[i] = directions[i] / scale[node.layout->column[i / pairs]];
     return cof_add_panel(
         findings, (cof_panel){cof_format(findings->arena, "Canonical directions of %s", name),
                               "Weights of the centred columns; each variate has variance 1.", table,
@@ -102,23 +102,23 @@ static cof_status describe_canonical(cof_findings *findings, const cof_folder *f
     COF_TRY(cof_add_panel(findings, (cof_panel){"Canonical correlations", NULL, table,
                                                 COF_IN_SUMMARY | COF_IN_REPORT,
                                                 .file = "canonical_correlations"}));
-    for (long s = 0; s < findings->fit->model->statement_count; s++)
+    for (long s = 0; s < findings->fit->model->node_count; s++)
         COF_TRY(describe_directions(findings, s, pairs, numbers));
     return COF_OK;
 }
 
-static cof_status describe_stress(cof_findings *findings, long statement)
+static cof_status describe_stress(cof_findings *findings, long node_index)
 {
     const cof_fit *fit = findings->fit;
-    const cof_part part = cof_part_of(fit->model, &fit->coding, statement);
-    const cof_folder folder = cof_part_folder(&part, fit->archive);
+    const cof_node node = cof_node_of(fit->model, &fit->coding, node_index);
+    const cof_folder folder = cof_node_folder(&node, fit->archive);
     double stress = 0;
     COF_TRY(cof_get_number(&folder, "stress", &stress));
-    json_object_set_new(json_object_get(json_object_get(findings->json, "views"), part.view),
+    json_object_set_new(json_object_get(json_object_get(findings->json, "views"), node.view),
                         "stress", cof_json_number(stress));
     return cof_add_panel(
         findings,
-        (cof_panel){cof_format(findings->arena, "Stress of %s: %.4f", part.view, stress),
+        (cof_panel){cof_format(findings->arena, "Stress of %s: %.4f", node.view, stress),
                     "How far the latent distances are from the view's; 0 keeps them exactly.",
                     .shown = COF_IN_SUMMARY | COF_IN_REPORT});
 }
@@ -126,8 +126,8 @@ static cof_status describe_stress(cof_findings *findings, long statement)
 cof_status cof_describe_statistics(cof_findings *findings)
 {
     const cof_model *model = findings->fit->model;
-    for (long s = 0; s < model->statement_count; s++)
-        if (model->statements[s].family == COF_DISTANCES) COF_TRY(describe_stress(findings, s));
+    for (long s = 0; s < model->node_count; s++)
+        if (model->nodes[s].family == COF_DISTANCES) COF_TRY(describe_stress(findings, s));
     const cof_folder root = cof_root(findings->fit->archive);
     const cof_folder folder = cof_subfolder(&root, "statistics");
     const bool has_indices = cof_find(&folder, "parameters");

@@ -8,37 +8,37 @@
 enum { TOP_WORDS = 8 };
 enum { ROLE, CLASS, SHARE, WORDS };
 
-/* Sets the words of every topic, for one statement. */
+/* Sets the words of every topic, for one node. */
 static cof_status add_words(cof_findings *findings, long s, json_t *list, cof_table *table)
 {
     const cof_fit *fit = findings->fit;
-    const cof_part part = cof_part_of(fit->model, &fit->coding, s);
-    const char *name = cof_part_title(findings->arena, &part);
-    const char **texts = COF_NEW(findings->arena, const char *, part.K);
-    double *keys = cof_doubles(findings->arena, part.D);
-    long *order = COF_NEW(findings->arena, long, part.D);
+    const cof_node node = cof_node_of(fit->model, &fit->coding, s);
+    const char *name = cof_node_title(findings->arena, &node);
+    const char **texts = COF_NEW(findings->arena, const char *, node.K);
+    double *keys = cof_doubles(findings->arena, node.D);
+    long *order = COF_NEW(findings->arena, long, node.D);
     const double *topics = NULL;
     COF_TRY(cof_arena_status(findings->arena));
-    COF_TRY(cof_part_get(&part, findings->arena, fit->archive, "topics", COF_MATRIX(part.D, part.K),
+    COF_TRY(cof_node_get(&node, findings->arena, fit->archive, "topics", COF_MATRIX(node.D, node.K),
                          &topics));
     table->column_names[WORDS + s] = name;
-    table->levels[WORDS + s] = (cof_levels){part.K, texts};
-    for (long k = 0; k < part.K; k++) {
+    table->levels[WORDS + s] = (cof_levels){node.K, texts};
+    for (long k = 0; k < node.K; k++) {
         json_t *words = json_array();
-        for (long d = 0; d < part.D; d++) keys[d] = -topics[d * part.K + k];
-        cof_sort_order(part.D, keys, order);
+        for (long d = 0; d < node.D; d++) keys[d] = -topics[d * node.K + k];
+        cof_sort_order(node.D, keys, order);
         texts[k] = "";
-        for (long i = 0; texts[k] && i < cof_min(TOP_WORDS, part.D); i++) {
-            const char *word = part.layout->names[order[i]];
+        for (long i = 0; texts[k] && i < cof_min(TOP_WORDS, node.D); i++) {
+            const char *word = node.layout->names[order[i]];
             texts[k] = cof_format(findings->arena, "%s%s%s", texts[k], i ? ", " : "", word);
             json_array_append_new(words, json_string(word));
         }
         table->values[k * table->columns + WORDS + s] = (double)k;
         json_object_set_new(json_object_get(json_array_get(list, (size_t)k), "words"), name, words);
     }
-    const cof_table whole = {.rows = part.D,
-                             .columns = part.K,
-                             .ids = part.layout->names,
+    const cof_table whole = {.rows = node.D,
+                             .columns = node.K,
+                             .ids = node.layout->names,
                              .column_names = findings->dimension_names,
                              .values = (double *)topics};
     return cof_add_panel(
@@ -51,7 +51,7 @@ static cof_status list_topics(cof_findings *findings, const cof_levels *classes,
                               const double *owner)
 {
     const cof_fit *fit = findings->fit;
-    const long K = fit->model->dimension_count, S = fit->model->statement_count;
+    const long K = fit->model->dimension_count, S = fit->model->node_count;
     cof_table table;
     cof_levels *levels = COF_NEW(findings->arena, cof_levels, WORDS + S);
     double *share = cof_doubles(findings->arena, 2 * K);
@@ -119,7 +119,7 @@ cof_status cof_describe_topics(cof_findings *findings)
 {
     const cof_fit *fit = findings->fit;
     if (!cof_model_has_topics(fit->model)) return COF_OK;
-    const long by = fit->model->statements[0].factorise;
+    const long by = fit->model->nodes[0].factorise;
     if (by == COF_NONE) return list_topics(findings, NULL, NULL);
     const cof_folder folder = cof_latent_folder(fit->model->latents, fit->archive);
     const double *owner = NULL;

@@ -6,45 +6,45 @@
 
 #include <math.h>
 
-/* One factor of one statement's kernel. */
+/* One factor of one node's kernel. */
 typedef struct {
-    const cof_statement *statement;
-    const char *name; /* the view's; with the part and the factor where there are several */
+    const cof_node_spec *spec;
+    const char *name; /* the view's; with the node and the factor where there are several */
     long K;
     const char **arguments; /* [K] */
     const double *weights;  /* [K] */
 } weighting;
 
-static long count_weighted(const cof_statement *statement)
+static long count_weighted(const cof_node_spec *spec)
 {
     long count = 0;
-    for (long f = 0; statement->form == COF_MAP_GP && f < statement->kernel->factor_count; f++) {
-        const cof_kernel_factor *factor = &statement->kernel->factors[f];
+    for (long f = 0; spec->form == COF_MAP_GP && f < spec->kernel->factor_count; f++) {
+        const cof_kernel_factor *factor = &spec->kernel->factors[f];
         count += factor->ard && factor->word != COF_KERNEL_BIAS && factor->word != COF_KERNEL_WHITE;
     }
     return count;
 }
 
-/* Appends the statement's weightings to `all`, which has `count`. */
+/* Appends the node's weightings to `all`, which has `count`. */
 static cof_status read_weights(cof_findings *findings, long s, weighting *all, long *count)
 {
     const cof_fit *fit = findings->fit;
-    const cof_part part = cof_part_of(fit->model, &fit->coding, s);
-    const cof_statement *statement = part.statement;
-    const cof_folder folder = cof_part_folder(&part, fit->archive);
-    const char *view = cof_part_title(findings->arena, &part);
-    const char **arguments = cof_part_argument_names(&part, findings->arena);
+    const cof_node node = cof_node_of(fit->model, &fit->coding, s);
+    const cof_node_spec *spec = node.spec;
+    const cof_folder folder = cof_node_folder(&node, fit->archive);
+    const char *view = cof_node_title(findings->arena, &node);
+    const char **arguments = cof_node_argument_names(&node, findings->arena);
     COF_TRY(cof_arena_status(findings->arena));
-    for (long f = 0; f < statement->kernel->factor_count; f++) {
-        const cof_kernel_factor *factor = &statement->kernel->factors[f];
+    for (long f = 0; f < spec->kernel->factor_count; f++) {
+        const cof_kernel_factor *factor = &spec->kernel->factors[f];
         if (!factor->ard || factor->word == COF_KERNEL_BIAS || factor->word == COF_KERNEL_WHITE)
             continue;
         const cof_folder own = cof_subfolder(&folder, "kernel/%s", factor->name);
         weighting *next = &all[(*count)++];
-        *next = (weighting){statement, view, part.K, arguments, NULL};
-        if (count_weighted(statement) > 1)
+        *next = (weighting){spec, view, node.K, arguments, NULL};
+        if (count_weighted(spec) > 1)
             next->name = cof_format(findings->arena, "%s.%s", view, factor->name);
-        COF_TRY(cof_get(&own, "weights", COF_VECTOR(part.K), &next->weights));
+        COF_TRY(cof_get(&own, "weights", COF_VECTOR(node.K), &next->weights));
     }
     return cof_arena_status(findings->arena);
 }
@@ -52,8 +52,8 @@ static cof_status read_weights(cof_findings *findings, long s, weighting *all, l
 static void add_json(const cof_findings *findings, const weighting *each)
 {
     const json_t *dimensions = json_object_get(findings->json, "dimensions");
-    for (long k = 0; k < each->statement->dimension_count; k++) {
-        json_t *dimension = json_array_get(dimensions, (size_t)each->statement->dimensions[k]);
+    for (long k = 0; k < each->spec->dimension_count; k++) {
+        json_t *dimension = json_array_get(dimensions, (size_t)each->spec->dimensions[k]);
         if (!json_object_get(dimension, "weights"))
             json_object_set_new(dimension, "weights", json_object());
         json_object_set_new(json_object_get(dimension, "weights"), each->name,
@@ -65,13 +65,12 @@ cof_status cof_describe_kernels(cof_findings *findings)
 {
     const cof_model *model = findings->fit->model;
     long most = 0, count = 0;
-    for (long s = 0; s < model->statement_count; s++) most += count_weighted(&model->statements[s]);
+    for (long s = 0; s < model->node_count; s++) most += count_weighted(&model->nodes[s]);
     if (most == 0) return COF_OK;
     weighting *all = COF_NEW(findings->arena, weighting, most);
     COF_TRY(cof_arena_status(findings->arena));
-    for (long s = 0; s < model->statement_count; s++)
-        if (count_weighted(&model->statements[s]) > 0)
-            COF_TRY(read_weights(findings, s, all, &count));
+    for (long s = 0; s < model->node_count; s++)
+        if (count_weighted(&model->nodes[s]) > 0) COF_TRY(read_weights(findings, s, all, &count));
 
     cof_index rows = {.arena = findings->arena};
     for (long c = 0; c < count; c++)

@@ -13,10 +13,10 @@ enum { SAMPLE_CELLS = 1 << 19, LEAST_SAMPLE_ROWS = 50, MOST_NAMED = 3 };
 static const double SD_RATIO = 5;
 
 /* The columns are centred. sums [2,D] receives their mean squares, and then their counts. */
-static void measure(cof_context *context, const cof_part *part, const cof_data *data, double *sums)
+static void measure(cof_context *context, const cof_node *node, const cof_data *data, double *sums)
 {
-    const long D = part->D;
-    const double *y = cof_part_block(part, data)->values;
+    const long D = node->D;
+    const double *y = cof_node_block(node, data)->values;
     for (long n = 0; y && n < data->rows; n++)
         for (long d = 0; d < D; d++) {
             if (isnan(y[n * D + d])) continue;
@@ -27,20 +27,20 @@ static void measure(cof_context *context, const cof_part *part, const cof_data *
     for (long d = 0; d < D; d++) sums[d] /= fmax(sums[D + d], 1);
 }
 
-static cof_status warn_of_part(const cof_part *part, const cof_data *data, cof_archive *fit)
+static cof_status warn_of_node(const cof_node *node, const cof_data *data, cof_archive *fit)
 {
-    const long D = part->D;
+    const long D = node->D;
     COF_SCRATCH(scratch, fit->context);
     double *variance = cof_doubles(&scratch, 2 * D), held = 0;
     long *order = COF_NEW(&scratch, long, D);
     COF_TRY(cof_arena_status(&scratch));
-    measure(fit->context, part, data, variance);
+    measure(fit->context, node, data, variance);
     cof_sort_order(D, variance, order);
     const double total = cof_sum(D, variance);
     const char *names[MOST_NAMED];
     for (long count = 1; count <= MOST_NAMED && 2 * count <= D; count++) {
         const long d = order[D - count], next = order[D - count - 1];
-        names[count - 1] = part->layout->names[d];
+        names[count - 1] = node->layout->names[d];
         held += variance[d];
         if (2 * held <= total || variance[d] <= cof_square(SD_RATIO) * variance[next]) continue;
         const char *list = cof_list_names(&scratch, count, names);
@@ -49,24 +49,24 @@ static cof_status warn_of_part(const cof_part *part, const cof_data *data, cof_a
                      "column%s %s hold%s %.0f%% of the variance of view '%s', so the fit describes "
                      "little else; drop %s, or use scale = columns",
                      count == 1 ? "" : "s", list, count == 1 ? "s" : "", floor(100 * held / total),
-                     part->view, count == 1 ? "it" : "them");
+                     node->view, count == 1 ? "it" : "them");
         break;
     }
     return COF_OK;
 }
 
-static bool is_isotropic(const cof_statement *statement)
+static bool is_isotropic(const cof_node_spec *spec)
 {
-    return statement->family == COF_NORMAL && statement->noise == COF_NOISE_ISOTROPIC;
+    return spec->family == COF_NORMAL && spec->noise == COF_NOISE_ISOTROPIC;
 }
 
 cof_status cof_warn_of_dominance(const cof_model *model, const cof_data *data, cof_archive *fit)
 {
     long width = 0;
     bool applies = false;
-    for (long s = 0; s < model->statement_count; s++) {
-        width += cof_part_of(model, data->coding, s).D;
-        applies |= is_isotropic(&model->statements[s]);
+    for (long s = 0; s < model->node_count; s++) {
+        width += cof_node_of(model, data->coding, s).D;
+        applies |= is_isotropic(&model->nodes[s]);
     }
     if (!applies || width == 0) return COF_OK;
     COF_SCRATCH(scratch, fit->context);
@@ -74,9 +74,9 @@ cof_status cof_warn_of_dominance(const cof_model *model, const cof_data *data, c
     const long *index = NULL;
     COF_TRY(cof_data_sample(&scratch, data, cof_max(SAMPLE_CELLS / width, LEAST_SAMPLE_ROWS),
                             &sample, &index));
-    for (long s = 0; s < model->statement_count; s++) {
-        const cof_part part = cof_part_of(model, data->coding, s);
-        if (is_isotropic(part.statement)) COF_TRY(warn_of_part(&part, &sample, fit));
+    for (long s = 0; s < model->node_count; s++) {
+        const cof_node node = cof_node_of(model, data->coding, s);
+        if (is_isotropic(node.spec)) COF_TRY(warn_of_node(&node, &sample, fit));
     }
     return COF_OK;
 }

@@ -5,7 +5,7 @@
 
 #include "runtime/model/node.h"
 
-/* Adds a warning to `fit` for each statement that has such columns, and names them. */
+/* Adds a warning to `fit` for each node that has such columns, and names them. */
 cof_status cof_warn_of_dominance(const cof_model *model, const cof_data *data, cof_archive *fit);
 
 #endif

@@ -44,13 +44,13 @@ cof_status cof_run_create(cof_arena *arena, const cof_model *model, const cof_da
     *run = (cof_run){.context = context,
                      .model = model,
                      .data = data,
-                     .kind = settings->batch > 0 && model->engine->for_batches
-                                 ? model->engine->for_batches
-                                 : model->engine,
+                     .kind = settings->batch > 0 && model->solver->for_batches
+                                 ? model->solver->for_batches
+                                 : model->solver,
                      .settings = *settings,
                      .origin = cof_clock(),
                      .best_start = COF_NONE,
-                     .engine_memory.context = context,
+                     .solver_memory.context = context,
                      .best.context = context,
                      .history.context = context,
                      .peak = -INFINITY,
@@ -66,12 +66,12 @@ cof_status cof_run_create(cof_arena *arena, const cof_model *model, const cof_da
     run->trace = cof_doubles(arena, TRACE_ROWS * 3);
     COF_TRY(cof_arena_status(arena));
     cof_fill(restarts, NAN, run->objectives);
-    return run->kind->create(&run->engine_memory, model, data, &run->settings, &run->engine);
+    return run->kind->create(&run->solver_memory, model, data, &run->settings, &run->solver);
 }
 
 void cof_run_free(cof_run *run)
 {
-    cof_arena_free(&run->engine_memory);
+    cof_arena_free(&run->solver_memory);
     cof_archive_free(&run->best);
     cof_archive_free(&run->history);
 }
@@ -99,13 +99,13 @@ static void extend_trace(cof_run *run)
 /* Makes the start, or takes one step from it. */
 static cof_status move(cof_run *run, bool is_start)
 {
-    const cof_engine *engine = run->kind;
+    const cof_solver *solver = run->kind;
     if (is_start) {
         cof_random random = cof_random_seeded(run->settings.seed, (uint64_t)run->start);
-        COF_TRY(engine->start(run->engine, run->start, &random, &run->progress));
+        COF_TRY(solver->start(run->solver, run->start, &random, &run->progress));
         malloc_trim(0); /* the start's scratch would otherwise stay with the process */
     } else {
-        COF_TRY(engine->step(run->engine, &run->progress));
+        COF_TRY(solver->step(run->solver, &run->progress));
         run->progress.iterations++;
     }
     if (!isfinite(run->progress.objective))
@@ -128,14 +128,14 @@ static cof_status check_latents(const cof_run *run, const cof_model *model, cof_
     return COF_OK;
 }
 
-/* Replaces `fit` by the engine's present state. `progress` receives the refined objective. */
+/* Replaces `fit` by the solver's present state. `progress` receives the refined objective. */
 static cof_status publish_state(cof_run *run, bool final, cof_progress *progress, cof_archive *fit)
 {
     cof_archive_free(fit);
     const cof_folder root = cof_root(fit);
     cof_put_texts(&root, "rows", COF_VECTOR(run->data->rows), run->data->ids);
     *progress = run->progress;
-    COF_TRY(run->kind->publish(run->engine, final, progress, fit));
+    COF_TRY(run->kind->publish(run->solver, final, progress, fit));
     COF_TRY(cof_archive_status(fit));
     if (!isfinite(progress->objective))
         return COF_FAIL_NUMERIC(run->context, "the objective overflowed");
@@ -340,48 +340,49 @@ cof_status cof_run_publish(cof_run *run, cof_archive *fit)
     return publish_start(run, run->best_start, &run->best_progress, &run->best, fit);
 }
 
-static void keep_progress(const cof_keeper *parent, long index, cof_progress *progress)
+static void keep_progress(const cof_checkpoint *parent, long index, cof_progress *progress)
 {
-    const cof_keeper keeper = cof_subkeeper(parent, "progress", index);
-    cof_keep(&keeper, "objective", 1, &progress->objective);
-    cof_keep_count(&keeper, "evaluations", COF_NO_LIMIT, &progress->evaluations);
-    cof_keep_count(&keeper, "iterations", COF_NO_LIMIT, &progress->iterations);
-    cof_keep_count(&keeper, "limit", COF_NO_LIMIT, &progress->limit);
-    cof_keep_flag(&keeper, "converged", &progress->converged);
+    const cof_checkpoint checkpoint = cof_checkpoint_within(parent, "progress", index);
+    cof_keep(&checkpoint, "objective", 1, &progress->objective);
+    cof_keep_count(&checkpoint, "evaluations", COF_NO_LIMIT, &progress->evaluations);
+    cof_keep_count(&checkpoint, "iterations", COF_NO_LIMIT, &progress->iterations);
+    cof_keep_count(&checkpoint, "limit", COF_NO_LIMIT, &progress->limit);
+    cof_keep_flag(&checkpoint, "converged", &progress->converged);
 }
 
-static void keep_archive(const cof_keeper *keeper, const char *name, cof_archive *archive)
+static void keep_archive(const cof_checkpoint *checkpoint, const char *name, cof_archive *archive)
 {
-    if (*keeper->status != COF_OK) return;
-    const cof_folder saved = cof_subfolder(&keeper->folder, "%s", name), live = cof_root(archive);
-    const cof_folder *to = keeper->restoring ? &live : &saved;
-    cof_copy_folder(keeper->restoring ? &saved : &live, to);
-    *keeper->status = cof_archive_status(to->archive);
+    if (*checkpoint->status != COF_OK) return;
+    const cof_folder saved = cof_subfolder(&checkpoint->folder, "%s", name),
+                     live = cof_root(archive);
+    const cof_folder *to = checkpoint->restoring ? &live : &saved;
+    cof_copy_folder(checkpoint->restoring ? &saved : &live, to);
+    *checkpoint->status = cof_archive_status(to->archive);
 }
 
-void cof_run_keep(cof_run *run, const cof_keeper *keeper)
+void cof_run_keep(cof_run *run, const cof_checkpoint *checkpoint)
 {
     double seconds = cof_clock() - run->origin;
     long best_number = run->best_start + 1, stride_gap = run->trace_stride - 1;
-    cof_keep(keeper, "seconds", 1, &seconds);
-    cof_keep_count(keeper, "start", run->settings.restarts - 1, &run->start);
-    cof_keep_count(keeper, "best_start", run->start, &best_number);
-    cof_keep_count(keeper, "evaluations", COF_NO_LIMIT, &run->evaluations);
-    cof_keep_count(keeper, "iterations", COF_NO_LIMIT, &run->iterations);
-    cof_keep(keeper, "objectives", run->settings.restarts, run->objectives);
-    keep_progress(keeper, 0, &run->progress);
-    keep_progress(keeper, 1, &run->best_progress);
-    if (cof_is_first_rank(run->context)) keep_archive(keeper, "best", &run->best);
-    keep_archive(keeper, "history", &run->history);
-    cof_keep(keeper, "peak", 1, &run->peak);
-    cof_keep_count(keeper, "trace_gap", COF_NO_LIMIT, &stride_gap);
-    cof_keep_count(keeper, "trace_rows", TRACE_ROWS, &run->trace_rows);
-    cof_keep(keeper, "trace", 3 * run->trace_rows, run->trace);
-    if (*keeper->status != COF_OK) return;
+    cof_keep(checkpoint, "seconds", 1, &seconds);
+    cof_keep_count(checkpoint, "start", run->settings.restarts - 1, &run->start);
+    cof_keep_count(checkpoint, "best_start", run->start, &best_number);
+    cof_keep_count(checkpoint, "evaluations", COF_NO_LIMIT, &run->evaluations);
+    cof_keep_count(checkpoint, "iterations", COF_NO_LIMIT, &run->iterations);
+    cof_keep(checkpoint, "objectives", run->settings.restarts, run->objectives);
+    keep_progress(checkpoint, 0, &run->progress);
+    keep_progress(checkpoint, 1, &run->best_progress);
+    if (cof_is_first_rank(run->context)) keep_archive(checkpoint, "best", &run->best);
+    keep_archive(checkpoint, "history", &run->history);
+    cof_keep(checkpoint, "peak", 1, &run->peak);
+    cof_keep_count(checkpoint, "trace_gap", COF_NO_LIMIT, &stride_gap);
+    cof_keep_count(checkpoint, "trace_rows", TRACE_ROWS, &run->trace_rows);
+    cof_keep(checkpoint, "trace", 3 * run->trace_rows, run->trace);
+    if (*checkpoint->status != COF_OK) return;
 
-    const cof_keeper engine = cof_subkeeper(keeper, "engine", 0);
-    run->kind->keep(run->engine, &engine);
-    if (!keeper->restoring) return;
+    const cof_checkpoint solver = cof_checkpoint_within(checkpoint, "engine", 0);
+    run->kind->keep(run->solver, &solver);
+    if (!checkpoint->restoring) return;
     run->origin = cof_clock() - seconds;
     run->best_start = best_number - 1;
     run->trace_stride = stride_gap + 1;

@@ -1,4 +1,4 @@
-/* A run: the loop over an engine's starts and steps, which keeps the best start. */
+/* A run: the loop over a solver's starts and steps, which keeps the best start. */
 #ifndef COF_TRAIN_RUN_H
 #define COF_TRAIN_RUN_H
 
@@ -19,9 +19,9 @@ typedef struct {
     cof_settings settings;
     double origin; /* the cof_clock() from which seconds count; the caller may set it back */
 
-    const cof_engine *kind; /* the model's, or what takes its place under minibatches */
-    void *engine;
-    cof_arena engine_memory;
+    const cof_solver *kind; /* the model's, or what takes its place under minibatches */
+    void *solver;
+    cof_arena solver_memory;
     long start; /* the one in progress, from 0; settings.restarts once all have ended */
     bool begun; /* the first start has been made */
     cof_progress progress;
@@ -56,7 +56,7 @@ cof_status cof_run_continue(cof_run *run, cof_watcher *watch, void *closure);
 cof_status cof_run_publish(cof_run *run, cof_archive *fit);
 
 /* Saves a run that a watcher sees, or restores it into a new one with the same arguments. */
-void cof_run_keep(cof_run *run, const cof_keeper *keeper);
+void cof_run_keep(cof_run *run, const cof_checkpoint *checkpoint);
 
 void cof_run_free(cof_run *run);
 
@@ -65,7 +65,7 @@ static inline bool cof_run_ended(const cof_run *run)
     return run->start == run->settings.restarts;
 }
 
-/* An engine's objective as it is reported: in the data's units, and negated if it is a loss. */
+/* A solver's objective as it is reported: in the data's units, and negated if it is a loss. */
 double cof_run_reported(const cof_run *run, double objective);
 
 /* The most iterations that the start in progress may take. */

@@ -67,7 +67,7 @@ static bool takes_batches(const cof_model *model)
 {
     for (long i = 0; i < model->latent_count; i++)
         if (model->latents[i].prior == COF_PRIOR_GP) return false;
-    return model->engine->for_batches;
+    return model->solver->for_batches;
 }
 
 /* Judges the pace from the start to the third step. */
@@ -197,7 +197,7 @@ static cof_status read_data(training *job, const cof_settings *settings)
     const cof_model *model = job->command->model;
     cof_arena *arena = job->command->arena;
     cof_ranks *ranks = job->command->ranks;
-    const bool streams = settings->batch > 0 && model->engine->for_batches;
+    const bool streams = settings->batch > 0 && model->solver->for_batches;
     cof_sources sources;
     cof_tables tables;
     COF_TRY(cof_command_sources(job->command, true, &sources));
@@ -214,7 +214,7 @@ static cof_status read_data(training *job, const cof_settings *settings)
     COF_TRY(cof_data_code(arena, &job->coding, &tables, true, &job->whole));
     job->data = job->whole;
     if (!ranks) return COF_OK;
-    COF_TRY(cof_deal_rows(arena, model, &job->whole, ranks));
+    COF_TRY(cof_partition_rows(arena, model, &job->whole, ranks));
     COF_TRY(cof_data_share(arena, &job->whole, ranks->rows, ranks->row, streams, &job->data));
     job->data.whole = ranks->rank == 0 ? &job->whole : NULL;
     return COF_OK;

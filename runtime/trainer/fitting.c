@@ -43,7 +43,7 @@ cof_status cof_settings_read(cof_arena *arena, const cof_model *model,
     return cof_factors_check(arena->context, model, settings->rotation);
 }
 
-/* Settings stand under their options' names. One that was left to the engine is absent. */
+/* Settings stand under their options' names. One that was left to the solver is absent. */
 static void put_settings(const cof_folder *folder, const cof_settings *settings)
 {
     static const char *const optimisers[] = {[COF_OPTIMISER_AUTO] = "auto",
@@ -163,9 +163,8 @@ cof_status cof_find_target(cof_context *context, const cof_model *model, const c
     char views[COF_MESSAGE_SIZE / 2] = "";
     for (*slot = 0; *slot < model->slot_count; ++*slot) {
         bool is_target = !model->slots[*slot].is_input;
-        for (long i = 0; i < model->statement_count; i++)
-            is_target |= model->statements[i].family == COF_TOPICS &&
-                         model->statements[i].factorise == *slot;
+        for (long i = 0; i < model->node_count; i++)
+            is_target |= model->nodes[i].family == COF_TOPICS && model->nodes[i].factorise == *slot;
         if (!is_target) continue;
         if (strcmp(model->slots[*slot].name, name) == 0) return COF_OK;
         const size_t used = strlen(views);

@@ -20,7 +20,8 @@ static cof_status find_grouping(cof_context *context, const cof_model *model, lo
 }
 
 /* The longest sequence that is left goes to the rank that has fewest rows. */
-static cof_status deal_groups(cof_arena *arena, const cof_data *data, long by, cof_ranks *ranks)
+static cof_status partition_groups(cof_arena *arena, const cof_data *data, long by,
+                                   cof_ranks *ranks)
 {
     const cof_slot_data *groups = &data->of[by];
     const long G = groups->group_count;
@@ -49,14 +50,14 @@ static cof_status deal_groups(cof_arena *arena, const cof_data *data, long by, c
     return COF_OK;
 }
 
-cof_status cof_deal_rows(cof_arena *arena, const cof_model *model, const cof_data *data,
-                         cof_ranks *ranks)
+cof_status cof_partition_rows(cof_arena *arena, const cof_model *model, const cof_data *data,
+                              cof_ranks *ranks)
 {
     const long N = ranks->total_rows = data->rows, first = N * ranks->rank / ranks->count;
     long by = COF_NONE;
     ranks->rows = 0;
     COF_TRY(find_grouping(arena->context, model, &by));
-    if (by != COF_NONE) return deal_groups(arena, data, by, ranks);
+    if (by != COF_NONE) return partition_groups(arena, data, by, ranks);
     if (N < 2L * ranks->count)
         return COF_FAIL(arena->context, "%ld rows are too few for %d ranks; use fewer ranks", N,
                         ranks->count);

@@ -6,7 +6,7 @@
 #include "runtime/model/model.h"
 
 /* Sets the rows of `ranks`: a run of consecutive ones or, under a gp prior, whole sequences. */
-cof_status cof_deal_rows(cof_arena *arena, const cof_model *model, const cof_data *data,
-                         cof_ranks *ranks);
+cof_status cof_partition_rows(cof_arena *arena, const cof_model *model, const cof_data *data,
+                              cof_ranks *ranks);
 
 #endif

@@ -8,7 +8,7 @@
 #define FINGERPRINT "training/data_fingerprint"
 #define STATE_VERSION "checkpoint/version"
 
-/* Raised by a release that changes what an engine keeps, or what that means. Version 1 is not
+/* Raised by a release that changes what a solver keeps, or what that means. Version 1 is not
  * written. */
 enum { THIS_STATE_VERSION = 2 };
 
@@ -70,7 +70,7 @@ static cof_status keep_run(cof_run *run, cof_archive *fit, bool restoring)
 {
     cof_status status = COF_OK;
     const cof_folder root = cof_root(fit);
-    cof_run_keep(run, &(cof_keeper){cof_subfolder(&root, "checkpoint"), restoring, &status});
+    cof_run_keep(run, &(cof_checkpoint){cof_subfolder(&root, "checkpoint"), restoring, &status});
     return status;
 }
 

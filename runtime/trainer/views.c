@@ -22,10 +22,10 @@ static long position_in(argument_list *list, const char *name)
 /* Labels are left out: they have a row of loadings for each level, not for each column. */
 static bool can_merge(const cof_fit *fit, long view)
 {
-    for (long i = 0; i < fit->model->statement_count; i++) {
-        const cof_statement *statement = &fit->model->statements[i];
-        if (statement->view != view) continue;
-        if (statement->form != COF_MAP_LINEAR || statement->family == COF_CATEGORICAL) return false;
+    for (long i = 0; i < fit->model->node_count; i++) {
+        const cof_node_spec *spec = &fit->model->nodes[i];
+        if (spec->view != view) continue;
+        if (spec->form != COF_MAP_LINEAR || spec->family == COF_CATEGORICAL) return false;
     }
     return fit->model->slots[view].cut_count > 1;
 }
@@ -38,24 +38,23 @@ static cof_status list_arguments(cof_arena *arena, const cof_fit *fit, long view
     const char **latent = COF_NEW(arena, const char *, model->dimension_count);
     COF_TRY(cof_arena_status(arena));
     long most = 0;
-    for (long i = 0; i < model->statement_count; i++) {
-        const cof_statement *statement = &model->statements[i];
-        if (statement->view != view) continue;
-        for (long k = 0; k < statement->dimension_count; k++)
-            latent[statement->dimensions[k]] = names[i][k];
-        most += fit->maps[i]->part.K;
+    for (long i = 0; i < model->node_count; i++) {
+        const cof_node_spec *spec = &model->nodes[i];
+        if (spec->view != view) continue;
+        for (long k = 0; k < spec->dimension_count; k++) latent[spec->dimensions[k]] = names[i][k];
+        most += fit->maps[i]->node.K;
     }
     *list = (argument_list){.names = COF_NEW(arena, const char *, most)};
     COF_TRY(cof_arena_status(arena));
     for (long q = 0; q < model->dimension_count; q++)
         if (latent[q]) position_in(list, latent[q]);
-    for (long i = 0; i < model->statement_count; i++)
-        for (long k = 0; model->statements[i].view == view && k < fit->maps[i]->part.K; k++)
+    for (long i = 0; i < model->node_count; i++)
+        for (long k = 0; model->nodes[i].view == view && k < fit->maps[i]->node.K; k++)
             position_in(list, names[i][k]);
     return COF_OK;
 }
 
-/* `names` lists the arguments of each statement. */
+/* `names` lists the arguments of each node. */
 static cof_status merge_view(const cof_fit *fit, long view, const char **const *names)
 {
     COF_SCRATCH(scratch, fit->context);
@@ -70,20 +69,20 @@ static cof_status merge_view(const cof_fit *fit, long view, const char **const *
     double *noise = cof_put_zeros(&folder, "noise_variance", COF_VECTOR(D));
     COF_TRY(cof_archive_status(fit->archive));
 
-    for (long i = 0; i < fit->model->statement_count; i++) {
-        if (fit->model->statements[i].view != view) continue;
+    for (long i = 0; i < fit->model->node_count; i++) {
+        if (fit->model->nodes[i].view != view) continue;
         const cof_linear_fitted *map = (const cof_linear_fitted *)fit->maps[i];
-        const cof_part *part = &map->base.part;
-        const long *column = part->layout->column;
-        for (long k = 0; k < part->K; k++) {
+        const cof_node *node = &map->base.node;
+        const long *column = node->layout->column;
+        for (long k = 0; k < node->K; k++) {
             const long merged = position_in(&list, names[i][k]);
-            for (long d = 0; d < part->D; d++)
-                loadings[column[d] * K + merged] = map->weights.loadings[d * part->K + k];
+            for (long d = 0; d < node->D; d++)
+                loadings[column[d] * K + merged] = map->weights.loadings[d * node->K + k];
         }
-        for (long d = 0; d < part->D; d++) {
+        for (long d = 0; d < node->D; d++) {
             intercept[column[d]] = map->weights.intercept[d];
-            if (part->statement->family == COF_NORMAL)
-                noise[column[d]] = map->base.likelihood.noise_variance[d];
+            if (node->spec->family == COF_NORMAL)
+                noise[column[d]] = map->base.likelihood.dispersion[d];
         }
     }
     return COF_OK;
@@ -93,14 +92,14 @@ cof_status cof_views_describe(const cof_fit *fit)
 {
     const cof_model *model = fit->model;
     COF_SCRATCH(scratch, fit->context);
-    const char ***names = COF_NEW(&scratch, const char **, model->statement_count);
+    const char ***names = COF_NEW(&scratch, const char **, model->node_count);
     COF_TRY(cof_arena_status(&scratch));
-    for (long i = 0; i < model->statement_count; i++) {
-        const cof_part part = cof_part_of(model, &fit->coding, i);
-        const cof_folder folder = cof_part_folder(&part, fit->archive);
-        names[i] = cof_part_argument_names(&part, &scratch);
+    for (long i = 0; i < model->node_count; i++) {
+        const cof_node node = cof_node_of(model, &fit->coding, i);
+        const cof_folder folder = cof_node_folder(&node, fit->archive);
+        names[i] = cof_node_argument_names(&node, &scratch);
         COF_TRY(cof_arena_status(&scratch));
-        cof_put_texts(&folder, "dimensions", COF_VECTOR(part.K), names[i]);
+        cof_put_texts(&folder, "dimensions", COF_VECTOR(node.K), names[i]);
     }
     for (long view = 0; view < model->slot_count; view++)
         if (can_merge(fit, view)) COF_TRY(merge_view(fit, view, names));

@@ -4,7 +4,7 @@
 
 #include "runtime/model/fit.h"
 
-/* Writes each part's `dimensions`. A view cut into several linear maps also gets `loadings`,
+/* Writes each node's `dimensions`. A view cut into several linear maps also gets `loadings`,
  * `intercept`, `dimensions` and `noise_variance` as a whole, with a row for each of its columns. */
 cof_status cof_views_describe(const cof_fit *fit);
 

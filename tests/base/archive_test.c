@@ -22,12 +22,12 @@ START_TEST(reading_checks_shape_type_and_value)
 }
 END_TEST
 
-START_TEST(a_keeper_restores_exactly_and_refuses_a_count_out_of_range)
+START_TEST(a_checkpoint_restores_exactly_and_refuses_a_count_out_of_range)
 {
     COF_ARCHIVE(archive, &context);
     cof_status status = COF_OK;
-    const cof_keeper saving = {cof_root(&archive), false, &status};
-    const cof_keeper restoring = {cof_root(&archive), true, &status};
+    const cof_checkpoint saving = {cof_root(&archive), false, &status};
+    const cof_checkpoint restoring = {cof_root(&archive), true, &status};
     cof_random random = {UINT64_MAX - 5}, restored = {0};
     long count = 9;
     cof_keep_random(&saving, "random", &random);
@@ -48,5 +48,5 @@ START_TEST(an_impossible_allocation_marks_its_arena)
 END_TEST
 
 TEST_MAIN(reading_checks_shape_type_and_value,
-          a_keeper_restores_exactly_and_refuses_a_count_out_of_range,
+          a_checkpoint_restores_exactly_and_refuses_a_count_out_of_range,
           an_impossible_allocation_marks_its_arena)

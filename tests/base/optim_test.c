@@ -93,8 +93,8 @@ START_TEST(a_restored_method_repeats_its_steps)
         cof_status status = COF_OK;
         ASSERT_OK(cof_minimiser_start(first));
         take_steps(first, 7);
-        cof_minimiser_keep(first, &(cof_keeper){cof_root(&archive), false, &status});
-        cof_minimiser_keep(second, &(cof_keeper){cof_root(&archive), true, &status});
+        cof_minimiser_keep(first, &(cof_checkpoint){cof_root(&archive), false, &status});
+        cof_minimiser_keep(second, &(cof_checkpoint){cof_root(&archive), true, &status});
         ASSERT_OK(status);
         take_steps(first, 7);
         take_steps(second, 7);

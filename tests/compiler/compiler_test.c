@@ -74,27 +74,27 @@ START_TEST(the_resolved_source_compiles_to_the_same_code)
 }
 END_TEST
 
-START_TEST(the_parts_choose_the_engine_and_the_objective)
+START_TEST(the_parts_choose_the_solver_and_the_objective)
 {
     static const struct {
         const char *statements;
-        engine_choice engine;
+        solver_choice solver;
         objective_kind objective;
-    } cases[] = {{"a ~ normal(linear(x, t), noise = full)", ENGINE_LIKELIHOOD, OBJECTIVE_LOGLIK},
-                 {"a ~ normal(linear(x, prior = ard))", ENGINE_UPDATES, OBJECTIVE_ELBO},
-                 {"a ~ poisson(linear(x))", ENGINE_UPDATES, OBJECTIVE_ELBO},
-                 {"a ~ normal(mlp(x))", ENGINE_GRADIENT, OBJECTIVE_ELBO},
-                 {"a ~ normal(linear(x))\nx ~ gp(t)", ENGINE_GRADIENT, OBJECTIVE_ELBO},
-                 {"a ~ normal(linear(x))\nx ~ laplace", ENGINE_GRADIENT, OBJECTIVE_ELBO},
-                 {"a ~ normal(gp(t, inducing = all))", ENGINE_GRADIENT, OBJECTIVE_LOGLIK},
-                 {"a ~ normal(gp(x))\ninfer x = point", ENGINE_GRADIENT, OBJECTIVE_LOGPOSTERIOR},
-                 {"a ~ distances(x)\nx ~ flat", ENGINE_GRADIENT, OBJECTIVE_LOSS},
-                 {"a ~ topics(x)\nx ~ dirichlet", ENGINE_TOPICS, OBJECTIVE_ELBO}};
+    } cases[] = {{"a ~ normal(linear(x, t), noise = full)", SOLVER_MARGINAL, OBJECTIVE_LOGLIK},
+                 {"a ~ normal(linear(x, prior = ard))", SOLVER_VARIATIONAL, OBJECTIVE_ELBO},
+                 {"a ~ poisson(linear(x))", SOLVER_VARIATIONAL, OBJECTIVE_ELBO},
+                 {"a ~ normal(mlp(x))", SOLVER_GRADIENT, OBJECTIVE_ELBO},
+                 {"a ~ normal(linear(x))\nx ~ gp(t)", SOLVER_GRADIENT, OBJECTIVE_ELBO},
+                 {"a ~ normal(linear(x))\nx ~ laplace", SOLVER_GRADIENT, OBJECTIVE_ELBO},
+                 {"a ~ normal(gp(t, inducing = all))", SOLVER_GRADIENT, OBJECTIVE_LOGLIK},
+                 {"a ~ normal(gp(x))\ninfer x = point", SOLVER_GRADIENT, OBJECTIVE_LOGPOSTERIOR},
+                 {"a ~ distances(x)\nx ~ flat", SOLVER_GRADIENT, OBJECTIVE_LOSS},
+                 {"a ~ topics(x)\nx ~ dirichlet", SOLVER_TOPICS, OBJECTIVE_ELBO}};
     begin();
     for (long i = 0; i < COUNT_OF(cases); i++) {
         const graph_model *model = compiled(pool_format(
             &memory, "model m {\nview a\ninput t\nlatent x[2]\n%s\n}", cases[i].statements));
-        ck_assert_msg(model && model->engine == cases[i].engine &&
+        ck_assert_msg(model && model->solver == cases[i].solver &&
                           model->objective == cases[i].objective,
                       "%s", cases[i].statements);
     }
@@ -240,5 +240,5 @@ START_TEST(the_manual_and_the_editors_know_every_word)
 END_TEST
 
 TEST_MAIN(the_resolved_source_compiles_to_the_same_code,
-          the_parts_choose_the_engine_and_the_objective, what_passes_a_limit_is_refused,
+          the_parts_choose_the_solver_and_the_objective, what_passes_a_limit_is_refused,
           a_mutated_model_compiles_or_gets_an_error, the_manual_and_the_editors_know_every_word)

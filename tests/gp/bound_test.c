@@ -90,8 +90,8 @@ static void check_gradient(fixture *self, const char *name, long count, double *
     for (long i = 0; i < count; i++)
         ck_assert_msg(fabs(found[i] - expected[i]) < 2e-6 * largest,
                       "%s[%ld] is %.9g, not %.9g (kernel of %ld, M %ld, D %ld, noise %d)", name, i,
-                      found[i], expected[i], self->statement.kernel->factor_count,
-                      self->statement.inducing, self->part.D, self->statement.noise);
+                      found[i], expected[i], self->spec.kernel->factor_count, self->spec.inducing,
+                      self->node.D, self->spec.noise);
 }
 
 static void check_gradients(recipe how)

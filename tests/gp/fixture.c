@@ -21,25 +21,24 @@ static void make_gaps(const recipe *how, double *y)
                 y[n * how->D + d] = NAN;
 }
 
-static void make_part(fixture *self, const recipe *how)
+static void make_node(fixture *self, const recipe *how)
 {
     static const long dimensions[K] = {0, 1, 2};
     long *columns = COF_NEW(&arena, long, how->D);
     for (long d = 0; d < how->D; d++) columns[d] = d;
-    self->statement = (cof_statement){.noise = how->noise,
-                                      .form = COF_MAP_GP,
-                                      .dimension_count = K,
-                                      .dimensions = dimensions,
-                                      .kernel = how->kernel,
-                                      .inducing = how->M,
-                                      .term = how->M ? &cof_gp_term : &cof_exact_gp_term};
+    self->spec = (cof_node_spec){.noise = how->noise,
+                                 .form = COF_MAP_GP,
+                                 .dimension_count = K,
+                                 .dimensions = dimensions,
+                                 .kernel = how->kernel,
+                                 .inducing = how->M,
+                                 .term = how->M ? &cof_gp_term : &cof_exact_gp_term};
     self->layout =
         (cof_layout){.width = how->D, .column = columns, .stored_width = how->D, .stored = columns};
     self->block = (cof_block){.values = self->y, .complete = how->gaps == NO_GAPS};
     self->slot.blocks = &self->block;
     self->data = (cof_data){.rows = how->N, .total_rows = how->N, .of = &self->slot};
-    self->part =
-        (cof_part){&cof_model_uncertain, &self->statement, NULL, &self->layout, "a", K, how->D};
+    self->node = (cof_node){&cof_model_uncertain, &self->spec, NULL, &self->layout, "a", K, how->D};
 }
 
 fixture *fixture_new(recipe how)
@@ -52,7 +51,7 @@ fixture *fixture_new(recipe how)
     self->y = random_normals(&random, how.N * how.D);
     if (how.y) cof_copy(how.N * how.D, how.y, self->y);
     make_gaps(&how, self->y);
-    make_part(self, &how);
+    make_node(self, &how);
     self->rows = (cof_rows){.count = how.N,
                             .mean = self->mean,
                             .variance = how.uncertain ? self->variance : NULL,
@@ -63,13 +62,13 @@ fixture *fixture_new(recipe how)
     self->parameters.arena = &arena;
     const cof_setup setup = {.arena = &arena,
                              .parameters = &self->parameters,
-                             .model = self->part.model,
+                             .model = self->node.model,
                              .all = &self->data,
                              .data = &self->data,
-                             .part = &self->part,
+                             .node = &self->node,
                              .uncertain = how.uncertain,
                              .batch = how.batch};
-    ASSERT_OK(self->statement.term->create(&setup, &self->term));
+    ASSERT_OK(self->spec.term->create(&setup, &self->term));
     for (cof_parameter *p = self->parameters.first; p; p = p->next)
         cof_copy(p->spec.count,
                  (p->spec.positive ? random_positives : random_normals)(&random, p->spec.count),
@@ -87,9 +86,9 @@ cof_parameter *fixture_parameter(const fixture *self, const char *name)
 
 double fixture_evaluate(fixture *self)
 {
-    const cof_term_kind *kind = self->statement.term;
+    const cof_term_kind *kind = self->spec.term;
     cof_term *term = self->term;
-    const long N = self->rows.count, D = self->part.D, step = term->block ? term->block : N;
+    const long N = self->rows.count, D = self->node.D, step = term->block ? term->block : N;
     COF_SCRATCH(scratch, &context);
     double *statistics = cof_doubles(&scratch, term->statistics), value = 0;
     double *sums = cof_doubles(&scratch, term->sums);
@@ -115,8 +114,8 @@ double fixture_evaluate(fixture *self)
 const cof_map *fixture_map(fixture *self, cof_archive *fit)
 {
     cof_map *map = NULL;
-    ASSERT_OK(self->statement.term->publish(self->term, &self->rows, fit));
-    ASSERT_OK(cof_gp_map.open(&arena, &self->part, fit, &map));
+    ASSERT_OK(self->spec.term->publish(self->term, &self->rows, fit));
+    ASSERT_OK(cof_gp_map.open(&arena, &self->node, fit, &map));
     return map;
 }
 

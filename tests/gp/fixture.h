@@ -1,4 +1,4 @@
-/* One GP term on made-up rows, driven as the gradient engine drives it. */
+/* One GP term on made-up rows, driven as the gradient solver drives it. */
 #ifndef TESTS_GP_FIXTURE_H
 #define TESTS_GP_FIXTURE_H
 
@@ -7,12 +7,12 @@
 
 extern const cof_model cof_model_uncertain, cof_model_points;
 
-#define RBF (cof_model_uncertain.statements[0].kernel)
-#define SUM (cof_model_uncertain.statements[1].kernel)
-#define LINEAR (cof_model_uncertain.statements[2].kernel)
-#define MIXED (cof_model_points.statements[0].kernel)
-#define NESTED (cof_model_points.statements[1].kernel)
-#define SCALED (cof_model_points.statements[2].kernel)
+#define RBF (cof_model_uncertain.nodes[0].kernel)
+#define SUM (cof_model_uncertain.nodes[1].kernel)
+#define LINEAR (cof_model_uncertain.nodes[2].kernel)
+#define MIXED (cof_model_points.nodes[0].kernel)
+#define NESTED (cof_model_points.nodes[1].kernel)
+#define SCALED (cof_model_points.nodes[2].kernel)
 
 enum { K = 3 };
 
@@ -29,12 +29,12 @@ typedef struct {
 } recipe;
 
 typedef struct {
-    cof_statement statement;
+    cof_node_spec spec;
     cof_layout layout;
     cof_block block;
     cof_slot_data slot;
     cof_data data;
-    cof_part part;
+    cof_node node;
     cof_parameters parameters;
     cof_term *term;
     double *mean, *variance, *y;

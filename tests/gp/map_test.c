@@ -23,7 +23,7 @@ static void regress(const fixture *self, const cof_covariance *covariance, long 
     double X[N * K], y[N], C[N * N], k[N], solved[N];
     long n = 0;
     for (long row = 0; row < N; row++)
-        if (!isnan(y[n] = self->y[row * self->part.D + d]))
+        if (!isnan(y[n] = self->y[row * self->node.D + d]))
             cof_copy(K, self->mean + row * K, X + n++ * K);
     cof_covariance_gram(covariance, n, X, C);
     cof_add_diagonal(n, noise, C);
@@ -43,18 +43,17 @@ START_TEST(predictions_at_points_match_regression)
         if (sparse) cof_copy(N * K, self->mean, fixture_parameter(self, "inducing")->value);
         COF_ARCHIVE(fit, &context);
         const cof_map *map = fixture_map(self, &fit);
-        const cof_folder folder = cof_part_folder(&self->part, &fit);
+        const cof_folder folder = cof_node_folder(&self->node, &fit);
         double theta[32], mean[12], variance[12];
         const double x[K] = {0.2, -0.4, 0.7};
         cof_covariance covariance;
-        ASSERT_OK(cof_kernel_get(self->statement.kernel, K, &folder, theta));
-        ASSERT_OK(cof_covariance_init(&covariance, &arena, self->statement.kernel, K, theta));
+        ASSERT_OK(cof_kernel_get(self->spec.kernel, K, &folder, theta));
+        ASSERT_OK(cof_covariance_init(&covariance, &arena, self->spec.kernel, K, theta));
         ASSERT_OK(
             map->kind->predict(map, &context, &(cof_rows){.count = 1, .mean = x}, mean, variance));
-        for (long d = 0; d < self->part.D; d++) {
+        for (long d = 0; d < self->node.D; d++) {
             double expected[2];
-            regress(self, &covariance, d, map->likelihood.noise_variance[d], x, expected,
-                    expected + 1);
+            regress(self, &covariance, d, map->likelihood.dispersion[d], x, expected, expected + 1);
             ck_assert_double_eq_tol(mean[d], expected[0], sparse ? 1e-4 : 1e-10); /* jitter */
             ck_assert_double_eq_tol(variance[d], expected[1], sparse ? 1e-4 : 1e-10);
         }
@@ -108,7 +107,7 @@ START_TEST(expected_densities_match_the_moments_and_their_differences)
             fixture_new(variant_of(kind ? MIXED : SUM, kind == 2 ? 0 : 6, !kind, variant % 12));
         COF_ARCHIVE(fit, &context);
         question asked = {.map = fixture_map(self, &fit), .rows = self->rows};
-        const long D = self->part.D;
+        const long D = self->node.D;
         double mean[N * 12], variance[N * 12];
         ASSERT_OK(cof_gp_map.predict(asked.map, &context, &self->rows, mean, variance));
         total_expectation(&asked);
@@ -132,12 +131,12 @@ START_TEST(a_damaged_posterior_is_refused_by_name)
     fixture *self = fixture_new(variant_of(RBF, 6, true, 0));
     COF_ARCHIVE(fit, &context);
     fixture_map(self, &fit);
-    const cof_folder folder = cof_part_folder(&self->part, &fit);
+    const cof_folder folder = cof_node_folder(&self->node, &fit);
     cof_map *map = NULL;
     cof_find(&folder, "posterior/group")->numbers[1] = 1;
-    ASSERT_FAILS(cof_gp_map.open(&arena, &self->part, &fit, &map), "posterior/group");
+    ASSERT_FAILS(cof_gp_map.open(&arena, &self->node, &fit, &map), "posterior/group");
     cof_put_zeros(&folder, "inducing", COF_MATRIX(7, K));
-    ASSERT_FAILS(cof_gp_map.open(&arena, &self->part, &fit, &map), "posterior/eigenvalues");
+    ASSERT_FAILS(cof_gp_map.open(&arena, &self->node, &fit, &map), "posterior/eigenvalues");
 }
 END_TEST
 

@@ -37,7 +37,7 @@ static void implied_moments(const cof_fit *fit, double *mean, double *Sigma)
         for (long k = 0; k < 3; k++)
             W[d * 3 + k] = scale * cof_map_weights(map)->loadings[d % HALF * 3 + k];
         mean[d] = coding->center[d % HALF] + scale * cof_map_weights(map)->intercept[d % HALF];
-        noise[d] = scale * scale * map->likelihood.noise_variance[d % HALF];
+        noise[d] = scale * scale * map->likelihood.dispersion[d % HALF];
     }
     cof_syrk(COF_N, D, 3, 1, W, 0, Sigma);
     for (long d = 0; d < D; d++) Sigma[d * D + d] += noise[d];

@@ -322,7 +322,7 @@ static void assert_posterior_variances(const cof_fit *fit, const double *Y, doub
     }
 }
 
-START_TEST(every_engine_rotates_the_posterior_variances)
+START_TEST(every_solver_rotates_the_posterior_variances)
 {
     const struct {
         const cof_model *model;
@@ -369,5 +369,5 @@ TEST_MAIN(a_confirmatory_model_matches_lavaan, exploratory_models_match_their_re
           canonical_correlations_match_their_closed_form,
           nearly_collinear_columns_keep_their_canonical_correlations,
           a_column_that_others_determine_is_named, the_units_of_a_column_change_no_latent,
-          promax_matches_r, every_engine_rotates_the_posterior_variances,
+          promax_matches_r, every_solver_rotates_the_posterior_variances,
           a_column_that_dominates_isotropic_noise_is_named)

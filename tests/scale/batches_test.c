@@ -52,8 +52,8 @@ START_TEST(at_its_optimal_posterior_it_equals_the_collapsed_bound)
         const double *expected = gradient_of(collapsed, data, NULL, &size);
         gradient_of(uncollapsed, data, NULL, &size);
         ck_assert_double_lt(uncollapsed->value, collapsed->value - 1);
-        for (cof_summand *s = uncollapsed->summands;
-             s < uncollapsed->summands + uncollapsed->summand_count; s++)
+        for (cof_runner *s = uncollapsed->runners;
+             s < uncollapsed->runners + uncollapsed->runner_count; s++)
             if (s->kind && s->kind->learn) s->kind->learn(s->term, 1);
         const double *found = gradient_of(uncollapsed, data, NULL, &size);
         ck_assert_double_lt(fabs(uncollapsed->value / collapsed->value - 1), 1e-8);

@@ -60,31 +60,31 @@ static void compare_passes(trial *self)
     }
 }
 
-/* Starts the engine on all rows, and creates it on this rank's. */
+/* Starts the solver on all rows, and creates it on this rank's. */
 static void create_both(const trial *self, void **alone, void **spread)
 {
-    const cof_engine *engine = cof_model_spread.engine;
+    const cof_solver *solver = cof_model_spread.solver;
     cof_random random = cof_random_seeded(1, 0);
     cof_progress progress = {0};
-    ASSERT_OK(engine->create(&arena, &cof_model_spread, self->all, &(cof_settings){0}, alone));
+    ASSERT_OK(solver->create(&arena, &cof_model_spread, self->all, &(cof_settings){0}, alone));
     ASSERT_OK(
-        engine->create(self->shared, &cof_model_spread, &self->own, &(cof_settings){0}, spread));
-    ASSERT_OK(engine->start(*alone, 0, &random, &progress));
+        solver->create(self->shared, &cof_model_spread, &self->own, &(cof_settings){0}, spread));
+    ASSERT_OK(solver->start(*alone, 0, &random, &progress));
 }
 
 static void compare_sweeps(trial *self)
 {
     void *states[2];
     create_both(self, &states[0], &states[1]);
-    cof_updates *alone = states[0], *spread = states[1];
+    cof_variational *alone = states[0], *spread = states[1];
     cof_copy(alone->state_size, alone->state, spread->state);
     ASSERT_OK(cof_update_latents(alone));
     ASSERT_OK(cof_update_latents(spread));
     self->statistics = relative_error(alone->sums_size, spread->sums, alone->sums);
     ASSERT_OK(cof_update_view(alone, 0));
     ASSERT_OK(cof_update_view(spread, 0));
-    self->gradient = relative_error(alone->views->size * alone->views->D, spread->views->w.mean,
-                                    alone->views->w.mean);
+    self->gradient = relative_error(alone->terms->size * alone->terms->D, spread->terms->w.mean,
+                                    alone->terms->w.mean);
 }
 
 static void compare_likelihoods(trial *self)
@@ -114,7 +114,8 @@ START_TEST(ranks_sum_to_the_whole)
     if (cof_model_spread.objective == COF_LOGLIK)
         compare_likelihoods(&self);
     else
-        (cof_model_spread.engine == &cof_updates_engine ? compare_sweeps : compare_passes)(&self);
+        (cof_model_spread.solver == &cof_variational_solver ? compare_sweeps
+                                                            : compare_passes)(&self);
     printf("rank %ld: statistics %.1e, gradient %.1e\n", rank, self.statistics, self.gradient);
     ck_assert_double_lt(self.statistics, 1e-12);
     ck_assert_double_lt(self.gradient, 1e-8);

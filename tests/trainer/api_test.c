@@ -147,12 +147,12 @@ static cof_tables runtime_tables(const cof_model *model)
     return tables;
 }
 
-static const cof_engine *real_engine;
+static const cof_solver *real_solver;
 static long steps_until_failure;
 
 static cof_status failing_step(void *state, cof_progress *progress)
 {
-    COF_TRY(real_engine->step(state, progress));
+    COF_TRY(real_solver->step(state, progress));
     return --steps_until_failure ? COF_OK : COF_FAIL_NUMERIC(&context, "view 'a' overflowed");
 }
 
@@ -160,14 +160,14 @@ START_TEST(a_start_that_fails_does_not_disturb_the_others)
 {
     for (long i = 0; i < COF_COUNT(models); i++) {
         cof_model model = *models[i];
-        cof_engine engine = *(real_engine = model.engine);
-        engine.step = failing_step;
+        cof_solver solver = *(real_solver = model.solver);
+        solver.step = failing_step;
         const cof_tables tables = runtime_tables(&model);
         const cof_settings settings = {.seed = 1, .restarts = 3, .iterations = 40};
         COF_ARCHIVE(whole, &context);
         COF_ARCHIVE(fit, &context);
         ASSERT_OK(cof_fit_tables(&model, &tables, &settings, &whole));
-        model.engine = &engine;
+        model.solver = &solver;
         steps_until_failure = 3;
         ASSERT_OK(cof_fit_tables(&model, &tables, &settings, &fit));
 

@@ -1,4 +1,4 @@
-/* The training loop, driven by an engine whose every step is known. */
+/* The training loop, driven by a solver whose every step is known. */
 #include "runtime/train/facts.h"
 #include "runtime/train/run.h"
 #include "tests/support/support.h"
@@ -53,12 +53,12 @@ static cof_status start(void *state, long number, cof_random *random, cof_progre
     return step(state, progress);
 }
 
-static void keep(void *state, const cof_keeper *keeper)
+static void keep(void *state, const cof_checkpoint *checkpoint)
 {
     climber *self = state;
-    cof_keep_count(keeper, "start", STARTS - 1, &self->start);
-    cof_keep(keeper, "distance", 1, &self->distance);
-    cof_keep_random(keeper, "random", &self->random);
+    cof_keep_count(checkpoint, "start", STARTS - 1, &self->start);
+    cof_keep(checkpoint, "distance", 1, &self->distance);
+    cof_keep_random(checkpoint, "random", &self->random);
 }
 
 static cof_status publish(void *state, bool final, cof_progress *progress, cof_archive *fit)
@@ -74,7 +74,7 @@ static cof_status publish(void *state, bool final, cof_progress *progress, cof_a
 
 static cof_model model_of(const script *plan)
 {
-    static const cof_engine engine = {
+    static const cof_solver solver = {
         .create = create, .start = start, .step = step, .keep = keep, .publish = publish};
     static const cof_cut cut = {.content = COF_MEASUREMENTS};
     static const cof_slot slot = {.name = "a", .cut_count = 1, .cuts = &cut};
@@ -86,7 +86,7 @@ static cof_model model_of(const script *plan)
                        .dimension_count = 1,
                        .latent_count = 1,
                        .latents = &latent,
-                       .engine = &engine,
+                       .solver = &solver,
                        .program = plan};
 }
 
@@ -192,7 +192,7 @@ static cof_status stop(void *closure, cof_run *run)
 static cof_status keep_run(cof_run *run, cof_archive *saved, bool restoring)
 {
     cof_status status = COF_OK;
-    cof_run_keep(run, &(cof_keeper){cof_root(saved), restoring, &status});
+    cof_run_keep(run, &(cof_checkpoint){cof_root(saved), restoring, &status});
     return status;
 }
 

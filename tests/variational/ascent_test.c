@@ -37,9 +37,9 @@ static world *random_world(uint64_t seed)
     return simulate(&plan, seed);
 }
 
-static cof_updates *started(const world *simulated, long start)
+static cof_variational *started(const world *simulated, long start)
 {
-    cof_updates *q = NULL;
+    cof_variational *q = NULL;
     cof_random random = cof_random_seeded(1, (uint64_t)start);
     ASSERT_OK(cof_vb_create(&arena, &simulated->model, &simulated->data, 0, &q));
     ASSERT_OK(cof_vb_start(q, start, &random));
@@ -56,7 +56,7 @@ static void assert_no_fall(uint64_t seed, double before, double after)
 START_TEST(the_bound_never_falls)
 {
     for (uint64_t seed = 0; seed < COMBINATIONS; seed++) {
-        cof_updates *q = started(random_world(seed), (long)seed % 2);
+        cof_variational *q = started(random_world(seed), (long)seed % 2);
         for (int i = 0; i < 2 * SWEEPS + STEPS; i++) {
             const double before = q->bound;
             ASSERT_OK(i < SWEEPS || i >= SWEEPS + STEPS ? cof_vb_sweep(q) : cof_vb_step(q));
@@ -71,15 +71,15 @@ START_TEST(a_restored_state_repeats_bit_for_bit)
 {
     for (uint64_t seed = 0; seed < COMBINATIONS / 5; seed++) {
         const world *simulated = random_world(seed);
-        cof_updates *q = started(simulated, 0), *copy = NULL;
+        cof_variational *q = started(simulated, 0), *copy = NULL;
         for (int i = 0; i < 3; i++) ASSERT_OK(cof_vb_step(q));
         COF_ARCHIVE(saved, &context);
         COF_ARCHIVE(fit, &context);
         cof_status status = COF_OK;
-        cof_vb_keep(q, &(cof_keeper){cof_root(&saved), false, &status});
+        cof_vb_keep(q, &(cof_checkpoint){cof_root(&saved), false, &status});
         ASSERT_OK(cof_vb_publish(q, &fit));
         ASSERT_OK(cof_vb_create(&arena, &simulated->model, &simulated->data, 0, &copy));
-        cof_vb_keep(copy, &(cof_keeper){cof_root(&saved), true, &status});
+        cof_vb_keep(copy, &(cof_checkpoint){cof_root(&saved), true, &status});
         ASSERT_OK(status);
         for (int i = 0; i < 6; i++) {
             ASSERT_OK(cof_vb_step(q));
@@ -95,7 +95,7 @@ START_TEST(a_start_does_not_depend_on_earlier_ones)
 {
     for (uint64_t seed = 0; seed < COMBINATIONS / 5; seed++) {
         const world *simulated = random_world(seed);
-        cof_updates *used = started(simulated, 0);
+        cof_variational *used = started(simulated, 0);
         for (int i = 0; i < 3; i++) ASSERT_OK(cof_vb_step(used));
         cof_random random = cof_random_seeded(1, 1);
         ASSERT_OK(cof_vb_start(used, 1, &random));

@@ -5,9 +5,9 @@
 
 enum { DRAWS = 2000, MOST = 8 /* columns of a view, or dimensions */ };
 
-static cof_updates *fitted(const world *simulated, int steps)
+static cof_variational *fitted(const world *simulated, int steps)
 {
-    cof_updates *q = NULL;
+    cof_variational *q = NULL;
     cof_random random = cof_random_seeded(1, 0);
     ASSERT_OK(cof_vb_create(&arena, &simulated->model, &simulated->data, 0, &q));
     ASSERT_OK(cof_vb_start(q, 0, &random));
@@ -55,12 +55,12 @@ static double draw_normal(cof_random *random, long n, double *covariance, double
 }
 
 /* The rows' posteriors, as plain linear algebra on normal views gives them from q(W) and the noise;
- * or as the engine keeps them. */
+ * or as the solver keeps them. */
 typedef struct {
     double mean[MOST], covariance[MOST * MOST];
 } gaussian;
 
-static gaussian column_posterior(const cof_vb_view *v, long d)
+static gaussian column_posterior(const cof_vb_term *v, long d)
 {
     const long K = v->K, members = cof_vb_members(v);
     gaussian w = {0};
@@ -76,7 +76,7 @@ static gaussian column_posterior(const cof_vb_view *v, long d)
     return w;
 }
 
-static gaussian row_posterior(const cof_updates *q, long n)
+static gaussian row_posterior(const cof_variational *q, long n)
 {
     const long Q = q->Q;
     gaussian x = {0};
@@ -87,7 +87,7 @@ static gaussian row_posterior(const cof_updates *q, long n)
     }
     double shift[MOST] = {0};
     cof_identity(Q, x.covariance);
-    for (const cof_vb_view *v = q->views; v < q->end; v++)
+    for (const cof_vb_term *v = q->views; v < q->end; v++)
         for (long d = 0; d < v->D; d++) {
             const double y = v->y[n * v->D + d] - v->w.mean[Q * v->D + d];
             if (isnan(y)) continue;
@@ -108,11 +108,11 @@ static double log_cell(cof_family family, double y, double f, double precision)
     return family == COF_POISSON ? y * f - exp(f) - cof_log_gamma(y + 1) : y * f - log1p(exp(f));
 }
 
-/* log p - log q of one draw of a statement's parameters, with its cells at the latents x [N]. */
-static double draw_view(const cof_updates *q, const cof_vb_view *v, const gaussian *x,
+/* log p - log q of one draw of a node's parameters, with its cells at the latents x [N]. */
+static double draw_view(const cof_variational *q, const cof_vb_term *v, const gaussian *x,
                         cof_random *random)
 {
-    const cof_noise noise = v->part.statement->noise;
+    const cof_noise noise = v->node.spec->noise;
     const double vague[] = {COF_VB_VAGUE, COF_VB_VAGUE * v->unit};
     double sum = 0, alpha[MOST] = {0}, tau = 1;
     for (long k = 0; k < v->K; k++)
@@ -129,7 +129,7 @@ static double draw_view(const cof_updates *q, const cof_vb_view *v, const gaussi
         sum -= draw_normal(random, v->K, w.covariance, w.mean);
         for (long k = 0; k < v->K; k++) sum += log_normal(w.mean[k], alpha[k]);
         for (long n = 0; n < q->data->rows; n++)
-            sum += log_cell(v->part.statement->family, v->y[n * v->D + d],
+            sum += log_cell(v->node.spec->family, v->y[n * v->D + d],
                             cof_dot(v->K, w.mean, x[n].mean) + v->w.mean[v->K * v->D + d], tau);
     }
     return sum;
@@ -152,7 +152,7 @@ START_TEST(the_bound_is_the_mean_of_log_p_less_log_q)
             plan.views[v].prior = COF_LOADINGS_ARD;
             plan.views[v].truth = 3;
         }
-        const cof_updates *q = fitted(simulate(&plan, (uint64_t)i), 500);
+        const cof_variational *q = fitted(simulate(&plan, (uint64_t)i), 500);
         cof_random random = cof_random_seeded(2, 0);
         gaussian rows[N], x[N];
         for (long n = 0; n < N; n++) rows[n] = row_posterior(q, n);
@@ -164,7 +164,7 @@ START_TEST(the_bound_is_the_mean_of_log_p_less_log_q)
                 value -= draw_normal(&random, q->Q, x[n].covariance, x[n].mean);
                 for (long k = 0; k < q->Q; k++) value += log_normal(x[n].mean[k], 1);
             }
-            for (const cof_vb_view *v = q->views; v < q->end; v++)
+            for (const cof_vb_term *v = q->views; v < q->end; v++)
                 value += draw_view(q, v, x, &random);
             mean += value / DRAWS, square += value * value / DRAWS;
         }
@@ -183,8 +183,8 @@ END_TEST
 START_TEST(the_bound_is_below_the_evidence)
 {
     const world_plan plan = {12, 1, 1, .views = {{1, .prior = COF_LOADINGS_ARD, .truth = 1}}};
-    const cof_updates *q = fitted(simulate(&plan, 3), 500);
-    const cof_vb_view *v = q->views;
+    const cof_variational *q = fitted(simulate(&plan, 3), 500);
+    const cof_vb_term *v = q->views;
     const double a = COF_VB_VAGUE, b = a * v->unit, step = 0.1;
     double square = 0, evidence = 0;
     for (long n = 0; n < plan.rows; n++) square += cof_square(v->y[n] - v->w.mean[1]);
@@ -216,7 +216,7 @@ START_TEST(noise_at_its_floor_leaves_the_bound_finite)
         double *y = (double *)simulated->data.of[0].blocks[0].values;
         for (long c = 0; c < 100L * 30; c++)
             y[c] = i == 0 ? (c % 30 ? 1e-4 * y[c] : y[c]) : c % 3 ? y[c - 1] + 1e-6 * y[c] : y[c];
-        const cof_updates *q = fitted(simulated, 500);
+        const cof_variational *q = fitted(simulated, 500);
         ck_assert(cof_vb_converged(q));
         ck_assert_double_lt(q->bound, q->cells * log_normal(0, 1e6 / q->views->unit));
     }
@@ -234,7 +234,7 @@ START_TEST(poisson_rates_stay_on_the_scale_of_the_data)
         double *y = (double *)simulated->data.of[0].blocks[0].values;
         for (long n = 0; n < N; n++)
             for (long d = 0; d < 4; d++) y[n * D + d] = n == d ? HUGE_COUNT : 0;
-        const cof_vb_view *v = fitted(simulated, 300)->views;
+        const cof_vb_term *v = fitted(simulated, 300)->views;
         for (long d = 0; d < D; d++) {
             double log_mean = v->w.mean[3L * D + d];
             for (long k = 0; k < 3; k++) log_mean += 0.5 * cof_square(v->w.mean[k * D + d]);

@@ -21,23 +21,23 @@ static void take(const cof_arguments *x, const cof_gaussians *rows)
     cof_take_slice(x, rows, x->latents, x->slice);
 }
 
-static cof_status sweep(cof_updates *q)
+static cof_status sweep(cof_variational *q)
 {
     COF_TRY(cof_update_latents(q));
-    for (long i = 0; i < q->view_count; i++) COF_TRY(cof_update_view(q, i));
+    for (long i = 0; i < q->term_count; i++) COF_TRY(cof_update_view(q, i));
     return q->Q > 0 ? cof_update_rotation(q) : COF_OK;
 }
 
-static double bound(const cof_updates *q)
+static double bound(const cof_variational *q)
 {
     double sum = cof_latents_bound(q);
-    for (long i = 0; i < q->view_count; i++) sum += cof_view_bound(q, i);
+    for (long i = 0; i < q->term_count; i++) sum += cof_view_bound(q, i);
     return sum;
 }
 
 static const cof_view_loops loops[] = {
     {send, take, solve}, {send, take, solve}, {send, take, solve}};
-static const cof_updates_program program = {sweep, bound, solve, loops};
+static const cof_variational_program program = {sweep, bound, solve, loops};
 static const char *const view_names[] = {"a", "b", "c"};
 static const char *level_names[] = {"one", "three", "two"};
 
@@ -105,7 +105,7 @@ static cof_table simulate_view(world *made, const view_plan *plan, long index,
     return table;
 }
 
-static cof_statement state(const world_plan *plan, long index)
+static cof_node_spec state(const world_plan *plan, long index)
 {
     const view_plan *view = &plan->views[index];
     long *dimensions = COF_NEW(&arena, long, plan->dimensions), count = 0;
@@ -113,7 +113,7 @@ static cof_statement state(const world_plan *plan, long index)
     *input = plan->view_count;
     for (long k = 0; k < plan->dimensions; k++)
         if (view->reads == 0 || view->reads >> k & 1) dimensions[count++] = k;
-    return (cof_statement){.view = index,
+    return (cof_node_spec){.view = index,
                            .family = view->family,
                            .noise = view->noise,
                            .form = COF_MAP_LINEAR,
@@ -137,7 +137,7 @@ world *simulate(const world_plan *plan, uint64_t seed)
     world *made = COF_NEW(&arena, world, 1);
     cof_table *each = COF_NEW(&arena, cof_table, V + 1);
     cof_slot *slots = COF_NEW(&arena, cof_slot, V + 1);
-    cof_statement *statements = COF_NEW(&arena, cof_statement, V);
+    cof_node_spec *nodes = COF_NEW(&arena, cof_node_spec, V);
     cof_latent *latent = COF_NEW(&arena, cof_latent, 1);
     cof_coding *coding = COF_NEW(&arena, cof_coding, 1);
 
@@ -157,7 +157,7 @@ world *simulate(const world_plan *plan, uint64_t seed)
         each[i] = simulate_view(made, &plan->views[i], i, &each[V], &random);
         slots[i] =
             (cof_slot){.name = view_names[i], .cut_count = 1, .cuts = &cuts[plan->views[i].family]};
-        statements[i] = state(plan, i);
+        nodes[i] = state(plan, i);
         has_inputs |= plan->views[i].covariates;
     }
     *latent = (cof_latent){.name = "x",
@@ -170,9 +170,9 @@ world *simulate(const world_plan *plan, uint64_t seed)
                               .dimension_count = plan->dimensions,
                               .latent_count = plan->dimensions > 0,
                               .latents = latent,
-                              .statement_count = V,
-                              .statements = statements,
-                              .engine = &cof_updates_engine,
+                              .node_count = V,
+                              .nodes = nodes,
+                              .solver = &cof_variational_solver,
                               .program = &program};
     cof_tables tables;
     ASSERT_OK(cof_tables_join(&arena, V + has_inputs, each, &tables));
@@ -192,10 +192,10 @@ double train(const world *simulated, cof_archive *fit)
     return run.best_progress.objective;
 }
 
-const double *published(const world *simulated, cof_archive *fit, long statement, const char *name)
+const double *published(const world *simulated, cof_archive *fit, long node_index, const char *name)
 {
-    const cof_part part = cof_part_of(&simulated->model, simulated->data.coding, statement);
-    const cof_folder folder = cof_part_folder(&part, fit);
+    const cof_node node = cof_node_of(&simulated->model, simulated->data.coding, node_index);
+    const cof_folder folder = cof_node_folder(&node, fit);
     const cof_entry *entry = cof_find(&folder, name);
     ck_assert_msg(entry != NULL, "no %s was published", name);
     return entry->numbers;

@@ -39,7 +39,8 @@ world *simulate(const world_plan *plan, uint64_t seed);
 /* Trains it, and returns the bound in modelled units. */
 double train(const world *simulated, cof_archive *fit);
 
-/* An array that a statement published. */
-const double *published(const world *simulated, cof_archive *fit, long statement, const char *name);
+/* An array that a node published. */
+const double *published(const world *simulated, cof_archive *fit, long node_index,
+                        const char *name);
 
 #endif

@@ -1,4 +1,4 @@
-/* Generated code for the gradient engine: the objective, with one call a term. */
+/* Generated code for the gradient solver: the objective, with one call a term. */
 #include "compiler/emit/hooks.h"
 #include "compiler/print.h"
 
@@ -35,7 +35,7 @@ const char *prior_kind(writer *out, const graph_latent *latent)
     return prior_name(latent) ? kind(out, "latent/latent", prior_name(latent)) : NULL;
 }
 
-const char *term_kind(writer *out, const graph_statement *statement)
+const char *term_kind(writer *out, const graph_node *statement)
 {
     switch (statement->form) {
     case MAP_LINEAR: return kind(out, "map/linear/term", "linear_term");
@@ -48,7 +48,7 @@ const char *term_kind(writer *out, const graph_statement *statement)
     }
 }
 
-const char *map_kind(writer *out, const graph_statement *statement)
+const char *map_kind(writer *out, const graph_node *statement)
 {
     switch (statement->form) {
     case MAP_LINEAR: return kind(out, "map/linear/map", "linear_map");
@@ -58,7 +58,7 @@ const char *map_kind(writer *out, const graph_statement *statement)
     }
 }
 
-engine_symbols emit_gradient_engine(writer *out, const graph_model *model)
+solver_symbols emit_gradient_solver(writer *out, const graph_model *model)
 {
     emit_include(out, "runtime/train/gradient/gradient.h");
     emit_function(out, "static cof_status objective(cof_pass *pass)");
@@ -77,14 +77,14 @@ engine_symbols emit_gradient_engine(writer *out, const graph_model *model)
                          latent->prior == PRIOR_FLAT ? "adds nothing" : "is in the posterior's KL");
         }
     }
-    for (long i = 0; i < model->statement_count; i++) {
-        emit_comment(out, "%s", statement_text(out->memory, model, &model->statements[i]));
-        emit_line(out, "cof_pass_view(pass, statement_%s);", model->statements[i].symbol);
+    for (long i = 0; i < model->node_count; i++) {
+        emit_comment(out, "%s", statement_text(out->memory, model, &model->nodes[i]));
+        emit_line(out, "cof_pass_view(pass, node_%s);", model->nodes[i].symbol);
     }
     emit_line(out, "return cof_pass_sum(pass);");
     emit_close(out);
     emit_blank(out);
     emit_line(out, "static const cof_gradient_program program = {objective};");
     emit_blank(out);
-    return (engine_symbols){"&cof_gradient_engine", "&program"};
+    return (solver_symbols){"&cof_gradient_solver", "&program"};
 }

@@ -1,12 +1,12 @@
-/* Generated code for the topics engine: the loops over a document's words, at the model's size. */
+/* Generated code for the topics solver: the loops over a document's words, at the model's size. */
 #include "compiler/emit/hooks.h"
 #include "compiler/print.h"
 
-engine_symbols emit_topics_engine(writer *out, const graph_model *model)
+solver_symbols emit_topics_solver(writer *out, const graph_model *model)
 {
     emit_include(out, "runtime/train/topics/solver.h");
-    for (long i = 0; i < model->statement_count; i++)
-        emit_comment(out, "%s", statement_text(out->memory, model, &model->statements[i]));
+    for (long i = 0; i < model->node_count; i++)
+        emit_comment(out, "%s", statement_text(out->memory, model, &model->nodes[i]));
     emit_function(out, "static void share_out(const cof_words *words)");
     emit_line(out, "cof_words_share_out(words, %ld);", model->dimension_count);
     emit_close(out);
@@ -17,5 +17,5 @@ engine_symbols emit_topics_engine(writer *out, const graph_model *model)
     emit_blank(out);
     emit_line(out, "static const cof_topics_program program = {share_out, count_in};");
     emit_blank(out);
-    return (engine_symbols){"&cof_topics_engine", "&program"};
+    return (solver_symbols){"&cof_topics_solver", "&program"};
 }

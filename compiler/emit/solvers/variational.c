@@ -1,14 +1,14 @@
-/* Generated code for the updates engine: its inner loops at this model's sizes, the sweep and the
- * bound. Statements that need the same loop share the first one's. Under `latent x[auto]` the
+/* Generated code for the variational solver: its inner loops at this model's sizes, the sweep and
+ * the bound. Statements that need the same loop share the first one's. Under `latent x[auto]` the
  * loops take their sizes at run time. */
 #include "compiler/emit/hooks.h"
 #include "compiler/print.h"
 
 #include <string.h>
 
-typedef bool likeness(const graph_statement *a, const graph_statement *b);
+typedef bool likeness(const graph_node *a, const graph_node *b);
 
-static bool same_slice(const graph_statement *a, const graph_statement *b)
+static bool same_slice(const graph_node *a, const graph_node *b)
 {
     const size_t bytes = (size_t)a->dimension_count * sizeof *a->dimensions;
     return a->dimension_count == b->dimension_count &&
@@ -16,21 +16,21 @@ static bool same_slice(const graph_statement *a, const graph_statement *b)
 }
 
 /* How many weights a column has, or -1 if that depends on the inputs' tables. */
-static long weight_count(const graph_statement *statement)
+static long weight_count(const graph_node *statement)
 {
     return statement->input_count > 0 ? -1 : statement->dimension_count;
 }
 
-static bool same_columns(const graph_statement *a, const graph_statement *b)
+static bool same_columns(const graph_node *a, const graph_node *b)
 {
     return weight_count(a) == weight_count(b) &&
            (a->loading_prior == LOADINGS_FREE) == (b->loading_prior == LOADINGS_FREE);
 }
 
-static const graph_statement *first_like(const graph_model *model, const graph_statement *statement,
-                                         likeness *alike)
+static const graph_node *first_like(const graph_model *model, const graph_node *statement,
+                                    likeness *alike)
 {
-    const graph_statement *first = model->statements;
+    const graph_node *first = model->nodes;
     while (!alike(first, statement)) first++;
     return first;
 }
@@ -45,7 +45,7 @@ static void emit_row_solver(writer *out, const graph_model *model)
     emit_blank(out);
 }
 
-static void emit_slice_loop(writer *out, const char *verb, const graph_statement *statement)
+static void emit_slice_loop(writer *out, const char *verb, const graph_node *statement)
 {
     const long count = statement->dimension_count;
     emit_function(out, "static void %s_%s(const cof_arguments *x, const cof_gaussians *rows)", verb,
@@ -56,8 +56,7 @@ static void emit_slice_loop(writer *out, const char *verb, const graph_statement
     emit_blank(out);
 }
 
-static void emit_slice_loops(writer *out, const graph_model *model,
-                             const graph_statement *statement)
+static void emit_slice_loops(writer *out, const graph_model *model, const graph_node *statement)
 {
     const long count = statement->dimension_count;
     if (count > 0) {
@@ -71,7 +70,7 @@ static void emit_slice_loops(writer *out, const graph_model *model,
     emit_slice_loop(out, "take", statement);
 }
 
-static void emit_column_solver(writer *out, const graph_statement *statement)
+static void emit_column_solver(writer *out, const graph_node *statement)
 {
     const long count = weight_count(statement);
     const bool is_point = statement->loading_prior == LOADINGS_FREE;
@@ -103,9 +102,8 @@ static void emit_loops_of_any_size(writer *out, const graph_model *model)
         emit_blank(out);
     }
     emit_open(out, "static const cof_view_loops loops[] =");
-    for (long i = 0; i < model->statement_count; i++)
-        emit_line(out, "[statement_%s] = {send_any, take_any, solve_rows},",
-                  model->statements[i].symbol);
+    for (long i = 0; i < model->node_count; i++)
+        emit_line(out, "[node_%s] = {send_any, take_any, solve_rows},", model->nodes[i].symbol);
     emit_close_with(out, ";");
     emit_blank(out);
 }
@@ -113,18 +111,18 @@ static void emit_loops_of_any_size(writer *out, const graph_model *model)
 static void emit_loops(writer *out, const graph_model *model)
 {
     emit_row_solver(out, model);
-    for (long i = 0; i < model->statement_count; i++) {
-        const graph_statement *statement = &model->statements[i];
+    for (long i = 0; i < model->node_count; i++) {
+        const graph_node *statement = &model->nodes[i];
         if (first_like(model, statement, same_slice) == statement)
             emit_slice_loops(out, model, statement);
         if (first_like(model, statement, same_columns) == statement)
             emit_column_solver(out, statement);
     }
     emit_open(out, "static const cof_view_loops loops[] =");
-    for (long i = 0; i < model->statement_count; i++) {
-        const graph_statement *statement = &model->statements[i];
+    for (long i = 0; i < model->node_count; i++) {
+        const graph_node *statement = &model->nodes[i];
         const char *slice = first_like(model, statement, same_slice)->symbol;
-        emit_line(out, "[statement_%s] = {send_%s, take_%s, solve_columns_%s},", statement->symbol,
+        emit_line(out, "[node_%s] = {send_%s, take_%s, solve_columns_%s},", statement->symbol,
                   slice, slice, first_like(model, statement, same_columns)->symbol);
     }
     emit_close_with(out, ";");
@@ -133,11 +131,11 @@ static void emit_loops(writer *out, const graph_model *model)
 
 static void emit_sweep(writer *out, const graph_model *model)
 {
-    emit_function(out, "static cof_status sweep(cof_updates *q)");
+    emit_function(out, "static cof_status sweep(cof_variational *q)");
     emit_line(out, "COF_TRY(cof_update_latents(q));");
-    for (long i = 0; i < model->statement_count; i++) {
-        emit_comment(out, "%s", statement_text(out->memory, model, &model->statements[i]));
-        emit_line(out, "COF_TRY(cof_update_view(q, statement_%s));", model->statements[i].symbol);
+    for (long i = 0; i < model->node_count; i++) {
+        emit_comment(out, "%s", statement_text(out->memory, model, &model->nodes[i]));
+        emit_line(out, "COF_TRY(cof_update_view(q, node_%s));", model->nodes[i].symbol);
     }
     emit_line(out, "return %s;", model->dimension_count > 0 ? "cof_update_rotation(q)" : "COF_OK");
     emit_close(out);
@@ -146,22 +144,23 @@ static void emit_sweep(writer *out, const graph_model *model)
 
 static void emit_bound(writer *out, const graph_model *model)
 {
-    emit_function(out, "static double bound(const cof_updates *q)");
+    emit_function(out, "static double bound(const cof_variational *q)");
     emit_line(out, "double sum = cof_latents_bound(q);");
-    for (long i = 0; i < model->statement_count; i++)
-        emit_line(out, "sum += cof_view_bound(q, statement_%s);", model->statements[i].symbol);
+    for (long i = 0; i < model->node_count; i++)
+        emit_line(out, "sum += cof_view_bound(q, node_%s);", model->nodes[i].symbol);
     emit_line(out, "return sum;");
     emit_close(out);
     emit_blank(out);
 }
 
-engine_symbols emit_updates_engine(writer *out, const graph_model *model)
+solver_symbols emit_variational_solver(writer *out, const graph_model *model)
 {
     emit_include(out, "runtime/train/variational/solver.h");
     (model_grows(model) ? emit_loops_of_any_size : emit_loops)(out, model);
     emit_sweep(out, model);
     emit_bound(out, model);
-    emit_line(out, "static const cof_updates_program program = {sweep, bound, solve_rows, loops};");
+    emit_line(out,
+              "static const cof_variational_program program = {sweep, bound, solve_rows, loops};");
     emit_blank(out);
-    return (engine_symbols){"&cof_updates_engine", "&program"};
+    return (solver_symbols){"&cof_variational_solver", "&program"};
 }

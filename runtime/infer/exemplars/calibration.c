@@ -17,7 +17,7 @@ typedef struct {
     const cof_probes *probes;
     cof_ensemble ensemble;
     cof_sheet wanted;
-    cof_blend blend;
+    cof_kalman kalman;
     double *deviance;        /* [P,A] infinite for the exemplars that a probe may not use */
     double *weight;          /* [P,A] */
     double *temperature;     /* [P] */
@@ -29,11 +29,11 @@ typedef struct {
 static cof_status open_trial(cof_arena *arena, const cof_fit *fit, long target, trial *self)
 {
     const cof_probes *probes = self->probes;
-    bool *taken = COF_NEW(arena, bool, fit->model->statement_count);
+    bool *taken = COF_NEW(arena, bool, fit->model->node_count);
     COF_TRY(cof_ensemble_open(arena, fit, &probes->given, &self->ensemble));
-    for (long s = 0; s < fit->model->statement_count; s++)
+    for (long s = 0; s < fit->model->node_count; s++)
         taken[s] =
-            fit->maps[s] && (target == COF_EVERY_VIEW || fit->model->statements[s].view == target);
+            fit->maps[s] && (target == COF_EVERY_VIEW || fit->model->nodes[s].view == target);
     COF_TRY(cof_sheet_open(arena, fit, &self->ensemble.exemplars, taken, true, &self->wanted));
     const long P = probes->whole.rows, A = self->ensemble.exemplars.count, W = self->wanted.width;
     self->deviance = cof_doubles(arena, P * A);
@@ -43,7 +43,7 @@ static cof_status open_trial(cof_arena *arena, const cof_fit *fit, long target, 
     self->truth = cof_doubles(arena, P * W);
     self->mean = cof_doubles(arena, P * W);
     self->variance = cof_doubles(arena, P * W);
-    COF_TRY(cof_blend_init(arena, &self->ensemble, &self->blend));
+    COF_TRY(cof_kalman_init(arena, &self->ensemble, &self->kalman));
     for (long i = 0; i < P; i++) {
         COF_TRY(cof_ensemble_take(&self->ensemble, &probes->given, i));
         cof_ensemble_deviance(&self->ensemble, self->deviance + i * A);
@@ -63,19 +63,19 @@ static cof_status weigh_probes(trial *self, const cof_tuning *tuning)
 {
     const cof_probes *probes = self->probes;
     const long P = probes->whole.rows, A = self->ensemble.exemplars.count;
-    const bool routed = probes->routes && tuning->straying > 0;
+    const bool hmm = probes->hmms && tuning->straying > 0;
     cof_copy(P * A, self->deviance, self->weight);
     for (long i = 0; i < P; i++) {
         self->temperature[i] = cof_temper(tuning, A, self->weight + i * A);
-        if (!routed) cof_exponentiate(A, self->weight + i * A);
+        if (!hmm) cof_exponentiate(A, self->weight + i * A);
     }
-    for (long fold = 0; routed && fold < probes->folds; fold++)
-        cof_route_tune(&probes->routes[fold], tuning->straying);
-    for (long s = 0; routed && s < probes->stretch_count; s++) {
+    for (long fold = 0; hmm && fold < probes->folds; fold++)
+        cof_hmm_tune(&probes->hmms[fold], tuning->straying);
+    for (long s = 0; hmm && s < probes->stretch_count; s++) {
         const long first = probes->first[s];
-        COF_TRY(cof_route_smooth(&probes->routes[probes->fold[first]], self->wanted.context,
-                                 probes->first[s + 1] - first, probes->time + first,
-                                 self->weight + first * A));
+        COF_TRY(cof_hmm_smooth(&probes->hmms[probes->fold[first]], self->wanted.context,
+                               probes->first[s + 1] - first, probes->time + first,
+                               self->weight + first * A));
     }
     return COF_OK;
 }
@@ -91,10 +91,10 @@ static cof_status run_trial(trial *self, const cof_tuning *tuning, bool with_var
         double *mean = self->mean + i * W, square = 0;
         COF_TRY(cof_ensemble_take(&self->ensemble, given, i));
         COF_TRY(cof_sheet_focus(&self->wanted, given, i, NULL));
-        cof_blend_choose(&self->blend, A, self->weight + i * A);
-        cof_blend_condition(&self->blend, &self->ensemble, tuning->gain / self->temperature[i]);
-        cof_blend_cells(&self->blend, &self->wanted, mean,
-                        with_variance ? self->variance + i * W : NULL);
+        cof_kalman_choose(&self->kalman, A, self->weight + i * A);
+        cof_kalman_condition(&self->kalman, &self->ensemble, tuning->gain / self->temperature[i]);
+        cof_kalman_cells(&self->kalman, &self->wanted, mean,
+                         with_variance ? self->variance + i * W : NULL);
         for (long j = 0; j < W; j++)
             if (!isnan(self->truth[i * W + j]))
                 square += cof_square(self->truth[i * W + j] - mean[j]);
@@ -136,7 +136,7 @@ static cof_status set_inflation(trial *self, cof_tuning *tuning)
     long *order = COF_NEW(&scratch, long, P *W), count = 0;
     COF_TRY(cof_arena_status(&scratch));
     COF_TRY(run_trial(self, tuning, true, &loss));
-    for (long p = 0; p < wanted->part_count; p++)
+    for (long p = 0; p < wanted->node_count; p++)
         for (long i = 0; wanted->maps[p]->likelihood.family == COF_NORMAL && i < P; i++)
             for (long j = i * W + wanted->offset[p]; j < i * W + wanted->offset[p + 1]; j++)
                 if (!isnan(self->truth[j]))
@@ -181,17 +181,17 @@ static cof_status calibrate_target(const cof_fit *narrow, cof_probes *probes, lo
     COF_SCRATCH(scratch, narrow->context);
     COF_TRY(cof_probes_withhold(&scratch, probes, target));
     trial self = {.probes = probes};
-    cof_tuning routed;
-    COF_TRY(cof_tuning_get(narrow, target, &routed));
+    cof_tuning hmm;
+    COF_TRY(cof_tuning_get(narrow, target, &hmm));
     COF_TRY(open_trial(&scratch, narrow, target, &self));
-    cof_tuning tuning = routed;
+    cof_tuning tuning = hmm;
     tuning.straying = 0;
-    double loss = 0, routed_loss = INFINITY;
+    double loss = 0, hmm_loss = INFINITY;
     COF_TRY(search(&self, &tuning, &loss));
-    if (probes->routes) COF_TRY(search(&self, &routed, &routed_loss));
-    if (routed_loss < loss) tuning = routed;
+    if (probes->hmms) COF_TRY(search(&self, &hmm, &hmm_loss));
+    if (hmm_loss < loss) tuning = hmm;
     if (target != COF_EVERY_VIEW)
-        COF_TRY(try_averaging(&scratch, narrow, target, &self, &tuning, fmin(loss, routed_loss)));
+        COF_TRY(try_averaging(&scratch, narrow, target, &self, &tuning, fmin(loss, hmm_loss)));
     COF_TRY(set_inflation(&self, &tuning));
     cof_tuning_put(narrow, target, &tuning);
     return cof_archive_status(narrow->archive);

@@ -11,10 +11,10 @@ cof_status cof_ensemble_open(cof_arena *arena, const cof_fit *fit, const cof_dat
                              cof_ensemble *ensemble)
 {
     *ensemble = (cof_ensemble){.fit = fit};
-    bool *taken = COF_NEW(arena, bool, fit->model->statement_count);
+    bool *taken = COF_NEW(arena, bool, fit->model->node_count);
     COF_TRY(cof_arena_status(arena));
-    for (long s = 0; s < fit->model->statement_count; s++)
-        taken[s] = fit->maps[s] && cof_part_block(&fit->maps[s]->part, data)->values;
+    for (long s = 0; s < fit->model->node_count; s++)
+        taken[s] = fit->maps[s] && cof_node_block(&fit->maps[s]->node, data)->values;
     cof_fit narrow;
     COF_TRY(cof_fit_narrow(arena, fit, &narrow));
     COF_TRY(cof_exemplars_load(arena, fit, &ensemble->exemplars));
@@ -37,7 +37,7 @@ typedef struct {
 static cell cell_at(const cof_likelihood *likelihood, long d, double m)
 {
     if (likelihood->family == COF_NORMAL) {
-        const double noise = likelihood->noise_variance[d];
+        const double noise = likelihood->dispersion[d];
         return (cell){m / noise, 0.5 * m * m / noise, noise};
     }
     const double p = fmax(m, SMALLEST_MEAN), q = fmax(1 - m, SMALLEST_MEAN);
@@ -52,7 +52,7 @@ static void tabulate(cof_ensemble *self)
     const long A = self->exemplars.count, W = given->width;
     cof_fill(W, 0, self->whitener);
     for (long a = 0; a < A; a++) {
-        for (long p = 0; p < given->part_count; p++)
+        for (long p = 0; p < given->node_count; p++)
             for (long j = given->offset[p]; j < given->offset[p + 1]; j++) {
                 const cell at = cell_at(&given->maps[p]->likelihood, j - given->offset[p],
                                         given->mean[a * W + j]);
@@ -79,7 +79,7 @@ static double saturated(const cof_ensemble *self)
 {
     const cof_sheet *given = &self->given;
     double sum = 0;
-    for (long p = 0; p < given->part_count; p++)
+    for (long p = 0; p < given->node_count; p++)
         for (long j = given->offset[p]; j < given->offset[p + 1]; j++) {
             if (isnan(self->y[j])) continue;
             const cell at = cell_at(&given->maps[p]->likelihood, j - given->offset[p], self->y[j]);

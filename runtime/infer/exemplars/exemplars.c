@@ -11,24 +11,24 @@ enum {
 
 static bool maps_input(const cof_model *model, long slot)
 {
-    for (long s = 0; s < model->statement_count; s++)
-        for (long i = 0; i < model->statements[s].input_count; i++)
-            if (model->statements[s].inputs[i] == slot) return true;
+    for (long s = 0; s < model->node_count; s++)
+        for (long i = 0; i < model->nodes[s].input_count; i++)
+            if (model->nodes[s].inputs[i] == slot) return true;
     return false;
 }
 
 bool cof_fit_maps_inputs(const cof_fit *fit)
 {
-    for (long s = 0; s < fit->model->statement_count; s++)
-        if (fit->model->statements[s].input_count > 0) return true;
+    for (long s = 0; s < fit->model->node_count; s++)
+        if (fit->model->nodes[s].input_count > 0) return true;
     return false;
 }
 
 static long exemplar_count(const cof_fit *fit, long rows)
 {
     long columns = 1;
-    for (long s = 0; s < fit->model->statement_count; s++)
-        if (fit->maps[s]) columns += fit->maps[s]->part.D;
+    for (long s = 0; s < fit->model->node_count; s++)
+        if (fit->maps[s]) columns += fit->maps[s]->node.D;
     const long most = cof_fit_maps_inputs(fit) ? MOST_WITH_INPUTS : MOST;
     return cof_min(rows, cof_min(most, cof_max(FEWEST, MOST_CELLS / columns)));
 }

@@ -11,16 +11,16 @@
 enum { NEAR = 24, MOST_STEPS = 24 }; /* after a longer pause, a route starts afresh */
 static const double JUMP = 1e-8;     /* the probability of a step to anywhere */
 
-const cof_latent *cof_routed_latent(const cof_fit *fit)
+const cof_latent *cof_hmm_latent(const cof_fit *fit)
 {
     const cof_latent *latent = cof_timed_latent(fit->model);
     if (!latent || !cof_fit_is_curved(fit)) return NULL;
     return fit->coding.of[latent->time].layouts[0].width == 1 ? latent : NULL;
 }
 
-cof_status cof_route_prepare(const cof_fit *fit)
+cof_status cof_hmm_prepare(const cof_fit *fit)
 {
-    const cof_latent *latent = cof_routed_latent(fit);
+    const cof_latent *latent = cof_hmm_latent(fit);
     if (!latent) return COF_OK;
     COF_SCRATCH(scratch, fit->context);
     const long N = fit->rows, Q = fit->model->dimension_count;
@@ -60,7 +60,7 @@ static cof_status place_exemplars(const cof_fit *fit, const cof_exemplars *exemp
                                   double interval, double *ahead, double *behind)
 {
     COF_SCRATCH(scratch, fit->context);
-    const cof_latent *latent = cof_routed_latent(fit);
+    const cof_latent *latent = cof_hmm_latent(fit);
     const cof_folder folder = cof_prediction_folder(fit);
     const long A = exemplars->count, Q = fit->model->dimension_count;
     const double *velocity = NULL, *x = exemplars->mean;
@@ -102,48 +102,48 @@ static void offer(long near, int *next, double *gap, long b, double distance)
     next[i] = (int)b;
 }
 
-cof_status cof_route_open(cof_arena *arena, const cof_fit *fit, const cof_exemplars *exemplars,
-                          const bool *barred, cof_route *route)
+cof_status cof_hmm_open(cof_arena *arena, const cof_fit *fit, const cof_exemplars *exemplars,
+                        const bool *barred, cof_hmm *hmm)
 {
     const long A = exemplars->count, Q = fit->model->dimension_count, near = cof_min(NEAR, A);
     const cof_folder folder = cof_prediction_folder(fit);
-    *route = (cof_route){.A = A,
-                         .near = near,
-                         .next = COF_NEW(arena, int, A *near),
-                         .gap = cof_doubles(arena, A * near),
-                         .probability = cof_doubles(arena, A * near)};
+    *hmm = (cof_hmm){.A = A,
+                     .near = near,
+                     .next = COF_NEW(arena, int, A *near),
+                     .gap = cof_doubles(arena, A * near),
+                     .probability = cof_doubles(arena, A * near)};
     COF_TRY(cof_arena_status(arena));
-    COF_TRY(cof_get_number(&folder, "interval", &route->interval));
-    if (!(route->interval > 0))
+    COF_TRY(cof_get_number(&folder, "interval", &hmm->interval));
+    if (!(hmm->interval > 0))
         return COF_FAIL(fit->context, "the fit is damaged: prediction/interval is not positive");
     COF_SCRATCH(scratch, fit->context);
     double *ahead = cof_doubles(&scratch, A * Q), *behind = cof_doubles(&scratch, A * Q);
     double *length = cof_doubles(&scratch, A);
     long *order = COF_NEW(&scratch, long, A);
     COF_TRY(cof_arena_status(&scratch));
-    COF_TRY(place_exemplars(fit, exemplars, route->interval, ahead, behind));
+    COF_TRY(place_exemplars(fit, exemplars, hmm->interval, ahead, behind));
 
-    cof_fill(A * near, 1e300, route->gap);
+    cof_fill(A * near, 1e300, hmm->gap);
     for (long a = 0; a < A; a++) {
-        double *gap = route->gap + a * near;
+        double *gap = hmm->gap + a * near;
         for (long b = 0; b < A; b++)
             if (!barred || !barred[b])
-                offer(near, route->next + a * near, gap, b,
+                offer(near, hmm->next + a * near, gap, b,
                       squared_distance(Q, ahead + a * Q, behind + b * Q));
         /* Where exemplars lie further apart than rows move, their spacing is the step. */
         length[a] = fmax(squared_distance(Q, ahead + a * Q, behind + a * Q), gap[0]);
     }
-    cof_scale(A * near, 1 / fmax(median(A, length, order), 1e-6), route->gap);
+    cof_scale(A * near, 1 / fmax(median(A, length, order), 1e-6), hmm->gap);
     return COF_OK;
 }
 
-void cof_route_tune(cof_route *route, double straying)
+void cof_hmm_tune(cof_hmm *hmm, double straying)
 {
-    for (long a = 0; a < route->A; a++) {
-        const double *gap = route->gap + a * route->near;
-        double *probability = route->probability + a * route->near;
-        for (long i = 0; i < route->near; i++) probability[i] = -0.5 * (gap[i] - gap[0]) / straying;
-        cof_softmax(route->near, probability);
+    for (long a = 0; a < hmm->A; a++) {
+        const double *gap = hmm->gap + a * hmm->near;
+        double *probability = hmm->probability + a * hmm->near;
+        for (long i = 0; i < hmm->near; i++) probability[i] = -0.5 * (gap[i] - gap[0]) / straying;
+        cof_softmax(hmm->near, probability);
     }
 }
 
@@ -194,17 +194,17 @@ static void gather_evidence(const grid *nodes, long T, long A, const double *log
 static void normalise(long A, double *p) { cof_scale(A, 1 / cof_sum(A, p), p); }
 
 /* Carries a message [A] that sums to 1 over some steps, forwards or backwards. */
-static void travel(const cof_route *route, long steps, bool forwards, double *message, double *from)
+static void travel(const cof_hmm *hmm, long steps, bool forwards, double *message, double *from)
 {
-    const long A = route->A, near = route->near;
+    const long A = hmm->A, near = hmm->near;
     const double floor = JUMP / (double)A;
     if (steps > MOST_STEPS) cof_fill(A, 1 / (double)A, message);
     for (long step = 0; steps <= MOST_STEPS && step < steps; step++) {
         cof_copy(A, message, from);
         cof_fill(A, floor, message);
         for (long a = 0; a < A; a++) {
-            const int *next = route->next + a * near;
-            const double *probability = route->probability + a * near;
+            const int *next = hmm->next + a * near;
+            const double *probability = hmm->probability + a * near;
             double sum = 0;
             for (long i = 0; !forwards && i < near; i++) sum += probability[i] * from[next[i]];
             message[a] += sum;
@@ -220,15 +220,15 @@ static void multiply(long A, const double *factor, double *p)
     normalise(A, p);
 }
 
-cof_status cof_route_smooth(const cof_route *route, cof_context *context, long T,
-                            const double *time, double *weight)
+cof_status cof_hmm_smooth(const cof_hmm *hmm, cof_context *context, long T, const double *time,
+                          double *weight)
 {
     COF_SCRATCH(scratch, context);
-    const long A = route->A;
+    const long A = hmm->A;
     grid nodes = {0, COF_NEW(&scratch, long, 2 * T), COF_NEW(&scratch, long, T),
                   cof_doubles(&scratch, T)};
     COF_TRY(cof_arena_status(&scratch));
-    lay_grid(route->interval, T, time, &nodes);
+    lay_grid(hmm->interval, T, time, &nodes);
     double *evidence = cof_doubles(&scratch, nodes.count * A);
     double *posterior = cof_doubles(&scratch, nodes.count * A);
     double *mass = cof_doubles(&scratch, nodes.count), *message = cof_doubles(&scratch, 2 * A);
@@ -237,7 +237,7 @@ cof_status cof_route_smooth(const cof_route *route, cof_context *context, long T
 
     cof_fill(A, 1 / (double)A, message);
     for (long i = 0; i < nodes.count; i++) {
-        travel(route, nodes.steps[i], true, message, message + A);
+        travel(hmm, nodes.steps[i], true, message, message + A);
         multiply(A, evidence + i * A, message);
         cof_copy(A, message, posterior + i * A);
     }
@@ -245,7 +245,7 @@ cof_status cof_route_smooth(const cof_route *route, cof_context *context, long T
     for (long i = nodes.count - 1; i >= 0; i--) {
         multiply(A, message, posterior + i * A);
         multiply(A, evidence + i * A, message);
-        travel(route, nodes.steps[i], false, message, message + A);
+        travel(hmm, nodes.steps[i], false, message, message + A);
     }
     cof_fill(T * A, 0, weight);
     for (long t = 0; t < T; t++) {

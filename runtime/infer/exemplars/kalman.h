@@ -1,9 +1,9 @@
 /* From weights on the exemplars to a prediction.
  *
  * A weighted mean of exemplars never leaves their hull, and does not quite match the row's cells.
- * A blend takes the weighted exemplars as a Gaussian over all columns and conditions it on those
- * cells, as an ensemble Kalman filter does. With B members of weight u, whose whitened deviations
- * from the mean, times sqrt(u), are the rows of S, and the row's own deviation r,
+ * A Kalman update takes the weighted exemplars as a Gaussian over all columns and conditions it on
+ * those cells, as an ensemble Kalman filter does. With B members of weight u, whose whitened
+ * deviations from the mean, times sqrt(u), are the rows of S, and the row's own deviation r,
  *
  *     coefficient = sqrt(u) (I + S S')^-1 S r
  *
@@ -13,36 +13,36 @@
 
 #include "runtime/infer/exemplars/ensemble.h"
 
-enum { COF_BLEND_MEMBERS = 48 };
+enum { COF_KALMAN_MEMBERS = 48 };
 
 typedef struct {
     long active;    /* how many exemplars have weight enough to count */
     long *exemplar; /* [active] which */
     double *weight; /* [active] summing to 1 */
 
-    long members;                          /* B: a weighted sample of the active exemplars */
-    long member[COF_BLEND_MEMBERS];        /* which exemplars */
-    double root[COF_BLEND_MEMBERS];        /* sqrt(u) */
-    double coefficient[COF_BLEND_MEMBERS]; /* see above */
-    double *L;                             /* [B,B] L L' = I + S S' */
-    double *S, *centre;                    /* [B,W], [W] */
-} cof_blend;
+    long members;                           /* B: a weighted sample of the active exemplars */
+    long member[COF_KALMAN_MEMBERS];        /* which exemplars */
+    double root[COF_KALMAN_MEMBERS];        /* sqrt(u) */
+    double coefficient[COF_KALMAN_MEMBERS]; /* see above */
+    double *L;                              /* [B,B] L L' = I + S S' */
+    double *S, *centre;                     /* [B,W], [W] */
+} cof_kalman;
 
-cof_status cof_blend_init(cof_arena *arena, const cof_ensemble *ensemble, cof_blend *blend);
+cof_status cof_kalman_init(cof_arena *arena, const cof_ensemble *ensemble, cof_kalman *kalman);
 
 /* Chooses the active exemplars and the members, from weight [A], which need not sum to 1. */
-void cof_blend_choose(cof_blend *blend, long A, const double *weight);
+void cof_kalman_choose(cof_kalman *kalman, long A, const double *weight);
 
 /* Conditions on the ensemble's row in hand, whose noise precisions are multiplied by `gain`. */
-void cof_blend_condition(cof_blend *blend, const cof_ensemble *ensemble, double gain);
+void cof_kalman_condition(cof_kalman *kalman, const cof_ensemble *ensemble, double gain);
 
 /* The mean [W] of a quantity that is values [A,W] at the exemplars, where it has the variances
  * noise [A,W]; and, unless `variance` is NULL, its variance [W]. */
-void cof_blend_moments(const cof_blend *blend, long W, const double *values, const double *noise,
-                       double *mean, double *variance);
+void cof_kalman_moments(const cof_kalman *kalman, long W, const double *values, const double *noise,
+                        double *mean, double *variance);
 
 /* The same for a sheet's cells, keeping probabilities and rates in their ranges. */
-void cof_blend_cells(const cof_blend *blend, const cof_sheet *sheet, double *mean,
-                     double *variance);
+void cof_kalman_cells(const cof_kalman *kalman, const cof_sheet *sheet, double *mean,
+                      double *variance);
 
 #endif

@@ -10,7 +10,7 @@ typedef struct {
     cof_answer *answer;
     cof_tuning tuning;
     cof_sheet wanted;
-    cof_blend blend, mode_blend;
+    cof_kalman kalman, mode_kalman;
     double *mean, *variance; /* [W] of one row's wanted cells */
 } mixture;
 
@@ -18,32 +18,32 @@ static cof_status open_mixture(cof_arena *arena, mixture *self)
 {
     const cof_fit *fit = self->ensemble->fit;
     const cof_answer *answer = self->answer;
-    bool *taken = COF_NEW(arena, bool, fit->model->statement_count);
+    bool *taken = COF_NEW(arena, bool, fit->model->node_count);
     COF_TRY(cof_arena_status(arena));
-    for (long s = 0; s < fit->model->statement_count; s++) taken[s] = answer->of[s].mean != NULL;
+    for (long s = 0; s < fit->model->node_count; s++) taken[s] = answer->of[s].mean != NULL;
     COF_TRY(cof_tuning_get(fit, answer->view, &self->tuning));
     COF_TRY(cof_sheet_open(arena, fit, &self->ensemble->exemplars, taken,
                            answer->with_variance || answer->modes > 0, &self->wanted));
     if (self->tuning.averaging > 0 && answer->view != COF_EVERY_VIEW && answer->modes == 0)
         COF_TRY(cof_sheet_average(arena, fit, answer->view, &self->wanted));
-    COF_TRY(cof_blend_init(arena, self->ensemble, &self->blend));
-    COF_TRY(cof_blend_init(arena, self->ensemble, &self->mode_blend));
+    COF_TRY(cof_kalman_init(arena, self->ensemble, &self->kalman));
+    COF_TRY(cof_kalman_init(arena, self->ensemble, &self->mode_kalman));
     self->mean = cof_doubles(arena, self->wanted.width);
     self->variance = answer->with_variance ? cof_doubles(arena, self->wanted.width) : NULL;
     return cof_arena_status(arena);
 }
 
-/* Copies self->mean and self->variance to one row of each statement's outcome. */
+/* Copies self->mean and self->variance to one row of each node's outcome. */
 static void distribute(const mixture *self, const cof_outcome *outcomes, long row)
 {
-    for (long p = 0; p < self->wanted.part_count; p++) {
-        const cof_part *part = &self->wanted.maps[p]->part;
-        const cof_outcome *outcome = &outcomes[part->statement - part->model->statements];
-        const long D = part->D, first = self->wanted.offset[p];
+    for (long p = 0; p < self->wanted.node_count; p++) {
+        const cof_node *node = &self->wanted.maps[p]->node;
+        const cof_outcome *outcome = &outcomes[node->spec - node->model->nodes];
+        const long D = node->D, first = self->wanted.offset[p];
         cof_copy(D, self->mean + first, outcome->mean + row * D);
         if (!outcome->variance) continue;
         cof_copy(D, self->variance + first, outcome->variance + row * D);
-        if (part->statement->family == COF_NORMAL)
+        if (node->spec->family == COF_NORMAL)
             cof_scale(D, self->tuning.inflation, outcome->variance + row * D);
     }
 }
@@ -53,16 +53,16 @@ static cof_status answer_modes(mixture *self, long n, double gain)
 {
     COF_SCRATCH(scratch, self->wanted.context);
     const long A = self->ensemble->exemplars.count, K = self->answer->modes;
-    const cof_blend *blend = &self->blend;
+    const cof_kalman *kalman = &self->kalman;
     double *weight = cof_doubles(&scratch, A);
     cof_modes modes;
-    COF_TRY(cof_modes_find(&scratch, blend, &self->wanted, &modes));
+    COF_TRY(cof_modes_find(&scratch, kalman, &self->wanted, &modes));
     for (long m = 0; m < cof_min(K, modes.count); m++) {
-        for (long i = 0; i < blend->active; i++)
-            weight[blend->exemplar[i]] = modes.of[i] == m ? blend->weight[i] : 0;
-        cof_blend_choose(&self->mode_blend, A, weight);
-        cof_blend_condition(&self->mode_blend, self->ensemble, gain);
-        cof_blend_cells(&self->mode_blend, &self->wanted, self->mean, NULL);
+        for (long i = 0; i < kalman->active; i++)
+            weight[kalman->exemplar[i]] = modes.of[i] == m ? kalman->weight[i] : 0;
+        cof_kalman_choose(&self->mode_kalman, A, weight);
+        cof_kalman_condition(&self->mode_kalman, self->ensemble, gain);
+        cof_kalman_cells(&self->mode_kalman, &self->wanted, self->mean, NULL);
         distribute(self, self->answer->candidates, n * K + m);
         self->answer->probability[n * K + m] = modes.probability[m];
     }
@@ -74,9 +74,9 @@ static cof_status answer_row(void *closure, long n, const double *weight, double
     mixture *self = closure;
     const double gain = self->tuning.gain / temperature;
     COF_TRY(cof_sheet_focus(&self->wanted, self->data, n, NULL));
-    cof_blend_choose(&self->blend, self->ensemble->exemplars.count, weight);
-    cof_blend_condition(&self->blend, self->ensemble, gain);
-    cof_blend_cells(&self->blend, &self->wanted, self->mean, self->variance);
+    cof_kalman_choose(&self->kalman, self->ensemble->exemplars.count, weight);
+    cof_kalman_condition(&self->kalman, self->ensemble, gain);
+    cof_kalman_cells(&self->kalman, &self->wanted, self->mean, self->variance);
     distribute(self, self->answer->of, n);
     return self->answer->modes ? answer_modes(self, n, gain) : COF_OK;
 }

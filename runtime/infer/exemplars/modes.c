@@ -13,7 +13,7 @@ static const double SEPARATION = 2;
 static const double LEAST_PROBABILITY = 0.005;
 
 typedef struct {
-    const cof_blend *blend;
+    const cof_kalman *kalman;
     const cof_sheet *sheet;
     cof_modes *modes;
     double *centre, *line; /* [2,W] of the halves; [W] from the first to the second */
@@ -24,7 +24,7 @@ typedef struct {
 
 static const double *values_of(const bisection *self, long i)
 {
-    return self->sheet->mean + self->blend->exemplar[i] * self->sheet->width;
+    return self->sheet->mean + self->kalman->exemplar[i] * self->sheet->width;
 }
 
 /* Sets the halves' masses and centres. */
@@ -33,10 +33,10 @@ static void gather(bisection *self)
     const long W = self->sheet->width;
     cof_fill(2 * W, 0, self->centre);
     self->mass[0] = self->mass[1] = 0;
-    for (long i = 0; i < self->blend->active; i++) {
+    for (long i = 0; i < self->kalman->active; i++) {
         if (self->half[i] < 0) continue;
-        self->mass[self->half[i]] += self->blend->weight[i];
-        cof_axpy(W, self->blend->weight[i], values_of(self, i), self->centre + self->half[i] * W);
+        self->mass[self->half[i]] += self->kalman->weight[i];
+        cof_axpy(W, self->kalman->weight[i], values_of(self, i), self->centre + self->half[i] * W);
     }
     for (long h = 0; h < 2; h++)
         if (self->mass[h] > 0) cof_scale(W, 1 / self->mass[h], self->centre + h * W);
@@ -47,12 +47,12 @@ static void seed(bisection *self)
 {
     const long W = self->sheet->width;
     double most = -1;
-    for (long i = 0; i < self->blend->active; i++) {
+    for (long i = 0; i < self->kalman->active; i++) {
         if (self->half[i] < 0) continue;
         double spread = 0;
         for (long j = 0; j < W; j++) spread += cof_square(values_of(self, i)[j] - self->centre[j]);
-        if (spread * self->blend->weight[i] <= most) continue;
-        most = spread * self->blend->weight[i];
+        if (spread * self->kalman->weight[i] <= most) continue;
+        most = spread * self->kalman->weight[i];
         cof_copy(W, values_of(self, i), self->centre + W);
     }
 }
@@ -66,7 +66,7 @@ static bool assign(bisection *self)
     cof_scale(W, 1 / (cof_dot(W, self->line, self->line) + 1e-300), self->line);
     const double origin = cof_dot(W, self->line, self->centre);
     bool moved = false;
-    for (long i = 0; i < self->blend->active; i++) {
+    for (long i = 0; i < self->kalman->active; i++) {
         if (self->half[i] < 0) continue;
         self->position[i] = cof_dot(W, self->line, values_of(self, i)) - origin;
         moved |= self->half[i] != (self->position[i] > 0.5);
@@ -79,13 +79,13 @@ static bool has_valley(const bisection *self)
 {
     const long W = self->sheet->width;
     double variance[2] = {0};
-    for (long i = 0; i < self->blend->active; i++) {
+    for (long i = 0; i < self->kalman->active; i++) {
         const long h = self->half[i];
         if (h < 0) continue;
-        const double *noise = self->sheet->variance + self->blend->exemplar[i] * W;
+        const double *noise = self->sheet->variance + self->kalman->exemplar[i] * W;
         double own = cof_square(self->position[i] - (double)h);
         for (long j = 0; j < W; j++) own += noise[j] * cof_square(self->line[j]);
-        variance[h] += own * self->blend->weight[i] / self->mass[h];
+        variance[h] += own * self->kalman->weight[i] / self->mass[h];
     }
     return SEPARATION * (sqrt(variance[0]) + sqrt(variance[1])) < 1;
 }
@@ -94,7 +94,7 @@ static bool has_valley(const bisection *self)
 static bool bisect(bisection *self, long mode)
 {
     cof_modes *modes = self->modes;
-    for (long i = 0; i < self->blend->active; i++) self->half[i] = modes->of[i] == mode ? 0 : -1;
+    for (long i = 0; i < self->kalman->active; i++) self->half[i] = modes->of[i] == mode ? 0 : -1;
     gather(self);
     seed(self);
     for (int iteration = 0; assign(self); iteration++) {
@@ -102,7 +102,7 @@ static bool bisect(bisection *self, long mode)
         if (iteration == ITERATIONS) break;
     }
     if (fmin(self->mass[0], self->mass[1]) < LEAST_PROBABILITY || !has_valley(self)) return false;
-    for (long i = 0; i < self->blend->active; i++)
+    for (long i = 0; i < self->kalman->active; i++)
         if (self->half[i] == 1) modes->of[i] = modes->count;
     modes->probability[mode] = self->mass[0];
     modes->probability[modes->count++] = self->mass[1];
@@ -122,20 +122,21 @@ static void put_in_order(long active, cof_modes *modes)
     for (long i = 0; i < active; i++) modes->of[i] = place[modes->of[i]];
 }
 
-cof_status cof_modes_find(cof_arena *arena, const cof_blend *blend, const cof_sheet *wanted,
+cof_status cof_modes_find(cof_arena *arena, const cof_kalman *kalman, const cof_sheet *wanted,
                           cof_modes *modes)
 {
-    *modes = (cof_modes){.count = 1, .probability = {1}, .of = COF_NEW(arena, long, blend->active)};
-    bisection self = {.blend = blend,
+    *modes =
+        (cof_modes){.count = 1, .probability = {1}, .of = COF_NEW(arena, long, kalman->active)};
+    bisection self = {.kalman = kalman,
                       .sheet = wanted,
                       .modes = modes,
                       .centre = cof_doubles(arena, 2 * wanted->width),
                       .line = cof_doubles(arena, wanted->width),
-                      .position = cof_doubles(arena, blend->active),
-                      .half = COF_NEW(arena, long, blend->active)};
+                      .position = cof_doubles(arena, kalman->active),
+                      .half = COF_NEW(arena, long, kalman->active)};
     COF_TRY(cof_arena_status(arena));
     for (long mode = 0; mode < modes->count && modes->count < COF_MOST_MODES;)
         mode += !bisect(&self, mode);
-    put_in_order(blend->active, modes);
+    put_in_order(kalman->active, modes);
     return COF_OK;
 }

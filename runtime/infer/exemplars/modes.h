@@ -13,7 +13,7 @@ typedef struct {
 } cof_modes;
 
 /* `wanted` must have variances. */
-cof_status cof_modes_find(cof_arena *arena, const cof_blend *blend, const cof_sheet *wanted,
+cof_status cof_modes_find(cof_arena *arena, const cof_kalman *kalman, const cof_sheet *wanted,
                           cof_modes *modes);
 
 #endif

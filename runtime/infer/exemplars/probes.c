@@ -47,7 +47,7 @@ static cof_status choose_rows(cof_arena *arena, const cof_fit *fit, const cof_da
 }
 
 /* fold [N] by row. Sequences are dealt out whole, unless one of them has most of the rows. */
-static void deal_sequences(const cof_sequences *sequences, long N, long *fold)
+static void partition_sequences(const cof_sequences *sequences, long N, long *fold)
 {
     const bool whole = 3 * sequences->longest <= 2 * N;
     for (long s = 0; s < sequences->count; s++)
@@ -55,16 +55,16 @@ static void deal_sequences(const cof_sequences *sequences, long N, long *fold)
             fold[sequences->row[i]] = whole ? s % RUNS : i * RUNS / N;
 }
 
-static cof_status open_routes(cof_arena *arena, const cof_fit *fit, const cof_exemplars *exemplars,
-                              cof_probes *probes)
+static cof_status open_hmms(cof_arena *arena, const cof_fit *fit, const cof_exemplars *exemplars,
+                            cof_probes *probes)
 {
     bool *barred = COF_NEW(arena, bool, exemplars->count);
     probes->folds = RUNS;
-    probes->routes = COF_NEW(arena, cof_route, RUNS);
+    probes->hmms = COF_NEW(arena, cof_hmm, RUNS);
     COF_TRY(cof_arena_status(arena));
     for (long fold = 0; fold < RUNS; fold++) {
         for (long a = 0; a < exemplars->count; a++) barred[a] = probes->fold_of_exemplar[a] == fold;
-        COF_TRY(cof_route_open(arena, fit, exemplars, barred, &probes->routes[fold]));
+        COF_TRY(cof_hmm_open(arena, fit, exemplars, barred, &probes->hmms[fold]));
     }
     return COF_OK;
 }
@@ -80,8 +80,8 @@ static cof_status choose_stretches(cof_arena *arena, const cof_fit *fit, const c
     probes->first = COF_NEW(arena, long, RUNS *most + 1);
     probes->time = cof_doubles(arena, RUNS * most);
     cof_sequences sequences;
-    COF_TRY(cof_sequences_find(arena, cof_routed_latent(fit), training, &sequences));
-    deal_sequences(&sequences, N, fold);
+    COF_TRY(cof_sequences_find(arena, cof_hmm_latent(fit), training, &sequences));
+    partition_sequences(&sequences, N, fold);
     long taken[RUNS] = {0}, P = 0;
     for (long s = 0; s < sequences.count; s++)
         for (long i = sequences.first[s]; i < sequences.first[s + 1]; i++) {
@@ -96,7 +96,7 @@ static cof_status choose_stretches(cof_arena *arena, const cof_fit *fit, const c
     probes->first[probes->stretch_count] = P;
     for (long a = 0; a < exemplars->count; a++)
         probes->fold_of_exemplar[a] = fold[exemplars->row[a]];
-    COF_TRY(open_routes(arena, fit, exemplars, probes));
+    COF_TRY(open_hmms(arena, fit, exemplars, probes));
     return cof_data_subset(arena, training, P, rows, &probes->whole);
 }
 
@@ -109,8 +109,8 @@ cof_status cof_probes_choose(cof_arena *arena, const cof_fit *fit, const cof_dat
     COF_TRY(cof_exemplars_load(arena, fit, &exemplars));
     probes->fold_of_exemplar = COF_NEW(arena, long, exemplars.count);
     COF_TRY(cof_arena_status(arena));
-    return (cof_routed_latent(fit) ? choose_stretches : choose_rows)(arena, fit, training,
-                                                                     &exemplars, probes);
+    return (cof_hmm_latent(fit) ? choose_stretches : choose_rows)(arena, fit, training, &exemplars,
+                                                                  probes);
 }
 
 /* The indicators of one table column go together. */
@@ -160,17 +160,17 @@ static cof_status match_rows(void *closure, const cof_data *piece, const long *i
     matching *self = closure;
     const cof_model *model = self->fit->model;
     COF_SCRATCH(scratch, self->fit->context);
-    cof_part *parts = COF_NEW(&scratch, cof_part, model->statement_count);
+    cof_node *nodes = COF_NEW(&scratch, cof_node, model->node_count);
     COF_TRY(cof_arena_status(&scratch));
-    for (long s = 0; s < model->statement_count; s++)
-        parts[s] = cof_part_of(model, &self->fit->coding, s);
+    for (long s = 0; s < model->node_count; s++)
+        nodes[s] = cof_node_of(model, &self->fit->coding, s);
     for (long n = 0; n < piece->rows; n++) {
         bool own = false, other = false;
-        for (long s = 0; s < model->statement_count; s++) {
-            const long view = model->statements[s].view;
+        for (long s = 0; s < model->node_count; s++) {
+            const long view = model->nodes[s].view;
             if (view != self->view && view != self->other && self->other != COF_EVERY_VIEW)
                 continue;
-            if (piece->of[view].stored || cof_row_cells(&parts[s], piece, n))
+            if (piece->of[view].stored || cof_row_cells(&nodes[s], piece, n))
                 *(view == self->view ? &own : &other) = true;
         }
         if (own && other) self->rows[self->count++] = index ? index[n] : n;
@@ -231,10 +231,10 @@ cof_status cof_probes_draw(cof_arena *arena, const cof_fit *fit, long count, cof
                            sqrt(exemplars.variance[a * Q + q]) * cof_random_normal(&random);
     }
     COF_TRY(cof_data_subset(arena, &exemplars.inputs, count, probes->fold, &probes->whole));
-    for (long s = 0; s < fit->model->statement_count; s++) {
+    for (long s = 0; s < fit->model->node_count; s++) {
         const cof_map *map = fit->maps[s];
         if (!map) continue;
-        const long D = map->part.D;
+        const long D = map->node.D;
         const cof_points points = {.data = &probes->whole, .count = count, .mean = X};
         double *Y = cof_doubles(arena, count * D);
         COF_TRY(cof_arena_status(arena));
@@ -242,7 +242,7 @@ cof_status cof_probes_draw(cof_arena *arena, const cof_fit *fit, long count, cof
         for (long n = 0; n < count; n++)
             COF_TRY(cof_likelihood_sample(&map->likelihood, fit->context, &random, Y + n * D));
         /* The subset's own blocks. */
-        *(cof_block *)cof_part_block(&map->part, &probes->whole) = (cof_block){Y, true, 0};
+        *(cof_block *)cof_node_block(&map->node, &probes->whole) = (cof_block){Y, true, 0};
     }
     return COF_OK;
 }

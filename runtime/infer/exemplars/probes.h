@@ -16,9 +16,9 @@ typedef struct {
 
     /* If the fit has routes, the probes are stretches of sequences, in order of time. */
     long stretch_count;
-    long *first;       /* [stretch_count + 1] the probes of each */
-    double *time;      /* [P] */
-    cof_route *routes; /* [folds] that avoid each fold */
+    long *first;   /* [stretch_count + 1] the probes of each */
+    double *time;  /* [P] */
+    cof_hmm *hmms; /* [folds] that avoid each fold */
     long folds;
 } cof_probes;
 

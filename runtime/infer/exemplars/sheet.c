@@ -8,28 +8,28 @@
 cof_status cof_sheet_open(cof_arena *arena, const cof_fit *fit, const cof_exemplars *exemplars,
                           const bool *taken, bool with_variance, cof_sheet *sheet)
 {
-    const long statements = fit->model->statement_count, A = exemplars->count;
+    const long nodes = fit->model->node_count, A = exemplars->count;
     *sheet = (cof_sheet){.context = fit->context,
                          .exemplars = exemplars,
-                         .maps = COF_NEW(arena, const cof_map *, statements),
-                         .offset = COF_NEW(arena, long, statements + 1),
-                         .inputs = COF_NEW(arena, double *, statements)};
+                         .maps = COF_NEW(arena, const cof_map *, nodes),
+                         .offset = COF_NEW(arena, long, nodes + 1),
+                         .inputs = COF_NEW(arena, double *, nodes)};
     COF_TRY(cof_arena_status(arena));
-    for (long s = 0; s < statements; s++) {
+    for (long s = 0; s < nodes; s++) {
         const cof_map *map = fit->maps[s];
-        if (!taken[s] || map->part.D == 0) continue;
-        double *inputs = sheet->inputs[sheet->part_count] = cof_doubles(arena, map->part.K + 1);
+        if (!taken[s] || map->node.D == 0) continue;
+        double *inputs = sheet->inputs[sheet->node_count] = cof_doubles(arena, map->node.K + 1);
         COF_TRY(cof_arena_status(arena));
-        inputs[map->part.K] = NAN; /* equal to nothing, so the first focus evaluates the part */
-        sheet->maps[sheet->part_count++] = map;
-        sheet->offset[sheet->part_count] = sheet->width += map->part.D;
+        inputs[map->node.K] = NAN; /* equal to nothing, so the first focus evaluates the node */
+        sheet->maps[sheet->node_count++] = map;
+        sheet->offset[sheet->node_count] = sheet->width += map->node.D;
     }
     sheet->column = COF_NEW(arena, long, sheet->width);
     sheet->mean = cof_doubles(arena, A * sheet->width);
     sheet->variance = with_variance ? cof_doubles(arena, A * sheet->width) : NULL;
     COF_TRY(cof_arena_status(arena));
-    for (long p = 0; p < sheet->part_count; p++)
-        for (long d = 0; d < sheet->maps[p]->part.D; d++)
+    for (long p = 0; p < sheet->node_count; p++)
+        for (long d = 0; d < sheet->maps[p]->node.D; d++)
             sheet->column[sheet->offset[p] + d] = cof_map_column(sheet->maps[p], d);
     return COF_OK;
 }
@@ -37,7 +37,7 @@ cof_status cof_sheet_open(cof_arena *arena, const cof_fit *fit, const cof_exempl
 void cof_sheet_unaverage(cof_sheet *sheet)
 {
     sheet->spread[0] = sheet->spread[1] = NULL;
-    for (long p = 0; p < sheet->part_count; p++) sheet->inputs[p][sheet->maps[p]->part.K] = NAN;
+    for (long p = 0; p < sheet->node_count; p++) sheet->inputs[p][sheet->maps[p]->node.K] = NAN;
 }
 
 cof_status cof_sheet_average(cof_arena *arena, const cof_fit *fit, long target, cof_sheet *sheet)
@@ -69,12 +69,12 @@ cof_status cof_sheet_average(cof_arena *arena, const cof_fit *fit, long target, 
     return COF_OK;
 }
 
-/* Replaces a normal part's means [A,D], and adds to its variances how far they moved. */
-static cof_status average_part(const cof_sheet *sheet, const cof_map *map, cof_points points,
+/* Replaces a normal node's means [A,D], and adds to its variances how far they moved. */
+static cof_status average_node(const cof_sheet *sheet, const cof_map *map, cof_points points,
                                double *mean, double *variance)
 {
     COF_SCRATCH(scratch, sheet->context);
-    const long cells = points.count * map->part.D;
+    const long cells = points.count * map->node.D;
     const double *own = cof_copy_doubles(&scratch, mean, cells);
     COF_TRY(cof_arena_status(&scratch));
     points.mean = sheet->spread[0];
@@ -86,11 +86,11 @@ static cof_status average_part(const cof_sheet *sheet, const cof_map *map, cof_p
 
 /* Means are averaged over each exemplar's posterior. Variances are taken at its centre: averaging
  * them would cost a gp map M^2 for every cell. */
-static cof_status evaluate_part(cof_sheet *sheet, long p, const cof_data *data, long n)
+static cof_status evaluate_node(cof_sheet *sheet, long p, const cof_data *data, long n)
 {
     COF_SCRATCH(scratch, sheet->context);
     const cof_map *map = sheet->maps[p];
-    const long A = sheet->exemplars->count, D = map->part.D;
+    const long A = sheet->exemplars->count, D = map->node.D;
     const bool needs_variance = sheet->variance || map->likelihood.family != COF_NORMAL;
     double *mean = cof_doubles(&scratch, A * D);
     double *variance = needs_variance ? cof_doubles(&scratch, A * D) : NULL;
@@ -101,7 +101,7 @@ static cof_status evaluate_part(cof_sheet *sheet, long p, const cof_data *data, 
     points.variance = sheet->exemplars->variance;
     COF_TRY(cof_map_at(map, sheet->context, &points, mean, NULL));
     if (sheet->spread[0] && map->likelihood.family == COF_NORMAL)
-        COF_TRY(average_part(sheet, map, points, mean, variance));
+        COF_TRY(average_node(sheet, map, points, mean, variance));
     for (long a = 0; a < A; a++) {
         const long at = a * sheet->width + sheet->offset[p];
         if (variance) cof_likelihood_moments(&map->likelihood, mean + a * D, variance + a * D);
@@ -114,20 +114,20 @@ static cof_status evaluate_part(cof_sheet *sheet, long p, const cof_data *data, 
 cof_status cof_sheet_focus(cof_sheet *sheet, const cof_data *data, long n, bool *changed)
 {
     if (changed) *changed = false;
-    for (long p = 0; p < sheet->part_count; p++) {
-        const cof_part *part = &sheet->maps[p]->part;
+    for (long p = 0; p < sheet->node_count; p++) {
+        const cof_node *node = &sheet->maps[p]->node;
         double *last = sheet->inputs[p];
-        bool same = last[part->K] == 0;
-        if (same && part->statement->input_count == 0) continue;
+        bool same = last[node->K] == 0;
+        if (same && node->spec->input_count == 0) continue;
 
         COF_SCRATCH(scratch, sheet->context);
-        double *now = cof_doubles(&scratch, part->K + 1);
+        double *now = cof_doubles(&scratch, node->K + 1);
         COF_TRY(cof_arena_status(&scratch));
-        cof_part_arguments(part, data, n, 1, sheet->exemplars->mean, now);
-        for (long k = 0; k < part->K; k++) same &= now[k] == last[k];
+        cof_node_arguments(node, data, n, 1, sheet->exemplars->mean, now);
+        for (long k = 0; k < node->K; k++) same &= now[k] == last[k];
         if (same) continue;
-        cof_copy(part->K + 1, now, last);
-        COF_TRY(evaluate_part(sheet, p, data, n));
+        cof_copy(node->K + 1, now, last);
+        COF_TRY(evaluate_node(sheet, p, data, n));
         if (changed) *changed = true;
     }
     return COF_OK;
@@ -136,9 +136,9 @@ cof_status cof_sheet_focus(cof_sheet *sheet, const cof_data *data, long n, bool 
 long cof_sheet_cells(const cof_sheet *sheet, const cof_data *data, long n, double *y)
 {
     long observed = 0;
-    for (long p = 0; p < sheet->part_count; p++) {
+    for (long p = 0; p < sheet->node_count; p++) {
         const cof_map *map = sheet->maps[p];
-        const double *values = cof_part_block(&map->part, data)->values;
+        const double *values = cof_node_block(&map->node, data)->values;
         const double *row = values ? values + n * cof_map_full_width(map) : NULL;
         for (long j = sheet->offset[p]; j < sheet->offset[p + 1]; j++) {
             y[j] = row ? row[sheet->column[j]] : NAN;

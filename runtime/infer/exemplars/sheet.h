@@ -1,4 +1,4 @@
-/* A sheet holds what some parts' maps give at every exemplar, with their columns side by side. */
+/* A sheet holds what some nodes' maps give at every exemplar, with their columns side by side. */
 #ifndef COF_INFER_EXEMPLARS_SHEET_H
 #define COF_INFER_EXEMPLARS_SHEET_H
 
@@ -7,18 +7,18 @@
 typedef struct {
     cof_context *context;
     const cof_exemplars *exemplars;
-    long part_count;
-    const cof_map **maps; /* [part_count] */
-    long *offset;         /* [part_count + 1] where each part's columns start */
+    long node_count;
+    const cof_map **maps; /* [node_count] */
+    long *offset;         /* [node_count + 1] where each node's columns start */
     long width;           /* W */
-    long *column;         /* [W] where each stands among its statement's */
+    long *column;         /* [W] where each stands among its node's */
     double *mean;         /* [A,W] of the cells */
     double *variance;     /* [A,W] with the noise; NULL unless asked for */
-    double **inputs;      /* [part_count] the arguments [K] that a part was last evaluated with */
+    double **inputs;      /* [node_count] the arguments [K] that a node was last evaluated with */
     double *spread[2];    /* [A,Q] the means and variances that cof_sheet_average sets, or NULL */
 } cof_sheet;
 
-/* For the statements marked in `taken`, all of which have maps. */
+/* For the nodes marked in `taken`, all of which have maps. */
 cof_status cof_sheet_open(cof_arena *arena, const cof_fit *fit, const cof_exemplars *exemplars,
                           const bool *taken, bool with_variance, cof_sheet *sheet);
 

@@ -43,19 +43,19 @@ static cof_status weigh_separately(const weighing *self)
 }
 
 /* Visits the stretch from place `start` of sequence s. */
-static cof_status weigh_stretch(const weighing *self, const cof_route *route,
+static cof_status weigh_stretch(const weighing *self, const cof_hmm *hmm,
                                 const cof_sequences *sequences, long s, long start)
 {
     cof_context *context = self->ensemble->fit->context;
     COF_SCRATCH(scratch, context);
-    const long A = route->A, first = cof_max(start - MARGIN, sequences->first[s]);
+    const long A = hmm->A, first = cof_max(start - MARGIN, sequences->first[s]);
     const long T = cof_min(start + STRETCH + MARGIN, sequences->first[s + 1]) - first;
     const long *rows = sequences->row + first;
     double *weight = cof_doubles(&scratch, T * A), *temperature = cof_doubles(&scratch, T);
     COF_TRY(cof_arena_status(&scratch));
     for (long t = 0; t < T; t++)
         COF_TRY(log_weights(self, rows[t], weight + t * A, &temperature[t]));
-    COF_TRY(cof_route_smooth(route, context, T, sequences->time + first, weight));
+    COF_TRY(cof_hmm_smooth(hmm, context, T, sequences->time + first, weight));
     for (long t = start - first; t < cof_min(T, start - first + STRETCH); t++) {
         if (!is_wanted(self, rows[t])) continue;
         COF_TRY(cof_ensemble_take(self->ensemble, self->data, rows[t]));
@@ -69,18 +69,18 @@ cof_status cof_weigh_rows(cof_ensemble *ensemble, const cof_data *data, const co
                           const cof_visitor *visitor)
 {
     const weighing self = {ensemble, data, tuning, visitor};
-    const cof_latent *latent = cof_routed_latent(ensemble->fit);
+    const cof_latent *latent = cof_hmm_latent(ensemble->fit);
     if (!latent) return weigh_separately(&self);
     COF_SCRATCH(scratch, ensemble->fit->context);
     cof_sequences sequences;
-    cof_route route;
+    cof_hmm hmm;
     COF_TRY(cof_sequences_find(&scratch, latent, data, &sequences));
     if (tuning->straying == 0) return weigh_separately(&self);
-    COF_TRY(cof_route_open(&scratch, ensemble->fit, &ensemble->exemplars, NULL, &route));
-    cof_route_tune(&route, tuning->straying);
+    COF_TRY(cof_hmm_open(&scratch, ensemble->fit, &ensemble->exemplars, NULL, &hmm));
+    cof_hmm_tune(&hmm, tuning->straying);
     for (long s = 0; s < sequences.count; s++)
         for (long start = sequences.first[s]; start < sequences.first[s + 1]; start += STRETCH)
-            COF_TRY(weigh_stretch(&self, &route, &sequences, s, start));
+            COF_TRY(weigh_stretch(&self, &hmm, &sequences, s, start));
     return COF_OK;
 }
 

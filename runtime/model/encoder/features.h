@@ -1,5 +1,5 @@
 /* What an encoder's network reads. First come its views' modelled columns, side by side, centred,
- * and with one divisor for each statement's; a gap reads as 0. For `kernel_map`, the features are
+ * and with one divisor for each node's; a gap reads as 0. For `kernel_map`, the features are
  * then the kernel between those and some training rows, its centres. */
 #ifndef COF_MODEL_ENCODER_FEATURES_H
 #define COF_MODEL_ENCODER_FEATURES_H

@@ -22,7 +22,7 @@ typedef struct {
     cof_parameter *weights;
     worker *workers;
 
-    /* The engine sums over ranks itself, so these reducers have a context without any. */
+    /* The solver sums over ranks itself, so these reducers have a context without any. */
     cof_context alone;
     cof_reducer entropy_sum, gradient_sum;
     double *gradient;  /* of the weights, for one pass */

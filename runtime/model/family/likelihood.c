@@ -9,10 +9,10 @@
 /* A log rate is capped where it is shown or sampled: no count is this large. */
 static const double LARGEST_LOG_RATE = 40;
 
-static void put_covariance(const cof_part *part, cof_archive *fit, const double *covariance)
+static void put_covariance(const cof_node *node, cof_archive *fit, const double *covariance)
 {
-    const cof_folder folder = cof_part_folder(part, fit);
-    const long D = part->D, width = part->layout->stored_width, *at = part->layout->stored;
+    const cof_folder folder = cof_node_folder(node, fit);
+    const long D = node->D, width = node->layout->stored_width, *at = node->layout->stored;
     double *stored = cof_put_zeros(&folder, "noise_covariance", COF_MATRIX(width, width));
     double *diagonal = cof_put_zeros(&folder, "noise_variance", COF_VECTOR(width));
     for (long i = 0; stored && diagonal && i < D; i++) {
@@ -21,69 +21,69 @@ static void put_covariance(const cof_part *part, cof_archive *fit, const double 
     }
 }
 
-void cof_noise_put(const cof_part *part, cof_archive *fit, const double *noise)
+void cof_noise_put(const cof_node *node, cof_archive *fit, const double *noise)
 {
-    const cof_folder folder = cof_part_folder(part, fit);
-    switch (part->statement->noise) {
+    const cof_folder folder = cof_node_folder(node, fit);
+    switch (node->spec->noise) {
     case COF_NOISE_ISOTROPIC: cof_put(&folder, "noise_variance", COF_VECTOR(1), noise); break;
     case COF_NOISE_DIAGONAL:
     case COF_NOISE_POOLED:
-        cof_part_put(part, fit, "noise_variance", COF_VECTOR(part->D), noise);
+        cof_node_put(node, fit, "noise_variance", COF_VECTOR(node->D), noise);
         break;
-    case COF_NOISE_FULL: put_covariance(part, fit, noise); break;
+    case COF_NOISE_FULL: put_covariance(node, fit, noise); break;
     }
 }
 
-static cof_status get_covariance(cof_arena *arena, const cof_part *part, cof_archive *fit,
+static cof_status get_covariance(cof_arena *arena, const cof_node *node, cof_archive *fit,
                                  cof_likelihood *likelihood, double *variance)
 {
-    const long D = part->D, width = part->layout->stored_width;
+    const long D = node->D, width = node->layout->stored_width;
     const double *rows = NULL;
-    COF_TRY(cof_part_get(part, arena, fit, "noise_covariance", COF_MATRIX(D, width), &rows));
+    COF_TRY(cof_node_get(node, arena, fit, "noise_covariance", COF_MATRIX(D, width), &rows));
     double *covariance = cof_doubles(arena, D * D);
     COF_TRY(cof_arena_status(arena));
     for (long i = 0; i < D; i++) {
         for (long j = 0; j < D; j++)
-            covariance[i * D + j] = rows[i * width + part->layout->stored[j]];
+            covariance[i * D + j] = rows[i * width + node->layout->stored[j]];
         variance[i] = covariance[i * D + i];
     }
     likelihood->noise_covariance = covariance;
     return COF_OK;
 }
 
-static cof_status get_noise(cof_arena *arena, const cof_part *part, cof_archive *fit,
+static cof_status get_noise(cof_arena *arena, const cof_node *node, cof_archive *fit,
                             cof_likelihood *likelihood, double *variance)
 {
-    const cof_folder folder = cof_part_folder(part, fit);
+    const cof_folder folder = cof_node_folder(node, fit);
     const double *stored = NULL;
-    if (part->statement->noise == COF_NOISE_FULL)
-        return get_covariance(arena, part, fit, likelihood, variance);
-    if (part->statement->noise == COF_NOISE_ISOTROPIC) {
+    if (node->spec->noise == COF_NOISE_FULL)
+        return get_covariance(arena, node, fit, likelihood, variance);
+    if (node->spec->noise == COF_NOISE_ISOTROPIC) {
         COF_TRY(cof_get(&folder, "noise_variance", COF_VECTOR(1), &stored));
-        cof_fill(part->D, stored[0], variance);
+        cof_fill(node->D, stored[0], variance);
         return COF_OK;
     }
-    COF_TRY(cof_part_get(part, arena, fit, "noise_variance", COF_VECTOR(part->D), &stored));
-    cof_copy(part->D, stored, variance);
+    COF_TRY(cof_node_get(node, arena, fit, "noise_variance", COF_VECTOR(node->D), &stored));
+    cof_copy(node->D, stored, variance);
     return COF_OK;
 }
 
-cof_status cof_likelihood_open(cof_arena *arena, const cof_part *part, cof_archive *fit,
+cof_status cof_likelihood_open(cof_arena *arena, const cof_node *node, cof_archive *fit,
                                cof_likelihood *likelihood)
 {
     *likelihood = (cof_likelihood){
-        .family = part->statement->family, .D = part->D, .column = part->layout->column};
+        .family = node->spec->family, .D = node->D, .column = node->layout->column};
     if (likelihood->family != COF_NORMAL) return COF_OK;
-    double *variance = cof_doubles(arena, part->D);
+    double *variance = cof_doubles(arena, node->D);
     COF_TRY(cof_arena_status(arena));
-    COF_TRY(get_noise(arena, part, fit, likelihood, variance));
-    likelihood->noise_variance = variance;
-    for (long d = 0; d < part->D; d++)
+    COF_TRY(get_noise(arena, node, fit, likelihood, variance));
+    likelihood->dispersion = variance;
+    for (long d = 0; d < node->D; d++)
         if (!(variance[d] > 0))
             return COF_FAIL(arena->context,
                             "the fit is damaged: a noise variance of view '%s' is not positive; "
                             "fit the model again",
-                            part->view);
+                            node->view);
     return COF_OK;
 }
 
@@ -106,11 +106,10 @@ static double expect_normal(const cof_likelihood *likelihood, const cells *row)
     double sum = 0, product = 1; /* of the noise variances: a logarithm a cell would cost most */
     for (long d = 0; d < likelihood->D; d++) {
         if (isnan(row->y[d])) continue;
-        const double precision = 1 / likelihood->noise_variance[d],
-                     error = row->y[d] - row->mean[d];
+        const double precision = 1 / likelihood->dispersion[d], error = row->y[d] - row->mean[d];
         sum += COF_LOG_2PI + precision * (error * error + variance_at(row->variance, d));
         set_gradient(row, d, precision * error, -0.5 * precision);
-        product *= likelihood->noise_variance[d];
+        product *= likelihood->dispersion[d];
         if (product < 1e-100 || product > 1e100) {
             sum += log(product);
             product = 1;
@@ -199,7 +198,7 @@ void cof_likelihood_noise_gradient(const cof_likelihood *likelihood, const doubl
 {
     for (long d = 0; d < likelihood->D; d++) {
         if (isnan(y[d])) continue;
-        const double precision = 1 / likelihood->noise_variance[d];
+        const double precision = 1 / likelihood->dispersion[d];
         const double square = cof_square(y[d] - mean[d]) + variance_at(variance, d);
         d_noise[d] += 0.5 * precision * (precision * square - 1);
     }
@@ -232,7 +231,7 @@ void cof_likelihood_moments(const cof_likelihood *likelihood, double *mean, doub
     for (long d = 0; d < likelihood->D; d++) {
         double spread = variance_at(variance, d);
         if (family == COF_NORMAL) {
-            spread += likelihood->noise_variance[d];
+            spread += likelihood->dispersion[d];
         } else if (family == COF_POISSON) {
             mean[d] = exp(fmin(mean[d] + 0.5 * spread, LARGEST_LOG_RATE));
             spread = mean[d] + expm1(fmin(spread, LARGEST_LOG_RATE)) * mean[d] * mean[d];
@@ -296,7 +295,7 @@ cof_status cof_likelihood_sample(const cof_likelihood *likelihood, cof_context *
     for (long d = 0, end = 0; d < likelihood->D; d = end) {
         end = group_end(likelihood, d);
         if (likelihood->family == COF_NORMAL)
-            f[d] += sqrt(likelihood->noise_variance[d]) * cof_random_normal(random);
+            f[d] += sqrt(likelihood->dispersion[d]) * cof_random_normal(random);
         else if (likelihood->family == COF_BERNOULLI)
             f[d] = cof_random_uniform(random) < cof_sigmoid(f[d]);
         else if (likelihood->family == COF_POISSON)

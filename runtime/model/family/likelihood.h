@@ -1,4 +1,4 @@
-/* p(y | f) for the D columns of a part, where f is its map's output. */
+/* p(y | f) for the D columns of a node, where f is its map's output. */
 #ifndef COF_MODEL_FAMILY_LIKELIHOOD_H
 #define COF_MODEL_FAMILY_LIKELIHOOD_H
 
@@ -11,13 +11,13 @@ typedef struct {
     cof_family family;
     long D;
     const long *column;             /* [D] the layout's, which groups the indicators */
-    const double *noise_variance;   /* normal: [D], repeated if isotropic */
+    const double *dispersion;       /* normal: [D], repeated if isotropic */
     const double *noise_covariance; /* normal: [D,D] if the noise is full, otherwise NULL */
 } cof_likelihood;
 
-/* Writes the noise of a normal part: `noise` is [1], [D] or [D,D], as its statement says. */
-void cof_noise_put(const cof_part *part, cof_archive *fit, const double *noise);
-cof_status cof_likelihood_open(cof_arena *arena, const cof_part *part, cof_archive *fit,
+/* Writes the noise of a normal node: `noise` is [1], [D] or [D,D], as its node says. */
+void cof_noise_put(const cof_node *node, cof_archive *fit, const double *noise);
+cof_status cof_likelihood_open(cof_arena *arena, const cof_node *node, cof_archive *fit,
                                cof_likelihood *likelihood);
 
 /* E log p(y | f) over the observed cells of one row y [D], for independent f_d ~ N(mean_d,

@@ -15,14 +15,14 @@ bool cof_latent_is_unmixed(const cof_model *model, const cof_latent *latent)
 {
     if (!cof_prior_is_source(latent->prior)) return false;
     if (latent->is_point || latent->encoder) return false;
-    for (long s = 0; s < model->statement_count; s++) {
-        const cof_statement *statement = &model->statements[s];
+    for (long s = 0; s < model->node_count; s++) {
+        const cof_node_spec *spec = &model->nodes[s];
         long used = 0;
-        for (long k = 0; k < statement->dimension_count; k++)
-            used += statement->dimensions[k] >= latent->offset &&
-                    statement->dimensions[k] < latent->offset + latent->size;
-        const bool absorbs = used == latent->size && statement->form == COF_MAP_LINEAR &&
-                             statement->loading_prior == COF_LOADINGS_FREE;
+        for (long k = 0; k < spec->dimension_count; k++)
+            used += spec->dimensions[k] >= latent->offset &&
+                    spec->dimensions[k] < latent->offset + latent->size;
+        const bool absorbs = used == latent->size && spec->form == COF_MAP_LINEAR &&
+                             spec->loading_prior == COF_LOADINGS_FREE;
         if (used > 0 && !absorbs) return false;
     }
     return true;

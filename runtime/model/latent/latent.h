@@ -20,7 +20,7 @@ extern const cof_term_kind cof_scale_pin;
 /* Whether a block of sources is trained as x = R z, where the posterior and the views see z.
  * Independent normals over x would bias the loadings towards orthogonal ones; over z they give x
  * any covariance. It needs maps that can absorb R: linear, with free loadings, of the whole
- * block. The prior then publishes R as latents/NAME/unmixing/matrix, for the engine to apply. */
+ * block. The prior then publishes R as latents/NAME/unmixing/matrix, for the solver to apply. */
 bool cof_latent_is_unmixed(const cof_model *model, const cof_latent *latent);
 
 #endif

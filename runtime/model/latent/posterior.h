@@ -13,7 +13,7 @@ typedef struct {
     double *mean, *variance;     /* [N,Q]; a point's variance stays 0 */
     double *d_mean, *d_variance; /* [N,Q] gradients of the objective */
     bool tied;                   /* all rows have the same variances, and must keep them so */
-    double *remainder;           /* of a start: [statement_count] as in cof_rows; or NULL */
+    double *remainder;           /* of a start: [node_count] as in cof_rows; or NULL */
     long start;                  /* of a start: as in cof_rows */
 } cof_moments;
 
@@ -31,7 +31,7 @@ typedef struct cof_posterior_kind {
     cof_status (*forward)(void *posterior, const cof_moments *moments, double *value);
 
     /* Adds the parameters' gradients, from the moments' and from `weight` times its own value.
-     * The engine sums the value, and the gradients of global parameters, over ranks. */
+     * The solver sums the value, and the gradients of global parameters, over ranks. */
     void (*backward)(void *posterior, const cof_moments *moments, double weight);
 
     /* Optional. Writes what queries need beyond the moments. */

@@ -7,7 +7,7 @@ enum { MOST_KEPT_ROWS = 5000 /* whose distances take 100 MB */, STRESS_ROWS = 20
 
 typedef struct {
     cof_term base;
-    cof_part part;
+    cof_node node;
     double *kept;     /* the view's distances below the diagonal, if every pass has the same rows */
     double *gradient; /* [n,K] of the last pass */
 } distances;
@@ -27,16 +27,16 @@ static double distance(long D, const double *a, const double *b)
 
 static cof_status create(const cof_setup *setup, cof_term **term)
 {
-    const long N = setup->data->rows, D = setup->part->D;
+    const long N = setup->data->rows, D = setup->node->D;
     distances *self = COF_NEW(setup->arena, distances, 1);
-    double *gradient = cof_doubles(setup->arena, N * setup->part->K);
+    double *gradient = cof_doubles(setup->arena, N * setup->node->K);
     const bool keeps = setup->batch == 0 && N <= MOST_KEPT_ROWS;
     double *kept = keeps ? cof_doubles(setup->arena, N * (N - 1) / 2) : NULL;
     COF_TRY(cof_arena_status(setup->arena));
     *self = (distances){
-        .base = {.statistics = 1}, .part = *setup->part, .kept = kept, .gradient = gradient};
+        .base = {.statistics = 1}, .node = *setup->node, .kept = kept, .gradient = gradient};
     *term = &self->base;
-    const double *Y = cof_part_block(setup->part, setup->data)->values;
+    const double *Y = cof_node_block(setup->node, setup->data)->values;
     for (long i = 0; kept && i < N; i++)
         for (long j = 0; j < i; j++) *kept++ = distance(D, Y + i * D, Y + j * D);
     return COF_OK;
@@ -45,14 +45,14 @@ static cof_status create(const cof_setup *setup, cof_term **term)
 static void rescale(cof_term *term, const cof_rows *all, double *curvature)
 {
     (void)all;
-    for (long k = 0; k < ((distances *)term)->part.K; k++) curvature[k] += 1;
+    for (long k = 0; k < ((distances *)term)->node.K; k++) curvature[k] += 1;
 }
 
 /* The gradient is found here too, as it needs the same square roots. */
 static void accumulate(cof_term *term, const cof_rows *rows, double *statistics)
 {
     distances *self = (distances *)term;
-    const long K = self->part.K, D = self->part.D;
+    const long K = self->node.K, D = self->node.D;
     const double weight = 1 / (double)cof_max(rows->count - 1, 1), *kept = self->kept;
     double errors = 0;
     cof_fill(rows->count * K, 0, self->gradient);
@@ -86,13 +86,13 @@ static void backprop(cof_term *term, const cof_rows *rows, double *sums)
 {
     (void)sums;
     const distances *self = (const distances *)term;
-    cof_copy(rows->count * self->part.K, self->gradient, rows->d_mean);
+    cof_copy(rows->count * self->node.K, self->gradient, rows->d_mean);
 }
 
 /* Over all pairs, or those of evenly spaced rows if there are many. */
-static double measure_stress(const cof_part *part, const cof_rows *all)
+static double measure_stress(const cof_node *node, const cof_rows *all)
 {
-    const long K = part->K, D = part->D, spacing = (all->count - 1) / STRESS_ROWS + 1;
+    const long K = node->K, D = node->D, spacing = (all->count - 1) / STRESS_ROWS + 1;
     double errors = 0, squares = 0;
     for (long i = 0; i < all->count; i += spacing) {
         for (long j = 0; j < i; j += spacing) {
@@ -111,20 +111,20 @@ static void scale_entry(const cof_folder *folder, const char *name, double facto
     if (entry) cof_scale(cof_shape_count(entry->shape), factor, entry->numbers);
 }
 
-double cof_distances_unit(const cof_part *part)
+double cof_distances_unit(const cof_node *node)
 {
-    const cof_model *model = part->model;
-    const long view = part->statement->view;
-    if (model->statement_count > 1 || model->slots[view].scaling != COF_SCALE_VIEW) return 1;
+    const cof_model *model = node->model;
+    const long view = node->spec->view;
+    if (model->node_count > 1 || model->slots[view].scaling != COF_SCALE_VIEW) return 1;
     for (long i = 0; i < model->latent_count; i++)
         if (model->latents[i].prior != COF_PRIOR_FLAT) return 1;
-    return part->D > 0 ? part->coding->of[view].scale[part->layout->column[0]] : 1;
+    return node->D > 0 ? node->coding->of[view].scale[node->layout->column[0]] : 1;
 }
 
-static void restore_units(const cof_part *part, cof_archive *fit)
+static void restore_units(const cof_node *node, cof_archive *fit)
 {
-    const cof_model *model = part->model;
-    const double unit = cof_distances_unit(part);
+    const cof_model *model = node->model;
+    const double unit = cof_distances_unit(node);
     for (const cof_latent *latent = model->latents; latent < model->latents + model->latent_count;
          latent++) {
         const cof_folder folder = cof_latent_folder(latent, fit),
@@ -141,9 +141,9 @@ static void restore_units(const cof_part *part, cof_archive *fit)
 static cof_status publish(cof_term *term, const cof_rows *all, cof_archive *fit)
 {
     const distances *self = (const distances *)term;
-    const cof_folder folder = cof_part_folder(&self->part, fit);
-    cof_put_number(&folder, "stress", measure_stress(&self->part, all));
-    restore_units(&self->part, fit);
+    const cof_folder folder = cof_node_folder(&self->node, fit);
+    cof_put_number(&folder, "stress", measure_stress(&self->node, all));
+    restore_units(&self->node, fit);
     return cof_archive_status(fit);
 }
 

@@ -11,6 +11,6 @@ extern const cof_term_kind cof_distances_term;
 /* Points are trained against the scaled view. Where nothing else depends on their scale, a fit
  * holds them multiplied by the view's divisor, so that their distances are in the data's own units.
  * This gives that factor, or 1. */
-double cof_distances_unit(const cof_part *part);
+double cof_distances_unit(const cof_node *node);
 
 #endif

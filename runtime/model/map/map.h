@@ -1,4 +1,4 @@
-/* A view's term once it is fitted: it predicts, and it scores new rows. Whichever engine wrote the
+/* A view's term once it is fitted: it predicts, and it scores new rows. Whichever solver wrote the
  * fit, queries see only this. Everything is in modelled units. */
 #ifndef COF_MODEL_MAP_MAP_H
 #define COF_MODEL_MAP_MAP_H
@@ -9,14 +9,14 @@
 /* The first member of each kind's own state. */
 typedef struct {
     const struct cof_map_kind *kind;
-    cof_part part;
+    cof_node node;
     cof_likelihood likelihood;
 } cof_map;
 
 /* A map never changes once open, so threads may share it. Calls take any number of rows. */
 typedef struct cof_map_kind {
-    /* Reads the part's folder, checking every shape. */
-    cof_status (*open)(cof_arena *arena, const cof_part *part, cof_archive *fit, cof_map **map);
+    /* Reads the node's folder, checking every shape. */
+    cof_status (*open)(cof_arena *arena, const cof_node *node, cof_archive *fit, cof_map **map);
 
     /* The moments [count,D] of f(x), without noise, for x ~ N(rows->mean, diag rows->variance).
      * f_variance may be NULL. */

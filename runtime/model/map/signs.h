@@ -9,9 +9,9 @@
 /* One if all the rows are points; otherwise twice the power of two that covers the latents. */
 static inline long cof_sign_points(const cof_map *map, const cof_rows *rows)
 {
-    if (!rows->variance || cof_sum(rows->count * map->part.K, rows->variance) == 0) return 1;
+    if (!rows->variance || cof_sum(rows->count * map->node.K, rows->variance) == 0) return 1;
     long points = 2;
-    while (points < 2 * map->part.statement->dimension_count) points *= 2;
+    while (points < 2 * map->node.spec->dimension_count) points *= 2;
     return points;
 }
 

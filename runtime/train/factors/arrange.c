@@ -1,4 +1,4 @@
-/* Orients the factors of a fit that an engine has already published. */
+/* Orients the factors of a fit that a solver has already published. */
 #include "runtime/base/linalg.h"
 #include "runtime/base/vector.h"
 #include "runtime/model/map/linear/map.h"
@@ -8,7 +8,7 @@
 
 #include <math.h>
 
-/* Arrays of a part with a column for each argument, and no sign. */
+/* Arrays of a node with a column for each argument, and no sign. */
 static const char *const UNSIGNED[] = {"loadings_variance", "loadings_precision", "inclusion"};
 
 typedef struct {
@@ -35,20 +35,20 @@ void cof_factors_put_covariance(long N, long Q, const double *covariance, cof_ar
     cof_put(&folder, "covariance", COF_MATRIX(N, triangle(Q)), covariance);
 }
 
-/* Appends one statement's columns. Those that are not normal count as having unit noise. */
-static cof_status gather_part(const arranger *self, const cof_part *part, long first,
+/* Appends one node's columns. Those that are not normal count as having unit noise. */
+static cof_status gather_node(const arranger *self, const cof_node *node, long first,
                               const cof_factors *factors, double *noise, bool *own_noise)
 {
     cof_map *map = NULL;
-    COF_TRY(cof_linear_map.open(self->scratch, part, self->fit, &map));
+    COF_TRY(cof_linear_map.open(self->scratch, node, self->fit, &map));
     const double *loadings = ((const cof_linear_fitted *)map)->weights.loadings;
-    for (long d = 0; d < part->D; d++) {
-        noise[first + d] = map->likelihood.noise_variance ? map->likelihood.noise_variance[d] : 1;
+    for (long d = 0; d < node->D; d++) {
+        noise[first + d] = map->likelihood.dispersion ? map->likelihood.dispersion[d] : 1;
         own_noise[first + d] =
-            map->likelihood.noise_variance && part->statement->noise != COF_NOISE_ISOTROPIC;
-        for (long k = 0; k < part->statement->dimension_count; k++)
-            factors->W[part->statement->dimensions[k] * factors->D + first + d] =
-                loadings[d * part->K + k];
+            map->likelihood.dispersion && node->spec->noise != COF_NOISE_ISOTROPIC;
+        for (long k = 0; k < node->spec->dimension_count; k++)
+            factors->W[node->spec->dimensions[k] * factors->D + first + d] =
+                loadings[d * node->K + k];
     }
     return COF_OK;
 }
@@ -74,8 +74,8 @@ static cof_status gather(const arranger *self, cof_factors *factors)
     const cof_model *model = self->model;
     const long Q = self->Q;
     long D = 0;
-    for (long s = 0; s < model->statement_count; s++)
-        if (model->statements[s].form == COF_MAP_LINEAR) D += cof_part_of(model, self->coding, s).D;
+    for (long s = 0; s < model->node_count; s++)
+        if (model->nodes[s].form == COF_MAP_LINEAR) D += cof_node_of(model, self->coding, s).D;
     double *noise = cof_doubles(self->scratch, D), *whitened = cof_doubles(self->scratch, Q * D);
     double *information = cof_doubles(self->scratch, Q * Q);
     bool *own_noise = COF_NEW(self->scratch, bool, D);
@@ -86,11 +86,11 @@ static cof_status gather(const arranger *self, cof_factors *factors)
                              information,
                              own_noise};
     COF_TRY(cof_arena_status(self->scratch));
-    for (long s = 0, first = 0; s < model->statement_count; s++) {
-        if (model->statements[s].form != COF_MAP_LINEAR) continue;
-        const cof_part part = cof_part_of(model, self->coding, s);
-        COF_TRY(gather_part(self, &part, first, factors, noise, own_noise));
-        first += part.D;
+    for (long s = 0, first = 0; s < model->node_count; s++) {
+        if (model->nodes[s].form != COF_MAP_LINEAR) continue;
+        const cof_node node = cof_node_of(model, self->coding, s);
+        COF_TRY(gather_node(self, &node, first, factors, noise, own_noise));
+        first += node.D;
     }
     for (long q = 0; q < Q; q++)
         for (long d = 0; d < D; d++) whitened[q * D + d] = factors->W[q * D + d] / sqrt(noise[d]);
@@ -99,12 +99,12 @@ static cof_status gather(const arranger *self, cof_factors *factors)
 }
 
 /* Multiplies the latent columns of an array by T, or by the squares of its entries. */
-static void turn_array(const arranger *self, const cof_part *part, const char *name, bool is_signed)
+static void turn_array(const arranger *self, const cof_node *node, const char *name, bool is_signed)
 {
-    const cof_folder folder = cof_part_folder(part, self->fit);
+    const cof_folder folder = cof_node_folder(node, self->fit);
     const cof_entry *entry = cof_find(&folder, name);
     if (!entry || !entry->numbers) return;
-    const long K = part->statement->dimension_count, *dimensions = part->statement->dimensions;
+    const long K = node->spec->dimension_count, *dimensions = node->spec->dimensions;
     const long width = entry->shape.size[entry->shape.rank - 1];
     for (long at = 0; K > 0 && width >= K && at < cof_shape_count(entry->shape); at += width) {
         cof_fill(K, 0, self->row);
@@ -173,11 +173,11 @@ static cof_status arrange(arranger *self, cof_rotation rotation)
     COF_TRY(gather(self, &factors));
     COF_TRY(cof_factors_orient(self->scratch->context, model, rotation, &factors, self->T,
                                self->mixing));
-    for (long s = 0; s < model->statement_count; s++) {
-        if (model->statements[s].form != COF_MAP_LINEAR) continue;
-        const cof_part part = cof_part_of(model, self->coding, s);
-        turn_array(self, &part, "loadings", true);
-        for (long i = 0; i < COF_COUNT(UNSIGNED); i++) turn_array(self, &part, UNSIGNED[i], false);
+    for (long s = 0; s < model->node_count; s++) {
+        if (model->nodes[s].form != COF_MAP_LINEAR) continue;
+        const cof_node node = cof_node_of(model, self->coding, s);
+        turn_array(self, &node, "loadings", true);
+        for (long i = 0; i < COF_COUNT(UNSIGNED); i++) turn_array(self, &node, UNSIGNED[i], false);
     }
     for (long i = 0; i < model->latent_count; i++) COF_TRY(turn_block(self, &model->latents[i]));
     cof_factors_put(model, rotation, factors.Phi, self->fit);

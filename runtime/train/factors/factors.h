@@ -8,14 +8,14 @@
 /* Before training: a usage fault, with the reason, if the model leaves nothing to rotate. */
 cof_status cof_factors_check(cof_context *context, const cof_model *model, cof_rotation rotation);
 
-/* Orders, signs and rotates in place the factors that an engine has published: the latents'
+/* Orders, signs and rotates in place the factors that a solver has published: the latents'
  * moments, a block's correlation, and each array of a part that has a column for each argument.
  * A dimension with an encoder, a time prior or a map that is not linear stays as it is. */
 cof_status cof_factors_arrange(const cof_model *model, const cof_coding *coding,
                                cof_rotation rotation, cof_archive *fit);
 
 /* A rotation mixes the latents, so their new variances need the posterior's covariances, unless
- * those are 0. An engine leaves them in the fit for cof_factors_arrange, which removes them: each
+ * those are 0. A solver leaves them in the fit for cof_factors_arrange, which removes them: each
  * row's lower triangle, [N, Q (Q + 1) / 2], of which only the correlations count. */
 void cof_factors_put_covariance(long N, long Q, const double *covariance, cof_archive *fit);
 

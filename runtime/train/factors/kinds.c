@@ -9,19 +9,18 @@ const cof_latent *cof_block_of(const cof_model *model, long dimension)
     return latent;
 }
 
-bool cof_statement_takes(const cof_statement *statement, long dimension)
+bool cof_node_takes(const cof_node_spec *spec, long dimension)
 {
-    for (long k = 0; k < statement->dimension_count; k++)
-        if (statement->dimensions[k] == dimension) return true;
+    for (long k = 0; k < spec->dimension_count; k++)
+        if (spec->dimensions[k] == dimension) return true;
     return false;
 }
 
 bool cof_dimension_within(const cof_model *model, long inner, long outer)
 {
-    for (long s = 0; s < model->statement_count; s++) {
-        const cof_statement *statement = &model->statements[s];
-        if (cof_statement_takes(statement, inner) && !cof_statement_takes(statement, outer))
-            return false;
+    for (long s = 0; s < model->node_count; s++) {
+        const cof_node_spec *spec = &model->nodes[s];
+        if (cof_node_takes(spec, inner) && !cof_node_takes(spec, outer)) return false;
     }
     return true;
 }
@@ -31,7 +30,7 @@ long cof_list_kind(const cof_model *model, long first, long *members)
     const cof_latent *latent = cof_block_of(model, first);
     long size = 0;
     for (long q = latent->offset; q < latent->offset + latent->size; q++) {
-        if (!cof_same_statements(model, first, q)) continue;
+        if (!cof_same_nodes(model, first, q)) continue;
         if (q < first) return 0;
         members[size++] = q;
     }
@@ -42,10 +41,9 @@ bool cof_dimension_moves(const cof_model *model, long dimension)
 {
     const cof_latent *latent = cof_block_of(model, dimension);
     if (latent->encoder || latent->prior == COF_PRIOR_GP) return false;
-    for (long s = 0; s < model->statement_count; s++) {
-        const cof_statement *statement = &model->statements[s];
-        if (statement->form != COF_MAP_LINEAR && cof_statement_takes(statement, dimension))
-            return false;
+    for (long s = 0; s < model->node_count; s++) {
+        const cof_node_spec *spec = &model->nodes[s];
+        if (spec->form != COF_MAP_LINEAR && cof_node_takes(spec, dimension)) return false;
     }
     return true;
 }
@@ -58,10 +56,9 @@ static const char *what_fixes(const cof_model *model, long dimension)
         return "only latents under linear maps, with no encoder or time prior, can be rotated";
     if (prior != COF_PRIOR_NORMAL && prior != COF_PRIOR_CORRELATED && prior != COF_PRIOR_FLAT)
         return "the latents' prior already fixes their orientation";
-    for (long s = 0; s < model->statement_count; s++) {
-        const cof_statement *statement = &model->statements[s];
-        if (statement->loading_prior != COF_LOADINGS_FREE &&
-            cof_statement_takes(statement, dimension))
+    for (long s = 0; s < model->node_count; s++) {
+        const cof_node_spec *spec = &model->nodes[s];
+        if (spec->loading_prior != COF_LOADINGS_FREE && cof_node_takes(spec, dimension))
             return "the prior on the loadings already fixes their orientation";
     }
     return NULL;
@@ -76,8 +73,7 @@ bool cof_model_rotates(const cof_model *model)
 {
     for (long q = 0; q < model->dimension_count; q++)
         for (long other = cof_block_of(model, q)->offset; other < q; other++)
-            if (cof_dimension_rotates(model, q) && cof_same_statements(model, q, other))
-                return true;
+            if (cof_dimension_rotates(model, q) && cof_same_nodes(model, q, other)) return true;
     return false;
 }
 

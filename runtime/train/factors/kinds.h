@@ -5,17 +5,17 @@
 #include "runtime/model/model.h"
 
 const cof_latent *cof_block_of(const cof_model *model, long dimension);
-bool cof_statement_takes(const cof_statement *statement, long dimension);
+bool cof_node_takes(const cof_node_spec *spec, long dimension);
 
-/* Whether every statement that takes dimension `inner` also takes `outer`. */
+/* Whether every node that takes dimension `inner` also takes `outer`. */
 bool cof_dimension_within(const cof_model *model, long inner, long outer);
 
-static inline bool cof_same_statements(const cof_model *model, long a, long b)
+static inline bool cof_same_nodes(const cof_model *model, long a, long b)
 {
     return cof_dimension_within(model, a, b) && cof_dimension_within(model, b, a);
 }
 
-/* A kind is the dimensions of one block that the same statements take. If `first` is the lowest
+/* A kind is the dimensions of one block that the same nodes take. If `first` is the lowest
  * of its kind, lists the kind in members [Q] and returns its size; otherwise returns 0. */
 long cof_list_kind(const cof_model *model, long first, long *members);
 

@@ -71,10 +71,10 @@ static cof_status rotate(const kind *self, cof_rotation rotation)
 
 static bool has_full_noise(const cof_model *model, long dimension)
 {
-    for (long s = 0; s < model->statement_count; s++) {
-        const cof_statement *statement = &model->statements[s];
-        if (statement->family == COF_NORMAL && statement->noise == COF_NOISE_FULL &&
-            cof_statement_takes(statement, dimension))
+    for (long s = 0; s < model->node_count; s++) {
+        const cof_node_spec *spec = &model->nodes[s];
+        if (spec->family == COF_NORMAL && spec->noise == COF_NOISE_FULL &&
+            cof_node_takes(spec, dimension))
             return true;
     }
     return false;
@@ -168,8 +168,7 @@ bool cof_latent_is_oblique(const cof_model *model, const cof_latent *latent, cof
     if (rotation != COF_PROMAX && rotation != COF_OBLIMIN) return false;
     for (long q = latent->offset; q < latent->offset + latent->size; q++)
         for (long other = latent->offset; other < q; other++)
-            if (cof_same_statements(model, q, other) && cof_dimension_rotates(model, q))
-                return true;
+            if (cof_same_nodes(model, q, other) && cof_dimension_rotates(model, q)) return true;
     return false;
 }
 

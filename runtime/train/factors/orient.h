@@ -4,10 +4,10 @@
 
 #include "runtime/train/solver.h"
 
-/* The linear statements of a model, with their D columns side by side. */
+/* The linear nodes of a model, with their D columns side by side. */
 typedef struct {
     long D;
-    double *W;                 /* [Q,D] loadings, zero where a statement lacks a dimension */
+    double *W;                 /* [Q,D] loadings, zero where a node lacks a dimension */
     double *Phi;               /* [Q,Q] the latents' correlations */
     const double *noise;       /* [D] variances */
     const double *information; /* [Q,Q] W Psi^-1 W' */

@@ -49,10 +49,10 @@ static cof_status evaluate(void *closure, const double *x, double *value, double
     return COF_OK;
 }
 
-static void keep_vector(void *closure, const cof_keeper *keeper, double *vector)
+static void keep_vector(void *closure, const cof_checkpoint *checkpoint, double *vector)
 {
     const exact *self = closure;
-    cof_packed_keep(self->packing, keeper, self->pass->data->rows, vector);
+    cof_packed_keep(self->packing, checkpoint, self->pass->data->rows, vector);
 }
 
 static bool gains_from_ties(const cof_pass *pass)
@@ -60,8 +60,8 @@ static bool gains_from_ties(const cof_pass *pass)
     const cof_model *model = pass->model;
     for (const cof_latent *l = model->latents; l < model->latents + model->latent_count; l++)
         if (!l->is_point && l->posterior != &cof_gaussian_posterior) return false;
-    for (long i = 0; i < pass->summand_count; i++)
-        if (pass->summands[i].kind && pass->summands[i].term->gains_from_ties) return true;
+    for (long i = 0; i < pass->runner_count; i++)
+        if (pass->runners[i].kind && pass->runners[i].term->gains_from_ties) return true;
     return false;
 }
 
@@ -164,15 +164,15 @@ static cof_status step(void *state, cof_progress *progress)
     return COF_OK;
 }
 
-static void keep(void *state, const cof_keeper *keeper)
+static void keep(void *state, const cof_checkpoint *checkpoint)
 {
     exact *self = state;
-    cof_keep_flag(keeper, "warming", &self->warming);
-    cof_keep_flag(keeper, "tied", &self->pass->moments.tied);
-    cof_keep_count(keeper, "steps", COF_NO_LIMIT, &self->steps);
-    cof_keep(keeper, "first_value", 1, &self->first_value);
-    cof_keep(keeper, "recent", WINDOW, self->recent);
-    cof_minimiser_keep(self->minimiser, keeper);
+    cof_keep_flag(checkpoint, "warming", &self->warming);
+    cof_keep_flag(checkpoint, "tied", &self->pass->moments.tied);
+    cof_keep_count(checkpoint, "steps", COF_NO_LIMIT, &self->steps);
+    cof_keep(checkpoint, "first_value", 1, &self->first_value);
+    cof_keep(checkpoint, "recent", WINDOW, self->recent);
+    cof_minimiser_keep(self->minimiser, checkpoint);
 }
 
 static void settle(void *state)

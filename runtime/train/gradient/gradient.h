@@ -1,4 +1,4 @@
-/* The gradient engine: ascent on a sum of terms, which the generated objective calls in turn. */
+/* The gradient solver: ascent on a sum of terms, which the generated objective calls in turn. */
 #ifndef COF_TRAIN_GRADIENT_GRADIENT_H
 #define COF_TRAIN_GRADIENT_GRADIENT_H
 
@@ -7,11 +7,11 @@
 /* One evaluation of the objective and its gradient, over all rows or a minibatch. */
 typedef struct cof_pass cof_pass;
 
-/* Posteriors come first, as terms need their moments. `latent` and `statement` index the model's
+/* Posteriors come first, as terms need their moments. `latent` and `node` index the model's
  * lists. */
 cof_status cof_pass_posterior(cof_pass *pass, long latent);
 void cof_pass_prior(cof_pass *pass, long latent);
-void cof_pass_view(cof_pass *pass, long statement);
+void cof_pass_view(cof_pass *pass, long node_index);
 
 /* Evaluates the terms that were named, with their gradients. */
 cof_status cof_pass_sum(cof_pass *pass);
@@ -20,6 +20,6 @@ typedef struct {
     cof_status (*objective)(cof_pass *pass);
 } cof_gradient_program;
 
-extern const cof_engine cof_gradient_engine;
+extern const cof_solver cof_gradient_solver;
 
 #endif

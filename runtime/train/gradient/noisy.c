@@ -110,7 +110,7 @@ static bool move(noisy *self)
 {
     const cof_moments *moments = &self->pass->moments;
     const long total = self->iterations * self->per_iteration;
-    const long warm_steps = cof_pilot_applies(self->pass) ? 0 : (long)(WARM_UP * (double)total);
+    const long warm_steps = cof_subsample_applies(self->pass) ? 0 : (long)(WARM_UP * (double)total);
     const double place = (double)(self->steps % total);
     const double rate =
         fmin(1, (place + 1) / RAMP) * 0.5 * (1 + cos(COF_PI * place / (double)total));
@@ -205,20 +205,20 @@ static void settle(void *state)
     cof_unpack(self->packing, self->adam.x);
 }
 
-static void keep(void *state, const cof_keeper *keeper)
+static void keep(void *state, const cof_checkpoint *checkpoint)
 {
     noisy *self = state;
-    cof_keep_random(keeper, "seed", &self->seed);
-    cof_keep_count(keeper, "steps", COF_NO_LIMIT, &self->steps);
-    cof_keep(keeper, "first", 1, &self->first);
-    cof_keep(keeper, "middle", 1, &self->middle);
-    cof_keep(keeper, "last", 1, &self->last);
+    cof_keep_random(checkpoint, "seed", &self->seed);
+    cof_keep_count(checkpoint, "steps", COF_NO_LIMIT, &self->steps);
+    cof_keep(checkpoint, "first", 1, &self->first);
+    cof_keep(checkpoint, "middle", 1, &self->middle);
+    cof_keep(checkpoint, "last", 1, &self->last);
     double *const vectors[] = {self->adam.x, self->adam.mean, self->adam.square};
     for (long i = 0; i < COF_COUNT(vectors); i++) {
-        const cof_keeper own = cof_subkeeper(keeper, "adam", i);
+        const cof_checkpoint own = cof_checkpoint_within(checkpoint, "adam", i);
         cof_packed_keep(self->packing, &own, self->pass->data->rows, vectors[i]);
     }
-    if (keeper->restoring) settle(state);
+    if (checkpoint->restoring) settle(state);
 }
 
 const cof_schedule cof_noisy_schedule = {create, start, step, keep, settle};

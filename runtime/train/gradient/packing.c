@@ -84,14 +84,14 @@ void cof_pack_steps(const cof_packing *packing, bool warming, double *scale)
     }
 }
 
-void cof_packed_keep(const cof_packing *packing, const cof_keeper *keeper, long rows,
+void cof_packed_keep(const cof_packing *packing, const cof_checkpoint *checkpoint, long rows,
                      double *vector)
 {
     for (long i = 0; i < packing->count && packing->whole[i].parameter->spec.per_row; i++) {
-        const cof_keeper own = cof_subkeeper(keeper, "rows", i);
+        const cof_checkpoint own = cof_checkpoint_within(checkpoint, "rows", i);
         const cof_span *span = &packing->whole[i];
         cof_keep_rows(&own, span->parameter->spec.name, rows, span->count / rows,
                       vector + span->offset);
     }
-    cof_keep(keeper, "shared", packing->n - packing->local, vector + packing->local);
+    cof_keep(checkpoint, "shared", packing->n - packing->local, vector + packing->local);
 }

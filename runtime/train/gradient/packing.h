@@ -38,7 +38,7 @@ void cof_pack_gradient(const cof_packing *packing, double *gradient);
 void cof_pack_steps(const cof_packing *packing, bool warming, double *scale);
 
 /* Keeps a vector [n] for a rank of `rows` rows, so that any number of ranks can restore it. */
-void cof_packed_keep(const cof_packing *packing, const cof_keeper *keeper, long rows,
+void cof_packed_keep(const cof_packing *packing, const cof_checkpoint *checkpoint, long rows,
                      double *vector);
 
 #endif

@@ -33,8 +33,8 @@ bool cof_model_is_sampled(const cof_model *model)
     for (const cof_latent *l = model->latents; l < model->latents + model->latent_count; l++)
         if ((l->encoder && l->encoder->corrupt > 0) || (l->term && l->term->stochastic))
             return true;
-    for (long s = 0; s < model->statement_count; s++)
-        if (model->statements[s].term->stochastic) return true;
+    for (long s = 0; s < model->node_count; s++)
+        if (model->nodes[s].term->stochastic) return true;
     return false;
 }
 
@@ -50,8 +50,8 @@ static cof_status take_sample(cof_arena *arena, cof_pass *pass)
 {
     const cof_model *model = pass->model;
     long rows = SAMPLE_ROWS;
-    for (long s = 0; s < model->statement_count; s++)
-        rows = cof_max(rows, SAMPLE_ROWS_A_POINT * model->statements[s].inducing);
+    for (long s = 0; s < model->node_count; s++)
+        rows = cof_max(rows, SAMPLE_ROWS_A_POINT * model->nodes[s].inducing);
     for (const cof_latent *l = model->latents; l < model->latents + model->latent_count; l++)
         if (l->encoder && l->encoder->kernel) rows = pass->data->total_rows;
     cof_data *sample = COF_NEW(arena, cof_data, 1);
@@ -63,7 +63,7 @@ static cof_status take_sample(cof_arena *arena, cof_pass *pass)
 cof_status cof_pass_create(cof_arena *arena, const cof_model *model, const cof_data *data,
                            cof_pass_plan plan, cof_pass *pass)
 {
-    const long L = model->latent_count, count = 2 * L + model->statement_count, batch = plan.batch;
+    const long L = model->latent_count, count = 2 * L + model->node_count, batch = plan.batch;
     *pass = (cof_pass){.context = arena->context,
                        .model = model,
                        .data = data,
@@ -72,9 +72,9 @@ cof_status cof_pass_create(cof_arena *arena, const cof_model *model, const cof_d
                        .sample = data,
                        .parameters.arena = arena,
                        .posteriors = COF_NEW(arena, void *, L),
-                       .summand_count = count,
-                       .summands = COF_NEW(arena, cof_summand, count),
-                       .added = COF_NEW(arena, cof_summand *, count),
+                       .runner_count = count,
+                       .runners = COF_NEW(arena, cof_runner, count),
+                       .added = COF_NEW(arena, cof_runner *, count),
                        .curvature = cof_doubles(arena, model->dimension_count)};
     COF_TRY(cof_moments_new(arena, data, batch > 0 ? batch : data->rows, model->dimension_count,
                             true, &pass->moments));
@@ -85,7 +85,7 @@ cof_status cof_pass_create(cof_arena *arena, const cof_model *model, const cof_d
                        data,
                        pass->sample,
                        .batch = batch,
-                       .is_sample = batch > 0 || plan.is_pilot,
+                       .is_sample = batch > 0 || plan.is_subsample,
                        .local_steps = plan.local_steps};
     for (long i = 0; i < L; i++) {
         setup.latent = &model->latents[i];
@@ -95,15 +95,14 @@ cof_status cof_pass_create(cof_arena *arena, const cof_model *model, const cof_d
     for (long i = 0; i < L; i++) {
         const cof_latent *latent = setup.latent = &model->latents[i];
         const bool is_pinned = latent->is_point && latent->term && data->total_rows > 1;
-        COF_TRY(cof_summand_create(setup, latent->term, &pass->summands[i]));
-        COF_TRY(
-            cof_summand_create(setup, is_pinned ? &cof_scale_pin : NULL, &pass->summands[L + i]));
+        COF_TRY(cof_runner_create(setup, latent->term, &pass->runners[i]));
+        COF_TRY(cof_runner_create(setup, is_pinned ? &cof_scale_pin : NULL, &pass->runners[L + i]));
     }
     setup.latent = NULL;
-    for (long s = 0; s < model->statement_count; s++) {
-        const cof_part part = cof_part_of(model, data->coding, s);
-        setup.part = &part;
-        COF_TRY(cof_summand_create(setup, model->statements[s].term, &pass->summands[2 * L + s]));
+    for (long s = 0; s < model->node_count; s++) {
+        const cof_node node = cof_node_of(model, data->coding, s);
+        setup.node = &node;
+        COF_TRY(cof_runner_create(setup, model->nodes[s].term, &pass->runners[2 * L + s]));
     }
     return COF_OK;
 }
@@ -111,8 +110,8 @@ cof_status cof_pass_create(cof_arena *arena, const cof_model *model, const cof_d
 double cof_pass_cells(const cof_pass *pass)
 {
     double cells = 0;
-    for (long i = 0; i < pass->summand_count; i++)
-        cells += (double)pass->data->total_rows * (double)pass->summands[i].part.D;
+    for (long i = 0; i < pass->runner_count; i++)
+        cells += (double)pass->data->total_rows * (double)pass->runners[i].node.D;
     return cells;
 }
 
@@ -128,29 +127,29 @@ cof_status cof_pass_posterior(cof_pass *pass, long latent)
     return COF_OK;
 }
 
-static void add_summand(cof_pass *pass, long summand)
+static void add_runner(cof_pass *pass, long runner)
 {
-    if (pass->summands[summand].kind) pass->added[pass->added_count++] = &pass->summands[summand];
+    if (pass->runners[runner].kind) pass->added[pass->added_count++] = &pass->runners[runner];
 }
 
 void cof_pass_prior(cof_pass *pass, long latent)
 {
-    add_summand(pass, latent);
-    add_summand(pass, pass->model->latent_count + latent);
+    add_runner(pass, latent);
+    add_runner(pass, pass->model->latent_count + latent);
 }
 
-void cof_pass_view(cof_pass *pass, long statement)
+void cof_pass_view(cof_pass *pass, long node_index)
 {
-    add_summand(pass, 2 * pass->model->latent_count + statement);
+    add_runner(pass, 2 * pass->model->latent_count + node_index);
 }
 
 cof_status cof_pass_sum(cof_pass *pass)
 {
     const long L = pass->model->latent_count;
-    COF_TRY(cof_summands_run(pass->added_count, pass->added, &pass->moments, pass->weight,
-                             pass->differentiate));
+    COF_TRY(cof_runners_run(pass->added_count, pass->added, &pass->moments, pass->weight,
+                            pass->differentiate));
     for (long i = 0; i < pass->added_count; i++) pass->value += pass->added[i]->value;
-    for (long i = L; i < 2 * L; i++) pass->pinned += pass->summands[i].value;
+    for (long i = L; i < 2 * L; i++) pass->pinned += pass->runners[i].value;
     return COF_OK;
 }
 
@@ -208,13 +207,13 @@ cof_status cof_pass_rescale(cof_pass *pass)
     COF_SCRATCH(scratch, pass->context);
     double *curvature = pass->curvature;
     cof_fill(pass->moments.Q, 0, curvature);
-    for (const cof_summand *s = pass->summands; s < pass->summands + pass->summand_count; s++) {
+    for (const cof_runner *s = pass->runners; s < pass->runners + pass->runner_count; s++) {
         if (!s->kind || !s->kind->rescale) continue;
-        double *own = cof_doubles(&scratch, s->part.K);
+        double *own = cof_doubles(&scratch, s->node.K);
         cof_rows all;
-        COF_TRY(cof_summand_rows(s, &scratch, &pass->moments, &all));
+        COF_TRY(cof_runner_rows(s, &scratch, &pass->moments, &all));
         s->kind->rescale(s->term, &all, own);
-        cof_part_scatter(&s->part, 1, own, curvature);
+        cof_node_scatter(&s->node, 1, own, curvature);
     }
     for (long i = 0; i < pass->model->latent_count && pass->batch == 0; i++)
         pass->model->latents[i].posterior->rescale(pass->posteriors[i], &pass->moments, curvature);
@@ -225,14 +224,14 @@ cof_status cof_pass_rescale(cof_pass *pass)
 }
 
 /* The training rows that have a term's view. */
-static double rows_of(const cof_pass *pass, const cof_summand *summand)
+static double rows_of(const cof_pass *pass, const cof_runner *runner)
 {
-    return (double)pass->data->coding->of[summand->part.statement->view].observed_rows;
+    return (double)pass->data->coding->of[runner->node.spec->view].observed_rows;
 }
 
 void cof_pass_learn(cof_pass *pass, long batches, double rate)
 {
-    for (const cof_summand *s = pass->summands; s < pass->summands + pass->summand_count; s++) {
+    for (const cof_runner *s = pass->runners; s < pass->runners + pass->runner_count; s++) {
         if (!s->kind || !s->kind->learn) continue;
         const double share = fmax(1, rows_of(pass, s) / REMEMBERED_ROWS) / (double)batches;
         s->kind->learn(s->term, fmin(share, LEARNING_SHARE) * rate);
@@ -281,9 +280,9 @@ cof_status cof_pass_sample_moments(cof_pass *pass, const cof_moments *moments)
 
 /* How many training rows each of the sample's stands for. A view with few has more than its share.
  */
-static double sample_weight(const cof_pass *pass, const cof_summand *summand)
+static double sample_weight(const cof_pass *pass, const cof_runner *runner)
 {
-    const long view = summand->part.statement->view;
+    const long view = runner->node.spec->view;
     const cof_coding *coding = pass->data->coding;
     double present = 0;
     for (long n = 0; n < pass->sample->rows; n++) {
@@ -296,16 +295,16 @@ static double sample_weight(const cof_pass *pass, const cof_summand *summand)
         present += has_cells;
     }
     cof_sum_ranks(pass->context, 1, &present);
-    return pass->batch > 0 ? rows_of(pass, summand) / fmax(present, 1) : 1;
+    return pass->batch > 0 ? rows_of(pass, runner) / fmax(present, 1) : 1;
 }
 
 cof_status cof_pass_infer(cof_pass *pass, const cof_moments *moments)
 {
-    for (const cof_summand *s = pass->summands; s < pass->summands + pass->summand_count; s++) {
+    for (const cof_runner *s = pass->runners; s < pass->runners + pass->runner_count; s++) {
         if (!s->kind || !s->kind->infer) continue;
         COF_SCRATCH(scratch, pass->context);
         cof_rows rows;
-        COF_TRY(cof_summand_rows(s, &scratch, moments, &rows));
+        COF_TRY(cof_runner_rows(s, &scratch, moments, &rows));
         COF_TRY(s->kind->infer(s->term, &rows, sample_weight(pass, s)));
     }
     return COF_OK;
@@ -326,14 +325,14 @@ cof_status cof_pass_start(cof_pass *pass, const cof_moments *start, cof_random *
         COF_TRY(pass->model->latents[i].posterior->start(pass->posteriors[i], &placed, random));
     share_parameters(pass);
     COF_TRY(cof_pass_sample_moments(pass, start)); /* an encoder gives others than it was asked */
-    for (const cof_summand *s = pass->summands; s < pass->summands + pass->summand_count; s++) {
+    for (const cof_runner *s = pass->runners; s < pass->runners + pass->runner_count; s++) {
         if (!s->kind || !s->kind->start) continue;
         COF_SCRATCH(scratch, pass->context);
         cof_rows all;
-        COF_TRY(cof_summand_rows(s, &scratch, start, &all));
+        COF_TRY(cof_runner_rows(s, &scratch, start, &all));
         all.start = start->start;
         if (start->remainder && !s->is_prior)
-            all.remainder = start->remainder[s->part.statement - pass->model->statements];
+            all.remainder = start->remainder[s->node.spec - pass->model->nodes];
         COF_TRY(s->kind->start(s->term, &all, random));
     }
     share_parameters(pass);
@@ -367,11 +366,11 @@ cof_status cof_pass_publish(cof_pass *pass, double *objective, cof_archive *fit)
     for (long i = 0; i < model->latent_count; i++)
         if (model->latents[i].posterior->publish)
             COF_TRY(model->latents[i].posterior->publish(pass->posteriors[i], fit));
-    for (const cof_summand *s = pass->summands; s < pass->summands + pass->summand_count; s++) {
+    for (const cof_runner *s = pass->runners; s < pass->runners + pass->runner_count; s++) {
         if (!s->kind || !s->kind->publish) continue;
         COF_SCRATCH(scratch, pass->context);
         cof_rows rows;
-        COF_TRY(cof_summand_rows(s, &scratch, &all, &rows));
+        COF_TRY(cof_runner_rows(s, &scratch, &all, &rows));
         COF_TRY(s->kind->publish(s->term, &rows, fit));
     }
     COF_TRY(cof_archive_status(fit));

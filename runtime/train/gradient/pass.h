@@ -16,8 +16,8 @@ struct cof_pass {
     cof_parameters parameters;
     cof_parameter *last_of_posteriors; /* they declare theirs first */
     void **posteriors;                 /* [latent_count] */
-    long summand_count;
-    cof_summand *summands; /* each latent's prior, each latent's pin, then each statement */
+    long runner_count;
+    cof_runner *runners; /* each latent's prior, each latent's pin, then each node */
 
     /* Of the last pass. */
     cof_moments moments;
@@ -25,15 +25,15 @@ struct cof_pass {
     double weight;     /* of each row */
     bool differentiate;
     long added_count;
-    cof_summand **added; /* by the generated objective */
-    double value;        /* what is maximised */
-    double pinned;       /* the part of it that only pins the scale of points */
+    cof_runner **added; /* by the generated objective */
+    double value;       /* what is maximised */
+    double pinned;      /* the part of it that only pins the scale of points */
 };
 
 typedef struct {
-    long batch;       /* the most rows of this rank in a minibatch, or 0 */
-    bool local_steps; /* see local_steps.h */
-    bool is_pilot;    /* see pilot.h */
+    long batch;        /* the most rows of this rank in a minibatch, or 0 */
+    bool local_steps;  /* see local_steps.h */
+    bool is_subsample; /* see subsample.h */
 } cof_pass_plan;
 
 cof_status cof_pass_create(cof_arena *arena, const cof_model *model, const cof_data *data,

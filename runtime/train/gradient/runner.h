@@ -9,26 +9,26 @@
 typedef struct {
     const cof_term_kind *kind; /* NULL if there is nothing to compute */
     cof_term *term;
-    cof_part part;           /* a prior's has its block as arguments, and no columns */
-    cof_statement arguments; /* of a prior's part */
+    cof_node node;           /* a prior's has its block as arguments, and no columns */
+    cof_node_spec arguments; /* of a prior's part */
     bool is_prior, uncertain;
     cof_reducer forward, backward;
     double *statistics, *sums;
     double value;    /* of the last pass */
     long block;      /* the most rows in a call */
     double *scratch; /* [threads, 4, block, K] */
-} cof_summand;
+} cof_runner;
 
-/* `setup` names a part or a latent. */
-cof_status cof_summand_create(cof_setup setup, const cof_term_kind *kind, cof_summand *summand);
+/* `setup` names a node or a latent. */
+cof_status cof_runner_create(cof_setup setup, const cof_term_kind *kind, cof_runner *runner);
 
 /* Sets each term's value over the moments' rows, which count `weight` times. With `differentiate`,
  * adds the gradients of the moments and of the terms' parameters. */
-cof_status cof_summands_run(long count, cof_summand *const *summands, const cof_moments *moments,
-                            double weight, bool differentiate);
+cof_status cof_runners_run(long count, cof_runner *const *runners, const cof_moments *moments,
+                           double weight, bool differentiate);
 
 /* All the moments' rows, as the term sees them, in `arena`. */
-cof_status cof_summand_rows(const cof_summand *summand, cof_arena *arena,
-                            const cof_moments *moments, cof_rows *rows);
+cof_status cof_runner_rows(const cof_runner *runner, cof_arena *arena, const cof_moments *moments,
+                           cof_rows *rows);
 
 #endif

@@ -11,7 +11,7 @@ typedef struct {
     /* Begins from the parameters' present values. */
     cof_status (*start)(void *state, cof_random *random, cof_progress *progress);
     cof_status (*step)(void *state, cof_progress *progress);
-    void (*keep)(void *state, const cof_keeper *keeper);
+    void (*keep)(void *state, const cof_checkpoint *checkpoint);
     /* Sets the parameters to the point that it has reached. */
     void (*settle)(void *state);
 } cof_schedule;

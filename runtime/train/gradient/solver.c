@@ -14,7 +14,7 @@ typedef struct {
     cof_starter starter;
     const cof_schedule *schedule;
     void *scheduled; /* its state */
-} engine;
+} solver;
 
 /* The minibatch to use when none is asked for, or 0. Networks learn best from minibatches, and all
  * pairs of many rows are too costly; but rows with parameters of their own would seldom move. */
@@ -25,8 +25,7 @@ static long default_batch(const cof_model *model, const cof_data *data)
         if (!l->encoder || l->prior == COF_PRIOR_GP) return 0;
         if (l->encoder->corrupt > 0) batch = NETWORK_BATCH;
     }
-    for (const cof_statement *s = model->statements; s < model->statements + model->statement_count;
-         s++) {
+    for (const cof_node_spec *s = model->nodes; s < model->nodes + model->node_count; s++) {
         if (s->form == COF_MAP_MLP || (s->family == COF_DISTANCES && data->total_rows > ALL_PAIRS))
             batch = NETWORK_BATCH;
     }
@@ -36,7 +35,7 @@ static long default_batch(const cof_model *model, const cof_data *data)
 static cof_status create(cof_arena *arena, const cof_model *model, const cof_data *data,
                          const cof_settings *settings, void **state)
 {
-    engine *self = *state = COF_NEW(arena, engine, 1);
+    solver *self = *state = COF_NEW(arena, solver, 1);
     COF_TRY(cof_arena_status(arena));
     const bool needs_exact = settings->optimiser == COF_LBFGS || settings->optimiser == COF_SCG;
     long batch = settings->batch;
@@ -62,7 +61,7 @@ static cof_status create(cof_arena *arena, const cof_model *model, const cof_dat
 
 static cof_status start(void *state, long number, cof_random *random, cof_progress *progress)
 {
-    engine *self = state;
+    solver *self = state;
     cof_pass *pass = &self->pass;
     COF_SCRATCH(scratch, pass->context);
     cof_moments moments;
@@ -71,7 +70,8 @@ static cof_status start(void *state, long number, cof_random *random, cof_progre
     moments.remainder = self->starter.remainder;
     moments.start = number;
     COF_TRY(cof_starter_fill(&self->starter, pass->context, number, random, &moments));
-    COF_TRY((cof_pilot_applies(pass) ? cof_pilot_start : cof_pass_start)(pass, &moments, random));
+    COF_TRY((cof_subsample_applies(pass) ? cof_subsample_start : cof_pass_start)(pass, &moments,
+                                                                                 random));
     COF_TRY(cof_start_at_neighbours(pass, &moments));
     cof_arena_free(&scratch);
     return self->schedule->start(self->scheduled, random, progress);
@@ -79,33 +79,33 @@ static cof_status start(void *state, long number, cof_random *random, cof_progre
 
 static cof_status step(void *state, cof_progress *progress)
 {
-    engine *self = state;
+    solver *self = state;
     return self->schedule->step(self->scheduled, progress);
 }
 
-static void keep(void *state, const cof_keeper *keeper)
+static void keep(void *state, const cof_checkpoint *checkpoint)
 {
-    engine *self = state;
+    solver *self = state;
     long index = 0;
     for (cof_parameter *p = self->pass.parameters.first; p; p = p->next, index++) {
         if (!p->spec.learned) continue;
-        const cof_keeper own = cof_subkeeper(keeper, "learned", index);
+        const cof_checkpoint own = cof_checkpoint_within(checkpoint, "learned", index);
         const long rows = self->pass.data->rows;
         if (p->spec.per_row)
             cof_keep_rows(&own, p->spec.name, rows, p->spec.count / rows, p->value);
         else
             cof_keep(&own, p->spec.name, p->spec.count, p->value);
     }
-    self->schedule->keep(self->scheduled, keeper);
+    self->schedule->keep(self->scheduled, checkpoint);
 }
 
 static cof_status publish(void *state, bool final, cof_progress *progress, cof_archive *fit)
 {
     (void) final;
-    engine *self = state;
+    solver *self = state;
     self->schedule->settle(self->scheduled);
     return cof_pass_publish(&self->pass, &progress->objective, fit);
 }
 
-const cof_engine cof_gradient_engine = {create, start,   step,
-                                        keep,   publish, .for_batches = &cof_gradient_engine};
+const cof_solver cof_gradient_solver = {create, start,   step,
+                                        keep,   publish, .for_batches = &cof_gradient_solver};

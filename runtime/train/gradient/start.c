@@ -1,6 +1,6 @@
-/* Dimensions that the same statements use form a group, and the most widely used group is filled
- * first. Its candidates are the directions that its parts share, by generalised canonical
- * correlation of their principal components, and then the principal components of what each part
+/* Dimensions that the same nodes use form a group, and the most widely used group is filled
+ * first. Its candidates are the directions that its nodes share, by generalised canonical
+ * correlation of their principal components, and then the principal components of what each node
  * has left. Those that explain most are taken. A signal thus starts in one dimension: if it began
  * as a copy for each view, it would tend to stay so. */
 #include "runtime/train/gradient/start.h"
@@ -16,37 +16,37 @@ enum { SPARE_COMPONENTS = 5, ROWS_PER_COMPONENT = 8 };
 
 static const double STARTING_VARIANCE = 0.001; /* more blurs the start, and dimensions are lost */
 static const double LEAST_CORRELATION = 0.7;   /* of a shared direction */
-static const double FAINT = 0.002; /* components below this share of a part count less */
+static const double FAINT = 0.002; /* components below this share of a node count less */
 static const double DISTURBANCE = 0.3, FILLER = 0.1;
 
-static cof_status find_components(cof_arena *arena, const cof_part *part, const cof_data *data,
+static cof_status find_components(cof_arena *arena, const cof_node *node, const cof_data *data,
                                   cof_components *components)
 {
-    const long N = data->rows, K = part->statement->dimension_count;
-    if (K == 0 || part->D == 0) return COF_OK;
-    const cof_block *block = cof_part_block(part, data);
+    const long N = data->rows, K = node->spec->dimension_count;
+    if (K == 0 || node->D == 0) return COF_OK;
+    const cof_block *block = cof_node_block(node, data);
     const long wanted =
         cof_max(K, cof_min(2 * K + SPARE_COMPONENTS, data->total_rows / ROWS_PER_COMPONENT));
     COF_SCRATCH(scratch, arena->context);
     const bool is_centred =
-        block->complete && part->statement->family == COF_NORMAL && !arena->context->ranks;
+        block->complete && node->spec->family == COF_NORMAL && !arena->context->ranks;
     const double *Y =
-        is_centred ? block->values : cof_centred_copy(&scratch, N, part->D, block->values);
+        is_centred ? block->values : cof_centred_copy(&scratch, N, node->D, block->values);
     COF_TRY(cof_arena_status(&scratch));
-    return cof_principal(arena, N, part->D, Y, wanted, components);
+    return cof_principal(arena, N, node->D, Y, wanted, components);
 }
 
 cof_status cof_starter_init(cof_starter *starter, cof_arena *arena, const cof_model *model,
                             const cof_data *data)
 {
-    *starter = (cof_starter){model, data, COF_NEW(arena, cof_components, model->statement_count),
-                             cof_doubles(arena, model->statement_count)};
+    *starter = (cof_starter){model, data, COF_NEW(arena, cof_components, model->node_count),
+                             cof_doubles(arena, model->node_count)};
     COF_TRY(cof_arena_status(arena));
-    for (long s = 0; s < model->statement_count; s++) {
-        const cof_part part = cof_part_of(model, data->coding, s);
+    for (long s = 0; s < model->node_count; s++) {
+        const cof_node node = cof_node_of(model, data->coding, s);
         cof_components *own = &starter->components[s];
-        COF_TRY(find_components(arena, &part, data, own));
-        const long first = cof_min(own->count, part.statement->dimension_count);
+        COF_TRY(find_components(arena, &node, data, own));
+        const long first = cof_min(own->count, node.spec->dimension_count);
         if (first > 0) starter->remainder[s] = 1 - cof_sum(first, own->variance) / own->total;
     }
     return COF_OK;
@@ -57,7 +57,7 @@ typedef struct {
     const cof_starter *starter;
     cof_arena *arena;
     long N, Q, S;
-    bool *uses;        /* [Q,S] whether a statement uses a dimension */
+    bool *uses;        /* [Q,S] whether a node uses a dimension */
     bool *filled;      /* [Q] */
     double **residual; /* [S] each [count,N]: components times the root of their share */
     double least_correlation;
@@ -67,7 +67,7 @@ typedef struct {
 typedef struct {
     long count;
     double *series; /* [count,N] each of mean square 1 */
-    double *gain;   /* [count] the sum of the parts' shares that it explains */
+    double *gain;   /* [count] the sum of the nodes' shares that it explains */
 } candidates;
 
 static long rank_of(const filling *self, long s) { return self->starter->components[s].count; }
@@ -141,7 +141,7 @@ static bool same_group(const filling *self, long q, long other)
     return true;
 }
 
-/* Whether statement s has dimensions outside q's group that are still to be filled. */
+/* Whether node s has dimensions outside q's group that are still to be filled. */
 static bool has_other_room(const filling *self, long q, long s)
 {
     for (long other = 0; other < self->Q; other++)
@@ -150,20 +150,20 @@ static bool has_other_room(const filling *self, long q, long s)
     return false;
 }
 
-/* lists [S + 1]: each part's own candidates, then the shared ones. */
+/* lists [S + 1]: each node's own candidates, then the shared ones. */
 static cof_status find_candidates(const filling *self, long q, candidates *lists)
 {
     const bool *group = self->uses + q * self->S;
-    long parts = 0, roomy = 0, size = 0;
+    long nodes = 0, roomy = 0, size = 0;
     for (long s = 0; s < self->S; s++) {
-        parts += group[s];
+        nodes += group[s];
         roomy += group[s] && has_other_room(self, q, s);
     }
     for (long other = 0; other < self->Q; other++) size += same_group(self, q, other);
     candidates *shared = &lists[self->S];
-    if (parts > 1) /* where private signal has a place of its own, any correlation will do */
+    if (nodes > 1) /* where private signal has a place of its own, any correlation will do */
         COF_TRY(
-            find_shared(self, group, roomy == parts ? 0 : self->least_correlation, size, shared));
+            find_shared(self, group, roomy == nodes ? 0 : self->least_correlation, size, shared));
     for (long s = 0; s < self->S; s++) {
         if (!group[s]) continue;
         const long rank = rank_of(self, s);
@@ -171,7 +171,7 @@ static cof_status find_candidates(const filling *self, long q, candidates *lists
         COF_TRY(cof_arena_status(self->arena));
         COF_TRY(explain_away(self, rank, left, shared->count, shared->series));
         COF_TRY(principal(self, rank, left, &lists[s]));
-        if (parts > 1 && has_other_room(self, q, s)) cof_scale(rank, 1e-3, lists[s].gain);
+        if (nodes > 1 && has_other_room(self, q, s)) cof_scale(rank, 1e-3, lists[s].gain);
     }
     return COF_OK;
 }
@@ -186,24 +186,23 @@ static cof_status rotate_to_sparse(const filling *self, long count, const long *
     long D = 0;
     for (long s = 0; count > 1 && s < self->S; s++)
         if (self->uses[listed[0] * self->S + s] &&
-            model->statements[s].loading_prior == COF_LOADINGS_SPARSE)
-            D += cof_part_of(model, data->coding, s).D;
+            model->nodes[s].loading_prior == COF_LOADINGS_SPARSE)
+            D += cof_node_of(model, data->coding, s).D;
     if (D <= count) return COF_OK;
     double *X = cof_doubles(self->arena, count * N), *A = cof_doubles(self->arena, count * D);
     double *G = cof_doubles(self->arena, count * count);
     COF_TRY(cof_arena_status(self->arena));
     for (long k = 0; k < count; k++) cof_copy(N, self->mean + listed[k] * N, X + k * N);
     for (long s = 0, first = 0; s < self->S; s++) {
-        const cof_part part = cof_part_of(model, data->coding, s);
-        if (!self->uses[listed[0] * self->S + s] ||
-            part.statement->loading_prior != COF_LOADINGS_SPARSE)
+        const cof_node node = cof_node_of(model, data->coding, s);
+        if (!self->uses[listed[0] * self->S + s] || node.spec->loading_prior != COF_LOADINGS_SPARSE)
             continue;
         const double *Y =
-            cof_centred_copy(self->arena, N, part.D, cof_part_block(&part, data)->values);
+            cof_centred_copy(self->arena, N, node.D, cof_node_block(&node, data)->values);
         COF_TRY(cof_arena_status(self->arena));
-        cof_gemm_strided(COF_N, COF_N, count, part.D, N, 1 / (double)data->total_rows, X, N, Y,
-                         part.D, 0, A + first, D);
-        first += part.D;
+        cof_gemm_strided(COF_N, COF_N, count, node.D, N, 1 / (double)data->total_rows, X, N, Y,
+                         node.D, 0, A + first, D);
+        first += node.D;
     }
     cof_sum_ranks(self->arena->context, count * D, A);
     COF_TRY(cof_rotate(self->arena->context, COF_VARIMAX, count, D, A, G));
@@ -240,7 +239,7 @@ static cof_status fill_group(filling *self, long first, cof_random *random)
     return rotate_to_sparse(self, count, taken);
 }
 
-/* The unfilled dimension that most statements use, or COF_NONE. */
+/* The unfilled dimension that most nodes use, or COF_NONE. */
 static long next_dimension(const filling *self)
 {
     long next = COF_NONE, most = -1;
@@ -254,17 +253,17 @@ static long next_dimension(const filling *self)
     return next;
 }
 
-static cof_status add_part(filling *self, long s)
+static cof_status add_node(filling *self, long s)
 {
-    const cof_statement *statement = &self->starter->model->statements[s];
+    const cof_node_spec *spec = &self->starter->model->nodes[s];
     const cof_components *own = &self->starter->components[s];
     double *residual = self->residual[s] = cof_doubles(self->arena, own->count * self->N);
     COF_TRY(cof_arena_status(self->arena));
     cof_transpose(self->N, own->count, own->scores, residual);
     for (long j = 0; j < own->count; j++)
         cof_scale(self->N, sqrt(own->variance[j] / own->total), residual + j * self->N);
-    for (long k = 0; k < statement->dimension_count; k++)
-        self->uses[statement->dimensions[k] * self->S + s] = true;
+    for (long k = 0; k < spec->dimension_count; k++)
+        self->uses[spec->dimensions[k] * self->S + s] = true;
     return COF_OK;
 }
 
@@ -272,7 +271,7 @@ cof_status cof_starter_fill(const cof_starter *starter, cof_context *context, lo
                             cof_random *random, const cof_moments *moments)
 {
     const cof_model *model = starter->model;
-    const long N = starter->data->rows, Q = model->dimension_count, S = model->statement_count;
+    const long N = starter->data->rows, Q = model->dimension_count, S = model->node_count;
     COF_SCRATCH(arena, context);
     filling self = {starter,
                     &arena,
@@ -287,7 +286,7 @@ cof_status cof_starter_fill(const cof_starter *starter, cof_context *context, lo
                     .mean = cof_doubles(&arena, Q * N)};
     COF_TRY(cof_arena_status(&arena));
     cof_set_error(context, "no starting values could be found");
-    for (long s = 0; s < S; s++) COF_TRY(add_part(&self, s));
+    for (long s = 0; s < S; s++) COF_TRY(add_node(&self, s));
     for (long q = next_dimension(&self); q != COF_NONE; q = next_dimension(&self))
         COF_TRY(fill_group(&self, q, random));
 

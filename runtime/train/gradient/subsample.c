@@ -9,10 +9,10 @@
 
 enum { MOST_ITERATIONS = 400, ANCHORS = 1024, PIECE_ROWS = 512 };
 
-bool cof_pilot_applies(const cof_pass *pass)
+bool cof_subsample_applies(const cof_pass *pass)
 {
-    for (long i = 0; i < pass->summand_count; i++)
-        if (pass->summands[i].kind && pass->summands[i].term->block == 0) return false;
+    for (long i = 0; i < pass->runner_count; i++)
+        if (pass->runners[i].kind && pass->runners[i].term->block == 0) return false;
     return pass->batch > 0 && !cof_model_is_sampled(pass->model);
 }
 
@@ -23,34 +23,34 @@ static cof_parameter *next_shared(cof_parameter *p)
 }
 
 /* Both passes declare the same shared parameters, in the same order. */
-static void adopt(const cof_pass *pilot, const cof_pass *pass)
+static void adopt(const cof_pass *subsample, const cof_pass *pass)
 {
-    cof_parameter *from = next_shared(pilot->parameters.first);
+    cof_parameter *from = next_shared(subsample->parameters.first);
     for (cof_parameter *to = next_shared(pass->parameters.first); to && from;
          to = next_shared(to->next), from = next_shared(from->next))
         cof_copy(to->spec.count, from->value, to->value);
 }
 
-cof_status cof_pilot_start(cof_pass *pass, const cof_moments *moments, cof_random *random)
+cof_status cof_subsample_start(cof_pass *pass, const cof_moments *moments, cof_random *random)
 {
     COF_SCRATCH(arena, pass->context);
-    cof_pass pilot;
+    cof_pass subsample;
     cof_packing packing;
     void *schedule = NULL;
     cof_progress progress = {0};
-    COF_TRY(cof_pass_create(&arena, pass->model, pass->sample, (cof_pass_plan){.is_pilot = true},
-                            &pilot));
-    COF_TRY(cof_packing_init(&packing, &pilot.parameters));
-    COF_TRY(cof_exact_schedule.create(&arena, &pilot, &packing, &(cof_settings){0}, &schedule));
-    COF_TRY(cof_pass_start(&pilot, moments, random));
+    COF_TRY(cof_pass_create(&arena, pass->model, pass->sample,
+                            (cof_pass_plan){.is_subsample = true}, &subsample));
+    COF_TRY(cof_packing_init(&packing, &subsample.parameters));
+    COF_TRY(cof_exact_schedule.create(&arena, &subsample, &packing, &(cof_settings){0}, &schedule));
+    COF_TRY(cof_pass_start(&subsample, moments, random));
     COF_TRY(cof_exact_schedule.start(schedule, random, &progress));
     for (long i = 0; i < MOST_ITERATIONS && !progress.converged; i++)
         COF_TRY(cof_exact_schedule.step(schedule, &progress));
     cof_exact_schedule.settle(schedule);
-    COF_TRY(cof_pass_sample_moments(&pilot, moments));
+    COF_TRY(cof_pass_sample_moments(&subsample, moments));
 
     COF_TRY(cof_pass_start(pass, moments, random));
-    adopt(&pilot, pass);
+    adopt(&subsample, pass);
     COF_TRY(cof_pass_sample_moments(pass, moments));
     return cof_pass_infer(pass, moments);
 }
@@ -69,17 +69,17 @@ static bool side_by_side(const neighbours *self, const cof_data *data, long coun
                          double *Y, double *seen)
 {
     bool complete = true;
-    for (long s = 0, offset = 0; s < self->pass->model->statement_count; s++) {
-        const cof_part part = cof_part_of(self->pass->model, data->coding, s);
-        const double *values = cof_part_block(&part, data)->values;
+    for (long s = 0, offset = 0; s < self->pass->model->node_count; s++) {
+        const cof_node node = cof_node_of(self->pass->model, data->coding, s);
+        const double *values = cof_node_block(&node, data)->values;
         for (long n = 0; n < count; n++)
-            for (long d = 0, at = n * self->W + offset; d < part.D; d++, at++) {
-                const double y = values[n * stride * part.D + d];
+            for (long d = 0, at = n * self->W + offset; d < node.D; d++, at++) {
+                const double y = values[n * stride * node.D + d];
                 Y[at] = isnan(y) ? 0 : y;
                 seen[at] = !isnan(y);
                 complete &= !isnan(y);
             }
-        offset += part.D;
+        offset += node.D;
     }
     return complete;
 }
@@ -135,8 +135,8 @@ cof_status cof_start_at_neighbours(cof_pass *pass, const cof_moments *moments)
     COF_SCRATCH(scratch, pass->context);
     const long A = cof_min(pass->sample->rows, ANCHORS);
     long W = 0;
-    for (long s = 0; s < pass->model->statement_count; s++)
-        W += cof_part_of(pass->model, pass->data->coding, s).D;
+    for (long s = 0; s < pass->model->node_count; s++)
+        W += cof_node_of(pass->model, pass->data->coding, s).D;
     neighbours self = {pass,
                        moments,
                        A,

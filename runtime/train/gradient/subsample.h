@@ -6,10 +6,10 @@
 #include "runtime/train/gradient/pass.h"
 
 /* Whether the model's objective on a sample is exact, and stands for that on all rows. */
-bool cof_pilot_applies(const cof_pass *pass);
+bool cof_subsample_applies(const cof_pass *pass);
 
 /* Fits the pass's sample from these moments, which it replaces, and starts the pass there. */
-cof_status cof_pilot_start(cof_pass *pass, const cof_moments *moments, cof_random *random);
+cof_status cof_subsample_start(cof_pass *pass, const cof_moments *moments, cof_random *random);
 
 /* Starts the rows outside the sample, whose moments are given. */
 cof_status cof_start_at_neighbours(cof_pass *pass, const cof_moments *moments);

@@ -42,12 +42,12 @@ cof_status cof_unmix(const cof_model *model, const cof_coding *coding, const cof
     COF_TRY(multiply(&folder, "variance", size, columns, COF_T, squares));
     cof_remove_folder(&unmixing);
 
-    for (long s = 0; s < model->statement_count; s++) {
-        const cof_part part = cof_part_of(model, coding, s);
-        const cof_folder own = cof_part_folder(&part, fit);
+    for (long s = 0; s < model->node_count; s++) {
+        const cof_node node = cof_node_of(model, coding, s);
+        const cof_folder own = cof_node_folder(&node, fit);
         bool uses_block = false;
-        for (long k = 0; k < part.statement->dimension_count; k++) {
-            const long q = part.statement->dimensions[k] - latent->offset;
+        for (long k = 0; k < node.spec->dimension_count; k++) {
+            const long q = node.spec->dimensions[k] - latent->offset;
             if (q < 0 || q >= size) continue;
             columns[q] = k;
             uses_block = true;

@@ -9,28 +9,29 @@
 
 bool cof_ml_is_canonical(const cof_ml_problem *problem)
 {
-    const cof_band *bands = problem->bands;
-    if (problem->band_count != 2 || bands[0].K == 0 || bands[0].K != bands[1].K) return false;
-    for (long k = 0; k < bands[0].K; k++)
-        if (!cof_statement_takes(bands[1].part.statement, bands[0].dimensions[k])) return false;
-    return bands[0].noise == COF_NOISE_FULL && bands[1].noise == COF_NOISE_FULL;
+    const cof_marginal_term *terms = problem->terms;
+    if (problem->term_count != 2 || terms[0].K == 0 || terms[0].K != terms[1].K) return false;
+    for (long k = 0; k < terms[0].K; k++)
+        if (!cof_node_takes(terms[1].node.spec, terms[0].dimensions[k])) return false;
+    return terms[0].noise == COF_NOISE_FULL && terms[1].noise == COF_NOISE_FULL;
 }
 
 long cof_ml_pair_count(const cof_ml_problem *problem)
 {
-    return cof_min(problem->bands[0].K, cof_min(problem->bands[0].D, problem->bands[1].D));
+    return cof_min(problem->terms[0].K, cof_min(problem->terms[0].D, problem->terms[1].D));
 }
 
-/* With L L' a band's covariance and axes [pairs,D] its singular vectors, the directions are
+/* With L L' a term's covariance and axes [pairs,D] its singular vectors, the directions are
  * axes L^-1, and the loadings sqrt(correlation) axes L'. */
-static void place_band(const cof_ml_problem *problem, const cof_band *band, const double *L,
-                       double *axes, const cof_canonical *canonical, double *loadings)
+static void place_term(const cof_ml_problem *problem, const cof_marginal_term *term,
+                       const double *L, double *axes, const cof_canonical *canonical,
+                       double *loadings)
 {
-    const long pairs = cof_ml_pair_count(problem), D = band->D;
-    cof_gemm_strided(COF_N, COF_T, pairs, D, D, 1, axes, D, L, D, 0, loadings + band->first,
+    const long pairs = cof_ml_pair_count(problem), D = term->D;
+    cof_gemm_strided(COF_N, COF_T, pairs, D, D, 1, axes, D, L, D, 0, loadings + term->first,
                      problem->D);
     cof_solve_right(COF_N, pairs, D, L, axes);
-    cof_copy_corner(pairs, D, axes, D, canonical->directions + band->first, problem->D);
+    cof_copy_corner(pairs, D, axes, D, canonical->directions + term->first, problem->D);
 }
 
 static void set_estimate(const cof_ml_problem *problem, const double *Sigma, double *loadings,
@@ -45,23 +46,23 @@ static void set_estimate(const cof_ml_problem *problem, const double *Sigma, dou
         const double sign = cof_factor_sign(D, loadings + k * D, sd);
         cof_scale(D, sign, canonical->directions + k * D);
         cof_scale(D, sign * sqrt(canonical->correlation[k]), loadings + k * D);
-        cof_copy(D, loadings + k * D, estimate->W + problem->bands[0].dimensions[k] * D);
+        cof_copy(D, loadings + k * D, estimate->W + problem->terms[0].dimensions[k] * D);
     }
-    for (const cof_band *band = problem->bands; band < problem->bands + 2; band++) {
-        double *Psi = estimate->covariance + band->covariance_at;
-        const double *own = loadings + band->first;
-        cof_copy_corner(band->D, band->D, Sigma + band->first * (D + 1), D, Psi, band->D);
-        cof_gemm_strided(COF_T, COF_N, band->D, band->D, pairs, -1, own, D, own, D, 1, Psi,
-                         band->D);
-        cof_mirror_lower(band->D, Psi);
-        cof_ml_take_diagonal(band, estimate);
+    for (const cof_marginal_term *term = problem->terms; term < problem->terms + 2; term++) {
+        double *Psi = estimate->covariance + term->covariance_at;
+        const double *own = loadings + term->first;
+        cof_copy_corner(term->D, term->D, Sigma + term->first * (D + 1), D, Psi, term->D);
+        cof_gemm_strided(COF_T, COF_N, term->D, term->D, pairs, -1, own, D, own, D, 1, Psi,
+                         term->D);
+        cof_mirror_lower(term->D, Psi);
+        cof_ml_take_diagonal(term, estimate);
     }
 }
 
 cof_status cof_ml_canonical(const cof_ml_problem *problem, cof_arena *arena, const double *Sigma,
                             const cof_ml_estimate *estimate, cof_canonical *canonical)
 {
-    const long D = problem->D, m = problem->bands[0].D, n = problem->bands[1].D, r = cof_min(m, n);
+    const long D = problem->D, m = problem->terms[0].D, n = problem->terms[1].D, r = cof_min(m, n);
     const long pairs = cof_ml_pair_count(problem);
     COF_SCRATCH(scratch, problem->context);
     double *L1 = cof_doubles(&scratch, m * m), *L2 = cof_doubles(&scratch, n * n);
@@ -82,10 +83,10 @@ cof_status cof_ml_canonical(const cof_ml_problem *problem, cof_arena *arena, con
     if (!found)
         return COF_FAIL_NUMERIC(problem->context,
                                 "the canonical correlations of '%s' and '%s' could not be found",
-                                problem->bands[0].part.view, problem->bands[1].part.view);
+                                problem->terms[0].node.view, problem->terms[1].node.view);
     cof_transpose(m, r, U, cross);
-    place_band(problem, &problem->bands[0], L1, cross, canonical, loadings);
-    place_band(problem, &problem->bands[1], L2, Vt, canonical, loadings);
+    place_term(problem, &problem->terms[0], L1, cross, canonical, loadings);
+    place_term(problem, &problem->terms[1], L2, Vt, canonical, loadings);
     set_estimate(problem, Sigma, loadings, canonical, estimate);
     return COF_OK;
 }

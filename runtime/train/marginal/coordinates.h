@@ -2,11 +2,11 @@
  *
  *     W = A W0            A turns and scales whole factors, which single loadings do only slowly
  *     noise = floor + s^2 so that a variance at its floor is an ordinary maximum, at s = 0
- *     Psi = floor + T L L' T', and weights times T', where T is a full band's frame
+ *     Psi = floor + T L L' T', and weights times T', where T is a full term's frame
  *     Phi = F F' + a ridge, within each correlated block
  *     B = design' slopes.
  *
- * x holds each band's W0 [K,D], slopes [rank,D] and s or L; then F [Q,Q], if Phi is fitted; then A
+ * x holds each term's W0 [K,D], slopes [rank,D] and s or L; then F [Q,Q], if Phi is fitted; then A
  * [Q,Q]. */
 #ifndef COF_TRAIN_MARGINAL_COORDINATES_H
 #define COF_TRAIN_MARGINAL_COORDINATES_H
@@ -16,10 +16,10 @@
 typedef struct {
     const cof_ml_problem *problem;
     long n;
-    long *weights_at, *noise_at; /* [band_count] */
+    long *weights_at, *noise_at; /* [term_count] */
     long F_at, A_at;
     bool *free;                 /* [n] the other entries never change */
-    double *A, *weights, *work; /* scratch for one band */
+    double *A, *weights, *work; /* scratch for one term */
 } cof_ml_coordinates;
 
 cof_status cof_ml_coordinates_init(cof_ml_coordinates *self, cof_arena *arena,

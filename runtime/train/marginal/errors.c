@@ -36,15 +36,15 @@ static void list_coordinates(assessor *self, const cof_ml_estimate *estimate)
 {
     const cof_ml_problem *problem = &self->state->problem;
     const cof_ml_coordinates *coordinates = &self->state->coordinates;
-    for (long s = 0, i = 0; s <= problem->band_count; s++) {
-        const bool is_band = s < problem->band_count;
-        const long end = s + 1 < problem->band_count ? coordinates->weights_at[s + 1]
-                         : is_band                   ? coordinates->F_at
+    for (long s = 0, i = 0; s <= problem->term_count; s++) {
+        const bool is_term = s < problem->term_count;
+        const long end = s + 1 < problem->term_count ? coordinates->weights_at[s + 1]
+                         : is_term                   ? coordinates->F_at
                                                      : coordinates->A_at;
         for (; i < end; i++) {
             const bool is_variance =
-                is_band && i >= coordinates->noise_at[s] && !problem->bands[s].frame;
-            const long d = is_variance ? problem->bands[s].first + i - coordinates->noise_at[s] : 0;
+                is_term && i >= coordinates->noise_at[s] && !problem->terms[s].frame;
+            const long d = is_variance ? problem->terms[s].first + i - coordinates->noise_at[s] : 0;
             if (is_variance && cof_ml_at_floor(problem, d, estimate->noise[d]))
                 self->pinned++;
             else if (coordinates->free[i])
@@ -170,15 +170,15 @@ static cof_status put_all(const assessor *self, const cof_ml_shown *shown, cof_a
     const cof_ml_problem *problem = &self->state->problem;
     const cof_ml_estimate errors = cof_ml_estimate_at(problem, self->errors);
     const double *standardised = self->errors + cof_ml_estimate_size(problem);
-    for (const cof_band *band = problem->bands; band < problem->bands + problem->band_count;
-         band++) {
-        const cof_shape shape = COF_VECTOR(band->D);
-        for (long d = band->first; !band->frame && d < band->first + band->D; d++)
+    for (const cof_marginal_term *term = problem->terms;
+         term < problem->terms + problem->term_count; term++) {
+        const cof_shape shape = COF_VECTOR(term->D);
+        for (long d = term->first; !term->frame && d < term->first + term->D; d++)
             if (cof_ml_at_floor(problem, d, shown->estimate.noise[d])) errors.noise[d] = NAN;
-        COF_TRY(cof_ml_put_weights(problem, band, errors.W, "loadings_se", fit));
-        COF_TRY(cof_ml_put_weights(problem, band, standardised, "standardised_loadings_se", fit));
-        cof_part_put(&band->part, fit, "intercept_se", shape, errors.B + band->first);
-        cof_part_put(&band->part, fit, "noise_variance_se", shape, errors.noise + band->first);
+        COF_TRY(cof_ml_put_weights(problem, term, errors.W, "loadings_se", fit));
+        COF_TRY(cof_ml_put_weights(problem, term, standardised, "standardised_loadings_se", fit));
+        cof_node_put(&term->node, fit, "intercept_se", shape, errors.B + term->first);
+        cof_node_put(&term->node, fit, "noise_variance_se", shape, errors.noise + term->first);
     }
     for (long i = 0; i < problem->model->latent_count; i++) {
         const cof_latent *latent = &problem->model->latents[i];

@@ -1,11 +1,11 @@
-/* The inner loops over one statement's columns. Generated code fixes K, the number of latents that
- * the statement takes. Columns lie in the vector lanes. */
+/* The inner loops over one node's columns. Generated code fixes K, the number of latents that
+ * the node takes. Columns lie in the vector lanes. */
 #ifndef COF_TRAIN_MARGINAL_LOOPS_H
 #define COF_TRAIN_MARGINAL_LOOPS_H
 
 #include "runtime/base/simd.h"
 
-/* A statement's D columns of a run of rows with the same gaps. Wide arrays start at its first
+/* A node's D columns of a run of rows with the same gaps. Wide arrays start at its first
  * column, and their rows are `stride` apart. */
 typedef struct {
     long D, stride, Q;
@@ -21,9 +21,9 @@ typedef struct {
     double *dW;              /* [Q,D] */
     double *square;          /* [D] sums the squares of Sigma^-1 y */
     double *inverse;         /* [D] sums the diagonal of Sigma^-1 */
-} cof_band_work;
+} cof_term_work;
 
-COF_INLINE double cof_band_dot(long D, const double *a, const double *b)
+COF_INLINE double cof_term_dot(long D, const double *a, const double *b)
 {
     double sum = 0;
 #pragma omp simd reduction(+ : sum)
@@ -32,33 +32,33 @@ COF_INLINE double cof_band_dot(long D, const double *a, const double *b)
 }
 
 /* M += W Psi^-1 W', and x += W Psi^-1 residual. */
-COF_INLINE void cof_band_inform(const cof_band_work *band, long K)
+COF_INLINE void cof_term_inform(const cof_term_work *term, long K)
 {
-    const long D = band->D, stride = band->stride, *slice = band->slice;
-    const double *precision = band->precision;
+    const long D = term->D, stride = term->stride, *slice = term->slice;
+    const double *precision = term->precision;
     for (long k = 0; k < K; k++) {
         const long q = slice[k];
-        const double *w = band->W + q * stride;
-        double *scaled = band->scaled + q * stride;
+        const double *w = term->W + q * stride;
+        double *scaled = term->scaled + q * stride;
         if (precision) {
 #pragma omp simd
             for (long d = 0; d < D; d++) scaled[d] = w[d] * precision[d];
         }
         for (long j = 0; j < K; j++)
             if (slice[j] <= q)
-                band->M[q * band->Q + slice[j]] +=
-                    cof_band_dot(D, scaled, band->W + slice[j] * stride);
-        for (long n = 0; n < band->rows; n++)
-            band->x[q * band->rows + n] += cof_band_dot(D, scaled, band->residual + n * stride);
+                term->M[q * term->Q + slice[j]] +=
+                    cof_term_dot(D, scaled, term->W + slice[j] * stride);
+        for (long n = 0; n < term->rows; n++)
+            term->x[q * term->rows + n] += cof_term_dot(D, scaled, term->residual + n * stride);
     }
 }
 
 /* Replaces row n's residual r by g = Psi^-1 (r - W'x), adds x g' to dW, and returns g' Psi g. */
-COF_INLINE double cof_band_row(const cof_band_work *band, long K, long n)
+COF_INLINE double cof_term_row(const cof_term_work *term, long K, long n)
 {
-    const long D = band->D, stride = band->stride, *slice = band->slice, rows = band->rows;
-    const double *W = band->W, *precision = band->precision, *x = band->x + n;
-    double *residual = band->residual + n * stride, *dW = band->dW, *square = band->square;
+    const long D = term->D, stride = term->stride, *slice = term->slice, rows = term->rows;
+    const double *W = term->W, *precision = term->precision, *x = term->x + n;
+    double *residual = term->residual + n * stride, *dW = term->dW, *square = term->square;
     double misfit = 0;
 #pragma omp simd reduction(+ : misfit)
     for (long d = 0; d < D; d++) {
@@ -80,18 +80,18 @@ COF_INLINE double cof_band_row(const cof_band_work *band, long K, long n)
 
 /* For independent noise: the rows' terms, and then those of the posterior's spread,
  * dW -= count C scaled and inverse += count diag(Psi^-1 - scaled' C scaled). Returns the misfit. */
-COF_INLINE double cof_band_explain(const cof_band_work *band, long K)
+COF_INLINE double cof_term_explain(const cof_term_work *term, long K)
 {
-    const long D = band->D, stride = band->stride, *slice = band->slice;
-    const double *precision = band->precision, *scaled = band->scaled, count = band->count;
-    double *inverse = band->inverse, misfit = 0;
-    for (long n = 0; n < band->rows; n++) misfit += cof_band_row(band, K, n);
+    const long D = term->D, stride = term->stride, *slice = term->slice;
+    const double *precision = term->precision, *scaled = term->scaled, count = term->count;
+    double *inverse = term->inverse, misfit = 0;
+    for (long n = 0; n < term->rows; n++) misfit += cof_term_row(term, K, n);
     if (count == 0) return misfit;
 #pragma omp simd
     for (long d = 0; d < D; d++) inverse[d] += count * precision[d];
     for (long k = 0; k < K; k++) {
-        const double *C = band->C + slice[k] * band->Q, *own = scaled + slice[k] * stride;
-        double *dW = band->dW + slice[k] * stride;
+        const double *C = term->C + slice[k] * term->Q, *own = scaled + slice[k] * stride;
+        double *dW = term->dW + slice[k] * stride;
 #pragma omp simd
         for (long d = 0; d < D; d++) {
             double spread = 0;

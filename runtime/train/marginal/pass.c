@@ -25,9 +25,9 @@ struct cof_row_run {
     double *precision;       /* [D] */
     double *scaled, *spread; /* [Q,D] */
     double *M, *C, *x;       /* [Q,Q], [Q,Q], [Q,rows] */
-    bool *absent;            /* [band_count] no cell of the band is observed */
+    bool *absent;            /* [term_count] no cell of the term is observed */
 
-    const double **Lambda; /* [band_count] full noise: the precision of the observed cells */
+    const double **Lambda; /* [term_count] full noise: the precision of the observed cells */
     double *marginal;      /* room for those that have gaps */
     double *product;       /* [max(rows, Q), widest_full] */
     cof_gaps gaps;
@@ -64,8 +64,8 @@ cof_status cof_ml_pass_init(cof_ml_pass *pass, cof_arena *arena, const cof_ml_pr
                           .M = cof_doubles(arena, Q * Q),
                           .C = cof_doubles(arena, Q * Q),
                           .x = cof_doubles(arena, Q * rows),
-                          .absent = COF_NEW(arena, bool, problem->band_count),
-                          .Lambda = COF_NEW(arena, const double *, problem->band_count),
+                          .absent = COF_NEW(arena, bool, problem->term_count),
+                          .Lambda = COF_NEW(arena, const double *, problem->term_count),
                           .marginal = cof_doubles(arena, problem->covariance_size),
                           .product = cof_doubles(arena, cof_max(rows, Q) * problem->widest_full)};
         cof_gaps_allocate(&run->gaps, arena, problem->widest_full);
@@ -73,14 +73,15 @@ cof_status cof_ml_pass_init(cof_ml_pass *pass, cof_arena *arena, const cof_ml_pr
     return cof_arena_status(arena);
 }
 
-static cof_band_work band_work(const cof_row_run *run, const cof_band *band, bool has_loops)
+static cof_term_work term_work(const cof_row_run *run, const cof_marginal_term *term,
+                               bool has_loops)
 {
-    const bool is_full = band->noise == COF_NOISE_FULL;
-    const long first = band->first;
-    return (cof_band_work){.D = band->D,
+    const bool is_full = term->noise == COF_NOISE_FULL;
+    const long first = term->first;
+    return (cof_term_work){.D = term->D,
                            .stride = run->pass->problem->D,
                            .Q = run->pass->problem->Q,
-                           .slice = band->dimensions,
+                           .slice = term->dimensions,
                            .rows = has_loops && run->rows <= FEW_ROWS && !is_full ? run->rows : 0,
                            .count = run->count,
                            .W = run->pass->estimate->W + first,
@@ -92,20 +93,20 @@ static cof_band_work band_work(const cof_row_run *run, const cof_band *band, boo
                            .C = run->C};
 }
 
-/* How many of the band's dimensions, from its k-th on, are consecutive. */
-static long stretch(const cof_band *band, long k)
+/* How many of the term's dimensions, from its k-th on, are consecutive. */
+static long stretch(const cof_marginal_term *term, long k)
 {
     long length = 1;
-    while (k + length < band->K && band->dimensions[k + length] == band->dimensions[k] + length)
+    while (k + length < term->K && term->dimensions[k + length] == term->dimensions[k] + length)
         length++;
     return length;
 }
 
-static void mask_noise(cof_row_run *run, const cof_band *band)
+static void mask_noise(cof_row_run *run, const cof_marginal_term *term)
 {
     const double *precision = run->pass->precision.noise, *log_noise = run->pass->log_noise;
     double logdet = 0;
-    for (long d = band->first; d < band->first + band->D; d++) {
+    for (long d = term->first; d < term->first + term->D; d++) {
         const double observed = run->observed[d];
         run->precision[d] = observed * precision[d];
         logdet += observed * log_noise[d];
@@ -113,14 +114,14 @@ static void mask_noise(cof_row_run *run, const cof_band *band)
     run->deviance += run->count * logdet;
 }
 
-static bool marginalise_noise(cof_row_run *run, long statement, const cof_band_work *work)
+static bool marginalise_noise(cof_row_run *run, long node_index, const cof_term_work *work)
 {
-    const cof_band *band = &run->pass->problem->bands[statement];
-    const long D = band->D;
-    const double *Lambda = run->pass->precision.covariance + band->covariance_at;
-    if (!cof_gaps_factor(&run->gaps, D, Lambda, run->observed + band->first)) return false;
+    const cof_marginal_term *term = &run->pass->problem->terms[node_index];
+    const long D = term->D;
+    const double *Lambda = run->pass->precision.covariance + term->covariance_at;
+    if (!cof_gaps_factor(&run->gaps, D, Lambda, run->observed + term->first)) return false;
     if (run->gaps.m > 0) {
-        double *own = run->marginal + band->covariance_at;
+        double *own = run->marginal + term->covariance_at;
         cof_copy(D * D, Lambda, own);
         cof_gemm(COF_T, COF_N, D, D, run->gaps.m, -1, run->gaps.F, run->gaps.F, 1, own);
         for (long i = 0; i < run->gaps.m; i++)
@@ -128,23 +129,23 @@ static bool marginalise_noise(cof_row_run *run, long statement, const cof_band_w
                 own[gap * D + d] = own[d * D + gap] = 0;
         Lambda = own;
     }
-    run->Lambda[statement] = Lambda;
-    run->deviance += run->count * (run->pass->log_noise[band->first] + run->gaps.logdet);
+    run->Lambda[node_index] = Lambda;
+    run->deviance += run->count * (run->pass->log_noise[term->first] + run->gaps.logdet);
     cof_gemm_strided(COF_N, COF_N, work->Q, D, D, 1, work->W, work->stride, Lambda, D, 0,
                      work->scaled, work->stride);
     return true;
 }
 
 /* M += W Psi^-1 W'. */
-static void inform_by_blas(const cof_band *band, const cof_band_work *work)
+static void inform_by_blas(const cof_marginal_term *term, const cof_term_work *work)
 {
     const long stride = work->stride, *slice = work->slice;
-    for (long k = 0; work->precision && k < band->K; k++)
-        for (long d = 0, at = slice[k] * stride; d < band->D; d++)
+    for (long k = 0; work->precision && k < term->K; k++)
+        for (long d = 0, at = slice[k] * stride; d < term->D; d++)
             work->scaled[at + d] = work->W[at + d] * work->precision[d];
-    for (long k = 0; k < band->K; k += stretch(band, k))
-        for (long j = 0; j < band->K; j += stretch(band, j))
-            cof_gemm_strided(COF_N, COF_T, stretch(band, k), stretch(band, j), band->D, 1,
+    for (long k = 0; k < term->K; k += stretch(term, k))
+        for (long j = 0; j < term->K; j += stretch(term, j))
+            cof_gemm_strided(COF_N, COF_T, stretch(term, k), stretch(term, j), term->D, 1,
                              work->scaled + slice[k] * stride, stride, work->W + slice[j] * stride,
                              stride, 1, work->M + slice[k] * work->Q + slice[j], work->Q);
 }
@@ -160,35 +161,35 @@ static bool posterior_by_lapack(long Q, const cof_row_run *run, double *logdet)
     return true;
 }
 
-cof_status cof_likelihood_inform(cof_row_run *run, long statement, cof_inform_loop *loop)
+cof_status cof_marginal_inform(cof_row_run *run, long node_index, cof_inform_loop *loop)
 {
-    const cof_band *band = &run->pass->problem->bands[statement];
-    const cof_band_work work = band_work(run, band, loop != NULL);
-    const long cells = cof_count_observed(band->D, run->observed + band->first);
+    const cof_marginal_term *term = &run->pass->problem->terms[node_index];
+    const cof_term_work work = term_work(run, term, loop != NULL);
+    const long cells = cof_count_observed(term->D, run->observed + term->first);
     run->deviance += run->count * (double)cells * COF_LOG_2PI;
-    run->absent[statement] = cells == 0;
+    run->absent[node_index] = cells == 0;
     if (cells == 0) {
-        for (long n = 0; n < run->rows; n++) cof_fill(band->D, 0, work.residual + n * work.stride);
+        for (long n = 0; n < run->rows; n++) cof_fill(term->D, 0, work.residual + n * work.stride);
         return COF_OK;
     }
-    if (band->noise != COF_NOISE_FULL)
-        mask_noise(run, band);
-    else if (!marginalise_noise(run, statement, &work))
+    if (term->noise != COF_NOISE_FULL)
+        mask_noise(run, term);
+    else if (!marginalise_noise(run, node_index, &work))
         return COF_NUMERIC;
     if (loop)
         loop(&work);
     else
-        inform_by_blas(band, &work);
-    for (long k = 0; work.rows == 0 && k < band->K; k += stretch(band, k)) {
-        const long q = band->dimensions[k];
-        cof_gemm_strided(COF_N, COF_T, stretch(band, k), run->rows, band->D, 1,
+        inform_by_blas(term, &work);
+    for (long k = 0; work.rows == 0 && k < term->K; k += stretch(term, k)) {
+        const long q = term->dimensions[k];
+        cof_gemm_strided(COF_N, COF_T, stretch(term, k), run->rows, term->D, 1,
                          work.scaled + q * work.stride, work.stride, work.residual, work.stride, 1,
                          run->x + q * run->rows, run->rows);
     }
     return COF_OK;
 }
 
-cof_status cof_likelihood_infer(cof_row_run *run, cof_posterior_loop *loop)
+cof_status cof_marginal_infer(cof_row_run *run, cof_posterior_loop *loop)
 {
     const long Q = run->pass->problem->Q, rows = run->rows;
     double logdet = 0;
@@ -200,12 +201,12 @@ cof_status cof_likelihood_infer(cof_row_run *run, cof_posterior_loop *loop)
     if (rows > FEW_ROWS) cof_syrk(COF_N, Q, rows, 1, run->x, 1, run->sums->means);
     for (long i = 0; rows <= FEW_ROWS && i < Q; i++)
         for (long j = 0; j <= i; j++)
-            run->sums->means[i * Q + j] += cof_band_dot(rows, run->x + i * rows, run->x + j * rows);
+            run->sums->means[i * Q + j] += cof_term_dot(rows, run->x + i * rows, run->x + j * rows);
     return COF_OK;
 }
 
 /* Replaces the errors e by g = Psi^-1 e, and returns the sum of e'g. */
-static double weigh_independent(const cof_row_run *run, const cof_band_work *work)
+static double weigh_independent(const cof_row_run *run, const cof_term_work *work)
 {
     double misfit = 0, *square = work->square;
     const double *precision = work->precision;
@@ -223,15 +224,15 @@ static double weigh_independent(const cof_row_run *run, const cof_band_work *wor
     return misfit;
 }
 
-/* The same, with the terms that cof_band_explain adds for independent noise. The covariance's sum
+/* The same, with the terms that cof_term_explain adds for independent noise. The covariance's sum
  * receives g g' - Sigma^-1. */
-static double weigh_full(const cof_row_run *run, long statement, const cof_band_work *work)
+static double weigh_full(const cof_row_run *run, long node_index, const cof_term_work *work)
 {
     const long D = work->D, Q = work->Q, stride = work->stride;
-    const double *Lambda = run->Lambda[statement];
+    const double *Lambda = run->Lambda[node_index];
     double *product = run->product, misfit = 0;
     double *dPsi =
-        run->sums->gradient.covariance + run->pass->problem->bands[statement].covariance_at;
+        run->sums->gradient.covariance + run->pass->problem->terms[node_index].covariance_at;
     cof_gemm_strided(COF_N, COF_N, run->rows, D, D, 1, work->residual, stride, Lambda, D, 0,
                      product, D);
     for (long n = 0; n < run->rows; n++)
@@ -247,36 +248,37 @@ static double weigh_full(const cof_row_run *run, long statement, const cof_band_
     return misfit;
 }
 
-static double explain_by_blas(const cof_row_run *run, long statement, const cof_band_work *work)
+static double explain_by_blas(const cof_row_run *run, long node_index, const cof_term_work *work)
 {
-    const cof_band *band = &run->pass->problem->bands[statement];
+    const cof_marginal_term *term = &run->pass->problem->terms[node_index];
     const long rows = run->rows, stride = work->stride;
-    for (long k = 0; k < band->K; k += stretch(band, k)) /* e = r - W'x */
-        cof_gemm_strided(COF_T, COF_N, rows, band->D, stretch(band, k), -1,
-                         run->x + band->dimensions[k] * rows, rows,
-                         work->W + band->dimensions[k] * stride, stride, 1, work->residual, stride);
+    for (long k = 0; k < term->K; k += stretch(term, k)) /* e = r - W'x */
+        cof_gemm_strided(COF_T, COF_N, rows, term->D, stretch(term, k), -1,
+                         run->x + term->dimensions[k] * rows, rows,
+                         work->W + term->dimensions[k] * stride, stride, 1, work->residual, stride);
     const double misfit =
-        work->precision ? weigh_independent(run, work) : weigh_full(run, statement, work);
-    for (long k = 0; k < band->K; k += stretch(band, k)) /* dW += x g' */
-        cof_gemm_strided(COF_N, COF_N, stretch(band, k), band->D, rows, 1,
-                         run->x + band->dimensions[k] * rows, rows, work->residual, stride, 1,
-                         work->dW + band->dimensions[k] * stride, stride);
+        work->precision ? weigh_independent(run, work) : weigh_full(run, node_index, work);
+    for (long k = 0; k < term->K; k += stretch(term, k)) /* dW += x g' */
+        cof_gemm_strided(COF_N, COF_N, stretch(term, k), term->D, rows, 1,
+                         run->x + term->dimensions[k] * rows, rows, work->residual, stride, 1,
+                         work->dW + term->dimensions[k] * stride, stride);
     return misfit;
 }
 
-/* The terms of the posterior's spread, as in cof_band_explain. */
-static void spread_by_blas(const cof_row_run *run, const cof_band *band, const cof_band_work *work)
+/* The terms of the posterior's spread, as in cof_term_explain. */
+static void spread_by_blas(const cof_row_run *run, const cof_marginal_term *term,
+                           const cof_term_work *work)
 {
-    const long D = band->D, stride = work->stride, *slice = work->slice;
+    const long D = term->D, stride = work->stride, *slice = work->slice;
     if (work->count == 0) return;
     cof_axpy(D, work->count, work->precision, work->inverse);
-    for (long k = 0; k < band->K; k += stretch(band, k))
-        for (long j = 0; j < band->K; j += stretch(band, j))
-            cof_gemm_strided(COF_N, COF_N, stretch(band, k), D, stretch(band, j), work->count,
+    for (long k = 0; k < term->K; k += stretch(term, k))
+        for (long j = 0; j < term->K; j += stretch(term, j))
+            cof_gemm_strided(COF_N, COF_N, stretch(term, k), D, stretch(term, j), work->count,
                              work->C + slice[k] * work->Q + slice[j], work->Q,
                              work->scaled + slice[j] * stride, stride, j > 0, run->spread + k * D,
                              D);
-    for (long k = 0; k < band->K; k++) {
+    for (long k = 0; k < term->K; k++) {
         const double *spread = run->spread + k * D, *scaled = work->scaled + slice[k] * stride;
         cof_axpy(D, -1, spread, work->dW + slice[k] * stride);
 #pragma omp simd
@@ -284,20 +286,20 @@ static void spread_by_blas(const cof_row_run *run, const cof_band *band, const c
     }
 }
 
-void cof_likelihood_explain(cof_row_run *run, long statement, cof_explain_loop *loop)
+void cof_marginal_explain(cof_row_run *run, long node_index, cof_explain_loop *loop)
 {
-    if (!run->sums || run->absent[statement]) return;
-    const cof_band *band = &run->pass->problem->bands[statement];
-    cof_band_work work = band_work(run, band, loop != NULL);
-    work.dW = run->sums->gradient.W + band->first;
-    work.square = run->sums->gradient.noise + band->first;
-    work.inverse = run->sums->inverse + band->first;
-    if (work.rows == 0) run->deviance += explain_by_blas(run, statement, &work);
-    if (band->noise == COF_NOISE_FULL) return;
+    if (!run->sums || run->absent[node_index]) return;
+    const cof_marginal_term *term = &run->pass->problem->terms[node_index];
+    cof_term_work work = term_work(run, term, loop != NULL);
+    work.dW = run->sums->gradient.W + term->first;
+    work.square = run->sums->gradient.noise + term->first;
+    work.inverse = run->sums->inverse + term->first;
+    if (work.rows == 0) run->deviance += explain_by_blas(run, node_index, &work);
+    if (term->noise == COF_NOISE_FULL) return;
     if (loop)
         run->deviance += loop(&work);
     else
-        spread_by_blas(run, band, &work);
+        spread_by_blas(run, term, &work);
 }
 
 /* Runs the model's objective on the rows that are in run->residual, whose inputs are U. */
@@ -317,7 +319,7 @@ static bool run_rows(cof_row_run *run, const cof_run_span *span, const double *U
     else
         cof_gemm(COF_N, COF_N, rows, D, P, -1, U, pass->estimate->B, 1, run->residual);
 
-    const cof_likelihood_program *program = pass->problem->model->program;
+    const cof_marginal_program *program = pass->problem->model->program;
     if (program->objective(run) != COF_OK) return false;
     if (!run->sums) return true;
     if (P == 1)
@@ -358,12 +360,13 @@ static cof_status prepare(cof_ml_pass *pass, const cof_ml_estimate *estimate, bo
         pass->precision.noise[d] = 1 / estimate->noise[d];
         pass->log_noise[d] = repeats ? pass->log_noise[d - 1] : log(estimate->noise[d]);
     }
-    for (const cof_band *band = problem->bands; band < problem->bands + problem->band_count; band++)
-        if (band->noise == COF_NOISE_FULL &&
-            !cof_invert_spd(band->D, pass->precision.covariance + band->covariance_at,
-                            &pass->log_noise[band->first]))
+    for (const cof_marginal_term *term = problem->terms;
+         term < problem->terms + problem->term_count; term++)
+        if (term->noise == COF_NOISE_FULL &&
+            !cof_invert_spd(term->D, pass->precision.covariance + term->covariance_at,
+                            &pass->log_noise[term->first]))
             return COF_FAIL_NUMERIC(problem->context, "the noise of view '%s' became singular",
-                                    band->part.view);
+                                    term->node.view);
     return COF_OK;
 }
 

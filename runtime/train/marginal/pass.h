@@ -23,7 +23,7 @@ typedef struct {
 
     const cof_ml_estimate *estimate;
     cof_ml_estimate precision; /* the inverses of its noise, Phi and covariance */
-    double *log_noise;         /* [D]; for full noise, the band's first entry has log |Psi| */
+    double *log_noise;         /* [D]; for full noise, the term's first entry has log |Psi| */
     double log_Phi;
 } cof_ml_pass;
 

@@ -27,12 +27,12 @@ static cof_status least_squares(const cof_ml_problem *problem, double *B)
     cof_gemm(COF_T, COF_N, P, D, table->rows, 1, table->U, table->Y, 0, B);
     cof_sum_ranks(problem->context, P * D, B);
     for (long i = 0; i < P * D; i++) B[i] /= problem->count[i % D];
-    for (const cof_band *band = problem->bands; band < problem->bands + problem->band_count;
-         band++) {
-        cof_gemm_strided(COF_N, COF_N, band->rank, band->D, P, 1, band->design, P, B + band->first,
+    for (const cof_marginal_term *term = problem->terms;
+         term < problem->terms + problem->term_count; term++) {
+        cof_gemm_strided(COF_N, COF_N, term->rank, term->D, P, 1, term->design, P, B + term->first,
                          D, 0, slopes, D);
-        cof_gemm_strided(COF_T, COF_N, P, band->D, band->rank, 1, band->design, P, slopes, D, 0,
-                         B + band->first, D);
+        cof_gemm_strided(COF_T, COF_N, P, term->D, term->rank, 1, term->design, P, slopes, D, 0,
+                         B + term->first, D);
     }
     return COF_OK;
 }
@@ -48,24 +48,25 @@ void cof_ml_covariance(const cof_ml_problem *problem, const double *residual, lo
         for (long j = 0; j < D; j++) S[i * D + j] /= sqrt(count[i] * count[j]);
 }
 
-/* S [D,D] of a band's columns given its inputs, over the rows that have them all. Unlike one from
+/* S [D,D] of a term's columns given its inputs, over the rows that have them all. Unlike one from
  * pairs of cells, it keeps any exact relation among them. */
-static cof_status whole_rows_covariance(const cof_ml_problem *problem, const cof_band *band,
-                                        const double *residual, double *S)
+static cof_status whole_rows_covariance(const cof_ml_problem *problem,
+                                        const cof_marginal_term *term, const double *residual,
+                                        double *S)
 {
     const cof_run_table *table = &problem->table;
-    const long D = band->D, rank = band->rank, P = problem->P, width = rank + D;
+    const long D = term->D, rank = term->rank, P = problem->P, width = rank + D;
     COF_SCRATCH(scratch, problem->context);
     double *Z = cof_doubles(&scratch, table->rows * width),
            *gram = cof_doubles(&scratch, width * width + 1);
     double *L = cof_doubles(&scratch, rank * rank), *cross = cof_doubles(&scratch, rank * D);
     COF_TRY(cof_arena_status(&scratch));
     for (const cof_run_span *run = table->runs; run < table->runs + table->run_count; run++) {
-        if (cof_count_observed(D, run->observed + band->first) < D) continue;
+        if (cof_count_observed(D, run->observed + term->first) < D) continue;
         gram[width * width] += run->count;
         cof_gemm_strided(COF_N, COF_T, run->rows, rank, P, 1, table->U + run->first * P, P,
-                         band->design, P, 0, Z + run->first * width, width);
-        cof_copy_corner(run->rows, D, residual + run->first * problem->D + band->first, problem->D,
+                         term->design, P, 0, Z + run->first * width, width);
+        cof_copy_corner(run->rows, D, residual + run->first * problem->D + term->first, problem->D,
                         Z + run->first * width + rank, width);
     }
     cof_syrk(COF_T, width, table->rows, 1, Z, 0, gram);
@@ -84,35 +85,35 @@ static cof_status whole_rows_covariance(const cof_ml_problem *problem, const cof
 /* In the axes of the columns' correlation matrix, the floor is LEAST_VARIANCE. An axis with less
  * than that is an exact relation among the columns, blurred by rounding: it is given
  * RELATION_VARIANCE, in the floor and in S, so that the rounding cannot correlate with anything. */
-static cof_status set_floor_and_frame(const cof_ml_problem *problem, cof_band *band,
+static cof_status set_floor_and_frame(const cof_ml_problem *problem, cof_marginal_term *term,
                                       const double *residual, double *S)
 {
-    const long D = band->D;
-    const double *variance = problem->variance + band->first;
+    const long D = term->D;
+    const double *variance = problem->variance + term->first;
     COF_SCRATCH(scratch, problem->context);
     double *axes = cof_doubles(&scratch, D * D), *values = cof_doubles(&scratch, D);
     COF_TRY(cof_arena_status(&scratch));
-    COF_TRY(whole_rows_covariance(problem, band, residual, axes));
+    COF_TRY(whole_rows_covariance(problem, term, residual, axes));
     for (long i = 0; i < D * D; i++) axes[i] /= sqrt(variance[i / D] * variance[i % D]);
     if (cof_eigen(D, axes, values)) {
         long rank = D;
         while (rank > 0 && values[rank - 1] < LEAST_VARIANCE) rank--;
         for (long i = 0; i < D * D; i++) axes[i] *= sqrt(variance[i % D]);
-        cof_syrk(COF_T, D, D - rank, RELATION_VARIANCE, axes + rank * D, 0, band->floor);
-        cof_axpy(D * D, 1, band->floor, S);
-        cof_syrk(COF_T, D, rank, LEAST_VARIANCE, axes, 1, band->floor);
-        cof_copy(D * D, S, band->frame);
-        if (cof_cholesky(D, band->frame)) return COF_OK;
+        cof_syrk(COF_T, D, D - rank, RELATION_VARIANCE, axes + rank * D, 0, term->floor);
+        cof_axpy(D * D, 1, term->floor, S);
+        cof_syrk(COF_T, D, rank, LEAST_VARIANCE, axes, 1, term->floor);
+        cof_copy(D * D, S, term->frame);
+        if (cof_cholesky(D, term->frame)) return COF_OK;
     }
     return COF_FAIL(problem->context,
                     "the columns of view '%s' have no covariance matrix; use noise = diagonal",
-                    band->part.view);
+                    term->node.view);
 }
 
-void cof_ml_pool_noise(const cof_band *band, double *noise)
+void cof_ml_pool_noise(const cof_marginal_term *term, double *noise)
 {
-    if (band->noise != COF_NOISE_ISOTROPIC) return;
-    cof_fill(band->D, cof_sum(band->D, noise + band->first) / (double)band->D, noise + band->first);
+    if (term->noise != COF_NOISE_ISOTROPIC) return;
+    cof_fill(term->D, cof_sum(term->D, noise + term->first) / (double)term->D, noise + term->first);
 }
 
 cof_status cof_ml_plain(cof_ml_problem *problem, cof_arena *arena, const cof_ml_estimate *plain)
@@ -127,15 +128,16 @@ cof_status cof_ml_plain(cof_ml_problem *problem, cof_arena *arena, const cof_ml_
         for (long d = 0; d < D; d++) plain->noise[d] += cof_square(residual[n * D + d]);
     cof_sum_ranks(problem->context, D, plain->noise);
     for (long d = 0; d < D; d++) plain->noise[d] /= problem->count[d];
-    for (cof_band *band = problem->bands; band < problem->bands + problem->band_count; band++) {
-        cof_ml_pool_noise(band, plain->noise);
-        if (band->noise != COF_NOISE_FULL) continue;
-        double *S = plain->covariance + band->covariance_at;
-        band->frame = cof_doubles(arena, band->D * band->D);
-        band->floor = cof_doubles(arena, band->D * band->D);
+    for (cof_marginal_term *term = problem->terms; term < problem->terms + problem->term_count;
+         term++) {
+        cof_ml_pool_noise(term, plain->noise);
+        if (term->noise != COF_NOISE_FULL) continue;
+        double *S = plain->covariance + term->covariance_at;
+        term->frame = cof_doubles(arena, term->D * term->D);
+        term->floor = cof_doubles(arena, term->D * term->D);
         COF_TRY(cof_arena_status(arena));
-        cof_ml_covariance(problem, residual, band->first, band->D, S);
-        COF_TRY(set_floor_and_frame(problem, band, residual, S));
+        cof_ml_covariance(problem, residual, term->first, term->D, S);
+        COF_TRY(set_floor_and_frame(problem, term, residual, S));
     }
     for (long d = 0; d < D; d++) plain->noise[d] = fmax(plain->noise[d], problem->floor[d]);
     return COF_OK;

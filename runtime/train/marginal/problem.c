@@ -37,10 +37,10 @@ cof_status cof_ml_estimate_new(const cof_ml_problem *problem, cof_arena *arena,
     return COF_OK;
 }
 
-void cof_ml_take_diagonal(const cof_band *band, const cof_ml_estimate *estimate)
+void cof_ml_take_diagonal(const cof_marginal_term *term, const cof_ml_estimate *estimate)
 {
-    cof_copy_corner(band->D, 1, estimate->covariance + band->covariance_at, band->D + 1,
-                    estimate->noise + band->first, 1);
+    cof_copy_corner(term->D, 1, estimate->covariance + term->covariance_at, term->D + 1,
+                    estimate->noise + term->first, 1);
 }
 
 cof_status cof_ml_implied(const cof_ml_problem *problem, const cof_ml_estimate *estimate,
@@ -52,10 +52,11 @@ cof_status cof_ml_implied(const cof_ml_problem *problem, const cof_ml_estimate *
     COF_TRY(cof_arena_status(&scratch));
     cof_fill(D * D, 0, Sigma);
     cof_copy_corner(D, 1, estimate->noise, 1, Sigma, D + 1);
-    for (const cof_band *band = problem->bands; band < problem->bands + problem->band_count; band++)
-        if (band->noise == COF_NOISE_FULL)
-            cof_copy_corner(band->D, band->D, estimate->covariance + band->covariance_at, band->D,
-                            Sigma + band->first * (D + 1), D);
+    for (const cof_marginal_term *term = problem->terms;
+         term < problem->terms + problem->term_count; term++)
+        if (term->noise == COF_NOISE_FULL)
+            cof_copy_corner(term->D, term->D, estimate->covariance + term->covariance_at, term->D,
+                            Sigma + term->first * (D + 1), D);
     cof_gemm(COF_N, COF_N, Q, D, Q, 1, estimate->Phi, estimate->W, 0, PhiW);
     cof_gemm(COF_T, COF_N, D, D, Q, 1, estimate->W, PhiW, 1, Sigma);
     return COF_OK;
@@ -66,9 +67,9 @@ double cof_ml_evaluation_cost(const cof_ml_problem *problem)
 {
     const double Q = (double)problem->Q, full = (double)problem->widest_full;
     double for_row = 2 * Q * Q, for_run = (Q * Q + 200) * Q, once = 0;
-    for (const cof_band *band = problem->bands; band < problem->bands + problem->band_count;
-         band++) {
-        const double K = (double)band->K, D = (double)band->D;
+    for (const cof_marginal_term *term = problem->terms;
+         term < problem->terms + problem->term_count; term++) {
+        const double K = (double)term->K, D = (double)term->D;
         for_row += D * (3 * K + 2 * (double)problem->P + 3 * full + 10);
         for_run += D * (2 * K * K + 10 * full) + 1000;
         once += D * (3 * K * K + 6 * full * full + 300 * (K + 2));
@@ -79,29 +80,29 @@ double cof_ml_evaluation_cost(const cof_ml_problem *problem)
     return cost + once;
 }
 
-static cof_status add_band(cof_ml_problem *problem, cof_arena *arena, long s)
+static cof_status add_term(cof_ml_problem *problem, cof_arena *arena, long s)
 {
     const cof_coding *coding = problem->data->coding;
-    const cof_statement *statement = &problem->model->statements[s];
-    const cof_part part = cof_part_of(problem->model, coding, s);
-    long *argument = COF_NEW(arena, long, part.K), k = 0;
+    const cof_node_spec *spec = &problem->model->nodes[s];
+    const cof_node node = cof_node_of(problem->model, coding, s);
+    long *argument = COF_NEW(arena, long, node.K), k = 0;
     COF_TRY(cof_arena_status(arena));
-    problem->bands[s] = (cof_band){.part = part,
-                                   .first = problem->D,
-                                   .D = part.D,
-                                   .K = statement->dimension_count,
-                                   .dimensions = statement->dimensions,
-                                   .noise = statement->noise,
-                                   .argument = argument,
-                                   .covariance_at = problem->covariance_size};
-    problem->D += part.D;
-    if (statement->noise == COF_NOISE_FULL) {
-        problem->covariance_size += part.D * part.D;
-        problem->widest_full = cof_max(problem->widest_full, part.D);
+    problem->terms[s] = (cof_marginal_term){.node = node,
+                                            .first = problem->D,
+                                            .D = node.D,
+                                            .K = spec->dimension_count,
+                                            .dimensions = spec->dimensions,
+                                            .noise = spec->noise,
+                                            .argument = argument,
+                                            .covariance_at = problem->covariance_size};
+    problem->D += node.D;
+    if (spec->noise == COF_NOISE_FULL) {
+        problem->covariance_size += node.D * node.D;
+        problem->widest_full = cof_max(problem->widest_full, node.D);
     }
-    for (; k < statement->dimension_count; k++) argument[k] = statement->dimensions[k];
-    for (long i = 0; i < statement->input_count; i++) {
-        const long slot = statement->inputs[i], width = coding->of[slot].layouts[0].width;
+    for (; k < spec->dimension_count; k++) argument[k] = spec->dimensions[k];
+    for (long i = 0; i < spec->input_count; i++) {
+        const long slot = spec->inputs[i], width = coding->of[slot].layouts[0].width;
         if (problem->input_at[slot] == 0) {
             problem->input_at[slot] = problem->P;
             problem->P += width;
@@ -111,16 +112,16 @@ static cof_status add_band(cof_ml_problem *problem, cof_arena *arena, long s)
     return COF_OK;
 }
 
-static void set_floor(const cof_ml_problem *problem, const cof_band *band)
+static void set_floor(const cof_ml_problem *problem, const cof_marginal_term *term)
 {
-    const double *variance = problem->variance + band->first;
-    double *floor = problem->floor + band->first, least = INFINITY;
-    for (long d = 0; d < band->D; d++) {
+    const double *variance = problem->variance + term->first;
+    double *floor = problem->floor + term->first, least = INFINITY;
+    for (long d = 0; d < term->D; d++) {
         floor[d] = FLOOR * variance[d];
         least = fmin(least, floor[d]);
     }
-    if (band->noise == COF_NOISE_ISOTROPIC)
-        cof_fill(band->D, fmax(least, FLOOR_RANGE * cof_sum(band->D, floor) / (double)band->D),
+    if (term->noise == COF_NOISE_ISOTROPIC)
+        cof_fill(term->D, fmax(least, FLOOR_RANGE * cof_sum(term->D, floor) / (double)term->D),
                  floor);
 }
 
@@ -147,12 +148,12 @@ static cof_status measure_columns(cof_ml_problem *problem, cof_arena *arena)
         problem->variance[d] /= problem->count[d];
         problem->complete &= problem->count[d] == problem->N;
     }
-    for (long s = 0; s < problem->band_count; s++) set_floor(problem, &problem->bands[s]);
+    for (long s = 0; s < problem->term_count; s++) set_floor(problem, &problem->terms[s]);
     return COF_OK;
 }
 
 cof_status cof_ml_design(const cof_ml_problem *problem, cof_arena *arena, long count,
-                         const long *columns, cof_band *band)
+                         const long *columns, cof_marginal_term *term)
 {
     const cof_run_table *table = &problem->table;
     const long P = problem->P, width = count + 1;
@@ -161,7 +162,7 @@ cof_status cof_ml_design(const cof_ml_problem *problem, cof_arena *arena, long c
     COF_TRY(cof_arena_status(&scratch));
     long rows = 0;
     for (const cof_run_span *run = table->runs; run < table->runs + table->run_count; run++) {
-        if (cof_count_observed(band->D, run->observed + band->first) == 0) continue;
+        if (cof_count_observed(term->D, run->observed + term->first) == 0) continue;
         stood_for += run->count;
         for (long n = run->first; n < run->first + run->rows; n++, rows++)
             for (long j = 0; j < width; j++)
@@ -170,51 +171,51 @@ cof_status cof_ml_design(const cof_ml_problem *problem, cof_arena *arena, long c
     cof_sum_ranks(problem->context, 1, &stood_for);
     cof_axes axes;
     COF_TRY(cof_leading_axes(&scratch, rows, width, own, width, &axes));
-    band->rank = axes.count;
-    band->design = cof_doubles(arena, axes.count * P);
+    term->rank = axes.count;
+    term->design = cof_doubles(arena, axes.count * P);
     COF_TRY(cof_arena_status(arena));
     for (long i = 0; i < axes.count; i++)
         for (long j = 0; j < width; j++)
-            band->design[i * P + (j ? columns[j - 1] - problem->Q : 0)] +=
+            term->design[i * P + (j ? columns[j - 1] - problem->Q : 0)] +=
                 axes.vectors[i * width + j] * sqrt(stood_for / axes.values[i]);
     return COF_OK;
 }
 
-/* The rows that a band has, as those of its best observed column. */
-static long band_rows(const cof_ml_problem *problem, const cof_band *band)
+/* The rows that a term has, as those of its best observed column. */
+static long term_rows(const cof_ml_problem *problem, const cof_marginal_term *term)
 {
     double most = 0;
-    for (long d = 0; d < band->D; d++) most = fmax(most, problem->count[band->first + d]);
+    for (long d = 0; d < term->D; d++) most = fmax(most, problem->count[term->first + d]);
     return (long)most;
 }
 
-static bool share_a_latent(const cof_band *a, const cof_band *b)
+static bool share_a_latent(const cof_marginal_term *a, const cof_marginal_term *b)
 {
     for (long k = 0; k < a->K; k++)
-        if (cof_statement_takes(b->part.statement, a->dimensions[k])) return true;
+        if (cof_node_takes(b->node.spec, a->dimensions[k])) return true;
     return false;
 }
 
 /* With too few rows some combination of columns is fitted exactly, and no maximum exists. */
-static cof_status check_rows(const cof_ml_problem *problem, const cof_band *band)
+static cof_status check_rows(const cof_ml_problem *problem, const cof_marginal_term *term)
 {
     static const char *const instead =
         "use noise = diagonal, with private latents for what each view does not share, or keep "
         "full noise and give the loadings a prior, linear(..., prior = ard)";
-    const long rows = band_rows(problem, band), spare = rows - band->rank;
-    if (band->noise != COF_NOISE_FULL) return COF_OK;
-    if (spare < band->D)
+    const long rows = term_rows(problem, term), spare = rows - term->rank;
+    if (term->noise != COF_NOISE_FULL) return COF_OK;
+    if (spare < term->D)
         return COF_FAIL(problem->context,
                         "view '%s' has %ld columns and only %ld rows, too few for maximum "
                         "likelihood with full noise; %s",
-                        band->part.view, band->D, rows, instead);
-    for (const cof_band *other = problem->bands; other < band; other++)
-        if (other->noise == COF_NOISE_FULL && spare < band->D + other->D &&
-            share_a_latent(band, other))
+                        term->node.view, term->D, rows, instead);
+    for (const cof_marginal_term *other = problem->terms; other < term; other++)
+        if (other->noise == COF_NOISE_FULL && spare < term->D + other->D &&
+            share_a_latent(term, other))
             return COF_FAIL(problem->context,
                             "views '%s' and '%s' have %ld columns together and only %ld rows, so "
                             "under full noise they would correlate perfectly by chance; %s",
-                            other->part.view, band->part.view, band->D + other->D, rows, instead);
+                            other->node.view, term->node.view, term->D + other->D, rows, instead);
     return COF_OK;
 }
 
@@ -227,18 +228,19 @@ cof_status cof_ml_problem_init(cof_ml_problem *problem, cof_arena *arena, const 
                                 .Q = model->dimension_count,
                                 .P = 1,
                                 .input_at = COF_NEW(arena, long, model->slot_count),
-                                .band_count = model->statement_count,
-                                .bands = COF_NEW(arena, cof_band, model->statement_count)};
+                                .term_count = model->node_count,
+                                .terms = COF_NEW(arena, cof_marginal_term, model->node_count)};
     COF_TRY(cof_arena_status(arena));
-    for (long s = 0; s < model->statement_count; s++) COF_TRY(add_band(problem, arena, s));
+    for (long s = 0; s < model->node_count; s++) COF_TRY(add_term(problem, arena, s));
     for (long i = 0; i < model->latent_count; i++)
         problem->fits_Phi |= model->latents[i].prior == COF_PRIOR_CORRELATED;
     COF_TRY(cof_ml_group_rows(problem, arena));
     COF_TRY(measure_columns(problem, arena));
-    for (cof_band *band = problem->bands; band < problem->bands + problem->band_count; band++) {
+    for (cof_marginal_term *term = problem->terms; term < problem->terms + problem->term_count;
+         term++) {
         COF_TRY(
-            cof_ml_design(problem, arena, band->part.K - band->K, band->argument + band->K, band));
-        COF_TRY(check_rows(problem, band));
+            cof_ml_design(problem, arena, term->node.K - term->K, term->argument + term->K, term));
+        COF_TRY(check_rows(problem, term));
     }
     const double doubles = (double)cof_ml_estimate_size(problem) * ESTIMATE_COPIES +
                            3 * (double)problem->table.rows * (double)problem->D;

@@ -1,4 +1,4 @@
-/* What all starts share: the statements' columns side by side, and the rows, grouped by their gaps.
+/* What all starts share: the nodes' columns side by side, and the rows, grouped by their gaps.
  */
 #ifndef COF_TRAIN_MARGINAL_PROBLEM_H
 #define COF_TRAIN_MARGINAL_PROBLEM_H
@@ -6,23 +6,23 @@
 #include "runtime/model/node.h"
 #include "runtime/train/marginal/algebra.h"
 
-/* A statement's columns, first .. first + D - 1 of y. */
+/* A node's columns, first .. first + D - 1 of y. */
 typedef struct {
-    cof_part part;
+    cof_node node;
     long first, D;
     long K; /* latent dimensions */
     const long *dimensions;
     cof_noise noise;
-    long *argument;     /* [part.K] the row of the weights for each of the part's arguments */
+    long *argument;     /* [part.K] the row of the weights for each of the node's arguments */
     long covariance_at; /* of full noise, within an estimate's `covariance` */
 
-    /* [rank,P] independent combinations of the band's inputs and the intercept, with mean square 1
+    /* [rank,P] independent combinations of the term's inputs and the intercept, with mean square 1
      */
     long rank;
     double *design;
     double *frame; /* full noise: [D,D] the Cholesky factor of the columns' own covariance */
     double *floor; /* full noise: [D,D] the least covariance */
-} cof_band;
+} cof_marginal_term;
 
 /* Rows with the same gaps. The likelihood sees them only through their products, so a few rows
  * with the same products may stand for many. */
@@ -45,8 +45,8 @@ typedef struct {
     const cof_data *data;
     long Q, P, D;   /* latent dimensions; columns of inputs, after a first of ones; columns of y */
     long *input_at; /* [slot_count] where an input's columns start in u, or 0 if none takes it */
-    long band_count;
-    cof_band *bands;
+    long term_count;
+    cof_marginal_term *terms;
     long covariance_size, widest_full;
     bool fits_Phi; /* otherwise it is the identity */
 
@@ -70,7 +70,7 @@ typedef struct {
     double *W, *B;      /* [Q,D] and, straight after it, [P,D] */
     double *noise;      /* [D] variances; for full noise, its diagonal */
     double *Phi;        /* [Q,Q] */
-    double *covariance; /* [D,D] for each band with full noise */
+    double *covariance; /* [D,D] for each term with full noise */
 } cof_ml_estimate;
 
 /* Refuses a model that the data cannot support. */
@@ -82,17 +82,17 @@ cof_ml_estimate cof_ml_estimate_at(const cof_ml_problem *problem, double *all);
 cof_status cof_ml_estimate_new(const cof_ml_problem *problem, cof_arena *arena,
                                cof_ml_estimate *estimate);
 
-/* Sets a full band's entries of `noise` from its covariance. */
-void cof_ml_take_diagonal(const cof_band *band, const cof_ml_estimate *estimate);
+/* Sets a full term's entries of `noise` from its covariance. */
+void cof_ml_take_diagonal(const cof_marginal_term *term, const cof_ml_estimate *estimate);
 
 /* Sigma [D,D] = W' Phi W + Psi. */
 cof_status cof_ml_implied(const cof_ml_problem *problem, const cof_ml_estimate *estimate,
                           double *Sigma);
 
 /* The design of the intercept and the listed columns of u, over the rows that have a cell among
- * columns first .. first + D - 1. Sets band->rank and band->design. */
+ * columns first .. first + D - 1. Sets term->rank and term->design. */
 cof_status cof_ml_design(const cof_ml_problem *problem, cof_arena *arena, long count,
-                         const long *columns, cof_band *band);
+                         const long *columns, cof_marginal_term *term);
 
 /* About how many multiply-adds an evaluation of the likelihood takes, over all ranks. */
 double cof_ml_evaluation_cost(const cof_ml_problem *problem);

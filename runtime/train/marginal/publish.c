@@ -9,16 +9,16 @@
 
 static const double DEPENDENT_LATENT = 1e-4; /* its variance given the rest of its block */
 
-static cof_status put_band(const cof_ml_problem *problem, const cof_band *band,
+static cof_status put_term(const cof_ml_problem *problem, const cof_marginal_term *term,
                            const cof_ml_shown *shown, cof_archive *fit)
 {
     const cof_ml_estimate *estimate = &shown->estimate;
-    COF_TRY(cof_ml_put_weights(problem, band, estimate->W, "loadings", fit));
-    COF_TRY(cof_ml_put_weights(problem, band, shown->standardised, "standardised_loadings", fit));
-    cof_part_put(&band->part, fit, "intercept", COF_VECTOR(band->D), estimate->B + band->first);
-    cof_noise_put(&band->part, fit,
-                  band->frame ? estimate->covariance + band->covariance_at
-                              : estimate->noise + band->first);
+    COF_TRY(cof_ml_put_weights(problem, term, estimate->W, "loadings", fit));
+    COF_TRY(cof_ml_put_weights(problem, term, shown->standardised, "standardised_loadings", fit));
+    cof_node_put(&term->node, fit, "intercept", COF_VECTOR(term->D), estimate->B + term->first);
+    cof_noise_put(&term->node, fit,
+                  term->frame ? estimate->covariance + term->covariance_at
+                              : estimate->noise + term->first);
     if (!cof_ml_is_canonical(problem)) return COF_OK;
 
     const long pairs = cof_ml_pair_count(problem);
@@ -27,8 +27,8 @@ static cof_status put_band(const cof_ml_problem *problem, const cof_band *band,
     double *directions = cof_doubles(&scratch, problem->D * pairs);
     COF_TRY(cof_arena_status(&scratch));
     cof_transpose(pairs, problem->D, shown->canonical.directions, directions);
-    cof_part_put(&band->part, fit, "canonical_directions", COF_MATRIX(band->D, pairs),
-                 directions + band->first * pairs);
+    cof_node_put(&term->node, fit, "canonical_directions", COF_MATRIX(term->D, pairs),
+                 directions + term->first * pairs);
     cof_put(&root, "statistics/canonical_correlations", COF_VECTOR(pairs),
             shown->canonical.correlation);
     return COF_OK;
@@ -51,44 +51,44 @@ static cof_status put_latents(cof_ml_state *state, const cof_ml_estimate *estima
 
 /* The noise of a column given that of the others, 1 / Lambda_dd, is the variance of a combination
  * of columns. Is much of that the floor's? `pass` holds the estimate's precisions. */
-static bool is_at_floor(const cof_ml_pass *pass, const cof_band *band, long d)
+static bool is_at_floor(const cof_ml_pass *pass, const cof_marginal_term *term, long d)
 {
-    const long D = band->D, column = band->first + d;
-    if (!band->frame) return cof_ml_at_floor(pass->problem, column, pass->estimate->noise[column]);
-    const double *row = pass->precision.covariance + band->covariance_at + d * D;
+    const long D = term->D, column = term->first + d;
+    if (!term->frame) return cof_ml_at_floor(pass->problem, column, pass->estimate->noise[column]);
+    const double *row = pass->precision.covariance + term->covariance_at + d * D;
     double floor = 0;
-    for (long i = 0; i < D; i++) floor += row[i] * cof_dot(D, band->floor + i * D, row);
+    for (long i = 0; i < D; i++) floor += row[i] * cof_dot(D, term->floor + i * D, row);
     return row[d] < COF_ML_NEAR_FLOOR * floor;
 }
 
 /* Sets *singular if a covariance is at its floor. */
-static cof_status warn_of_floors(const cof_ml_pass *pass, const cof_band *band, bool *singular,
-                                 cof_archive *fit)
+static cof_status warn_of_floors(const cof_ml_pass *pass, const cof_marginal_term *term,
+                                 bool *singular, cof_archive *fit)
 {
     COF_SCRATCH(scratch, fit->context);
-    const char **names = COF_NEW(&scratch, const char *, band->D), *view = band->part.view;
+    const char **names = COF_NEW(&scratch, const char *, term->D), *view = term->node.view;
     COF_TRY(cof_arena_status(&scratch));
     long count = 0;
-    for (long d = 0; d < band->D; d++)
-        if (is_at_floor(pass, band, d)) names[count++] = band->part.layout->names[d];
+    for (long d = 0; d < term->D; d++)
+        if (is_at_floor(pass, term, d)) names[count++] = term->node.layout->names[d];
     if (count == 0) return COF_OK;
     const char *list = cof_list_names(&scratch, count, names);
     COF_TRY(cof_arena_status(&scratch));
-    *singular |= band->frame != NULL;
-    if (band->frame)
+    *singular |= term->frame != NULL;
+    if (term->frame)
         COF_FIT_WARN(fit,
                      "in view '%s', a combination of column%s %s has no noise, so its variance is "
                      "held at a floor and the likelihood depends on that floor; drop a column that "
                      "the others determine",
                      view, count == 1 ? "" : "s", list);
-    else if (count == band->D &&
-             pass->problem->count[band->first] <= (double)(band->K + band->rank))
+    else if (count == term->D &&
+             pass->problem->count[term->first] <= (double)(term->K + term->rank))
         COF_FIT_WARN(
             fit,
             "view '%s' has too few rows for its %ld latent dimensions and inputs, so it is "
             "fitted exactly; use fewer, or linear(..., prior = ard)",
-            view, band->part.K);
-    else if (count == band->D && count > 1)
+            view, term->node.K);
+    else if (count == term->D && count > 1)
         COF_FIT_WARN(fit,
                      "view '%s' is fitted exactly, so its noise is held at a floor and the "
                      "likelihood depends on that floor",
@@ -118,14 +118,14 @@ static void warn_of_dependence(const cof_ml_pass *pass, bool *singular, cof_arch
     }
 }
 
-static void warn_of_inputs(const cof_band *band, cof_archive *fit)
+static void warn_of_inputs(const cof_marginal_term *term, cof_archive *fit)
 {
-    const long columns = band->part.K - band->K;
-    if (band->rank > columns) return;
+    const long columns = term->node.K - term->K;
+    if (term->rank > columns) return;
     COF_FIT_WARN(fit,
                  "only %ld of the %ld input columns of view '%s' vary independently, so of all "
                  "equally good slopes the smallest are shown",
-                 band->rank - 1, columns, band->part.view);
+                 term->rank - 1, columns, term->node.view);
 }
 
 /* On pure noise a factor's best direction gains about two chi-square units a parameter. */
@@ -136,14 +136,13 @@ static cof_status warn_of_noise(cof_ml_state *state, double loglik, long paramet
     if (problem->Q == 0) return COF_OK;
     /* Between views with full noise, the summary's permutation test decides. */
     if (problem->widest_full > 0 &&
-        problem->bands->part.statement->view !=
-            problem->bands[problem->band_count - 1].part.statement->view)
+        problem->terms->node.spec->view != problem->terms[problem->term_count - 1].node.spec->view)
         return COF_OK;
-    for (const cof_band *band = problem->bands; band < problem->bands + problem->band_count;
-         band++) {
-        const long variances = band->noise == COF_NOISE_DIAGONAL ? band->D : 1;
+    for (const cof_marginal_term *term = problem->terms;
+         term < problem->terms + problem->term_count; term++) {
+        const long variances = term->noise == COF_NOISE_DIAGONAL ? term->D : 1;
         parameters -=
-            band->rank * band->D + (band->frame ? band->D * (band->D + 1) / 2 : variances);
+            term->rank * term->D + (term->frame ? term->D * (term->D + 1) / 2 : variances);
     }
     COF_TRY(cof_ml_evaluate(&state->pass, &state->plain));
     if (2 * (loglik - *state->pass.sums.value) < 3 * (double)parameters + 10)
@@ -183,11 +182,11 @@ cof_status cof_ml_publish(void *closure, bool final, cof_progress *progress, cof
     COF_TRY(cof_ml_show(state, state->minimiser->x, &shown));
     COF_TRY(put_latents(state, &shown.estimate, fit));
     bool singular = false;
-    for (const cof_band *band = problem->bands; band < problem->bands + problem->band_count;
-         band++) {
-        COF_TRY(put_band(problem, band, &shown, fit));
-        COF_TRY(warn_of_floors(&state->pass, band, &singular, fit));
-        warn_of_inputs(band, fit);
+    for (const cof_marginal_term *term = problem->terms;
+         term < problem->terms + problem->term_count; term++) {
+        COF_TRY(put_term(problem, term, &shown, fit));
+        COF_TRY(warn_of_floors(&state->pass, term, &singular, fit));
+        warn_of_inputs(term, fit);
     }
     warn_of_dependence(&state->pass, &singular, fit);
     return final ? put_statistics(state, &shown, progress, singular, fit) : COF_OK;

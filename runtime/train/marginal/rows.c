@@ -35,13 +35,13 @@ void cof_ml_gather(const cof_ml_problem *problem, long count, const long *rows, 
             cof_copy(width, data->of[slot].blocks[0].values + rows[n] * width,
                      U + n * U_stride + problem->input_at[slot]);
     }
-    for (long s = 0; s < problem->band_count; s++) {
-        const cof_band *band = &problem->bands[s];
-        const cof_block *block = cof_part_block(&band->part, data);
+    for (long s = 0; s < problem->term_count; s++) {
+        const cof_marginal_term *term = &problem->terms[s];
+        const cof_block *block = cof_node_block(&term->node, data);
         for (long n = 0; n < count; n++) {
-            double *y = Y + n * Y_stride + band->first;
-            cof_copy(band->D, block->values + rows[n] * band->D, y);
-            for (long d = 0; !block->complete && d < band->D; d++)
+            double *y = Y + n * Y_stride + term->first;
+            cof_copy(term->D, block->values + rows[n] * term->D, y);
+            for (long d = 0; !block->complete && d < term->D; d++)
                 if (isnan(y[d])) y[d] = 0;
         }
     }
@@ -65,19 +65,19 @@ static cof_status find_patterns(cof_ml_problem *problem, cof_arena *arena)
 {
     const long N = problem->data->rows, D = problem->D;
     bool has_gaps = false;
-    for (long s = 0; s < problem->band_count; s++)
-        has_gaps |= !cof_part_block(&problem->bands[s].part, problem->data)->complete;
+    for (long s = 0; s < problem->term_count; s++)
+        has_gaps |= !cof_node_block(&problem->terms[s].node, problem->data)->complete;
     const long distinct = has_gaps ? N : 1;
     masks all = {D, COF_NEW(arena, bool, distinct *D)};
     problem->order = COF_NEW(arena, long, N);
     problem->patterns = COF_NEW(arena, cof_run_span, distinct);
     COF_TRY(cof_arena_status(arena));
-    for (long s = 0; s < problem->band_count; s++) {
-        const cof_band *band = &problem->bands[s];
-        const double *y = cof_part_block(&band->part, problem->data)->values;
+    for (long s = 0; s < problem->term_count; s++) {
+        const cof_marginal_term *term = &problem->terms[s];
+        const double *y = cof_node_block(&term->node, problem->data)->values;
         for (long n = 0; n < distinct; n++)
-            for (long d = 0; d < band->D; d++)
-                all.observed[n * D + band->first + d] = !has_gaps || !isnan(y[n * band->D + d]);
+            for (long d = 0; d < term->D; d++)
+                all.observed[n * D + term->first + d] = !has_gaps || !isnan(y[n * term->D + d]);
     }
     for (long n = 0; n < N; n++) problem->order[n] = n;
     if (has_gaps) qsort_r(problem->order, (size_t)N, sizeof(long), by_mask, &all);

@@ -13,7 +13,7 @@ static const double SINGULAR = 1e-10; /* a column's unexplained share of its var
 
 typedef struct {
     const cof_ml_problem *problem;
-    cof_band all;            /* every column, on every input */
+    cof_marginal_term all;   /* every column, on every input */
     double *B, *Sigma;       /* [P,D], [D,D] */
     double *Lambda;          /* [D,D] */
     double *residual;        /* [rows,D] with the gaps' expected values */

@@ -1,5 +1,5 @@
-/* Each band offers its leading principal components. The dimensions that the most bands take choose
- * first: the directions on which those bands' offers agree, which are then withdrawn. So a strong
+/* Each term offers its leading principal components. The dimensions that the most terms take choose
+ * first: the directions on which those terms' offers agree, which are then withdrawn. So a strong
  * private factor does not take a shared factor's place. */
 #include "runtime/base/linalg.h"
 #include "runtime/base/principal.h"
@@ -19,30 +19,30 @@ typedef struct {
     const cof_ml_problem *problem;
     long rows;
     double total_rows; /* of the table, over all ranks */
-    offer *offers;     /* [band_count] */
+    offer *offers;     /* [term_count] */
 } guesser;
 
-static cof_status make_offer(const guesser *self, cof_arena *arena, const cof_band *band,
+static cof_status make_offer(const guesser *self, cof_arena *arena, const cof_marginal_term *term,
                              const double *noise, const double *residual, offer *made)
 {
-    const long rows = self->rows, D = band->D;
+    const long rows = self->rows, D = term->D;
     const double unit = self->total_rows / self->problem->N; /* makes a mean square a variance */
     COF_SCRATCH(scratch, arena->context);
-    double *Z = cof_doubles(band->frame ? arena : &scratch, rows * D);
+    double *Z = cof_doubles(term->frame ? arena : &scratch, rows * D);
     double *factor = cof_doubles(&scratch, D);
     if (!Z || !factor) return COF_FAULT;
     for (long d = 0; d < D; d++)
-        factor[d] = sqrt(band->frame ? unit : unit / noise[band->first + d]);
+        factor[d] = sqrt(term->frame ? unit : unit / noise[term->first + d]);
     for (long n = 0; n < rows; n++)
         for (long d = 0; d < D; d++)
-            Z[n * D + d] = factor[d] * residual[n * self->problem->D + band->first + d];
-    if (band->frame) { /* under full noise no direction is stronger than another */
-        cof_solve_right(COF_T, rows, D, band->frame, Z);
+            Z[n * D + d] = factor[d] * residual[n * self->problem->D + term->first + d];
+    if (term->frame) { /* under full noise no direction is stronger than another */
+        cof_solve_right(COF_T, rows, D, term->frame, Z);
         *made = (offer){D, Z};
         return COF_OK;
     }
     cof_components components;
-    COF_TRY(cof_principal(arena, rows, D, Z, band->K, &components));
+    COF_TRY(cof_principal(arena, rows, D, Z, term->K, &components));
     *made = (offer){components.count, components.scores};
     for (long k = 0; k < made->width; k++) {
         const double reliability = sqrt(components.variance[k] / (components.variance[k] + 1));
@@ -53,7 +53,7 @@ static cof_status make_offer(const guesser *self, cof_arena *arena, const cof_ba
 
 static bool takes(const guesser *self, long s, long q)
 {
-    return cof_statement_takes(self->problem->bands[s].part.statement, q);
+    return cof_node_takes(self->problem->terms[s].node.spec, q);
 }
 
 /* Fills the k columns `members` of X. */
@@ -62,12 +62,12 @@ static cof_status choose(const guesser *self, long k, const long *members, doubl
     const cof_ml_problem *problem = self->problem;
     const long rows = self->rows;
     long width = 0, at = 0;
-    for (long s = 0; s < problem->band_count; s++)
+    for (long s = 0; s < problem->term_count; s++)
         if (takes(self, s, members[0])) width += self->offers[s].width;
     COF_SCRATCH(scratch, problem->context);
     double *all = cof_doubles(&scratch, rows * width), *share = cof_doubles(&scratch, k * width);
     COF_TRY(cof_arena_status(&scratch));
-    for (long s = 0; s < problem->band_count; s++) {
+    for (long s = 0; s < problem->term_count; s++) {
         const offer *own = &self->offers[s];
         if (!takes(self, s, members[0])) continue;
         cof_copy_corner(rows, own->width, own->scores, own->width, all + at, width);
@@ -75,7 +75,7 @@ static cof_status choose(const guesser *self, long k, const long *members, doubl
     }
     cof_components chosen;
     COF_TRY(cof_principal(&scratch, rows, width, all, k, &chosen));
-    for (long s = 0; s < problem->band_count; s++) {
+    for (long s = 0; s < problem->term_count; s++) {
         const offer *own = &self->offers[s];
         if (!takes(self, s, members[0])) continue;
         cof_gemm(COF_T, COF_N, chosen.count, own->width, rows, 1 / self->total_rows, chosen.scores,
@@ -97,16 +97,16 @@ cof_status cof_ml_guess_scores(const cof_ml_problem *problem, const cof_ml_estim
     const long Q = problem->Q;
     COF_SCRATCH(scratch, problem->context);
     guesser self = {problem, problem->table.rows, (double)problem->table.rows,
-                    COF_NEW(&scratch, offer, problem->band_count)};
+                    COF_NEW(&scratch, offer, problem->term_count)};
     double *rarity = cof_doubles(&scratch, Q);
     long *order = COF_NEW(&scratch, long, Q), *members = COF_NEW(&scratch, long, Q);
     COF_TRY(cof_arena_status(&scratch));
     cof_sum_ranks(problem->context, 1, &self.total_rows);
-    for (long s = 0; s < problem->band_count; s++) {
-        const cof_band *band = &problem->bands[s];
-        if (band->K > 0)
-            COF_TRY(make_offer(&self, &scratch, band, plain->noise, residual, &self.offers[s]));
-        for (long k = 0; k < band->K; k++) rarity[band->dimensions[k]]--;
+    for (long s = 0; s < problem->term_count; s++) {
+        const cof_marginal_term *term = &problem->terms[s];
+        if (term->K > 0)
+            COF_TRY(make_offer(&self, &scratch, term, plain->noise, residual, &self.offers[s]));
+        for (long k = 0; k < term->K; k++) rarity[term->dimensions[k]]--;
     }
     cof_sort_order(Q, rarity, order);
     for (long i = 0; i < Q && rarity[order[i]] < 0; i++) {

@@ -57,25 +57,25 @@ static cof_status make_canonical(const cof_ml_problem *problem, const cof_ml_sho
     return COF_OK;
 }
 
-/* Replaces a band's columns of V [Q,D] by V Psi^-1/2. */
-static cof_status whiten_band(const cof_ml_problem *problem, const cof_band *band,
+/* Replaces a term's columns of V [Q,D] by V Psi^-1/2. */
+static cof_status whiten_term(const cof_ml_problem *problem, const cof_marginal_term *term,
                               const cof_ml_estimate *estimate, double *V)
 {
-    const long Q = problem->Q, D = band->D;
-    V += band->first;
-    if (band->noise != COF_NOISE_FULL) {
+    const long Q = problem->Q, D = term->D;
+    V += term->first;
+    if (term->noise != COF_NOISE_FULL) {
         for (long d = 0; d < D; d++) {
-            const double factor = 1 / sqrt(estimate->noise[band->first + d]);
+            const double factor = 1 / sqrt(estimate->noise[term->first + d]);
             for (long q = 0; q < Q; q++) V[q * problem->D + d] *= factor;
         }
         return COF_OK;
     }
     COF_SCRATCH(scratch, problem->context);
-    double *L = cof_copy_doubles(&scratch, estimate->covariance + band->covariance_at, D * D);
+    double *L = cof_copy_doubles(&scratch, estimate->covariance + term->covariance_at, D * D);
     COF_TRY(cof_arena_status(&scratch));
     if (!cof_cholesky(D, L))
         return COF_FAIL_NUMERIC(problem->context, "the noise of view '%s' became singular",
-                                band->part.view);
+                                term->node.view);
     for (long q = 0; q < Q; q++) cof_solve_right(COF_T, 1, D, L, V + q * problem->D);
     return COF_OK;
 }
@@ -90,11 +90,11 @@ static cof_status orient(const cof_ml_state *state, const cof_ml_shown *shown)
     bool *own_noise = COF_NEW(&scratch, bool, D);
     COF_TRY(cof_arena_status(&scratch));
     cof_copy(Q * D, estimate->W, whitened);
-    for (const cof_band *band = problem->bands; band < problem->bands + problem->band_count;
-         band++) {
-        COF_TRY(whiten_band(problem, band, estimate, whitened));
-        for (long d = 0; d < band->D; d++)
-            own_noise[band->first + d] = band->noise != COF_NOISE_ISOTROPIC;
+    for (const cof_marginal_term *term = problem->terms;
+         term < problem->terms + problem->term_count; term++) {
+        COF_TRY(whiten_term(problem, term, estimate, whitened));
+        for (long d = 0; d < term->D; d++)
+            own_noise[term->first + d] = term->noise != COF_NOISE_ISOTROPIC;
     }
     cof_syrk(COF_N, Q, D, 1, whitened, 0, information);
     const cof_factors factors = {D,           estimate->W, estimate->Phi, estimate->noise,
@@ -131,16 +131,16 @@ cof_status cof_ml_show(const cof_ml_state *state, const double *x, const cof_ml_
     return COF_OK;
 }
 
-cof_status cof_ml_put_weights(const cof_ml_problem *problem, const cof_band *band,
+cof_status cof_ml_put_weights(const cof_ml_problem *problem, const cof_marginal_term *term,
                               const double *weights, const char *name, cof_archive *fit)
 {
-    const long K = band->part.K;
+    const long K = term->node.K;
     COF_SCRATCH(scratch, problem->context);
-    double *own = cof_doubles(&scratch, band->D * K);
+    double *own = cof_doubles(&scratch, term->D * K);
     COF_TRY(cof_arena_status(&scratch));
-    for (long d = 0; d < band->D; d++)
+    for (long d = 0; d < term->D; d++)
         for (long k = 0; k < K; k++)
-            own[d * K + k] = weights[band->argument[k] * problem->D + band->first + d];
-    cof_part_put(&band->part, fit, name, COF_MATRIX(band->D, K), own);
+            own[d * K + k] = weights[term->argument[k] * problem->D + term->first + d];
+    cof_node_put(&term->node, fit, name, COF_MATRIX(term->D, K), own);
     return COF_OK;
 }

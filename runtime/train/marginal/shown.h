@@ -22,8 +22,8 @@ enum { COF_ML_NEAR_FLOOR = 10 }; /* a variance within this factor of its floor i
 /* Whether a column's noise variance has fallen to its floor: a Heywood case. */
 bool cof_ml_at_floor(const cof_ml_problem *problem, long column, double noise);
 
-/* Writes a band's entries of weights [Q + P, D] as the part's array `name` [D,K]. */
-cof_status cof_ml_put_weights(const cof_ml_problem *problem, const cof_band *band,
+/* Writes a term's entries of weights [Q + P, D] as the node's array `name` [D,K]. */
+cof_status cof_ml_put_weights(const cof_ml_problem *problem, const cof_marginal_term *term,
                               const double *weights, const char *name, cof_archive *fit);
 
 #endif

@@ -75,11 +75,11 @@ static cof_status step(void *state, cof_progress *progress)
     return COF_OK;
 }
 
-static void keep(void *state, const cof_keeper *keeper)
+static void keep(void *state, const cof_checkpoint *checkpoint)
 {
     cof_ml_state *self = state;
-    cof_keep(keeper, "earlier_value", 1, &self->earlier_value);
-    cof_minimiser_keep(self->minimiser, keeper);
+    cof_keep(checkpoint, "earlier_value", 1, &self->earlier_value);
+    cof_minimiser_keep(self->minimiser, checkpoint);
 }
 
-const cof_engine cof_likelihood_engine = {create, start, step, keep, cof_ml_publish, NULL};
+const cof_solver cof_marginal_solver = {create, start, step, keep, cof_ml_publish, NULL};

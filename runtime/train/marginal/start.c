@@ -16,18 +16,18 @@ static const double EXPLAINED = 0.9; /* of what the guessed scores explain; the 
 static cof_status principal_maximum(const cof_ml_problem *problem, const double *residual,
                                     const cof_ml_estimate *start)
 {
-    const cof_band *band = problem->bands;
+    const cof_marginal_term *term = problem->terms;
     const long D = problem->D;
     COF_SCRATCH(scratch, problem->context);
     cof_axes axes;
-    COF_TRY(cof_leading_axes(&scratch, problem->table.rows, D, residual, cof_min(band->K, D - 1),
+    COF_TRY(cof_leading_axes(&scratch, problem->table.rows, D, residual, cof_min(term->K, D - 1),
                              &axes));
     const double left = cof_sum(D, start->noise) - cof_sum(axes.count, axes.values) / problem->N;
     const double noise = fmax(left / (double)(D - axes.count), problem->floor[0]);
     cof_fill(D, noise, start->noise);
     for (long k = 0; k < axes.count; k++)
         cof_axpy(D, sqrt(fmax(axes.values[k] / problem->N - noise, 0)), axes.vectors + k * D,
-                 start->W + band->dimensions[k] * D);
+                 start->W + term->dimensions[k] * D);
     return COF_OK;
 }
 
@@ -39,25 +39,25 @@ static cof_status canonical_maximum(const cof_ml_problem *problem, const double 
     double *S = cof_doubles(&scratch, D * D);
     COF_TRY(cof_arena_status(&scratch));
     cof_ml_covariance(problem, residual, 0, D, S);
-    for (const cof_band *band = problem->bands; band < problem->bands + 2; band++)
-        cof_copy_corner(band->D, band->D, start->covariance + band->covariance_at, band->D,
-                        S + band->first * (D + 1), D);
+    for (const cof_marginal_term *term = problem->terms; term < problem->terms + 2; term++)
+        cof_copy_corner(term->D, term->D, start->covariance + term->covariance_at, term->D,
+                        S + term->first * (D + 1), D);
     cof_canonical canonical;
     return cof_ml_canonical(problem, &scratch, S, start, &canonical);
 }
 
-/* Regresses a band on its scores, given G [Q,Q] = X'X / N and cross [Q,D] = X' residual / N. A
+/* Regresses a term on its scores, given G [Q,Q] = X'X / N and cross [Q,D] = X' residual / N. A
  * dimension with no scores gets small random loadings, as zero ones would never move. */
-static cof_status regress_band(const cof_ml_problem *problem, const cof_band *band, const double *G,
-                               const double *cross, const cof_ml_estimate *start)
+static cof_status regress_term(const cof_ml_problem *problem, const cof_marginal_term *term,
+                               const double *G, const double *cross, const cof_ml_estimate *start)
 {
-    const long K = band->K, D = band->D, Q = problem->Q, first = band->first;
+    const long K = term->K, D = term->D, Q = problem->Q, first = term->first;
     COF_SCRATCH(scratch, problem->context);
     double *L = cof_doubles(&scratch, K * K), *V = cof_doubles(&scratch, K * D);
     COF_TRY(cof_arena_status(&scratch));
     for (long k = 0; k < K; k++) {
-        const long q = band->dimensions[k];
-        for (long j = 0; j < K; j++) L[k * K + j] = G[q * Q + band->dimensions[j]];
+        const long q = term->dimensions[k];
+        for (long j = 0; j < K; j++) L[k * K + j] = G[q * Q + term->dimensions[j]];
         for (long d = 0; d < D; d++)
             V[k * D + d] = cross[q * problem->D + first + d] *
                            sqrt(EXPLAINED * problem->N / problem->count[first + d]);
@@ -65,14 +65,14 @@ static cof_status regress_band(const cof_ml_problem *problem, const cof_band *ba
     cof_add_diagonal(K, 0.01, L);
     if (!cof_cholesky(K, L)) return COF_FAIL_NUMERIC(problem->context, "the start overflowed");
     cof_solve_left(COF_N, K, D, L, V); /* V'V is now the covariance explained */
-    if (band->frame) cof_syrk(COF_T, D, K, -1, V, 1, start->covariance + band->covariance_at);
+    if (term->frame) cof_syrk(COF_T, D, K, -1, V, 1, start->covariance + term->covariance_at);
     for (long i = 0; i < K * D; i++) start->noise[first + i % D] -= V[i] * V[i];
-    cof_ml_pool_noise(band, start->noise);
+    cof_ml_pool_noise(term, start->noise);
     cof_solve_left(COF_T, K, D, L, V);
     cof_random random = cof_random_seeded(0, (uint64_t)first);
     for (long k = 0; k < K; k++) {
-        const long q = band->dimensions[k];
-        for (long d = 0; G[q * Q + q] == 0 && !band->frame && d < D; d++)
+        const long q = term->dimensions[k];
+        for (long d = 0; G[q * Q + q] == 0 && !term->frame && d < D; d++)
             V[k * D + d] = 0.1 * sqrt(start->noise[first + d]) * cof_random_normal(&random);
         cof_copy(D, V + k * D, start->W + q * problem->D + first);
     }
@@ -86,11 +86,11 @@ static void draw_scores(const cof_ml_problem *problem, const double *residual, c
     const long Q = problem->Q, D = problem->D, rows = problem->table.rows;
     for (long q = 0; q < Q; q++) {
         long column = COF_NONE, seen = 0;
-        for (const cof_band *band = problem->bands; band < problem->bands + problem->band_count;
-             band++) {
-            if (!cof_statement_takes(band->part.statement, q)) continue;
-            const long d = cof_random_below(random, seen += band->D);
-            if (d < band->D) column = band->first + d;
+        for (const cof_marginal_term *term = problem->terms;
+             term < problem->terms + problem->term_count; term++) {
+            if (!cof_node_takes(term->node.spec, q)) continue;
+            const long d = cof_random_below(random, seen += term->D);
+            if (d < term->D) column = term->first + d;
         }
         if (column == COF_NONE) continue;
         double square = 0;
@@ -117,8 +117,8 @@ static cof_status from_scores(const cof_ml_problem *problem, const double *resid
     cof_syrk(COF_T, Q, rows, 1 / problem->N, X, 0, G);
     cof_gemm(COF_T, COF_N, Q, D, rows, 1 / problem->N, X, residual, 0, cross);
     cof_sum_ranks(problem->context, Q * (Q + D), G);
-    for (long s = 0; s < problem->band_count; s++)
-        COF_TRY(regress_band(problem, &problem->bands[s], G, cross, start));
+    for (long s = 0; s < problem->term_count; s++)
+        COF_TRY(regress_term(problem, &problem->terms[s], G, cross, start));
     for (long i = 0; i < Q; i++) {
         const cof_latent *latent = cof_block_of(problem->model, i);
         for (long j = latent->offset; latent->prior == COF_PRIOR_CORRELATED && j < i; j++)
@@ -129,7 +129,7 @@ static cof_status from_scores(const cof_ml_problem *problem, const double *resid
 
 static bool is_principal(const cof_ml_problem *problem)
 {
-    return problem->band_count == 1 && problem->bands->noise == COF_NOISE_ISOTROPIC;
+    return problem->term_count == 1 && problem->terms->noise == COF_NOISE_ISOTROPIC;
 }
 
 bool cof_ml_has_one_maximum(const cof_ml_problem *problem)
@@ -169,21 +169,21 @@ void cof_ml_random_start(const cof_ml_problem *problem, const cof_ml_estimate *p
                          cof_random *random, const cof_ml_estimate *start)
 {
     cof_copy(cof_ml_estimate_size(problem), plain->all, start->all);
-    for (const cof_band *band = problem->bands; band < problem->bands + problem->band_count;
-         band++) {
-        const long D = band->D;
-        double *noise = start->noise + band->first;
-        for (long k = 0; k < band->K; k++) {
-            double *w = start->W + band->dimensions[k] * problem->D + band->first;
+    for (const cof_marginal_term *term = problem->terms;
+         term < problem->terms + problem->term_count; term++) {
+        const long D = term->D;
+        double *noise = start->noise + term->first;
+        for (long k = 0; k < term->K; k++) {
+            double *w = start->W + term->dimensions[k] * problem->D + term->first;
             for (long d = 0; d < D; d++)
                 w[d] = cof_random_normal(random) *
-                       sqrt(band->frame ? 0.5 / (double)D : 0.5 * noise[d] / (double)band->K);
-            for (long d = D - 1; band->frame && d >= 0; d--)
-                w[d] = cof_dot(d + 1, band->frame + d * D, w);
+                       sqrt(term->frame ? 0.5 / (double)D : 0.5 * noise[d] / (double)term->K);
+            for (long d = D - 1; term->frame && d >= 0; d--)
+                w[d] = cof_dot(d + 1, term->frame + d * D, w);
         }
-        for (long d = 0; band->K > 0 && d < D; d++)
+        for (long d = 0; term->K > 0 && d < D; d++)
             noise[d] *= 0.2 + 0.6 * cof_random_uniform(random);
-        cof_ml_pool_noise(band, start->noise);
+        cof_ml_pool_noise(term, start->noise);
     }
 }
 
@@ -194,16 +194,16 @@ void cof_ml_move_factor(const cof_ml_problem *problem, const cof_ml_estimate *pl
 {
     const long D = problem->D, q = cof_random_below(random, problem->Q);
     double *w = estimate->W + q * D;
-    for (const cof_band *band = problem->bands; band < problem->bands + problem->band_count;
-         band++) {
-        if (!cof_statement_takes(band->part.statement, q) || band->frame) continue;
-        for (long d = band->first; d < band->first + band->D; d++) {
+    for (const cof_marginal_term *term = problem->terms;
+         term < problem->terms + problem->term_count; term++) {
+        if (!cof_node_takes(term->node.spec, q) || term->frame) continue;
+        for (long d = term->first; d < term->first + term->D; d++) {
             estimate->noise[d] = fmax(estimate->noise[d] + w[d] * w[d], 0.05 * plain->noise[d]);
             w[d] = 0.1 * sqrt(estimate->noise[d]) * cof_random_normal(random);
         }
-        cof_ml_pool_noise(band, estimate->noise);
-        if (band->noise != COF_NOISE_DIAGONAL) continue;
-        const long d = band->first + cof_random_below(random, band->D);
+        cof_ml_pool_noise(term, estimate->noise);
+        if (term->noise != COF_NOISE_DIAGONAL) continue;
+        const long d = term->first + cof_random_below(random, term->D);
         w[d] = sqrt(0.95 * estimate->noise[d]);
         estimate->noise[d] *= 0.05;
     }

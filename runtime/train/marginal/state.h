@@ -1,4 +1,4 @@
-/* The engine's state, shared by its steps and by what it publishes. */
+/* The solver's state, shared by its steps and by what it publishes. */
 #ifndef COF_TRAIN_MARGINAL_STATE_H
 #define COF_TRAIN_MARGINAL_STATE_H
 

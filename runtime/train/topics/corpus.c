@@ -6,26 +6,27 @@
 
 enum { TABULATED = 256 }; /* log factorials */
 
-const double *cof_corpus_row(const cof_corpus *corpus, long statement, long n)
+const double *cof_corpus_row(const cof_corpus *corpus, long node_index, long n)
 {
-    const cof_part part = cof_part_of(corpus->model, corpus->data->coding, statement);
-    const double *values = cof_part_block(&part, corpus->data)->values;
-    return values ? values + n * part.D : NULL;
+    const cof_node node = cof_node_of(corpus->model, corpus->data->coding, node_index);
+    const double *values = cof_node_block(&node, corpus->data)->values;
+    return values ? values + n * node.D : NULL;
 }
 
-static long count_cells(const cof_corpus *corpus, long statement)
+static long count_cells(const cof_corpus *corpus, long node_index)
 {
-    const long D = corpus->first_word[statement + 1] - corpus->first_word[statement];
-    const double *y = cof_corpus_row(corpus, statement, 0);
+    const long D = corpus->first_word[node_index + 1] - corpus->first_word[node_index];
+    const double *y = cof_corpus_row(corpus, node_index, 0);
     long cells = 0;
     for (long i = 0; y && i < corpus->data->rows * D; i++) cells += y[i] > 0;
     return cells;
 }
 
-static void add_cells(cof_corpus *corpus, long statement, long n, const double *log_factorial)
+static void add_cells(cof_corpus *corpus, long node_index, long n, const double *log_factorial)
 {
-    const long first = corpus->first_word[statement], D = corpus->first_word[statement + 1] - first;
-    const double *y = cof_corpus_row(corpus, statement, n);
+    const long first = corpus->first_word[node_index],
+               D = corpus->first_word[node_index + 1] - first;
+    const double *y = cof_corpus_row(corpus, node_index, n);
     long gaps = 0;
     double total = 0;
     for (long d = 0; y && d < D; d++) {
@@ -45,7 +46,7 @@ static void add_cells(cof_corpus *corpus, long statement, long n, const double *
 cof_status cof_corpus_of(cof_arena *arena, const cof_model *model, const cof_data *data,
                          cof_corpus *corpus)
 {
-    const long N = data->rows, S = model->statement_count;
+    const long N = data->rows, S = model->node_count;
     *corpus = (cof_corpus){.model = model,
                            .data = data,
                            .first_word = COF_NEW(arena, long, S + 1),
@@ -56,7 +57,7 @@ cof_status cof_corpus_of(cof_arena *arena, const cof_model *model, const cof_dat
     COF_TRY(cof_arena_status(arena));
     long cells = 0;
     for (long s = 0; s < S; s++) {
-        corpus->first_word[s + 1] = corpus->words += cof_part_of(model, data->coding, s).D;
+        corpus->first_word[s + 1] = corpus->words += cof_node_of(model, data->coding, s).D;
         cells += count_cells(corpus, s);
     }
     if (corpus->words > INT32_MAX)

@@ -1,4 +1,4 @@
-/* Count tables as lists of the cells that are not zero. All statements share one vocabulary, in
+/* Count tables as lists of the cells that are not zero. All nodes share one vocabulary, in
  * which each has a run of words. */
 #ifndef COF_TRAIN_TOPICS_CORPUS_H
 #define COF_TRAIN_TOPICS_CORPUS_H
@@ -11,19 +11,19 @@ typedef struct {
     const cof_model *model;
     const cof_data *data;
     long words;
-    long *first_word; /* [statement_count + 1] */
+    long *first_word; /* [node_count + 1] */
     long *first_cell; /* [N + 1] */
     int32_t *word;    /* [cells] */
     double *count;    /* [cells] */
     double *length;   /* [N] the sum of a row's counts */
     double *constant; /* [N] the logarithm of its multinomial coefficients */
-    bool *has_gaps;   /* [N] some of a statement's cells are missing, but not all */
+    bool *has_gaps;   /* [N] some of a node's cells are missing, but not all */
 } cof_corpus;
 
 cof_status cof_corpus_of(cof_arena *arena, const cof_model *model, const cof_data *data,
                          cof_corpus *corpus);
 
-/* Row n's cells of a statement; NULL if the table is absent. */
-const double *cof_corpus_row(const cof_corpus *corpus, long statement, long n);
+/* Row n's cells of a node; NULL if the table is absent. */
+const double *cof_corpus_row(const cof_corpus *corpus, long node_index, long n);
 
 #endif

@@ -31,12 +31,12 @@ cof_status cof_documents_new(cof_arena *arena, const cof_corpus *corpus, const d
 
 /* Where cells are missing, the others are a multinomial over fewer words. Each missing cell takes
  * the count that the present shares expect of it. */
-static void fill_gaps(cof_document *self, long statement)
+static void fill_gaps(cof_document *self, long node_index)
 {
     const cof_corpus *corpus = self->corpus;
-    const long K = self->K, width = cof_topics_width(K), first = corpus->first_word[statement];
-    const long D = corpus->first_word[statement + 1] - first;
-    const double *y = cof_corpus_row(corpus, statement, self->n);
+    const long K = self->K, width = cof_topics_width(K), first = corpus->first_word[node_index];
+    const long D = corpus->first_word[node_index + 1] - first;
+    const double *y = cof_corpus_row(corpus, node_index, self->n);
     double length = 0;
     cof_fill(K, 0, self->seen);
     for (long d = 0; y && d < D; d++) {
@@ -64,8 +64,7 @@ void cof_document_visit(cof_document *self, long n, const double *gamma)
     self->words.count = corpus->count + corpus->first_cell[n];
     self->program->share_out(&self->words);
     self->correction = 0;
-    for (long s = 0; corpus->has_gaps[n] && s < corpus->model->statement_count; s++)
-        fill_gaps(self, s);
+    for (long s = 0; corpus->has_gaps[n] && s < corpus->model->node_count; s++) fill_gaps(self, s);
 }
 
 double cof_document_update(cof_document *self, const double *alpha, double *gamma)

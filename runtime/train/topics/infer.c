@@ -28,7 +28,7 @@ static cof_status read_prior(const cof_corpus *corpus, cof_archive *fit, bool cl
 {
     const cof_model *model = corpus->model;
     const cof_folder folder = cof_latent_folder(model->latents, fit);
-    const long K = model->dimension_count, by = model->statements[0].factorise;
+    const long K = model->dimension_count, by = model->nodes[0].factorise;
     const long C = by == COF_NONE ? 1 : corpus->data->coding->of[by].levels[0].count;
     *prior = (fitted_prior){.K = K, .C = C};
     COF_TRY(cof_get(&folder, "alpha", COF_MATRIX(C, K), &prior->alpha));
@@ -48,12 +48,12 @@ static cof_status read_topics(cof_arena *arena, const cof_corpus *corpus, cof_ar
     const long K = corpus->model->dimension_count, width = cof_topics_width(K);
     *topics = cof_doubles(arena, corpus->words * width);
     COF_TRY(cof_arena_status(arena));
-    for (long s = 0; s < corpus->model->statement_count; s++) {
-        const cof_part part = cof_part_of(corpus->model, corpus->data->coding, s);
+    for (long s = 0; s < corpus->model->node_count; s++) {
+        const cof_node node = cof_node_of(corpus->model, corpus->data->coding, s);
         const double *own = NULL;
-        COF_TRY(cof_part_get(&part, arena, fit, "topics", COF_MATRIX(part.D, K), &own));
-        COF_TRY(check_positive(arena->context, "topics", part.D * K, own));
-        for (long d = 0; d < part.D; d++)
+        COF_TRY(cof_node_get(&node, arena, fit, "topics", COF_MATRIX(node.D, K), &own));
+        COF_TRY(check_positive(arena->context, "topics", node.D * K, own));
+        for (long d = 0; d < node.D; d++)
             cof_copy(K, own + d * K, *topics + (corpus->first_word[s] + d) * width);
     }
     return COF_OK;
@@ -125,7 +125,7 @@ cof_status cof_topics_infer(cof_context *context, const cof_model *model, cof_ar
 {
     COF_SCRATCH(scratch, context);
     cof_corpus corpus;
-    const long by = model->statements[0].factorise;
+    const long by = model->nodes[0].factorise;
     COF_TRY(cof_corpus_of(&scratch, model, rows, &corpus));
     return cof_topics_infer_corpus(context, &corpus, by == COF_NONE ? NULL : rows->of[by].group,
                                    fit, out);

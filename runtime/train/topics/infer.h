@@ -1,4 +1,4 @@
-/* What a fitted topic model says of new documents. Each statement's folder of the fit also holds
+/* What a fitted topic model says of new documents. Each node's folder of the fit also holds
  * `topics` [D,K], whose columns are word probabilities, and `document_length`, the mean count. */
 #ifndef COF_TRAIN_TOPICS_INFER_H
 #define COF_TRAIN_TOPICS_INFER_H

@@ -13,27 +13,27 @@ static void reorder(long rows, long K, const long *order, const double *in, long
     for (long i = 0; i < rows * K; i++) out[i] = in[i / K * stride + order[i % K]];
 }
 
-static cof_status put_topics(const cof_topics_state *self, const long *order, long statement,
+static cof_status put_topics(const cof_topics_state *self, const long *order, long node_index,
                              cof_archive *fit)
 {
     const cof_corpus *corpus = &self->corpus;
-    const cof_part part = cof_part_of(corpus->model, corpus->data->coding, statement);
-    const cof_folder folder = cof_part_folder(&part, fit);
+    const cof_node node = cof_node_of(corpus->model, corpus->data->coding, node_index);
+    const cof_folder folder = cof_node_folder(&node, fit);
     const long K = self->K;
     COF_SCRATCH(scratch, self->context);
-    double *topics = cof_doubles(&scratch, part.D * K), *totals = cof_doubles(&scratch, K);
+    double *topics = cof_doubles(&scratch, node.D * K), *totals = cof_doubles(&scratch, K);
     COF_TRY(cof_arena_status(&scratch));
-    reorder(part.D, K, order, self->lambda + corpus->first_word[statement] * self->width,
+    reorder(node.D, K, order, self->lambda + corpus->first_word[node_index] * self->width,
             self->width, topics);
-    for (long i = 0; i < part.D * K; i++) totals[i % K] += topics[i];
-    for (long i = 0; i < part.D * K; i++) topics[i] /= totals[i % K];
-    cof_part_put(&part, fit, "topics", COF_MATRIX(part.D, K), topics);
+    for (long i = 0; i < node.D * K; i++) totals[i % K] += topics[i];
+    for (long i = 0; i < node.D * K; i++) topics[i] /= totals[i % K];
+    cof_node_put(&node, fit, "topics", COF_MATRIX(node.D, K), topics);
 
     double sums[2] = {0, 0}; /* words, and rows that have the view */
-    for (long n = 0; part.D > 0 && n < corpus->data->rows; n++) {
-        const double *y = cof_corpus_row(corpus, statement, n);
+    for (long n = 0; node.D > 0 && n < corpus->data->rows; n++) {
+        const double *y = cof_corpus_row(corpus, node_index, n);
         if (isnan(y[0])) continue;
-        sums[0] += cof_sum(part.D, y);
+        sums[0] += cof_sum(node.D, y);
         sums[1]++;
     }
     cof_sum_ranks(self->context, 2, sums);
@@ -108,7 +108,7 @@ cof_status cof_topics_publish(void *state, bool final, cof_progress *progress, c
     for (long n = 0; n < N; n++)
         cof_dirichlet_moments(K, mean + n * K, mean + n * K, variance + n * K);
     cof_latents_put(model, fit, N, mean, variance);
-    for (long s = 0; s < model->statement_count; s++) COF_TRY(put_topics(self, order, s, fit));
+    for (long s = 0; s < model->node_count; s++) COF_TRY(put_topics(self, order, s, fit));
     const cof_folder folder = cof_latent_folder(model->latents, fit);
     COF_TRY(put_prior(self, order, &folder));
     return self->group ? put_classifier(self, &folder) : COF_OK;

@@ -35,19 +35,19 @@ static cof_status refuse_gaps(const cof_topics_state *self)
 {
     const cof_corpus *corpus = &self->corpus;
     for (long n = 0; n < corpus->data->rows; n++) {
-        for (long s = 0; corpus->has_gaps[n] && s < corpus->model->statement_count; s++) {
-            const cof_part part = cof_part_of(corpus->model, corpus->data->coding, s);
+        for (long s = 0; corpus->has_gaps[n] && s < corpus->model->node_count; s++) {
+            const cof_node node = cof_node_of(corpus->model, corpus->data->coding, s);
             const double *y = cof_corpus_row(corpus, s, n);
             long gaps = 0, last = 0;
-            for (long d = 0; d < part.D; d++) {
+            for (long d = 0; d < node.D; d++) {
                 gaps += isnan(y[d]) != 0;
                 last = isnan(y[d]) ? d : last;
             }
-            if (gaps > 0 && gaps < part.D)
+            if (gaps > 0 && gaps < node.D)
                 return COF_FAIL(self->context,
                                 "row '%s' of view '%s' has no count in column '%s'; topics are "
                                 "trained on whole rows, so write 0 for a word that does not occur",
-                                corpus->data->ids[n], part.view, part.layout->names[last]);
+                                corpus->data->ids[n], node.view, node.layout->names[last]);
         }
     }
     return COF_OK;
@@ -63,7 +63,7 @@ static cof_status create(cof_arena *arena, const cof_model *model, const cof_dat
         return COF_FAIL_USAGE(arena->context, "topics have their own updates; omit --optimiser");
     cof_topics_state *self = *state = COF_NEW(arena, cof_topics_state, 1);
     COF_TRY(cof_arena_status(arena));
-    const long K = model->dimension_count, by = model->statements[0].factorise;
+    const long K = model->dimension_count, by = model->nodes[0].factorise;
     const long C = by == COF_NONE ? 1 : data->of[by].group_count, width = cof_topics_width(K);
     *self = (cof_topics_state){.context = arena->context,
                                .K = K,
@@ -96,7 +96,7 @@ static double expect_topics(cof_topics_state *self)
 {
     const cof_corpus *corpus = &self->corpus;
     double value = 0;
-    for (long s = 0; s < corpus->model->statement_count; s++) {
+    for (long s = 0; s < corpus->model->node_count; s++) {
         const long first = corpus->first_word[s], end = corpus->first_word[s + 1];
         const double D = (double)(end - first);
         for (long k = 0; D > 0 && k < self->K; k++) {
@@ -204,17 +204,17 @@ static cof_status step(void *state, cof_progress *progress)
     return COF_OK;
 }
 
-static void keep(void *state, const cof_keeper *keeper)
+static void keep(void *state, const cof_checkpoint *checkpoint)
 {
     cof_topics_state *self = state;
     const long cells = self->corpus.words * self->width;
-    cof_keep_count(keeper, "sweeps", COF_NO_LIMIT, &self->sweeps);
-    cof_keep(keeper, "recent", COF_TOPICS_WINDOW, self->recent);
-    cof_keep_rows(keeper, "gamma", self->corpus.data->rows, self->K, self->gamma);
-    cof_keep(keeper, "lambda", cells, self->lambda);
-    cof_keep(keeper, "alpha", self->C * self->K, self->alpha);
-    cof_keep(keeper, "topics", cells, self->topics);
-    cof_keep(keeper, "sums", self->reducer.size, self->sums);
+    cof_keep_count(checkpoint, "sweeps", COF_NO_LIMIT, &self->sweeps);
+    cof_keep(checkpoint, "recent", COF_TOPICS_WINDOW, self->recent);
+    cof_keep_rows(checkpoint, "gamma", self->corpus.data->rows, self->K, self->gamma);
+    cof_keep(checkpoint, "lambda", cells, self->lambda);
+    cof_keep(checkpoint, "alpha", self->C * self->K, self->alpha);
+    cof_keep(checkpoint, "topics", cells, self->topics);
+    cof_keep(checkpoint, "sums", self->reducer.size, self->sums);
 }
 
-const cof_engine cof_topics_engine = {create, start, step, keep, cof_topics_publish, NULL};
+const cof_solver cof_topics_solver = {create, start, step, keep, cof_topics_publish, NULL};

@@ -1,4 +1,4 @@
-/* The topics engine, and the loops that generated code specialises to the number of topics. */
+/* The topics solver, and the loops that generated code specialises to the number of topics. */
 #ifndef COF_TRAIN_TOPICS_SOLVER_H
 #define COF_TRAIN_TOPICS_SOLVER_H
 
@@ -60,6 +60,6 @@ typedef struct {
     void (*count_in)(const cof_words *words, double *counts);
 } cof_topics_program;
 
-extern const cof_engine cof_topics_engine;
+extern const cof_solver cof_topics_solver;
 
 #endif

@@ -1,4 +1,4 @@
-/* The state of the topics engine. */
+/* The state of the topics solver. */
 #ifndef COF_TRAIN_TOPICS_STATE_H
 #define COF_TRAIN_TOPICS_STATE_H
 
@@ -16,7 +16,7 @@ typedef struct {
     double length;     /* of all documents */
 
     double *gamma;  /* [N,K] */
-    double *lambda; /* [words,width] each topic's posterior is Dirichlet, within each statement */
+    double *lambda; /* [words,width] each topic's posterior is Dirichlet, within each node */
     double *alpha;  /* [C,K] */
     long sweeps;
     double recent[COF_TOPICS_WINDOW]; /* the objective before each of the last sweeps, as a ring */

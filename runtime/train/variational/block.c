@@ -8,17 +8,17 @@ static cof_vb_cells new_cells(cof_arena *arena, long D)
                           cof_doubles(arena, size)};
 }
 
-static cof_status create_block(cof_arena *arena, const cof_updates *q, cof_vb_block *block)
+static cof_status create_block(cof_arena *arena, const cof_variational *q, cof_vb_block *block)
 {
     const long B = COF_VB_BLOCK, Q = q->Q, E = q->E, natural = (cof_packed(Q) + Q) * B;
-    block->cells = cof_allocate(arena, q->view_count, sizeof *block->cells);
+    block->cells = cof_allocate(arena, q->term_count, sizeof *block->cells);
     COF_TRY(cof_arena_status(arena));
     long widest = 0, widest_full = 0;
-    for (cof_vb_view *v = q->views; v < q->end; v++) {
+    for (cof_vb_term *v = q->terms; v < q->end; v++) {
         if (!v->complete || !v->normal) widest = cof_max(widest, v->D);
         if (v->full_noise && v->ragged) widest_full = cof_max(widest_full, v->D);
         for (int i = 0; i < 2 && !v->normal; i++)
-            block->cells[v - q->views][i] = new_cells(arena, v->D);
+            block->cells[v - q->terms][i] = new_cells(arena, v->D);
     }
     block->rows = (cof_gaussians){.size = Q,
                                   .random = Q,
@@ -41,7 +41,7 @@ static cof_status create_block(cof_arena *arena, const cof_updates *q, cof_vb_bl
     return cof_arena_status(arena);
 }
 
-cof_status cof_vb_blocks_create(cof_arena *arena, cof_updates *q)
+cof_status cof_vb_blocks_create(cof_arena *arena, cof_variational *q)
 {
     q->blocks = COF_NEW(arena, cof_vb_block, q->reducer.threads);
     COF_TRY(cof_arena_status(arena));
@@ -50,7 +50,7 @@ cof_status cof_vb_blocks_create(cof_arena *arena, cof_updates *q)
     return COF_OK;
 }
 
-cof_vb_block *cof_vb_block_at(const cof_updates *q, int thread, long first, long count)
+cof_vb_block *cof_vb_block_at(const cof_variational *q, int thread, long first, long count)
 {
     cof_vb_block *block = &q->blocks[thread];
     cof_gaussians *rows = &block->rows;
@@ -64,19 +64,19 @@ cof_vb_block *cof_vb_block_at(const cof_updates *q, int thread, long first, long
     return block;
 }
 
-void cof_vb_block_load(const cof_updates *q, cof_vb_block *block)
+void cof_vb_block_load(const cof_variational *q, cof_vb_block *block)
 {
     cof_transpose(block->count, q->row_size, q->kept_rows + block->first * q->row_size,
                   block->posterior);
 }
 
-void cof_vb_block_store(const cof_updates *q, const cof_vb_block *block)
+void cof_vb_block_store(const cof_variational *q, const cof_vb_block *block)
 {
     cof_transpose(q->row_size, block->count, block->posterior,
                   q->kept_rows + block->first * q->row_size);
 }
 
-void cof_vb_block_aim(const cof_updates *q, cof_vb_block *block, const cof_vb_view *v)
+void cof_vb_block_aim(const cof_variational *q, cof_vb_block *block, const cof_vb_term *v)
 {
     const long count = block->count;
     block->x.latents = v->latents;
@@ -86,14 +86,14 @@ void cof_vb_block_aim(const cof_updates *q, cof_vb_block *block, const cof_vb_vi
         cof_copy(count, block->given + (v->at[k] - q->Q) * count, block->x.mean + k * count);
 }
 
-void cof_vb_block_take(const cof_updates *q, cof_vb_block *block, const cof_vb_view *v)
+void cof_vb_block_take(const cof_variational *q, cof_vb_block *block, const cof_vb_term *v)
 {
     cof_vb_block_aim(q, block, v);
     v->loops->take(&block->x, &block->rows);
 }
 
 typedef struct {
-    const cof_updates *q;
+    const cof_variational *q;
     const double *map;
     double log_det;
 } movement;
@@ -115,7 +115,7 @@ static void move_block(void *closure, int thread, long first, long count, double
     cof_vb_block_store(move->q, block);
 }
 
-void cof_vb_move_kept_rows(const cof_updates *q, const double *map, double log_det)
+void cof_vb_move_kept_rows(const cof_variational *q, const double *map, double log_det)
 {
     if (q->kept_rows)
         cof_vb_reduce(q, 0, COF_VB_BLOCK, move_block, &(movement){q, map, log_det}, q->sums);

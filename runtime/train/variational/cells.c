@@ -2,9 +2,9 @@
 #include "runtime/model/family/likelihood.h"
 #include "runtime/train/variational/rows.h"
 
-/* The noise precision is left out, as the statement's gain and information hold it. Complete
+/* The noise precision is left out, as the node's gain and information hold it. Complete
  * rows are used where they lie, and are never written to. */
-cof_vb_cells cof_vb_normal_cells(cof_vb_block *block, const cof_vb_view *v)
+cof_vb_cells cof_vb_normal_cells(cof_vb_block *block, const cof_vb_term *v)
 {
     const long D = v->D;
     const double *y = v->y + block->first * D;
@@ -21,16 +21,16 @@ cof_vb_cells cof_vb_normal_cells(cof_vb_block *block, const cof_vb_view *v)
     return cells;
 }
 
-long cof_vb_group_end(const cof_vb_view *v, long d)
+long cof_vb_group_end(const cof_vb_term *v, long d)
 {
-    const long *column = v->part.layout->column;
+    const long *column = v->node.layout->column;
     long end = d + 1;
     while (end < v->D && column[end] == column[d]) end++;
     return end;
 }
 
 /* mean and variance [count,D] of f, from E f^2 = tr(E x x' E w w'). */
-static void moments_of_f(cof_vb_block *block, const cof_vb_view *v, double *mean, double *variance)
+static void moments_of_f(cof_vb_block *block, const cof_vb_term *v, double *mean, double *variance)
 {
     const long count = block->count, D = v->D, packed = cof_packed(v->size);
     double *halved = block->x.precision;
@@ -43,7 +43,7 @@ static void moments_of_f(cof_vb_block *block, const cof_vb_view *v, double *mean
 
 /* The quadratic has the gradient of E log p in the mean and the variance of f. The value of a
  * group of indicators stands at its first. */
-void cof_vb_other_cells(const cof_updates *q, cof_vb_block *block, const cof_vb_view *v,
+void cof_vb_other_cells(const cof_variational *q, cof_vb_block *block, const cof_vb_term *v,
                         const cof_vb_cells *cells)
 {
     const long D = v->D, count = block->count;
@@ -54,9 +54,8 @@ void cof_vb_other_cells(const cof_updates *q, cof_vb_block *block, const cof_vb_
     cof_fill(count * D, 0, cells->value);
     for (long d = 0, end = 0; d < D; d = end) {
         end = cof_vb_group_end(v, d);
-        const cof_likelihood group = {.family = v->part.statement->family,
-                                      .D = end - d,
-                                      .column = v->part.layout->column + d};
+        const cof_likelihood group = {
+            .family = v->node.spec->family, .D = end - d, .column = v->node.layout->column + d};
         for (long i = d; i < count * D; i += D)
             cells->value[i] = cof_likelihood_expect(&group, y + i, mean + i, variance + i,
                                                     cells->shift + i, cells->precision + i);

@@ -1,25 +1,25 @@
-/* The weights of a statement that is not normal. Each column moves towards the optimum of the
+/* The weights of a node that is not normal. Each column moves towards the optimum of the
  * cells' quadratic, which is uphill, and is put back if it went too far. */
 #include "runtime/train/variational/rows.h"
 
 typedef struct {
-    const cof_updates *q;
-    const cof_vb_view *v;
+    const cof_variational *q;
+    const cof_vb_term *v;
 } scoring;
 
 static void score_block(void *closure, int thread, long first, long count, double *fit)
 {
-    const cof_updates *q = ((const scoring *)closure)->q;
-    const cof_vb_view *v = ((const scoring *)closure)->v;
+    const cof_variational *q = ((const scoring *)closure)->q;
+    const cof_vb_term *v = ((const scoring *)closure)->v;
     cof_vb_block *block = cof_vb_block_at(q, thread, first, count);
-    const cof_vb_cells *cells = &block->cells[v - q->views][0];
+    const cof_vb_cells *cells = &block->cells[v - q->terms][0];
     cof_vb_block_load(q, block);
     cof_vb_other_cells(q, block, v, cells);
     for (long n = 0; n < count; n++) cof_axpy(v->D, 1, cells->value + n * v->D, fit);
 }
 
 /* value [D] = each column's share of the bound, up to what its weights do not change. */
-static void value_columns(const cof_vb_view *v, const double *fit, const double *log_odds,
+static void value_columns(const cof_vb_term *v, const double *fit, const double *log_odds,
                           double *value)
 {
     const long D = v->D;
@@ -35,7 +35,7 @@ static void value_columns(const cof_vb_view *v, const double *fit, const double 
                                    v->w.covariance[cof_packed_at(k, k) * D + d]);
 }
 
-static void shorten_steps(cof_vb_view *v)
+static void shorten_steps(cof_vb_term *v)
 {
     const long D = v->D;
     if (cof_sum(D, v->step) == (double)D) return;
@@ -50,7 +50,7 @@ static void shorten_steps(cof_vb_view *v)
     cof_vb_log_dets(&columns, v->loops->solve_columns, v->column[0]);
 }
 
-cof_status cof_vb_step_columns(cof_updates *q, cof_vb_view *v)
+cof_status cof_vb_step_columns(cof_variational *q, cof_vb_term *v)
 {
     cof_vb_restrain(q, v);
     cof_vb_restraint_pull(v);

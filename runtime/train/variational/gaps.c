@@ -13,7 +13,7 @@ typedef struct {
 } row_gaps;
 
 /* A count of 0 if the row has no gaps, or nothing else. */
-static row_gaps find_gaps(const cof_vb_block *block, const cof_vb_view *v, long n, const double *y)
+static row_gaps find_gaps(const cof_vb_block *block, const cof_vb_term *v, long n, const double *y)
 {
     const long D = v->D, size = v->size;
     long m = 0;
@@ -34,8 +34,8 @@ static row_gaps find_gaps(const cof_vb_block *block, const cof_vb_view *v, long 
     return gaps;
 }
 
-/* Takes from the statement's message what it would have learned from the gaps. */
-void cof_vb_discount_gaps(cof_vb_block *block, const cof_vb_view *v, const double *y)
+/* Takes from the node's message what it would have learned from the gaps. */
+void cof_vb_discount_gaps(cof_vb_block *block, const cof_vb_term *v, const double *y)
 {
     const long count = block->count, size = v->size;
     double *lost = block->work;
@@ -52,7 +52,7 @@ void cof_vb_discount_gaps(cof_vb_block *block, const cof_vb_view *v, const doubl
 }
 
 /* covariance [size + 1, size + 1] of row n's arguments, bordered by zeros. */
-static void argument_covariance(const cof_vb_block *block, const cof_vb_view *v, long n,
+static void argument_covariance(const cof_vb_block *block, const cof_vb_term *v, long n,
                                 double *covariance)
 {
     const long width = v->size + 1;
@@ -64,7 +64,7 @@ static void argument_covariance(const cof_vb_block *block, const cof_vb_view *v,
 }
 
 /* Writes the gaps' means into y, and adds their covariances and entropy to the statistics. */
-void cof_vb_fill_gaps(cof_vb_block *block, const cof_vb_view *v, double *y, double *cross,
+void cof_vb_fill_gaps(cof_vb_block *block, const cof_vb_term *v, double *y, double *cross,
                       double *scatter)
 {
     const long D = v->D, width = v->size + 1;

@@ -10,29 +10,29 @@ enum { PROBATION_SWEEPS = 80 };
  * One that a prior keeps has more than 1, and the others fall geometrically. */
 static const double DEAD_SQUARE = 1e-3;
 
-bool cof_vb_is_dead(const cof_updates *q, long k)
+bool cof_vb_is_dead(const cof_variational *q, long k)
 {
     if (q->model->most_dimensions == 0) return false;
     double square = 0;
-    for (cof_vb_view *v = q->views; v < q->end; v++)
+    for (cof_vb_term *v = q->terms; v < q->end; v++)
         for (long d = 0; v->latents > 0 && d < v->D; d++)
             square += v->count[d] * (v->full_noise ? v->lambda[d * v->D + d] : v->tau[d]) *
                       cof_square(v->w.mean[k * v->D + d]);
     return square < DEAD_SQUARE;
 }
 
-/* All that a dead dimension costs is the KL of its loadings' precision, in each statement. */
-double cof_vb_live_bound(const cof_updates *q, double bound)
+/* All that a dead dimension costs is the KL of its loadings' precision, in each node. */
+double cof_vb_live_bound(const cof_variational *q, double bound)
 {
     for (long k = 0; k < q->Q; k++) {
         if (!cof_vb_is_dead(q, k)) continue;
-        for (cof_vb_view *v = q->views; v < q->end; v++)
+        for (cof_vb_term *v = q->terms; v < q->end; v++)
             if (v->latents > 0) bound += cof_vb_alpha_cost(v, k);
     }
     return bound;
 }
 
-static bool is_crowded(const cof_updates *q)
+static bool is_crowded(const cof_variational *q)
 {
     if (q->Q >= q->model->most_dimensions) return false;
     if (q->settled < PROBATION_SWEEPS && !cof_vb_converged(q)) return false;
@@ -42,7 +42,7 @@ static bool is_crowded(const cof_updates *q)
 }
 
 /* Sets `larger`, to q itself if that would not fit in memory. */
-static cof_status make_larger(cof_arena *arena, cof_updates *q)
+static cof_status make_larger(cof_arena *arena, cof_variational *q)
 {
     if (q->larger) return COF_OK;
     const cof_model *model = NULL;
@@ -52,7 +52,7 @@ static cof_status make_larger(cof_arena *arena, cof_updates *q)
     return cof_arena_status(arena);
 }
 
-cof_status cof_vb_grow(cof_arena *arena, cof_updates *q, cof_updates **next)
+cof_status cof_vb_grow(cof_arena *arena, cof_variational *q, cof_variational **next)
 {
     *next = q;
     if (!is_crowded(q)) return COF_OK;
@@ -61,14 +61,14 @@ cof_status cof_vb_grow(cof_arena *arena, cof_updates *q, cof_updates **next)
     return COF_OK;
 }
 
-void cof_vb_keep_size(cof_arena *arena, cof_updates **q, const cof_keeper *keeper)
+void cof_vb_keep_size(cof_arena *arena, cof_variational **q, const cof_checkpoint *checkpoint)
 {
     long Q = (*q)->Q;
     if ((*q)->model->most_dimensions == 0) return;
-    cof_keep_count(keeper, "dimensions", (*q)->model->most_dimensions, &Q);
-    while (*keeper->status == COF_OK && (*q)->Q < Q) {
-        *keeper->status = make_larger(arena, *q);
-        if ((*q)->larger == *q) *keeper->status = COF_FAULT; /* the message is about memory */
-        if (*keeper->status == COF_OK) *q = (*q)->larger;
+    cof_keep_count(checkpoint, "dimensions", (*q)->model->most_dimensions, &Q);
+    while (*checkpoint->status == COF_OK && (*q)->Q < Q) {
+        *checkpoint->status = make_larger(arena, *q);
+        if ((*q)->larger == *q) *checkpoint->status = COF_FAULT; /* the message is about memory */
+        if (*checkpoint->status == COF_OK) *q = (*q)->larger;
     }
 }

@@ -10,39 +10,39 @@ enum { GRAM_PASSES = 8, GRAM_BLOCK = 4 * COF_VB_BLOCK };
  * that error too, which must stay well below the floor of the noise. */
 static const double NEGLIGIBLE = 1e-8;
 
-static bool needs_filling(const cof_vb_view *v)
+static bool needs_filling(const cof_vb_term *v)
 {
-    return !v->complete || v->part.statement->family == COF_POISSON;
+    return !v->complete || v->node.spec->family == COF_POISSON;
 }
 
-/* Each thread has room for a block of every statement that needs filling, and of the inputs. */
-static long filled_width(const cof_updates *q)
+/* Each thread has room for a block of every node that needs filling, and of the inputs. */
+static long filled_width(const cof_variational *q)
 {
     long width = q->E - q->Q;
-    for (cof_vb_view *v = q->views; v < q->end; v++) width += needs_filling(v) ? v->D : 0;
+    for (cof_vb_term *v = q->terms; v < q->end; v++) width += needs_filling(v) ? v->D : 0;
     return width;
 }
 
-static void fill(const cof_vb_view *v, long first, long count, double *to, long width)
+static void fill(const cof_vb_term *v, long first, long count, double *to, long width)
 {
-    const bool counts = v->part.statement->family == COF_POISSON;
+    const bool counts = v->node.spec->family == COF_POISSON;
     for (const double *y = v->y + first * v->D; count-- > 0; y += v->D, to += width)
         for (long d = 0; d < v->D; d++)
             to[d] = isnan(y[d]) ? v->centre[d] : counts ? log1p(y[d]) : y[d];
 }
 
 /* With `sums`, also adds scores' J to sums [n,width]. */
-static void multiply_rows(const cof_updates *q, int thread, long first, long count, long n,
+static void multiply_rows(const cof_variational *q, int thread, long first, long count, long n,
                           const double *map, double *scores, double *sums)
 {
     const long width = q->width, known = q->E - q->Q, last = width - known;
-    double *given = q->span.filled + thread * COF_VB_BLOCK * filled_width(q);
+    double *given = q->krylov.filled + thread * COF_VB_BLOCK * filled_width(q);
     cof_vb_given(q, first, count, given);
     cof_gemm_strided(COF_T, COF_T, count, n, known, 1, given, count, map + last, width, 0, scores,
                      n);
     for (int back = 0; back <= (sums != NULL); back++) {
         double *room = given + known * count;
-        for (cof_vb_view *v = q->views; v < q->end; v++) {
+        for (cof_vb_term *v = q->terms; v < q->end; v++) {
             const double *y = v->y + first * v->D;
             if (needs_filling(v)) {
                 if (!back) fill(v, first, count, room, v->D);
@@ -62,14 +62,14 @@ static void multiply_rows(const cof_updates *q, int thread, long first, long cou
                          width);
 }
 
-void cof_vb_project(const cof_updates *q, int thread, long first, long count, long n,
+void cof_vb_project(const cof_variational *q, int thread, long first, long count, long n,
                     const double *map, double *scores)
 {
     multiply_rows(q, thread, first, count, n, map, scores, NULL);
 }
 
 typedef struct {
-    const cof_updates *q;
+    const cof_variational *q;
     long n;
     double *joined; /* each thread's [GRAM_BLOCK,width], while J'J is formed */
 } product;
@@ -77,94 +77,96 @@ typedef struct {
 static void multiply_block(void *closure, int thread, long first, long count, double *sums)
 {
     const product *job = closure;
-    const cof_vb_span *span = &job->q->span;
-    multiply_rows(job->q, thread, first, count, job->n, span->fresh,
-                  span->scores + thread * COF_VB_BLOCK * span->capacity, sums);
+    const cof_vb_krylov *krylov = &job->q->krylov;
+    multiply_rows(job->q, thread, first, count, job->n, krylov->fresh,
+                  krylov->scores + thread * COF_VB_BLOCK * krylov->capacity, sums);
 }
 
 /* image = the first n rows of `fresh`, times J'J. */
-static void multiply(const cof_updates *q, long n)
+static void multiply(const cof_variational *q, long n)
 {
-    const cof_vb_span *span = &q->span;
-    if (span->gram)
-        cof_gemm(COF_N, COF_N, n, q->width, q->width, 1, span->fresh, span->gram, 0, span->image);
+    const cof_vb_krylov *krylov = &q->krylov;
+    if (krylov->gram)
+        cof_gemm(COF_N, COF_N, n, q->width, q->width, 1, krylov->fresh, krylov->gram, 0,
+                 krylov->image);
     else if (n > 0)
         cof_vb_reduce(q, n * q->width, COF_VB_BLOCK, multiply_block, &(product){.q = q, .n = n},
-                      span->image);
+                      krylov->image);
 }
 
 static void square_block(void *closure, int thread, long first, long count, double *sums)
 {
     const product *job = closure;
-    const cof_updates *q = job->q;
+    const cof_variational *q = job->q;
     const long width = q->width, known = q->E - q->Q;
     double *J = job->joined + thread * GRAM_BLOCK * (width + known), *given = J + count * width;
-    for (cof_vb_view *v = q->views; v < q->end; v++) fill(v, first, count, J + v->offset, width);
+    for (cof_vb_term *v = q->terms; v < q->end; v++) fill(v, first, count, J + v->offset, width);
     cof_vb_given(q, first, count, given);
     for (long n = 0; n < count; n++)
         for (long j = 0; j < known; j++) J[(n + 1) * width - known + j] = given[j * count + n];
     cof_syrk(COF_T, width, count, 1, J, 1, sums);
 }
 
-static cof_status form_gram(cof_arena *arena, cof_updates *q)
+static cof_status form_gram(cof_arena *arena, cof_variational *q)
 {
     COF_SCRATCH(scratch, q->context);
     const long size = q->width * q->width, room = GRAM_BLOCK * (q->width + q->E - q->Q);
     product job = {.q = q, .joined = cof_doubles(&scratch, q->reducer.threads * room)};
-    q->span.gram = cof_doubles(arena, size);
+    q->krylov.gram = cof_doubles(arena, size);
     cof_reducer reducer;
     COF_TRY(cof_reducer_init(&reducer, &scratch, size));
     COF_TRY(cof_arena_status(arena));
-    cof_reduce(&reducer, q->data->rows, GRAM_BLOCK, square_block, &job, q->span.gram);
+    cof_reduce(&reducer, q->data->rows, GRAM_BLOCK, square_block, &job, q->krylov.gram);
     return COF_OK;
 }
 
-cof_status cof_vb_span_create(cof_arena *arena, cof_updates *q)
+cof_status cof_vb_krylov_create(cof_arena *arena, cof_variational *q)
 {
-    cof_vb_span *span = &q->span;
-    const long capacity = span->capacity = q->E + 2 * q->Q + COF_VB_SPARE, width = q->width;
-    span->directions = cof_doubles(arena, capacity * width);
-    span->table = cof_doubles(arena, capacity * width);
-    span->fresh = cof_doubles(arena, capacity * width);
-    span->image = cof_doubles(arena, capacity * width);
-    span->coordinates = cof_doubles(arena, q->E * capacity);
-    span->norm = cof_doubles(arena, width);
-    for (int i = 0; i < 3; i++) span->small[i] = cof_doubles(arena, capacity * capacity);
-    span->scores = cof_doubles(arena, q->reducer.threads * COF_VB_BLOCK * capacity);
-    span->filled = cof_doubles(arena, q->reducer.threads * COF_VB_BLOCK * filled_width(q));
+    cof_vb_krylov *krylov = &q->krylov;
+    const long capacity = krylov->capacity = q->E + 2 * q->Q + COF_VB_SPARE, width = q->width;
+    krylov->directions = cof_doubles(arena, capacity * width);
+    krylov->table = cof_doubles(arena, capacity * width);
+    krylov->fresh = cof_doubles(arena, capacity * width);
+    krylov->image = cof_doubles(arena, capacity * width);
+    krylov->coordinates = cof_doubles(arena, q->E * capacity);
+    krylov->norm = cof_doubles(arena, width);
+    for (int i = 0; i < 3; i++) krylov->small[i] = cof_doubles(arena, capacity * capacity);
+    krylov->scores = cof_doubles(arena, q->reducer.threads * COF_VB_BLOCK * capacity);
+    krylov->filled = cof_doubles(arena, q->reducer.threads * COF_VB_BLOCK * filled_width(q));
     COF_TRY(cof_arena_status(arena));
-    cof_fill(width, q->N, span->norm);
-    for (cof_vb_view *v = q->views; v < q->end; v++)
+    cof_fill(width, q->N, krylov->norm);
+    for (cof_vb_term *v = q->terms; v < q->end; v++)
         for (long d = 0; d < v->D; d++)
-            span->norm[v->offset + d] *= v->variance[d] + cof_square(v->centre[d]);
+            krylov->norm[v->offset + d] *= v->variance[d] + cof_square(v->centre[d]);
     const long passes = q->condensed ? GRAM_PASSES : GRAM_PASSES / 2;
     return width < 4 * passes * q->Q && (double)width < q->N ? form_gram(arena, q) : COF_OK;
 }
 
-static double square_length(const cof_updates *q, const double *direction)
+static double square_length(const cof_variational *q, const double *direction)
 {
     double square = 0;
 #pragma omp simd reduction(+ : square)
-    for (long i = 0; i < q->width; i++) square += q->span.norm[i] * direction[i] * direction[i];
+    for (long i = 0; i < q->width; i++) square += q->krylov.norm[i] * direction[i] * direction[i];
     return square;
 }
 
 /* Takes from n directions, and from their images if those are given, their parts in the span. */
-static void deflate(const cof_updates *q, long n, double *fresh, double *image)
+static void deflate(const cof_variational *q, long n, double *fresh, double *image)
 {
-    const cof_vb_span *span = &q->span;
-    double *overlap = span->small[0];
-    cof_gemm(COF_N, COF_T, n, span->rank, q->width, 1, fresh, span->table, 0, overlap);
-    cof_gemm(COF_N, COF_N, n, q->width, span->rank, -1, overlap, span->directions, 1, fresh);
-    if (image) cof_gemm(COF_N, COF_N, n, q->width, span->rank, -1, overlap, span->table, 1, image);
+    const cof_vb_krylov *krylov = &q->krylov;
+    double *overlap = krylov->small[0];
+    cof_gemm(COF_N, COF_T, n, krylov->rank, q->width, 1, fresh, krylov->table, 0, overlap);
+    cof_gemm(COF_N, COF_N, n, q->width, krylov->rank, -1, overlap, krylov->directions, 1, fresh);
+    if (image)
+        cof_gemm(COF_N, COF_N, n, q->width, krylov->rank, -1, overlap, krylov->table, 1, image);
 }
 
 /* Appends an orthonormal basis of what n directions of unit length add to the span. */
-static cof_status absorb(cof_updates *q, long n, double *fresh, double *image)
+static cof_status absorb(cof_variational *q, long n, double *fresh, double *image)
 {
-    cof_vb_span *span = &q->span;
+    cof_vb_krylov *krylov = &q->krylov;
     const long width = q->width;
-    double *vectors = span->small[0], *values = span->small[1];
+    double *vectors = krylov->small[0], *values = krylov->small[1];
     deflate(q, n, fresh, image);
     cof_gemm(COF_N, COF_T, n, n, width, 1, fresh, image, 0, vectors);
     if (!cof_all_finite(n * n, vectors) || !cof_eigen(n, vectors, values))
@@ -172,80 +174,80 @@ static cof_status absorb(cof_updates *q, long n, double *fresh, double *image)
     long kept = 0;
     for (; kept < n && values[kept] > NEGLIGIBLE * fmax(values[0], 1); kept++)
         cof_scale(n, 1 / sqrt(values[kept]), vectors + kept * n);
-    const long end = span->rank * width;
-    cof_gemm(COF_N, COF_N, kept, width, n, 1, vectors, fresh, 0, span->directions + end);
-    cof_gemm(COF_N, COF_N, kept, width, n, 1, vectors, image, 0, span->table + end);
-    span->rank += kept;
+    const long end = krylov->rank * width;
+    cof_gemm(COF_N, COF_N, kept, width, n, 1, vectors, fresh, 0, krylov->directions + end);
+    cof_gemm(COF_N, COF_N, kept, width, n, 1, vectors, image, 0, krylov->table + end);
+    krylov->rank += kept;
     return COF_OK;
 }
 
 /* Scales the first n rows of `fresh` to unit length, and drops those whose squares are below
  * `least`. Returns how many are left. */
-static long normalise(const cof_updates *q, long n, double least)
+static long normalise(const cof_variational *q, long n, double least)
 {
     long kept = 0;
     for (long i = 0; i < n; i++) {
-        const double *from = q->span.fresh + i * q->width, square = square_length(q, from);
+        const double *from = q->krylov.fresh + i * q->width, square = square_length(q, from);
         if (!(square > least)) continue;
-        double *to = q->span.fresh + kept++ * q->width;
+        double *to = q->krylov.fresh + kept++ * q->width;
         const double factor = 1 / sqrt(square);
         for (long j = 0; j < q->width; j++) to[j] = factor * from[j];
     }
     return kept;
 }
 
-cof_status cof_vb_span_begin(cof_updates *q, long n)
+cof_status cof_vb_krylov_begin(cof_variational *q, long n)
 {
-    cof_vb_span *span = &q->span;
+    cof_vb_krylov *krylov = &q->krylov;
     const long width = q->width, known = q->E - q->Q;
     n = normalise(q, n, 0);
-    double *inputs = span->fresh + n * width;
+    double *inputs = krylov->fresh + n * width;
     cof_fill(known * width, 0, inputs);
     for (long j = 0; j < known; j++) inputs[(j + 1) * width - known + j] = 1 / sqrt(q->N);
     multiply(q, n + known);
-    span->rank = 0;
-    COF_TRY(absorb(q, known, inputs, span->image + n * width));
-    span->fixed = span->rank;
-    return absorb(q, n, span->fresh, span->image);
+    krylov->rank = 0;
+    COF_TRY(absorb(q, known, inputs, krylov->image + n * width));
+    krylov->fixed = krylov->rank;
+    return absorb(q, n, krylov->fresh, krylov->image);
 }
 
 /* Keeps the latents' present directions and then the first Q others, which were theirs when the
  * span was last cut back. */
-static cof_status cut_back(cof_updates *q)
+static cof_status cut_back(cof_variational *q)
 {
-    cof_vb_span *span = &q->span;
-    const long Q = q->Q, width = q->width, free = span->rank - span->fixed;
+    cof_vb_krylov *krylov = &q->krylov;
+    const long Q = q->Q, width = q->width, free = krylov->rank - krylov->fixed;
     const long kept = cof_min(2 * Q, free);
-    double *basis = span->small[0];
+    double *basis = krylov->small[0];
     cof_fill(2 * Q * free, 0, basis);
     for (long k = 0; k < Q; k++) {
-        cof_copy(free, span->coordinates + k * span->rank + span->fixed, basis + k * free);
+        cof_copy(free, krylov->coordinates + k * krylov->rank + krylov->fixed, basis + k * free);
         if (k < free) basis[(Q + k) * free + k] = 1;
     }
     if (free <= Q) return COF_OK;
     if (!cof_orthonormalise(kept, free, basis))
         return COF_FAIL_NUMERIC(q->context, "the latent means overflowed");
-    double *const parts[] = {span->directions, span->table};
+    double *const nodes[] = {krylov->directions, krylov->table};
     for (int i = 0; i < 2; i++) {
-        double *part = parts[i] + span->fixed * width;
-        cof_gemm(COF_N, COF_N, kept, width, free, 1, basis, part, 0, span->image);
-        cof_copy(kept * width, span->image, part);
+        double *node = nodes[i] + krylov->fixed * width;
+        cof_gemm(COF_N, COF_N, kept, width, free, 1, basis, node, 0, krylov->image);
+        cof_copy(kept * width, krylov->image, node);
     }
-    span->rank = span->fixed + kept;
+    krylov->rank = krylov->fixed + kept;
     return COF_OK;
 }
 
-cof_status cof_vb_span_extend(cof_updates *q, long n)
+cof_status cof_vb_krylov_extend(cof_variational *q, long n)
 {
-    cof_vb_span *span = &q->span;
+    cof_vb_krylov *krylov = &q->krylov;
     COF_TRY(cut_back(q));
     n = normalise(q, n, 0);
     /* Twice, as what rounding leaves of the span is magnified with the rest. Otherwise `absorb`
      * would take it from the images, whose errors would then compound from pass to pass. */
     for (int round = 0; round < 2; round++) {
-        deflate(q, n, span->fresh, NULL);
+        deflate(q, n, krylov->fresh, NULL);
         n = normalise(q, n, 1e-20);
     }
     multiply(q, n);
-    return absorb(q, n, span->fresh, span->image);
+    return absorb(q, n, krylov->fresh, krylov->image);
 }

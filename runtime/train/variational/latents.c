@@ -6,12 +6,12 @@
 static const double DEAD = 1e-6;
 
 /* Sets covariance [Q,Q], and pull [Q,width], with which a row's mean is covariance pull J_n. */
-static cof_status solve_shared(cof_updates *q, double *covariance, double *pull)
+static cof_status solve_shared(cof_variational *q, double *covariance, double *pull)
 {
     const long Q = q->Q, width = q->width;
     cof_copy(Q * Q, q->omega, covariance);
     cof_fill(Q * width, 0, pull);
-    for (cof_vb_view *v = q->views; v < q->end; v++) {
+    for (cof_vb_term *v = q->terms; v < q->end; v++) {
         cof_vb_prepare(v);
         for (long i = 0; i < v->latents; i++) {
             double *row = pull + v->at[i] * width;
@@ -31,43 +31,43 @@ static cof_status solve_shared(cof_updates *q, double *covariance, double *pull)
     return COF_OK;
 }
 
-void cof_vb_condensed_statistics(cof_updates *q, const double *covariance)
+void cof_vb_condensed_statistics(cof_variational *q, const double *covariance)
 {
-    const cof_vb_span *span = &q->span;
-    const long Q = q->Q, E = q->E, rank = span->rank, width = q->width;
+    const cof_vb_krylov *krylov = &q->krylov;
+    const long Q = q->Q, E = q->E, rank = krylov->rank, width = q->width;
     for (long j = Q; j < E; j++)
         for (long i = 0; i < rank; i++)
-            span->coordinates[j * rank + i] = span->table[(i + 1) * width - E + j];
-    cof_gemm(COF_N, COF_T, E, E, rank, 1, span->coordinates, span->coordinates, 0, q->moments);
+            krylov->coordinates[j * rank + i] = krylov->table[(i + 1) * width - E + j];
+    cof_gemm(COF_N, COF_T, E, E, rank, 1, krylov->coordinates, krylov->coordinates, 0, q->moments);
     for (long i = 0; i < Q; i++) cof_axpy(Q, q->N, covariance + i * Q, q->moments + i * E);
-    for (cof_vb_view *v = q->views; v < q->end; v++) {
-        double *own = span->small[0];
+    for (cof_vb_term *v = q->terms; v < q->end; v++) {
+        double *own = krylov->small[0];
         for (long i = 0; i < v->size; i++) {
-            cof_copy(rank, span->coordinates + v->at[i] * rank, own + i * rank);
+            cof_copy(rank, krylov->coordinates + v->at[i] * rank, own + i * rank);
             for (long j = 0; j <= i; j++)
                 v->gram[cof_packed_at(i, j)] = q->moments[v->at[i] * E + v->at[j]];
         }
-        cof_gemm_strided(COF_N, COF_N, v->size, v->D, rank, 1, own, rank, span->table + v->offset,
+        cof_gemm_strided(COF_N, COF_N, v->size, v->D, rank, 1, own, rank, krylov->table + v->offset,
                          width, 0, v->cross, v->D);
     }
 }
 
-static cof_status infer_condensed(cof_updates *q)
+static cof_status infer_condensed(cof_variational *q)
 {
-    const cof_vb_span *span = &q->span;
-    double *covariance = q->small[0], *pull = span->image, *pulled = span->small[0];
+    const cof_vb_krylov *krylov = &q->krylov;
+    double *covariance = q->small[0], *pull = krylov->image, *pulled = krylov->small[0];
     COF_TRY(solve_shared(q, covariance, pull));
-    cof_gemm(COF_N, COF_T, q->Q, span->rank, q->width, 1, pull, span->table, 0, pulled);
-    cof_gemm(COF_N, COF_N, q->Q, span->rank, q->Q, 1, covariance, pulled, 0, span->coordinates);
+    cof_gemm(COF_N, COF_T, q->Q, krylov->rank, q->width, 1, pull, krylov->table, 0, pulled);
+    cof_gemm(COF_N, COF_N, q->Q, krylov->rank, q->Q, 1, covariance, pulled, 0, krylov->coordinates);
     cof_vb_condensed_statistics(q, covariance);
     return COF_OK;
 }
 
 /* Adds the directions in which the means would lie if they were free. */
-cof_status cof_vb_widen_span(cof_updates *q)
+cof_status cof_vb_widen_krylov(cof_variational *q)
 {
-    const cof_vb_span *span = &q->span;
-    double *covariance = q->small[0], *pull = span->image;
+    const cof_vb_krylov *krylov = &q->krylov;
+    double *covariance = q->small[0], *pull = krylov->image;
     COF_TRY(solve_shared(q, covariance, pull));
     long alive = 0;
     for (long k = 0; k < q->Q; k++) {
@@ -76,12 +76,12 @@ cof_status cof_vb_widen_span(cof_updates *q)
             continue;
         cof_copy(q->Q, covariance + k * q->Q, q->small[1] + alive++ * q->Q);
     }
-    cof_gemm(COF_N, COF_N, alive, q->width, q->Q, 1, q->small[1], pull, 0, span->fresh);
-    return cof_vb_span_extend(q, alive);
+    cof_gemm(COF_N, COF_N, alive, q->width, q->Q, 1, q->small[1], pull, 0, krylov->fresh);
+    return cof_vb_krylov_extend(q, alive);
 }
 
 typedef struct {
-    const cof_updates *q;
+    const cof_variational *q;
     double *mean;
 } projection;
 
@@ -90,15 +90,15 @@ static void project_block(void *closure, int thread, long first, long count, dou
     (void)sums;
     const projection *to = closure;
     const long Q = to->q->Q;
-    cof_vb_project(to->q, thread, first, count, Q, to->q->span.fresh, to->mean + first * Q);
+    cof_vb_project(to->q, thread, first, count, Q, to->q->krylov.fresh, to->mean + first * Q);
 }
 
-cof_status cof_vb_condensed_marginals(cof_updates *q, const cof_vb_marginals *to)
+cof_status cof_vb_condensed_marginals(cof_variational *q, const cof_vb_marginals *to)
 {
     const long Q = q->Q;
-    double *covariance = q->small[0], *pull = q->span.image;
+    double *covariance = q->small[0], *pull = q->krylov.image;
     COF_TRY(solve_shared(q, covariance, pull));
-    cof_gemm(COF_N, COF_N, Q, q->width, Q, 1, covariance, pull, 0, q->span.fresh);
+    cof_gemm(COF_N, COF_N, Q, q->width, Q, 1, covariance, pull, 0, q->krylov.fresh);
     cof_vb_reduce(q, 0, COF_VB_BLOCK, project_block, &(projection){q, to->mean}, q->sums);
     for (long n = 0; n < q->data->rows; n++) {
         for (long k = 0; k < Q; k++) to->variance[n * Q + k] = covariance[k * Q + k];
@@ -108,7 +108,7 @@ cof_status cof_vb_condensed_marginals(cof_updates *q, const cof_vb_marginals *to
 }
 
 /* A correlated block's covariance is left free, and is scaled to a correlation when published. */
-cof_status cof_vb_update_prior(cof_updates *q)
+cof_status cof_vb_update_prior(cof_variational *q)
 {
     q->omega_log_det = 0;
     for (long b = 0; b < q->model->latent_count; b++) {
@@ -128,7 +128,7 @@ cof_status cof_vb_update_prior(cof_updates *q)
     return COF_OK;
 }
 
-cof_status cof_update_latents(cof_updates *q)
+cof_status cof_update_latents(cof_variational *q)
 {
     if (q->condensed)
         COF_TRY(infer_condensed(q));
@@ -137,7 +137,7 @@ cof_status cof_update_latents(cof_updates *q)
     return cof_vb_update_prior(q);
 }
 
-double cof_latents_bound(const cof_updates *q)
+double cof_latents_bound(const cof_variational *q)
 {
     double square = 0;
     for (long i = 0; i < q->Q; i++)

@@ -1,4 +1,4 @@
-/* A statement's weights under `prior = ard`, or with no prior, and the statement's update. */
+/* A node's weights under `prior = ard`, or with no prior, and the node's update. */
 #include "runtime/train/variational/state.h"
 
 /* Weights without a prior are drawn to their last values by this share of their precision, which
@@ -7,7 +7,7 @@ static const double ANCHOR = 1e-9;
 
 static double anchor_for(double precision) { return ANCHOR * precision + 1e-30; }
 
-cof_gaussians cof_vb_columns(const cof_vb_view *v)
+cof_gaussians cof_vb_columns(const cof_vb_term *v)
 {
     return (cof_gaussians){.size = v->size,
                            .random = v->prior == COF_LOADINGS_FREE ? 0 : v->K,
@@ -21,7 +21,7 @@ cof_gaussians cof_vb_columns(const cof_vb_view *v)
 }
 
 /* Column d has the precision tau_d gram_d + diag(alpha). */
-static bool solve_by_column(cof_vb_view *v)
+static bool solve_by_column(cof_vb_term *v)
 {
     const long D = v->D;
     const cof_gaussians columns = cof_vb_columns(v);
@@ -44,7 +44,7 @@ static bool solve_by_column(cof_vb_view *v)
 }
 
 /* Columns that are alike share (tau gram + diag(alpha))^-1 = basis' basis. */
-static bool factor_alike(cof_vb_view *v)
+static bool factor_alike(cof_vb_term *v)
 {
     const long K = v->K;
     cof_vb_unpack(K, v->gram, v->basis);
@@ -58,7 +58,7 @@ static bool factor_alike(cof_vb_view *v)
 }
 
 /* One basis makes both gram and diag(alpha) diagonal, and so every column's precision. */
-static bool factor_by_noise(cof_vb_view *v)
+static bool factor_by_noise(cof_vb_term *v)
 {
     const long D = v->D, K = v->K;
     double *root = v->small[0], *values = v->small[1];
@@ -83,7 +83,7 @@ static bool factor_by_noise(cof_vb_view *v)
 
 /* With C_d the covariance, g the arguments' sums and n their count, the weights are
  * C_d tau_d (cross_d - g b_d), and the intercept b_d solves n b_d = sum y_d - g' weights. */
-static void solve_means(cof_vb_view *v, const double *cross, double *mean)
+static void solve_means(cof_vb_term *v, const double *cross, double *mean)
 {
     const long D = v->D, K = v->K, members = cof_vb_members(v), stride = members > 1;
     double *g = v->small[0], *turned = v->work, *intercept = mean + K * D, *free = v->column[0];
@@ -113,7 +113,7 @@ static void solve_means(cof_vb_view *v, const double *cross, double *mean)
 
 /* The prior is the same along any orthonormal axes, and along the noise's own the columns are
  * independent. */
-static bool solve_full_noise(cof_vb_view *v)
+static bool solve_full_noise(cof_vb_term *v)
 {
     const long D = v->D;
     cof_copy(D * D, v->lambda, v->axes);
@@ -125,7 +125,7 @@ static bool solve_full_noise(cof_vb_view *v)
 }
 
 /* Least squares, in which the noise cancels. */
-static bool solve_points(cof_vb_view *v)
+static bool solve_points(cof_vb_term *v)
 {
     const long D = v->D, size = v->size;
     double *gram = v->small[0];
@@ -141,7 +141,7 @@ static bool solve_points(cof_vb_view *v)
     return true;
 }
 
-static bool solve(cof_vb_view *v)
+static bool solve(cof_vb_term *v)
 {
     if (v->by_cell) return solve_by_column(v);
     if (v->prior == COF_LOADINGS_FREE) return solve_points(v);
@@ -151,7 +151,7 @@ static bool solve(cof_vb_view *v)
     return true;
 }
 
-cof_status cof_vb_solve_weights(const cof_updates *q, cof_vb_view *v)
+cof_status cof_vb_solve_weights(const cof_variational *q, cof_vb_term *v)
 {
     if (v->prior == COF_LOADINGS_SPARSE)
         cof_vb_sparse_solve(v);
@@ -160,13 +160,13 @@ cof_status cof_vb_solve_weights(const cof_updates *q, cof_vb_view *v)
     return COF_OK;
 }
 
-static double best_alpha(const cof_vb_view *v, long k)
+static double best_alpha(const cof_vb_term *v, long k)
 {
     return (COF_VB_VAGUE + 0.5 * (double)v->D) /
            (COF_VB_VAGUE * v->unit + 0.5 * v->second[k * v->K + k]);
 }
 
-void cof_vb_update_alpha(cof_vb_view *v)
+void cof_vb_update_alpha(cof_vb_term *v)
 {
     if (v->prior == COF_LOADINGS_SPARSE) cof_vb_sparse_update_alpha(v);
     for (long k = 0; k < v->K && v->prior == COF_LOADINGS_ARD; k++) v->alpha[k] = best_alpha(v, k);
@@ -174,14 +174,14 @@ void cof_vb_update_alpha(cof_vb_view *v)
 
 /* Where the Gamma prior stops the precision of weights that the data do not need. `evidence` is
  * the precision that the data give one such weight. */
-double cof_vb_off_precision(const cof_vb_view *v, double evidence)
+double cof_vb_off_precision(const cof_vb_term *v, double evidence)
 {
     return sqrt(0.5 * (double)v->D * evidence / (COF_VB_VAGUE * v->unit));
 }
 
 /* Updated in turn, alpha and the weights creep towards a switched-off state. Their joint optimum
  * for one argument has a closed form if the columns are alike (Tipping and Faul 2003). */
-void cof_vb_foresee_alpha(cof_vb_view *v)
+void cof_vb_foresee_alpha(cof_vb_term *v)
 {
     const double D = (double)v->D;
     for (long k = 0; k < v->K; k++) {
@@ -198,9 +198,9 @@ void cof_vb_foresee_alpha(cof_vb_view *v)
     }
 }
 
-cof_status cof_update_view(cof_updates *q, long statement)
+cof_status cof_update_view(cof_variational *q, long node_index)
 {
-    cof_vb_view *v = &q->views[statement];
+    cof_vb_term *v = &q->terms[node_index];
     COF_TRY(v->normal ? cof_vb_solve_weights(q, v) : cof_vb_step_columns(q, v));
     cof_vb_summarise(v);
     if (v->prior == COF_LOADINGS_ARD) cof_vb_foresee_alpha(v);
@@ -208,9 +208,9 @@ cof_status cof_update_view(cof_updates *q, long statement)
     return v->normal ? cof_vb_update_noise(q, v) : COF_OK;
 }
 
-double cof_view_bound(const cof_updates *q, long statement)
+double cof_view_bound(const cof_variational *q, long node_index)
 {
-    cof_vb_view *v = &q->views[statement];
+    cof_vb_term *v = &q->terms[node_index];
     double bound = v->data_bound - cof_vb_restrain(q, v);
     if (v->prior == COF_LOADINGS_FREE) return bound;
     if (v->prior == COF_LOADINGS_SPARSE) return bound + cof_vb_sparse_bound(v);

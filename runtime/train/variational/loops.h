@@ -30,12 +30,12 @@ typedef struct {
     double *work;              /* [packed(size + 2), COF_ABREAST] */
 } cof_gaussians;
 
-/* The arguments x of one statement for a block of rows: its latents, its inputs, and then 1. */
+/* The arguments x of one node for a block of rows: its latents, its inputs, and then 1. */
 typedef struct {
     long latents, size;
     const long *slice;         /* [latents] among the model's dimensions */
     double *mean, *second;     /* [size], [packed(size)] E x and E x x' */
-    double *precision, *shift; /* [packed(size)], [latents] what the statement's cells say of x */
+    double *precision, *shift; /* [packed(size)], [latents] what the node's cells say of x */
 } cof_arguments;
 
 /* Goodnight's sweep of pivot k of the packed matrix A [n,n]. Sweeping a set of pivots replaces
@@ -108,7 +108,7 @@ COF_SPECIALISED void cof_solve_gaussians(const cof_gaussians *block, long size, 
     }
 }
 
-/* Adds what a statement says of its latents, given its other arguments, to the rows' natural
+/* Adds what a node says of its latents, given its other arguments, to the rows' natural
  * parameters. */
 COF_SPECIALISED void cof_send_slice(const cof_arguments *x, const cof_gaussians *rows, long latents,
                                     const long *slice)
@@ -132,7 +132,7 @@ COF_SPECIALISED void cof_send_slice(const cof_arguments *x, const cof_gaussians 
     }
 }
 
-/* Takes the means of a statement's latents from the rows' posteriors, and sets E x x'. */
+/* Takes the means of a node's latents from the rows' posteriors, and sets E x x'. */
 COF_SPECIALISED void cof_take_slice(const cof_arguments *x, const cof_gaussians *rows, long latents,
                                     const long *slice)
 {

@@ -1,5 +1,5 @@
-/* Acceleration. A leap guesses where the sweeps are heading and sweeps from there. If the bound
- * then is lower than before, the state is restored and the sweep is a plain one. */
+/* Acceleration. An extrapolation guesses where the sweeps are heading and sweeps from there. If the
+ * bound then is lower than before, the state is restored and the sweep is a plain one. */
 #include "runtime/train/variational/rows.h"
 
 /* A dimension that is firmly off in a view can no longer rotate. So switches are left to the plain
@@ -15,7 +15,7 @@ static const double LARGEST_BOOST = 10;
  * down to a tenth of that for small data, whose sweeps are cheap. */
 double cof_vb_tolerance(double cells) { return cells * fmin(fmax(1e-9 * sqrt(cells), 1e-7), 1e-6); }
 
-cof_status cof_vb_sweep(cof_updates *q)
+cof_status cof_vb_sweep(cof_variational *q)
 {
     q->sweeps++;
     COF_TRY(q->program->sweep(q));
@@ -26,7 +26,7 @@ cof_status cof_vb_sweep(cof_updates *q)
     return COF_OK;
 }
 
-static void carry_weights(cof_vb_view *v, double momentum)
+static void carry_weights(cof_vb_term *v, double momentum)
 {
     const long slabs = v->prior == COF_LOADINGS_SPARSE ? v->K * v->D : 0;
     const cof_vb_weights *w = &v->w;
@@ -43,7 +43,7 @@ static void carry_weights(cof_vb_view *v, double momentum)
 }
 
 /* Full noise moves as Lambda <- G Lambda G', which stays positive definite. */
-static void carry_full_noise(cof_vb_view *v, double momentum)
+static void carry_full_noise(cof_vb_term *v, double momentum)
 {
     const long D = v->D;
     double *G = v->large[0], *half = v->large[1];
@@ -57,7 +57,7 @@ static void carry_full_noise(cof_vb_view *v, double momentum)
     for (long d = 0; d < D && v->prior != COF_LOADINGS_ARD; d++) v->tau[d] = v->lambda[d * D + d];
 }
 
-static void carry_noise(cof_vb_view *v, double momentum)
+static void carry_noise(cof_vb_term *v, double momentum)
 {
     for (long d = 0; d < v->D; d++) {
         const double now = v->tau[d], before = v->last_tau[d];
@@ -67,7 +67,7 @@ static void carry_noise(cof_vb_view *v, double momentum)
     }
 }
 
-static void carry(cof_vb_view *v, double momentum, double largest_boost)
+static void carry(cof_vb_term *v, double momentum, double largest_boost)
 {
     carry_weights(v, momentum);
     if (v->normal) (v->full_noise ? carry_full_noise : carry_noise)(v, momentum);
@@ -82,13 +82,13 @@ static void carry(cof_vb_view *v, double momentum, double largest_boost)
 
 /* Moves the latents' mean into the intercepts, which the updates do very slowly. It is a guess
  * because the intercepts cannot take over the uncertainty of the weights. */
-static void centre(cof_updates *q)
+static void centre(cof_variational *q)
 {
     const long E = q->E;
     double *map = q->small[0];
     cof_identity(E, map);
     for (long k = 0; k < q->Q; k++) map[k * E + E - 1] = -q->moments[k * E + E - 1] / q->N;
-    for (cof_vb_view *v = q->views; v < q->end; v++)
+    for (cof_vb_term *v = q->terms; v < q->end; v++)
         for (long k = 0; k < v->latents; k++) {
             const double mean = -map[v->at[k] * E + E - 1];
             cof_axpy(v->D, mean, v->w.mean + k * v->D, v->w.mean + v->K * v->D);
@@ -98,13 +98,13 @@ static void centre(cof_updates *q)
 }
 
 /* It is worth trying while it promises a good share of what sweeps gain. */
-static bool wants_centring(const cof_updates *q)
+static bool wants_centring(const cof_variational *q)
 {
     const double *sums = q->moments + (q->E - 1) * q->E;
     return q->centring && 0.5 * cof_dot(q->Q, sums, sums) / q->N > fmax(q->gain, 1e-3);
 }
 
-static void copy_state(const cof_updates *q, bool restoring)
+static void copy_state(const cof_variational *q, bool restoring)
 {
     const long rows = q->kept_rows ? q->data->rows * q->row_size : 0;
     cof_copy(q->state_size, restoring ? q->saved_state : q->state,
@@ -113,7 +113,7 @@ static void copy_state(const cof_updates *q, bool restoring)
              restoring ? q->kept_rows : q->saved_rows);
 }
 
-static cof_status leap(cof_updates *q)
+static cof_status extrapolate(cof_variational *q)
 {
     const double bound = q->bound, streak = (double)q->streak;
     if (q->streak > 0) {
@@ -121,7 +121,7 @@ static cof_status leap(cof_updates *q)
         const bool centring = wants_centring(q);
         const double boost = q->switching ? fmin(1 + streak, LARGEST_BOOST) : 1;
         copy_state(q, false);
-        for (cof_vb_view *v = q->views; v < q->end; v++) carry(v, streak / (streak + 3), boost);
+        for (cof_vb_term *v = q->terms; v < q->end; v++) carry(v, streak / (streak + 3), boost);
         if (centring) centre(q);
         const cof_status status = cof_vb_sweep(q);
         if (status != COF_OK && status != COF_NUMERIC) return status;
@@ -134,7 +134,7 @@ static cof_status leap(cof_updates *q)
         q->gain = 0;
         if (centring && q->streak == 1) q->centring = false;
     }
-    for (cof_vb_view *v = q->views; v < q->end; v++) carry(v, 0, 1);
+    for (cof_vb_term *v = q->terms; v < q->end; v++) carry(v, 0, 1);
     q->streak = 1, q->settled++;
     return cof_vb_sweep(q);
 }
@@ -144,14 +144,14 @@ static cof_status leap(cof_updates *q)
 enum { FOLDING_ROWS = 4000, FOLDING_SWEEPS = 25 };
 static const double FOLDED = 0.05; /* what is left of a loading, from which a true factor regrows */
 
-static bool has_own_noises(const cof_vb_view *v)
+static bool has_own_noises(const cof_vb_term *v)
 {
     return v->normal && !v->full_noise && v->prior == COF_LOADINGS_ARD &&
-           v->part.statement->noise != COF_NOISE_ISOTROPIC;
+           v->node.spec->noise != COF_NOISE_ISOTROPIC;
 }
 
 /* What argument k adds to a row, in units of the noise. */
-static double strength(const cof_vb_view *v, long k)
+static double strength(const cof_vb_term *v, long k)
 {
     double sum = 0;
     for (long d = 0; d < v->D; d++) sum += v->tau[d] * cof_square(v->w.mean[k * v->D + d]);
@@ -159,7 +159,7 @@ static double strength(const cof_vb_view *v, long k)
 }
 
 /* Gives the factors' variance to the noise, if they are many beside the columns. */
-static bool fold(cof_vb_view *v)
+static bool fold(cof_vb_term *v)
 {
     long used = 0;
     for (long k = 0; k < v->latents; k++) used += strength(v, k) * v->rows > 1;
@@ -172,8 +172,8 @@ static bool fold(cof_vb_view *v)
     return true;
 }
 
-/* Folds one statement's factors, and keeps the result if a few sweeps raise the bound. */
-static cof_status try_folding(cof_updates *q, cof_vb_view *v)
+/* Folds one node's factors, and keeps the result if a few sweeps raise the bound. */
+static cof_status try_folding(cof_variational *q, cof_vb_term *v)
 {
     const double bound = q->bound, gain = q->gain;
     if (!has_own_noises(v) || v->rows < FOLDING_ROWS) return COF_OK;
@@ -194,30 +194,33 @@ static cof_status try_folding(cof_updates *q, cof_vb_view *v)
 }
 
 /* Sweeps within the span cost little beside the pass that widens it: about this many as much. */
-static long sweeps_for_a_pass(const cof_updates *q)
+static long sweeps_for_a_pass(const cof_variational *q)
 {
-    const double rows = q->span.gram ? 0.5 * (double)q->width : q->N;
-    return (long)fmin(fmax(rows / (double)(2 * q->span.capacity), 3), 50);
+    const double rows = q->krylov.gram ? 0.5 * (double)q->width : q->N;
+    return (long)fmin(fmax(rows / (double)(2 * q->krylov.capacity), 3), 50);
 }
 
-cof_status cof_vb_step(cof_updates *q)
+cof_status cof_vb_step(cof_variational *q)
 {
     const double before = q->bound,
                  least = cof_vb_tolerance(q->cells) / (q->condensed ? 1 : CALM_SWEEPS);
     const bool was_switching = q->switching;
-    if (q->condensed) COF_TRY(cof_vb_widen_span(q));
-    COF_TRY(leap(q));
+    if (q->condensed) COF_TRY(cof_vb_widen_krylov(q));
+    COF_TRY(extrapolate(q));
     for (long i = 1; q->condensed && i < sweeps_for_a_pass(q); i++) {
         if (q->switching && q->gain < 0.01 * least) break;
-        COF_TRY(leap(q));
+        COF_TRY(extrapolate(q));
     }
     q->calm = was_switching && q->bound - before < least ? q->calm + 1 : 0;
     if (!cof_vb_converged(q)) return COF_OK;
-    for (cof_vb_view *v = q->views; v < q->end; v++) COF_TRY(try_folding(q, v));
+    for (cof_vb_term *v = q->terms; v < q->end; v++) COF_TRY(try_folding(q, v));
     if (!cof_vb_converged(q)) return COF_OK;
-    for (cof_vb_view *v = q->views; v < q->end; v++)
+    for (cof_vb_term *v = q->terms; v < q->end; v++)
         if (cof_vb_release_pool(v)) q->calm = 0;
     return COF_OK;
 }
 
-bool cof_vb_converged(const cof_updates *q) { return q->calm >= (q->condensed ? 1 : CALM_SWEEPS); }
+bool cof_vb_converged(const cof_variational *q)
+{
+    return q->calm >= (q->condensed ? 1 : CALM_SWEEPS);
+}

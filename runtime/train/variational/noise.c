@@ -1,4 +1,4 @@
-/* The posterior of a normal statement's noise, and with it the statement's expected log density. */
+/* The posterior of a normal node's noise, and with it the node's expected log density. */
 #include "runtime/base/special.h"
 #include "runtime/train/variational/state.h"
 
@@ -11,21 +11,21 @@ static const double LEAST_SHAPE = 0.1, MOST_SHAPE = 1e5, SHAPE_RUNG = 1.25;
 /* At first the shape is at most that of four rows; or more for few rows, which need the pool. */
 static const double FIRST_SHAPE = 2, FEW_ROWS = 250;
 
-double cof_vb_gamma_bound(const cof_vb_view *v, double n, double square, double precision)
+double cof_vb_gamma_bound(const cof_vb_term *v, double n, double square, double precision)
 {
     const double shape = COF_VB_VAGUE + 0.5 * n, prior_rate = COF_VB_VAGUE * v->unit;
     return COF_VB_VAGUE * log(prior_rate) - cof_log_gamma(COF_VB_VAGUE) + cof_log_gamma(shape) +
            shape * (1 + log(precision / shape)) - precision * (prior_rate + 0.5 * square);
 }
 
-double cof_vb_alpha_cost(const cof_vb_view *v, long k)
+double cof_vb_alpha_cost(const cof_vb_term *v, long k)
 {
     const double D = (double)v->D;
     return 0.5 * D * log(v->alpha[k]) - cof_vb_gamma_bound(v, D, 0, v->alpha[k]);
 }
 
 /* work [size,D] = gram mean - 2 cross, so that a column's residual is y'y + mean' work. */
-static void measure_misfit(const cof_vb_view *v)
+static void measure_misfit(const cof_vb_term *v)
 {
     const long D = v->D, size = v->size;
     if (v->by_cell) {
@@ -38,7 +38,7 @@ static void measure_misfit(const cof_vb_view *v)
 }
 
 /* Returns the precision of n cells, and adds their share of the bound. */
-static double update_precision(cof_vb_view *v, double n, double residual, double variance)
+static double update_precision(cof_vb_term *v, double n, double residual, double variance)
 {
     const double rate = COF_VB_VAGUE * v->unit + 0.5 * residual;
     const double precision = fmin((COF_VB_VAGUE + 0.5 * n) / rate, 1 / (NOISE_FLOOR * variance));
@@ -51,14 +51,14 @@ typedef struct {
     double shape, scale, bound;
 } pooling;
 
-static double pooled_precision(const cof_vb_view *v, const pooling *prior, long d, double residual)
+static double pooled_precision(const cof_vb_term *v, const pooling *prior, long d, double residual)
 {
     return fmin((prior->shape + 0.5 * v->count[d]) / (prior->shape * prior->scale + 0.5 * residual),
                 1 / (NOISE_FLOOR * v->variance[d]));
 }
 
 /* The prior with its share of the bound, when every precision has its best posterior. */
-static pooling assess(const cof_vb_view *v, const double *residual, double shape, double scale)
+static pooling assess(const cof_vb_term *v, const double *residual, double shape, double scale)
 {
     pooling prior = {shape, scale,
                      (double)v->D * (shape * log(shape * scale) - cof_log_gamma(shape))};
@@ -76,7 +76,7 @@ static pooling assess(const cof_vb_view *v, const double *residual, double shape
 }
 
 /* A step towards the best scale, at which the prior's mean is that of the posteriors. */
-static double next_scale(const cof_vb_view *v, const double *residual, const pooling *prior)
+static double next_scale(const cof_vb_term *v, const double *residual, const pooling *prior)
 {
     double squares = 0, cells = 0;
     for (long d = 0; d < v->D; d++) {
@@ -90,7 +90,7 @@ static double next_scale(const cof_vb_view *v, const double *residual, const poo
 
 /* Empirical Bayes. The shape climbs a ladder, as its best is infinite for columns that are alike.
  */
-static void update_pooled(cof_vb_view *v, const double *residual)
+static void update_pooled(cof_vb_term *v, const double *residual)
 {
     pooling best = assess(v, residual, v->pool[0], v->pool[1]);
     const pooling moved = assess(v, residual, best.shape, next_scale(v, residual, &best));
@@ -110,23 +110,23 @@ static void update_pooled(cof_vb_view *v, const double *residual)
 
 /* With many rows, spare factors can make any noises look alike, and a tight pool would then keep
  * those factors. So the shape is held down until the factors have settled. */
-void cof_vb_reset_pool(cof_vb_view *v)
+void cof_vb_reset_pool(cof_vb_term *v)
 {
-    if (v->part.statement->noise != COF_NOISE_POOLED) return;
+    if (v->node.spec->noise != COF_NOISE_POOLED) return;
     v->pool[0] = 1;
     v->pool[1] = v->unit;
     v->pool[2] = fmax(FIRST_SHAPE, FEW_ROWS * FIRST_SHAPE / fmax(v->rows, 1));
 }
 
-bool cof_vb_release_pool(cof_vb_view *v)
+bool cof_vb_release_pool(cof_vb_term *v)
 {
-    if (v->part.statement->noise != COF_NOISE_POOLED || v->pool[2] == MOST_SHAPE) return false;
+    if (v->node.spec->noise != COF_NOISE_POOLED || v->pool[2] == MOST_SHAPE) return false;
     const bool held = v->pool[0] * SHAPE_RUNG > v->pool[2];
     v->pool[2] = MOST_SHAPE;
     return held;
 }
 
-static void update_independent(cof_vb_view *v, double *residual)
+static void update_independent(cof_vb_term *v, double *residual)
 {
     const long D = v->D;
     cof_axpy(D, 1, v->square, residual);
@@ -136,9 +136,9 @@ static void update_independent(cof_vb_view *v, double *residual)
     }
     for (long d = 0; d < D; d++) residual[d] = fmax(residual[d], 0);
     v->data_bound = 0;
-    if (v->part.statement->noise == COF_NOISE_POOLED)
+    if (v->node.spec->noise == COF_NOISE_POOLED)
         update_pooled(v, residual);
-    else if (v->part.statement->noise == COF_NOISE_ISOTROPIC)
+    else if (v->node.spec->noise == COF_NOISE_ISOTROPIC)
         cof_fill(D, update_precision(v, cof_sum(D, v->count), cof_sum(D, residual), v->unit),
                  v->tau);
     else
@@ -148,7 +148,7 @@ static void update_independent(cof_vb_view *v, double *residual)
 
 /* The prior has D + 2 degrees of freedom, the fewest that give it a mean. At its optimum the
  * posterior leaves the ratio of the two normalising constants in the bound. */
-static bool update_full(cof_vb_view *v, const double *uncertainty)
+static bool update_full(cof_vb_term *v, const double *uncertainty)
 {
     const long D = v->D;
     const double prior_degrees = (double)D + 2, degrees = prior_degrees + v->rows;
@@ -175,7 +175,7 @@ static bool update_full(cof_vb_view *v, const double *uncertainty)
     return true;
 }
 
-cof_status cof_vb_update_noise(const cof_updates *q, cof_vb_view *v)
+cof_status cof_vb_update_noise(const cof_variational *q, cof_vb_term *v)
 {
     double *uncertainty = v->column[0];
     cof_vb_uncertainty(v, uncertainty);

@@ -6,7 +6,7 @@
 #include "runtime/train/variational/rows.h"
 
 /* Sets scale [Q] to each dimension's prior standard deviation, and writes the correlations. */
-static cof_status put_correlations(const cof_updates *q, double *scale, cof_archive *fit)
+static cof_status put_correlations(const cof_variational *q, double *scale, cof_archive *fit)
 {
     const long Q = q->Q;
     double *covariance = q->small[0];
@@ -28,7 +28,7 @@ static cof_status put_correlations(const cof_updates *q, double *scale, cof_arch
     return COF_OK;
 }
 
-static cof_status put_noise(const cof_updates *q, const cof_vb_view *v, cof_archive *fit)
+static cof_status put_noise(const cof_variational *q, const cof_vb_term *v, cof_archive *fit)
 {
     const long D = v->D;
     double *noise = v->full_noise ? v->large[0] : v->column[0];
@@ -38,15 +38,14 @@ static cof_status put_noise(const cof_updates *q, const cof_vb_view *v, cof_arch
     } else {
         for (long d = 0; d < D; d++) noise[d] = 1 / v->tau[d];
     }
-    cof_noise_put(&v->part, fit, noise);
-    const cof_folder folder = cof_part_folder(&v->part, fit);
-    if (v->part.statement->noise == COF_NOISE_POOLED)
-        cof_put_number(&folder, "noise_shape", v->pool[0]);
+    cof_noise_put(&v->node, fit, noise);
+    const cof_folder folder = cof_node_folder(&v->node, fit);
+    if (v->node.spec->noise == COF_NOISE_POOLED) cof_put_number(&folder, "noise_shape", v->pool[0]);
     return COF_OK;
 }
 
 /* variance [D,K] of each weight. */
-static void marginal_variances(const cof_vb_view *v, double *variance)
+static void marginal_variances(const cof_vb_term *v, double *variance)
 {
     const long D = v->D;
     cof_vb_variances(v, v->work);
@@ -66,7 +65,7 @@ typedef struct {
 } selection;
 
 /* One dead dimension is kept, to show that there was room for more. */
-static cof_status select_dimensions(cof_arena *arena, const cof_updates *q, selection *shown)
+static cof_status select_dimensions(cof_arena *arena, const cof_variational *q, selection *shown)
 {
     *shown = (selection){.kept = COF_NEW(arena, long, q->Q), .scale = cof_doubles(arena, q->Q)};
     COF_TRY(cof_arena_status(arena));
@@ -76,12 +75,12 @@ static cof_status select_dimensions(cof_arena *arena, const cof_updates *q, sele
     return cof_model_resize(arena, q->model, count, &shown->model);
 }
 
-static cof_status put_view(const cof_updates *q, const cof_vb_view *v, const selection *shown,
+static cof_status put_view(const cof_variational *q, const cof_vb_term *v, const selection *shown,
                            cof_archive *fit)
 {
     COF_SCRATCH(scratch, q->context);
-    const cof_part part = cof_part_of(shown->model, v->part.coding, v - q->views);
-    const long D = v->D, K = part.K, latents = part.statement->dimension_count;
+    const cof_node node = cof_node_of(shown->model, v->node.coding, v - q->terms);
+    const long D = v->D, K = node.K, latents = node.spec->dimension_count;
     double *loadings = cof_doubles(&scratch, D * K), *variance = cof_doubles(&scratch, D * K);
     double *inclusion = cof_doubles(&scratch, D * K), *precision = cof_doubles(&scratch, K);
     double *marginal = cof_doubles(&scratch, D * v->K);
@@ -100,14 +99,14 @@ static cof_status put_view(const cof_updates *q, const cof_vb_view *v, const sel
     }
     const cof_linear_weights weights = {loadings, v->w.mean + v->K * D,
                                         has_prior ? variance : NULL};
-    cof_linear_put(&part, fit, &weights);
-    const cof_folder folder = cof_part_folder(&part, fit);
+    cof_linear_put(&node, fit, &weights);
+    const cof_folder folder = cof_node_folder(&node, fit);
     if (has_prior) cof_put(&folder, "loadings_precision", COF_VECTOR(K), precision);
-    if (sparse) cof_part_put(&part, fit, "inclusion", COF_MATRIX(D, K), inclusion);
+    if (sparse) cof_node_put(&node, fit, "inclusion", COF_MATRIX(D, K), inclusion);
     return v->normal ? put_noise(q, v, fit) : COF_OK;
 }
 
-cof_status cof_vb_marginals_new(cof_arena *arena, const cof_updates *q, long rows,
+cof_status cof_vb_marginals_new(cof_arena *arena, const cof_variational *q, long rows,
                                 cof_vb_marginals *made)
 {
     *made =
@@ -116,7 +115,7 @@ cof_status cof_vb_marginals_new(cof_arena *arena, const cof_updates *q, long row
     return cof_arena_status(arena);
 }
 
-static void put_covariance(const cof_updates *q, const selection *shown, long rows,
+static void put_covariance(const cof_variational *q, const selection *shown, long rows,
                            double *covariance, cof_archive *fit)
 {
     const long Q = shown->model->dimension_count;
@@ -128,7 +127,7 @@ static void put_covariance(const cof_updates *q, const selection *shown, long ro
     cof_factors_put_covariance(rows, Q, covariance, fit);
 }
 
-cof_status cof_vb_put(cof_updates *q, long rows, const cof_vb_marginals *marginals,
+cof_status cof_vb_put(cof_variational *q, long rows, const cof_vb_marginals *marginals,
                       cof_archive *fit)
 {
     double *mean = marginals->mean, *variance = marginals->variance;
@@ -145,11 +144,11 @@ cof_status cof_vb_put(cof_updates *q, long rows, const cof_vb_marginals *margina
         }
     cof_latents_put(shown.model, fit, rows, mean, variance);
     if (marginals->covariance) put_covariance(q, &shown, rows, marginals->covariance, fit);
-    for (cof_vb_view *v = q->views; v < q->end; v++) COF_TRY(put_view(q, v, &shown, fit));
+    for (cof_vb_term *v = q->terms; v < q->end; v++) COF_TRY(put_view(q, v, &shown, fit));
     return cof_archive_status(fit);
 }
 
-cof_status cof_vb_publish(cof_updates *q, cof_archive *fit)
+cof_status cof_vb_publish(cof_variational *q, cof_archive *fit)
 {
     COF_SCRATCH(scratch, q->context);
     const long rows = q->data->rows;

@@ -10,8 +10,8 @@
 
 static const double LARGEST_EXCESS = 1e12; /* that pulls on the weights */
 
-/* covariance [latents,latents] of the statement's latents under their prior. */
-static void prior_covariance(const cof_updates *q, const cof_vb_view *v, double *covariance)
+/* covariance [latents,latents] of the node's latents under their prior. */
+static void prior_covariance(const cof_variational *q, const cof_vb_term *v, double *covariance)
 {
     const long Q = q->Q, L = v->latents;
     double *whole = q->small[2];
@@ -20,7 +20,7 @@ static void prior_covariance(const cof_updates *q, const cof_vb_view *v, double 
     for (long i = 0; i < L * L; i++) covariance[i] = whole[v->at[i / L] * Q + v->at[i % L]];
 }
 
-void cof_vb_restraint_prepare(const cof_updates *q, cof_vb_view *v)
+void cof_vb_restraint_prepare(const cof_variational *q, cof_vb_term *v)
 {
     if (!v->restraint.log_limit) return;
     cof_vb_prepare(v);
@@ -28,7 +28,7 @@ void cof_vb_restraint_prepare(const cof_updates *q, cof_vb_view *v)
 }
 
 /* The penalty for latents of this covariance, which is overwritten. Sets excess and penalty. */
-static double penalise(const cof_vb_view *v, double *covariance)
+static double penalise(const cof_vb_term *v, double *covariance)
 {
     const cof_vb_restraint *self = &v->restraint;
     const long D = v->D, L = v->latents;
@@ -45,7 +45,7 @@ static double penalise(const cof_vb_view *v, double *covariance)
     return cof_sum(D, self->penalty);
 }
 
-double cof_vb_restrain(const cof_updates *q, cof_vb_view *v)
+double cof_vb_restrain(const cof_variational *q, cof_vb_term *v)
 {
     if (!v->restraint.log_limit) return 0;
     cof_vb_restraint_prepare(q, v);
@@ -54,7 +54,7 @@ double cof_vb_restrain(const cof_updates *q, cof_vb_view *v)
 }
 
 /* It acts as one more cell in each column, at x ~ N(0, C) and with the precision u - 1. */
-void cof_vb_restraint_pull(cof_vb_view *v)
+void cof_vb_restraint_pull(cof_vb_term *v)
 {
     const cof_vb_restraint *self = &v->restraint;
     const long D = v->D, K = v->K, L = v->latents;
@@ -69,7 +69,7 @@ void cof_vb_restraint_pull(cof_vb_view *v)
 }
 
 /* Under w <- R' w, C acts as R C R', and the gradient is (the sum of excess E w w') R C. */
-double cof_vb_restraint_rotated(const cof_vb_view *v, const double *R, double *gradient)
+double cof_vb_restraint_rotated(const cof_vb_term *v, const double *R, double *gradient)
 {
     const cof_vb_restraint *self = &v->restraint;
     const long L = v->latents;

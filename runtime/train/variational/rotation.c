@@ -1,9 +1,9 @@
 /* The likelihood does not change under w <- R' w, x <- R^-1 x, and the other updates move only
- * slowly along R. With each alpha at its best, S the moments of x and WW a statement's of w, R
+ * slowly along R. With each alpha at its best, S the moments of x and WW a node's of w, R
  * changes the bound by
  *
  *     - tr(Omega R^-1 S R^-T) / 2 - N log |R|
- *     + the sum over ard statements of D log |R_s| - D / 2 sum_k log (R_s' WW R_s)_kk,
+ *     + the sum over ard nodes of D log |R_s| - D / 2 sum_k log (R_s' WW R_s)_kk,
  *
  * and by the restraint on Poisson rates.
  *
@@ -24,7 +24,7 @@ typedef struct {
 } entry;
 
 typedef struct cof_vb_rotation {
-    cof_updates *q;
+    cof_variational *q;
     long n, entry_count;
     entry *entries;
     /* Dimensions that may mix both ways form a group. R is block triangular over groups, so each
@@ -37,16 +37,16 @@ typedef struct cof_vb_rotation {
     cof_minimiser *minimiser;
 } rotation;
 
-static bool reads(const cof_vb_view *v, long argument)
+static bool reads(const cof_vb_term *v, long argument)
 {
     for (long k = 0; k < v->K; k++)
         if (v->at[k] == argument) return true;
     return false;
 }
 
-bool cof_vb_may_mix(const cof_updates *q, long j, long k)
+bool cof_vb_may_mix(const cof_variational *q, long j, long k)
 {
-    for (cof_vb_view *v = q->views; v < q->end; v++)
+    for (cof_vb_term *v = q->terms; v < q->end; v++)
         if (j != k && reads(v, j) && (!reads(v, k) || v->prior == COF_LOADINGS_SPARSE))
             return false;
     return true;
@@ -73,8 +73,8 @@ static bool invert(rotation *self, const double *R)
     return true;
 }
 
-/* own [K,K] = the statement's rows and columns of R. */
-static void restrict_to(const rotation *self, const cof_vb_view *v, const double *R, double *own)
+/* own [K,K] = the node's rows and columns of R. */
+static void restrict_to(const rotation *self, const cof_vb_term *v, const double *R, double *own)
 {
     for (long i = 0; i < v->K; i++)
         for (long j = 0; j < v->K; j++) own[i * v->K + j] = R[v->at[i] * self->n + v->at[j]];
@@ -82,7 +82,7 @@ static void restrict_to(const rotation *self, const cof_vb_view *v, const double
 
 static double latents_term(rotation *self)
 {
-    const cof_updates *q = self->q;
+    const cof_variational *q = self->q;
     const long n = self->n, Q = q->Q;
     double *pulled = self->small[0], *moved = self->small[1], *outer = self->small[2];
     cof_gemm_strided(COF_N, COF_N, Q, n, n, 1, self->inverse, n, q->moments, q->E, 0, moved, n);
@@ -99,7 +99,7 @@ static double latents_term(rotation *self)
     return value;
 }
 
-static double weights_term(rotation *self, const cof_vb_view *v)
+static double weights_term(rotation *self, const cof_vb_term *v)
 {
     const long K = v->K;
     const double shape = COF_VB_VAGUE + 0.5 * (double)v->D;
@@ -121,7 +121,7 @@ static double weights_term(rotation *self, const cof_vb_view *v)
     return value;
 }
 
-static double restraint_term(rotation *self, const cof_vb_view *v)
+static double restraint_term(rotation *self, const cof_vb_term *v)
 {
     const long L = v->latents;
     double *own = self->small[0], *slope = self->small[1];
@@ -146,11 +146,11 @@ static void build(rotation *self, const double *x)
 static cof_status evaluate(void *closure, const double *x, double *value, double *gradient)
 {
     rotation *self = closure;
-    const cof_updates *q = self->q;
+    const cof_variational *q = self->q;
     build(self, x);
     if (!invert(self, self->R)) return COF_FAIL_NUMERIC(q->context, "a rotation was singular");
     double sum = latents_term(self);
-    for (cof_vb_view *v = q->views; v < q->end; v++) {
+    for (cof_vb_term *v = q->terms; v < q->end; v++) {
         if (v->prior == COF_LOADINGS_ARD) sum += weights_term(self, v);
         if (v->restraint.log_limit) sum += restraint_term(self, v);
     }
@@ -168,13 +168,13 @@ static cof_status evaluate(void *closure, const double *x, double *value, double
 /* Finds what may mix, which changes when a start gives way to a sparse prior. */
 static void list_entries(rotation *self)
 {
-    const cof_updates *q = self->q;
+    const cof_variational *q = self->q;
     entry *entries = self->entries;
     long count = 0;
     for (long j = 0; j < q->Q; j++) {
         self->group[j] = j;
         self->power[j] = -q->N;
-        for (cof_vb_view *v = q->views; v < q->end; v++)
+        for (cof_vb_term *v = q->terms; v < q->end; v++)
             if (v->prior == COF_LOADINGS_ARD && reads(v, j)) self->power[j] += (double)v->D;
         for (long k = 0; k < self->n; k++) {
             if (!cof_vb_may_mix(q, j, k)) continue;
@@ -195,13 +195,13 @@ static void list_entries(rotation *self)
  * The variables whiten those 2 x 2 blocks. */
 static void precondition(rotation *self)
 {
-    const cof_updates *q = self->q;
+    const cof_variational *q = self->q;
     const long n = self->n;
     double *curvature = self->gradient;
     for (long j = 0; j < q->Q; j++)
         for (long k = 0; k < n; k++)
             curvature[j * n + k] = q->omega[j * q->Q + j] * q->moments[k * q->E + k] + 1e-9 * q->N;
-    for (cof_vb_view *v = q->views; v < q->end; v++)
+    for (cof_vb_term *v = q->terms; v < q->end; v++)
         for (long j = 0; j < v->latents && v->prior == COF_LOADINGS_ARD; j++)
             for (long k = 0; k < v->K; k++)
                 if (j != k)
@@ -219,7 +219,7 @@ static void precondition(rotation *self)
     }
 }
 
-static void rotate_sparse(cof_vb_view *v, const double *own)
+static void rotate_sparse(cof_vb_term *v, const double *own)
 {
     const long D = v->D;
     for (long k = 0; k < v->K; k++) {
@@ -232,7 +232,7 @@ static void rotate_sparse(cof_vb_view *v, const double *own)
     cof_vb_sparse_moments(v);
 }
 
-static void rotate_view(rotation *self, cof_vb_view *v, const double *R)
+static void rotate_view(rotation *self, cof_vb_term *v, const double *R)
 {
     const long D = v->D, K = v->K;
     double *own = self->small[0], *turned = self->small[1], log_det = 0;
@@ -265,12 +265,12 @@ static void rotate_view(rotation *self, cof_vb_view *v, const double *R)
     for (long d = 0; d < D; d++) v->w.log_det[d] += log_det;
 }
 
-cof_status cof_vb_rotate(cof_updates *q, const double *R)
+cof_status cof_vb_rotate(cof_variational *q, const double *R)
 {
     rotation *self = q->rotation;
     const long E = q->E, n = self->n;
     if (!invert(self, R)) return COF_FAIL_NUMERIC(q->context, "a rotation was singular");
-    for (cof_vb_view *v = q->views; v < q->end; v++) rotate_view(self, v, R);
+    for (cof_vb_term *v = q->terms; v < q->end; v++) rotate_view(self, v, R);
     double *map = self->small[0], *moved = self->small[1];
     const double log_det = -cof_sum(q->Q, self->log_det);
     cof_identity(E, map);
@@ -282,20 +282,20 @@ cof_status cof_vb_rotate(cof_updates *q, const double *R)
     return COF_OK;
 }
 
-cof_status cof_update_rotation(cof_updates *q)
+cof_status cof_update_rotation(cof_variational *q)
 {
     rotation *self = q->rotation;
     precondition(self);
-    for (cof_vb_view *v = q->views; v < q->end; v++) cof_vb_restraint_prepare(q, v);
+    for (cof_vb_term *v = q->terms; v < q->end; v++) cof_vb_restraint_prepare(q, v);
     cof_fill(self->minimiser->objective.n, 0, self->minimiser->x);
     COF_TRY(cof_minimise(self->minimiser, MOST_STEPS, 0.003 * fmax(q->gain, 1e-6) / q->N));
     build(self, self->minimiser->x);
     return cof_vb_rotate(q, self->R);
 }
 
-void cof_vb_rotation_renew(cof_updates *q) { list_entries(q->rotation); }
+void cof_vb_rotation_renew(cof_variational *q) { list_entries(q->rotation); }
 
-cof_status cof_vb_rotation_create(cof_arena *arena, cof_updates *q)
+cof_status cof_vb_rotation_create(cof_arena *arena, cof_variational *q)
 {
     rotation *self = q->rotation = COF_NEW(arena, rotation, 1);
     COF_TRY(cof_arena_status(arena));

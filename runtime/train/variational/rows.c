@@ -1,7 +1,7 @@
 /* The posterior of each row, a block at a time, and the statistics that the rows add up to. */
 #include "runtime/train/variational/rows.h"
 
-static void send(const cof_updates *q, cof_vb_block *block, const cof_vb_view *v,
+static void send(const cof_variational *q, cof_vb_block *block, const cof_vb_term *v,
                  const cof_vb_cells *cells)
 {
     const long count = block->count, packed = cof_packed(v->size);
@@ -19,8 +19,8 @@ static void send(const cof_updates *q, cof_vb_block *block, const cof_vb_view *v
     v->loops->send(x, &block->rows);
 }
 
-/* The natural parameters from the prior and from the normal statements. */
-static void gather_conjugate(const cof_updates *q, cof_vb_block *block)
+/* The natural parameters from the prior and from the normal nodes. */
+static void gather_conjugate(const cof_variational *q, cof_vb_block *block)
 {
     const long Q = q->Q, count = block->count;
     for (long i = 0; i < Q; i++)
@@ -28,7 +28,7 @@ static void gather_conjugate(const cof_updates *q, cof_vb_block *block)
             cof_fill(count, q->omega[i * Q + j],
                      block->rows.precision + cof_packed_at(i, j) * count);
     cof_fill(Q * count, 0, block->rows.shift);
-    for (cof_vb_view *v = q->views; v < q->end; v++) {
+    for (cof_vb_term *v = q->terms; v < q->end; v++) {
         if (!v->normal) continue;
         const cof_vb_cells cells = cof_vb_normal_cells(block, v);
         send(q, block, v, &cells);
@@ -37,7 +37,7 @@ static void gather_conjugate(const cof_updates *q, cof_vb_block *block)
 
 /* Evaluates the cells that are not normal, and sets each row's share of the bound, up to what its
  * posterior does not change. `when` is 0 before its update and 1 after. */
-static void value_rows(const cof_updates *q, cof_vb_block *block, int when)
+static void value_rows(const cof_variational *q, cof_vb_block *block, int when)
 {
     const long Q = q->Q, count = block->count;
     const cof_gaussians *rows = &block->rows;
@@ -56,21 +56,21 @@ static void value_rows(const cof_updates *q, cof_vb_block *block, int when)
                             (rows->covariance[at + n] + mean[n] * rows->mean[j * count + n]);
         }
     }
-    for (cof_vb_view *v = q->views; v < q->end; v++) {
+    for (cof_vb_term *v = q->terms; v < q->end; v++) {
         if (v->normal) continue;
-        const cof_vb_cells *cells = &block->cells[v - q->views][when];
+        const cof_vb_cells *cells = &block->cells[v - q->terms][when];
         cof_vb_other_cells(q, block, v, cells);
         for (long n = 0; n < count; n++) value[n] += cof_sum(v->D, cells->value + n * v->D);
     }
 }
 
-static void put_back(const cof_updates *q, cof_vb_block *block, long n)
+static void put_back(const cof_variational *q, cof_vb_block *block, long n)
 {
     for (long i = 0; i < q->row_size; i++)
         block->posterior[i * block->count + n] = block->old[i * block->count + n];
-    for (cof_vb_view *v = q->views; v < q->end; v++) {
+    for (cof_vb_term *v = q->terms; v < q->end; v++) {
         if (v->normal) continue;
-        const cof_vb_cells *cells = block->cells[v - q->views];
+        const cof_vb_cells *cells = block->cells[v - q->terms];
         const long D = v->D;
         cof_copy(D, cells[0].precision + n * D, cells[1].precision + n * D);
         cof_copy(D, cells[0].shift + n * D, cells[1].shift + n * D);
@@ -80,7 +80,7 @@ static void put_back(const cof_updates *q, cof_vb_block *block, long n)
 
 /* Each row moves towards the optimum of its cells' quadratic, which is uphill, and is put back if
  * it went too far. */
-static void step_rows(const cof_updates *q, cof_vb_block *block)
+static void step_rows(const cof_variational *q, cof_vb_block *block)
 {
     const long count = block->count, moments = cof_packed(q->Q) + q->Q;
     double *step = block->rows.log_det + count;
@@ -88,8 +88,8 @@ static void step_rows(const cof_updates *q, cof_vb_block *block)
     cof_vb_block_load(q, block);
     cof_copy(q->row_size * count, block->posterior, block->old);
     value_rows(q, block, 0);
-    for (cof_vb_view *v = q->views; v < q->end; v++) {
-        if (!v->normal) send(q, block, v, &block->cells[v - q->views][0]);
+    for (cof_vb_term *v = q->terms; v < q->end; v++) {
+        if (!v->normal) send(q, block, v, &block->cells[v - q->terms][0]);
     }
     q->program->solve_rows(&block->rows);
     if (cof_sum(count, step) < (double)count) {
@@ -108,12 +108,12 @@ static void step_rows(const cof_updates *q, cof_vb_block *block)
     cof_vb_block_store(q, block);
 }
 
-static void add_statement(const cof_updates *q, cof_vb_block *block, const cof_vb_view *v,
-                          double *sums)
+static void add_node(const cof_variational *q, cof_vb_block *block, const cof_vb_term *v,
+                     double *sums)
 {
     const long count = block->count, D = v->D, packed = cof_packed(v->size);
     const cof_vb_cells cells =
-        v->normal ? cof_vb_normal_cells(block, v) : block->cells[v - q->views][1];
+        v->normal ? cof_vb_normal_cells(block, v) : block->cells[v - q->terms][1];
     double *gram = sums + v->sums_at, *cross = gram + packed * cof_vb_grams(v);
     double *rest = cross + v->size * D;
     cof_vb_block_take(q, block, v);
@@ -127,7 +127,7 @@ static void add_statement(const cof_updates *q, cof_vb_block *block, const cof_v
 }
 
 /* Of the moments, only the lower triangle is right. */
-static void add_statistics(const cof_updates *q, cof_vb_block *block, double *sums)
+static void add_statistics(const cof_variational *q, cof_vb_block *block, double *sums)
 {
     const long Q = q->Q, E = q->E, count = block->count;
     double *all = block->work;
@@ -138,24 +138,24 @@ static void add_statistics(const cof_updates *q, cof_vb_block *block, double *su
         for (long j = 0; j <= i; j++)
             sums[i * E + j] += cof_sum(count, block->rows.covariance + cof_packed_at(i, j) * count);
     sums[E * E] += cof_sum(count, block->rows.log_det);
-    for (cof_vb_view *v = q->views; v < q->end; v++) add_statement(q, block, v, sums);
+    for (cof_vb_term *v = q->terms; v < q->end; v++) add_node(q, block, v, sums);
 }
 
-void cof_vb_read_sums(cof_updates *q)
+void cof_vb_read_sums(cof_variational *q)
 {
     cof_copy(q->E * q->E, q->sums, q->moments);
     cof_mirror_lower(q->E, q->moments);
     q->log_det = q->sums[q->E * q->E];
 }
 
-static void pass(cof_updates *q, cof_row_job *job, void *closure)
+static void pass(cof_variational *q, cof_row_job *job, void *closure)
 {
-    for (cof_vb_view *v = q->views; v < q->end; v++) cof_vb_prepare(v);
+    for (cof_vb_term *v = q->terms; v < q->end; v++) cof_vb_prepare(v);
     cof_vb_reduce(q, q->sums_size, COF_VB_BLOCK, job, closure, q->sums);
     cof_vb_read_sums(q);
 }
 
-void cof_vb_forget_rows(cof_updates *q)
+void cof_vb_forget_rows(cof_variational *q)
 {
     const double variance = 0.05;
     cof_fill(q->data->rows * q->row_size, 0, q->kept_rows);
@@ -169,7 +169,7 @@ void cof_vb_forget_rows(cof_updates *q)
 
 static void infer_block(void *closure, int thread, long first, long count, double *sums)
 {
-    const cof_updates *q = closure;
+    const cof_variational *q = closure;
     cof_vb_block *block = cof_vb_block_at(q, thread, first, count);
     gather_conjugate(q, block);
     if (q->kept_rows)
@@ -179,18 +179,18 @@ static void infer_block(void *closure, int thread, long first, long count, doubl
     add_statistics(q, block, sums);
 }
 
-void cof_vb_infer_rows(cof_updates *q) { pass(q, infer_block, q); }
+void cof_vb_infer_rows(cof_variational *q) { pass(q, infer_block, q); }
 
 typedef struct {
-    const cof_updates *q;
+    const cof_variational *q;
     const double *map;
     double variance;
-} seeding;
+} row_start;
 
-static void seed_block(void *closure, int thread, long first, long count, double *sums)
+static void start_block(void *closure, int thread, long first, long count, double *sums)
 {
-    const seeding *seed = closure;
-    const cof_updates *q = seed->q;
+    const row_start *seed = closure;
+    const cof_variational *q = seed->q;
     cof_vb_block *block = cof_vb_block_at(q, thread, first, count);
     const cof_gaussians *rows = &block->rows;
     cof_vb_project(q, thread, first, count, q->Q, seed->map, block->work);
@@ -201,19 +201,19 @@ static void seed_block(void *closure, int thread, long first, long count, double
     cof_fill(count, (double)q->Q * log(seed->variance), rows->log_det);
     cof_fill(count, 1, rows->log_det + count); /* the steps */
     if (q->kept_rows) cof_vb_block_store(q, block);
-    for (cof_vb_view *v = q->views; v < q->end; v++) {
-        if (!v->normal) cof_vb_other_cells(q, block, v, &block->cells[v - q->views][1]);
+    for (cof_vb_term *v = q->terms; v < q->end; v++) {
+        if (!v->normal) cof_vb_other_cells(q, block, v, &block->cells[v - q->terms][1]);
     }
     add_statistics(q, block, sums);
 }
 
-void cof_vb_seed_rows(cof_updates *q, const double *map, double variance)
+void cof_vb_start_rows(cof_variational *q, const double *map, double variance)
 {
-    pass(q, seed_block, &(seeding){q, map, variance});
+    pass(q, start_block, &(row_start){q, map, variance});
 }
 
 typedef struct {
-    const cof_updates *q;
+    const cof_variational *q;
     const cof_vb_marginals *to;
     long first;
 } writing;
@@ -222,7 +222,7 @@ static void write_block(void *closure, int thread, long first, long count, doubl
 {
     (void)sums;
     const writing *job = closure;
-    const cof_updates *q = job->q;
+    const cof_variational *q = job->q;
     const cof_vb_marginals *to = job->to;
     cof_vb_block *block = cof_vb_block_at(q, thread, first, count);
     if (q->kept_rows) {
@@ -242,8 +242,8 @@ static void write_block(void *closure, int thread, long first, long count, doubl
                 block->rows.covariance[cof_packed_at(k, k) * count + n];
 }
 
-void cof_vb_row_marginals(cof_updates *q, const cof_vb_marginals *to, long first)
+void cof_vb_row_marginals(cof_variational *q, const cof_vb_marginals *to, long first)
 {
-    for (cof_vb_view *v = q->views; v < q->end; v++) cof_vb_prepare(v);
+    for (cof_vb_term *v = q->terms; v < q->end; v++) cof_vb_prepare(v);
     cof_vb_reduce(q, 0, COF_VB_BLOCK, write_block, &(writing){q, to, first}, q->sums);
 }

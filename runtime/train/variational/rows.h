@@ -15,12 +15,12 @@ typedef struct cof_vb_block {
     long first, count;
     cof_gaussians rows;       /* its moments lie in `posterior` */
     double *posterior, *old;  /* [row_size,count] */
-    double *conjugate;        /* [packed(Q) + Q,count] natural parameters from the normal parts */
+    double *conjugate;        /* [packed(Q) + Q,count] natural parameters from the normal nodes */
     double *given;            /* [P + 1,count] */
-    double *present;          /* [count] 1 where the statement at hand has a cell */
+    double *present;          /* [count] 1 where the node at hand has a cell */
     double *value[2];         /* [count] each row's share of the bound, before and after */
-    cof_arguments x;          /* of the statement at hand */
-    cof_vb_cells plain;       /* of the normal statement at hand */
+    cof_arguments x;          /* of the node at hand */
+    cof_vb_cells plain;       /* of the normal node at hand */
     cof_vb_cells (*cells)[2]; /* [view_count] of the others, before and after */
     double *work;
     double *gaps; /* scratch for gaps under full noise */
@@ -28,36 +28,36 @@ typedef struct cof_vb_block {
 } cof_vb_block;
 
 /* block.c */
-cof_status cof_vb_blocks_create(cof_arena *arena, cof_updates *q);
-cof_vb_block *cof_vb_block_at(const cof_updates *q, int thread, long first, long count);
-void cof_vb_block_load(const cof_updates *q, cof_vb_block *block);
-void cof_vb_block_store(const cof_updates *q, const cof_vb_block *block);
-/* Points x at the statement and fills in its inputs; `take` adds the latents' moments. */
-void cof_vb_block_aim(const cof_updates *q, cof_vb_block *block, const cof_vb_view *v);
-void cof_vb_block_take(const cof_updates *q, cof_vb_block *block, const cof_vb_view *v);
+cof_status cof_vb_blocks_create(cof_arena *arena, cof_variational *q);
+cof_vb_block *cof_vb_block_at(const cof_variational *q, int thread, long first, long count);
+void cof_vb_block_load(const cof_variational *q, cof_vb_block *block);
+void cof_vb_block_store(const cof_variational *q, const cof_vb_block *block);
+/* Points x at the node and fills in its inputs; `take` adds the latents' moments. */
+void cof_vb_block_aim(const cof_variational *q, cof_vb_block *block, const cof_vb_term *v);
+void cof_vb_block_take(const cof_variational *q, cof_vb_block *block, const cof_vb_term *v);
 /* z <- map [Q,E] (z, u, 1) in the rows that are kept; log_det is of map's first Q columns. */
-void cof_vb_move_kept_rows(const cof_updates *q, const double *map, double log_det);
+void cof_vb_move_kept_rows(const cof_variational *q, const double *map, double log_det);
 
 /* cells.c */
-cof_vb_cells cof_vb_normal_cells(cof_vb_block *block, const cof_vb_view *v);
-void cof_vb_other_cells(const cof_updates *q, cof_vb_block *block, const cof_vb_view *v,
+cof_vb_cells cof_vb_normal_cells(cof_vb_block *block, const cof_vb_term *v);
+void cof_vb_other_cells(const cof_variational *q, cof_vb_block *block, const cof_vb_term *v,
                         const cof_vb_cells *cells);
-long cof_vb_group_end(const cof_vb_view *v, long d); /* of the indicators of one table column */
+long cof_vb_group_end(const cof_vb_term *v, long d); /* of the indicators of one table column */
 
 /* gaps.c: gaps beside observed cells under full noise. */
-void cof_vb_discount_gaps(cof_vb_block *block, const cof_vb_view *v, const double *y);
-void cof_vb_fill_gaps(cof_vb_block *block, const cof_vb_view *v, double *y, double *cross,
+void cof_vb_discount_gaps(cof_vb_block *block, const cof_vb_term *v, const double *y);
+void cof_vb_fill_gaps(cof_vb_block *block, const cof_vb_term *v, double *y, double *cross,
                       double *scatter);
 
 /* rows.c */
-void cof_vb_infer_rows(cof_updates *q);
-void cof_vb_read_sums(cof_updates *q);   /* sets the moments and log_det */
-void cof_vb_forget_rows(cof_updates *q); /* starts the kept rows afresh */
+void cof_vb_infer_rows(cof_variational *q);
+void cof_vb_read_sums(cof_variational *q);   /* sets the moments and log_det */
+void cof_vb_forget_rows(cof_variational *q); /* starts the kept rows afresh */
 /* Statistics for rows whose means are J map', with `variance` in every dimension. */
-void cof_vb_seed_rows(cof_updates *q, const double *map, double variance);
+void cof_vb_start_rows(cof_variational *q, const double *map, double variance);
 /* Writes the rows' posteriors from row `first` of `to` on. Changes nothing that later sweeps depend
  * on. */
-void cof_vb_row_marginals(cof_updates *q, const cof_vb_marginals *to, long first);
+void cof_vb_row_marginals(cof_variational *q, const cof_vb_marginals *to, long first);
 
 /* How far along its next update a row or column goes, after one that was kept or put back. */
 static inline double cof_vb_next_step(double step, bool kept)

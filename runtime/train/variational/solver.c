@@ -5,7 +5,8 @@ enum { MOST_ITERATIONS = 5000 };
 
 typedef struct {
     cof_arena *arena;
-    cof_updates *first, *q; /* at the size that every start begins with, and at the present one */
+    cof_variational *first,
+        *q; /* at the size that every start begins with, and at the present one */
     long start;
     cof_random random;
 } fitter;
@@ -24,7 +25,7 @@ static cof_status create(cof_arena *arena, const cof_model *model, const cof_dat
     return COF_OK;
 }
 
-static void report(const cof_updates *q, cof_progress *progress)
+static void report(const cof_variational *q, cof_progress *progress)
 {
     progress->objective = cof_vb_live_bound(q, q->bound);
     progress->evaluations = q->sweeps;
@@ -47,7 +48,7 @@ static cof_status start(void *state, long index, cof_random *random, cof_progres
 static cof_status step(void *state, cof_progress *progress)
 {
     fitter *self = state;
-    cof_updates *smaller = self->q;
+    cof_variational *smaller = self->q;
     COF_TRY(cof_vb_step(smaller));
     COF_TRY(cof_vb_grow(self->arena, smaller, &self->q));
     if (self->q != smaller) {
@@ -59,39 +60,39 @@ static cof_status step(void *state, cof_progress *progress)
     return COF_OK;
 }
 
-static void keep_span(cof_updates *q, const cof_keeper *keeper)
+static void keep_krylov(cof_variational *q, const cof_checkpoint *checkpoint)
 {
-    cof_vb_span *span = &q->span;
-    cof_keep_count(keeper, "rank", span->capacity, &span->rank);
-    cof_keep_count(keeper, "fixed", cof_min(span->rank, q->E - q->Q), &span->fixed);
-    cof_keep(keeper, "directions", span->rank * q->width, span->directions);
-    cof_keep(keeper, "table", span->rank * q->width, span->table);
-    cof_keep(keeper, "coordinates", q->Q * span->rank, span->coordinates);
+    cof_vb_krylov *krylov = &q->krylov;
+    cof_keep_count(checkpoint, "rank", krylov->capacity, &krylov->rank);
+    cof_keep_count(checkpoint, "fixed", cof_min(krylov->rank, q->E - q->Q), &krylov->fixed);
+    cof_keep(checkpoint, "directions", krylov->rank * q->width, krylov->directions);
+    cof_keep(checkpoint, "table", krylov->rank * q->width, krylov->table);
+    cof_keep(checkpoint, "coordinates", q->Q * krylov->rank, krylov->coordinates);
 }
 
-void cof_vb_keep(cof_updates *q, const cof_keeper *keeper)
+void cof_vb_keep(cof_variational *q, const cof_checkpoint *checkpoint)
 {
-    cof_keep(keeper, "state", q->state_size, q->state);
-    if (q->kept_rows) cof_keep_rows(keeper, "rows", q->data->rows, q->row_size, q->kept_rows);
-    if (q->condensed) keep_span(q, keeper);
-    cof_keep(keeper, "bound", 1, &q->bound);
-    cof_keep(keeper, "gain", 1, &q->gain);
-    cof_keep_count(keeper, "sweeps", COF_NO_LIMIT, &q->sweeps);
-    cof_keep_count(keeper, "settled", COF_NO_LIMIT, &q->settled);
-    cof_keep_count(keeper, "streak", COF_NO_LIMIT, &q->streak);
-    cof_keep_count(keeper, "calm", COF_NO_LIMIT, &q->calm);
-    cof_keep_flag(keeper, "centring", &q->centring);
-    cof_keep_flag(keeper, "switching", &q->switching);
+    cof_keep(checkpoint, "state", q->state_size, q->state);
+    if (q->kept_rows) cof_keep_rows(checkpoint, "rows", q->data->rows, q->row_size, q->kept_rows);
+    if (q->condensed) keep_krylov(q, checkpoint);
+    cof_keep(checkpoint, "bound", 1, &q->bound);
+    cof_keep(checkpoint, "gain", 1, &q->gain);
+    cof_keep_count(checkpoint, "sweeps", COF_NO_LIMIT, &q->sweeps);
+    cof_keep_count(checkpoint, "settled", COF_NO_LIMIT, &q->settled);
+    cof_keep_count(checkpoint, "streak", COF_NO_LIMIT, &q->streak);
+    cof_keep_count(checkpoint, "calm", COF_NO_LIMIT, &q->calm);
+    cof_keep_flag(checkpoint, "centring", &q->centring);
+    cof_keep_flag(checkpoint, "switching", &q->switching);
 }
 
-static void keep(void *state, const cof_keeper *keeper)
+static void keep(void *state, const cof_checkpoint *checkpoint)
 {
     fitter *self = state;
-    cof_vb_keep_size(self->arena, &self->q, keeper);
-    cof_vb_keep(self->q, keeper);
+    cof_vb_keep_size(self->arena, &self->q, checkpoint);
+    cof_vb_keep(self->q, checkpoint);
     if (self->q->model->most_dimensions == 0) return;
-    cof_keep_count(keeper, "start", COF_NO_LIMIT, &self->start);
-    cof_keep_random(keeper, "random", &self->random);
+    cof_keep_count(checkpoint, "start", COF_NO_LIMIT, &self->start);
+    cof_keep_random(checkpoint, "random", &self->random);
 }
 
 static cof_status publish(void *state, bool final, cof_progress *progress, cof_archive *fit)
@@ -101,5 +102,5 @@ static cof_status publish(void *state, bool final, cof_progress *progress, cof_a
     return cof_vb_publish(((fitter *)state)->q, fit);
 }
 
-const cof_engine cof_updates_engine = {create, start,   step,
-                                       keep,   publish, .for_batches = &cof_stream_engine};
+const cof_solver cof_variational_solver = {create, start,   step,
+                                           keep,   publish, .for_batches = &cof_stream_solver};

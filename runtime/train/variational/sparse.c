@@ -8,31 +8,31 @@
  * be told from the spike, and its inclusions would say nothing. */
 static const double NARROWEST_SLAB = 4;
 
-static double included(const cof_vb_view *v, long k)
+static double included(const cof_vb_term *v, long k)
 {
     return cof_sum(v->D, v->w.inclusion + k * v->D);
 }
 
 /* log p(s), with theta integrated out, for n of the D weights included. */
-static double log_prior(const cof_vb_view *v, double n)
+static double log_prior(const cof_vb_term *v, double n)
 {
     const double D = (double)v->D;
     return cof_log_gamma(1 + n) + cof_log_gamma(1 + D - n) - cof_log_gamma(2 + D);
 }
 
-double cof_vb_sparse_odds(const cof_vb_view *v, long k)
+double cof_vb_sparse_odds(const cof_vb_term *v, long k)
 {
     const double n = included(v, k);
     return cof_digamma(1 + n) - cof_digamma(1 + (double)v->D - n);
 }
 
 /* The precision that the data give one weight. */
-static double evidence(const cof_vb_view *v, long k, long d)
+static double evidence(const cof_vb_term *v, long k, long d)
 {
     return v->tau[d] * v->gram[cof_packed_at(k, k) * cof_vb_grams(v) + (v->by_cell ? d : 0)];
 }
 
-static double mean_evidence(const cof_vb_view *v, long k)
+static double mean_evidence(const cof_vb_term *v, long k)
 {
     double sum = 1e-30;
     for (long d = 0; d < v->D; d++) sum += evidence(v, k, d);
@@ -46,21 +46,21 @@ static void set_moments(const cof_vb_weights *w, long i)
     w->spread[i] = p * (w->slab_variance[i] + (1 - p) * mean * mean);
 }
 
-void cof_vb_sparse_moments(cof_vb_view *v)
+void cof_vb_sparse_moments(cof_vb_term *v)
 {
     for (long i = 0; i < v->K * v->D; i++) set_moments(&v->w, i);
 }
 
 /* residual [D] = (cross - gram mean)[k]. */
-static void correlate_residual(const cof_vb_view *v, long k, double *residual)
+static void correlate_residual(const cof_vb_term *v, long k, double *residual)
 {
     cof_vb_gram_row(v, k, residual);
     for (long d = 0; d < v->D; d++) residual[d] = v->cross[k * v->D + d] - residual[d];
 }
 
 /* Updates the weights of argument k in turn. If the bound would be higher with all of them off,
- * proposes that to the next leap. */
-static void solve_argument(cof_vb_view *v, long k)
+ * proposes that to the next extrapolation. */
+static void solve_argument(cof_vb_term *v, long k)
 {
     const long D = v->D;
     const cof_vb_weights *w = &v->w;
@@ -83,7 +83,7 @@ static void solve_argument(cof_vb_view *v, long k)
     v->boost[k] = worth < worth_off ? cof_vb_off_precision(v, mean_evidence(v, k)) / alpha : 1;
 }
 
-void cof_vb_sparse_solve(cof_vb_view *v)
+void cof_vb_sparse_solve(cof_vb_term *v)
 {
     const long D = v->D, K = v->K;
     for (long k = 0; k < K; k++)
@@ -95,7 +95,7 @@ void cof_vb_sparse_solve(cof_vb_view *v)
 }
 
 /* Off, the slab is so narrow that the data say nothing of s, and q is the prior. */
-void cof_vb_sparse_switch_off(cof_vb_view *v, long k)
+void cof_vb_sparse_switch_off(cof_vb_term *v, long k)
 {
     const long D = v->D;
     v->alpha[k] *= v->boost[k];
@@ -105,7 +105,7 @@ void cof_vb_sparse_switch_off(cof_vb_view *v, long k)
     cof_fill(D, 1 / v->alpha[k], v->w.slab_variance + k * D);
 }
 
-void cof_vb_sparse_update_alpha(cof_vb_view *v)
+void cof_vb_sparse_update_alpha(cof_vb_term *v)
 {
     for (long k = 0; k < v->K; k++) {
         if (v->off[k] != 0) continue;
@@ -117,7 +117,7 @@ void cof_vb_sparse_update_alpha(cof_vb_view *v)
 
 static double entropy(double p) { return p > 0 && p < 1 ? -p * log(p) - (1 - p) * log(1 - p) : 0; }
 
-double cof_vb_sparse_weight_bound(const cof_vb_view *v, long k, long d, double log_odds)
+double cof_vb_sparse_weight_bound(const cof_vb_term *v, long k, long d, double log_odds)
 {
     const long i = k * v->D + d;
     const double p = v->w.inclusion[i], ratio = v->alpha[k] * v->w.slab_variance[i];
@@ -126,7 +126,7 @@ double cof_vb_sparse_weight_bound(const cof_vb_view *v, long k, long d, double l
     return entropy(p) + p * (log_odds - slab_kl);
 }
 
-double cof_vb_sparse_bound(const cof_vb_view *v)
+double cof_vb_sparse_bound(const cof_vb_term *v)
 {
     const double D = (double)v->D;
     double bound = 0;

@@ -9,7 +9,7 @@ enum {
     SIMPLIFYING_ROUNDS = 20
 };
 
-static const double SEED_VARIANCE = 0.05;
+static const double STARTING_VARIANCE = 0.05;
 static const double ACTIVE =
     0.005; /* a dimension is in use above this share of a view's variance */
 
@@ -23,10 +23,10 @@ void cof_vb_turn(long n, double angle, double *a, double *b)
     }
 }
 
-static double first_intercept(const cof_vb_view *v, long d)
+static double first_intercept(const cof_vb_term *v, long d)
 {
     const double mean = v->centre[d], share = (mean * v->count[d] + 0.5) / (v->count[d] + 1);
-    switch (v->part.statement->family) {
+    switch (v->node.spec->family) {
     case COF_BERNOULLI: return log(share / (1 - share));
     case COF_CATEGORICAL: return log(share);
     case COF_POISSON: return log(expm1(mean + 0.5 * v->variance[d]));
@@ -35,10 +35,10 @@ static double first_intercept(const cof_vb_view *v, long d)
 }
 
 /* Weights of zero, a broad prior, and all variance left to the noise. */
-static void reset_view(cof_vb_view *v)
+static void reset_view(cof_vb_term *v)
 {
     const long D = v->D, K = v->K;
-    const bool isotropic = v->part.statement->noise == COF_NOISE_ISOTROPIC;
+    const bool isotropic = v->node.spec->noise == COF_NOISE_ISOTROPIC;
     if (v->prior == COF_LOADINGS_SPARSE) v->prior = COF_LOADINGS_ARD;
     cof_identity(K, v->basis);
     cof_fill(K, 1 / v->unit, v->alpha);
@@ -57,30 +57,31 @@ static void reset_view(cof_vb_view *v)
     }
 }
 
-static cof_status fit_to_seed(cof_updates *q)
+static cof_status fit_to_start(cof_variational *q)
 {
-    const cof_vb_span *span = &q->span;
-    double *map = span->fresh, *covariance = q->small[0];
-    cof_gemm(COF_N, COF_N, q->Q, q->width, span->rank, 1, span->coordinates, span->directions, 0,
-             map);
+    const cof_vb_krylov *krylov = &q->krylov;
+    double *map = krylov->fresh, *covariance = q->small[0];
+    cof_gemm(COF_N, COF_N, q->Q, q->width, krylov->rank, 1, krylov->coordinates, krylov->directions,
+             0, map);
     cof_identity(q->Q, covariance);
-    cof_scale(q->Q * q->Q, SEED_VARIANCE, covariance);
+    cof_scale(q->Q * q->Q, STARTING_VARIANCE, covariance);
     if (q->condensed) cof_vb_condensed_statistics(q, covariance);
     for (long round = 0; round < (q->kept_rows ? OTHER_ROUNDS : NORMAL_ROUNDS); round++) {
-        if (!q->condensed && (round == 0 || q->kept_rows)) cof_vb_seed_rows(q, map, SEED_VARIANCE);
-        for (cof_vb_view *v = q->views; v < q->end; v++) {
+        if (!q->condensed && (round == 0 || q->kept_rows))
+            cof_vb_start_rows(q, map, STARTING_VARIANCE);
+        for (cof_vb_term *v = q->terms; v < q->end; v++) {
             cof_fill(v->K, 1 / v->unit, v->alpha);
-            COF_TRY(cof_update_view(q, v - q->views));
+            COF_TRY(cof_update_view(q, v - q->terms));
         }
     }
     return COF_OK;
 }
 
 /* loadings [Q,width], in units of each column's standard deviation; zero where not in use. */
-static void stack_loadings(const cof_updates *q, double *loadings)
+static void stack_loadings(const cof_variational *q, double *loadings)
 {
     cof_fill(q->Q * q->width, 0, loadings);
-    for (cof_vb_view *v = q->views; v < q->end; v++)
+    for (cof_vb_term *v = q->terms; v < q->end; v++)
         for (long k = 0; k < v->latents; k++) {
             double *to = loadings + v->at[k] * q->width + v->offset;
             for (long d = 0; d < v->D; d++)
@@ -90,14 +91,14 @@ static void stack_loadings(const cof_updates *q, double *loadings)
 }
 
 /* The angle that maximises the fourth powers of two dimensions' loadings; 0 unless the same
- * statements use both, as `ard` has settled the others. */
-static double simplest_angle(const cof_updates *q, const double *a, const double *b)
+ * nodes use both, as `ard` has settled the others. */
+static double simplest_angle(const cof_variational *q, const double *a, const double *b)
 {
     double sine = 0, cosine = 0;
-    for (cof_vb_view *v = q->views; v < q->end; v++) {
+    for (cof_vb_term *v = q->terms; v < q->end; v++) {
         const double *x = a + v->offset, *y = b + v->offset;
         if ((cof_dot(v->D, x, x) > 0) != (cof_dot(v->D, y, y) > 0)) return 0;
-        for (long d = 0; d < v->D && v->part.statement->loading_prior == COF_LOADINGS_SPARSE; d++) {
+        for (long d = 0; d < v->D && v->node.spec->loading_prior == COF_LOADINGS_SPARSE; d++) {
             const double difference = x[d] * x[d] - y[d] * y[d], product = 2 * x[d] * y[d];
             sine += 2 * difference * product;
             cosine += difference * difference - product * product;
@@ -107,10 +108,10 @@ static double simplest_angle(const cof_updates *q, const double *a, const double
 }
 
 /* Quartimax, by rotations of pairs. */
-static cof_status simplify(cof_updates *q)
+static cof_status simplify(cof_variational *q)
 {
     const long n = q->E - 1, width = q->width;
-    double *loadings = q->span.image, *turn = q->small[0], *R = q->small[1], largest = 1;
+    double *loadings = q->krylov.image, *turn = q->small[0], *R = q->small[1], largest = 1;
     stack_loadings(q, loadings);
     cof_identity(n, turn);
     for (long round = 0; round < SIMPLIFYING_ROUNDS && largest > 1e-3; round++) {
@@ -129,7 +130,7 @@ static cof_status simplify(cof_updates *q)
 }
 
 /* Every weight keeps its mean, with the inclusion that its size suggests under a broad slab. */
-static void make_sparse(const cof_updates *q, cof_vb_view *v)
+static void make_sparse(const cof_variational *q, cof_vb_term *v)
 {
     const long D = v->D, K = v->K;
     const cof_vb_weights *w = &v->w;
@@ -154,7 +155,7 @@ static void make_sparse(const cof_updates *q, cof_vb_view *v)
     cof_vb_sparse_moments(v);
 }
 
-static cof_status begin_sweeps(cof_updates *q)
+static cof_status begin_sweeps(cof_variational *q)
 {
     cof_vb_rotation_renew(q);
     q->bound = -INFINITY;
@@ -164,25 +165,25 @@ static cof_status begin_sweeps(cof_updates *q)
     return cof_vb_sweep(q);
 }
 
-cof_status cof_vb_start(cof_updates *q, long start, cof_random *random)
+cof_status cof_vb_start(cof_variational *q, long start, cof_random *random)
 {
     bool sparse = false;
     cof_fill(q->state_size, 0, q->state);
     cof_identity(q->Q, q->omega);
     q->sweeps = 0;
     q->gain = 0;
-    for (cof_vb_view *v = q->views; v < q->end; v++) {
-        sparse |= v->part.statement->loading_prior == COF_LOADINGS_SPARSE;
+    for (cof_vb_term *v = q->terms; v < q->end; v++) {
+        sparse |= v->node.spec->loading_prior == COF_LOADINGS_SPARSE;
         reset_view(v);
     }
-    COF_TRY(cof_vb_seed(q, start, random));
-    COF_TRY(fit_to_seed(q));
+    COF_TRY(cof_vb_pca_start(q, start, random));
+    COF_TRY(fit_to_start(q));
     COF_TRY(begin_sweeps(q));
     if (!sparse) return COF_OK;
 
     while (q->settled < DENSE_STEPS && !cof_vb_converged(q)) COF_TRY(cof_vb_step(q));
     COF_TRY(simplify(q));
-    for (cof_vb_view *v = q->views; v < q->end; v++)
-        if (v->part.statement->loading_prior == COF_LOADINGS_SPARSE) make_sparse(q, v);
+    for (cof_vb_term *v = q->terms; v < q->end; v++)
+        if (v->node.spec->loading_prior == COF_LOADINGS_SPARSE) make_sparse(q, v);
     return begin_sweeps(q);
 }

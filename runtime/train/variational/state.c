@@ -2,7 +2,7 @@
 #include "runtime/base/ranks.h"
 #include "runtime/train/variational/rows.h"
 
-void cof_vb_reduce(const cof_updates *q, long size, long block, cof_row_job *job, void *closure,
+void cof_vb_reduce(const cof_variational *q, long size, long block, cof_row_job *job, void *closure,
                    double *sums)
 {
     cof_reducer reducer = q->reducer;
@@ -10,27 +10,27 @@ void cof_vb_reduce(const cof_updates *q, long size, long block, cof_row_job *job
     cof_reduce(&reducer, q->data->rows, block, job, closure, sums);
 }
 
-cof_status cof_vb_broke(const cof_updates *q, const cof_vb_view *v, const char *what)
+cof_status cof_vb_broke(const cof_variational *q, const cof_vb_term *v, const char *what)
 {
     return COF_FAIL_NUMERIC(q->context, "the %s of view '%s' could not be updated", what,
-                            v->part.view);
+                            v->node.view);
 }
 
 /* How many columns a slot adds to a row's arguments. */
-static long input_width(const cof_updates *q, long slot)
+static long input_width(const cof_variational *q, long slot)
 {
     const cof_slot *of = &q->model->slots[slot];
     return of->is_input && of->cut_count > 0 ? q->data->coding->of[slot].layouts[0].width : 0;
 }
 
-static long first_argument(const cof_updates *q, long slot)
+static long first_argument(const cof_variational *q, long slot)
 {
     long first = q->Q;
     for (long earlier = 0; earlier < slot; earlier++) first += input_width(q, earlier);
     return first;
 }
 
-void cof_vb_given(const cof_updates *q, long first, long count, double *given)
+void cof_vb_given(const cof_variational *q, long first, long count, double *given)
 {
     for (long slot = 0; slot < q->model->slot_count; slot++) {
         const long width = input_width(q, slot);
@@ -41,31 +41,31 @@ void cof_vb_given(const cof_updates *q, long first, long count, double *given)
     cof_fill(count, 1, given);
 }
 
-static cof_status bind_view(cof_arena *arena, cof_updates *q, long index)
+static cof_status bind_view(cof_arena *arena, cof_variational *q, long index)
 {
-    const cof_part part = cof_part_of(q->model, q->data->coding, index);
-    const cof_statement *statement = part.statement;
-    const cof_block *block = cof_part_block(&part, q->data);
-    cof_vb_view *v = &q->views[index];
-    *v = (cof_vb_view){.part = part,
+    const cof_node node = cof_node_of(q->model, q->data->coding, index);
+    const cof_node_spec *spec = node.spec;
+    const cof_block *block = cof_node_block(&node, q->data);
+    cof_vb_term *v = &q->terms[index];
+    *v = (cof_vb_term){.node = node,
                        .loops = &q->program->loops[index],
-                       .D = part.D,
-                       .latents = statement->dimension_count,
-                       .K = part.K,
-                       .size = part.K + 1,
-                       .at = COF_NEW(arena, long, part.K + 1),
+                       .D = node.D,
+                       .latents = spec->dimension_count,
+                       .K = node.K,
+                       .size = node.K + 1,
+                       .at = COF_NEW(arena, long, node.K + 1),
                        .offset = q->width,
                        .y = block->values,
-                       .normal = statement->family == COF_NORMAL,
+                       .normal = spec->family == COF_NORMAL,
                        .complete = block->complete,
-                       .prior = statement->loading_prior};
+                       .prior = spec->loading_prior};
     COF_TRY(cof_arena_status(arena));
-    v->full_noise = v->normal && statement->noise == COF_NOISE_FULL;
+    v->full_noise = v->normal && spec->noise == COF_NOISE_FULL;
     long k = 0;
-    for (; k < v->latents; k++) v->at[k] = statement->dimensions[k];
-    for (long i = 0; i < statement->input_count; i++)
-        for (long j = 0; j < input_width(q, statement->inputs[i]); j++)
-            v->at[k++] = first_argument(q, statement->inputs[i]) + j;
+    for (; k < v->latents; k++) v->at[k] = spec->dimensions[k];
+    for (long i = 0; i < spec->input_count; i++)
+        for (long j = 0; j < input_width(q, spec->inputs[i]); j++)
+            v->at[k++] = first_argument(q, spec->inputs[i]) + j;
     v->at[k] = q->E - 1;
     q->width += v->D;
     return cof_vb_survey(arena, q, v);
@@ -83,7 +83,7 @@ static double *carve(carver *from, long count)
     return from->base ? from->base + from->used - count : NULL;
 }
 
-static void lay_out_weights(carver *from, cof_vb_view *v)
+static void lay_out_weights(carver *from, cof_vb_term *v)
 {
     const long D = v->D, K = v->K, slab = v->prior == COF_LOADINGS_SPARSE ? K : 0;
     const long whole = v->by_cell && v->prior != COF_LOADINGS_FREE ? cof_packed(K) : 0;
@@ -98,11 +98,11 @@ static void lay_out_weights(carver *from, cof_vb_view *v)
     w->slab_variance = carve(from, slab * D);
 }
 
-static void lay_out_state(carver *from, cof_updates *q)
+static void lay_out_state(carver *from, cof_variational *q)
 {
     q->moments = carve(from, q->E * q->E);
     q->omega = carve(from, q->Q * q->Q);
-    for (cof_vb_view *v = q->views; v < q->end; v++) {
+    for (cof_vb_term *v = q->terms; v < q->end; v++) {
         const long D = v->D, K = v->K, large = v->full_noise ? D * D : 0;
         lay_out_weights(from, v);
         v->basis = carve(from, K * K);
@@ -111,7 +111,7 @@ static void lay_out_state(carver *from, cof_updates *q)
         v->boost = carve(from, K);
         v->off = carve(from, K);
         v->tau = carve(from, D);
-        v->pool = carve(from, v->part.statement->noise == COF_NOISE_POOLED ? 3 : 0);
+        v->pool = carve(from, v->node.spec->noise == COF_NOISE_POOLED ? 3 : 0);
         v->lambda = carve(from, large);
         v->axes = carve(from, large);
         v->step = carve(from, D);
@@ -120,11 +120,11 @@ static void lay_out_state(carver *from, cof_updates *q)
     }
 }
 
-/* The sums of a pass: the moments, the log determinant, and then each statement's. */
-static void lay_out_sums(carver *from, cof_updates *q)
+/* The sums of a pass: the moments, the log determinant, and then each node's. */
+static void lay_out_sums(carver *from, cof_variational *q)
 {
     carve(from, q->E * q->E + 1);
-    for (cof_vb_view *v = q->views; v < q->end; v++) {
+    for (cof_vb_term *v = q->terms; v < q->end; v++) {
         v->sums_at = from->used;
         v->gram = carve(from, cof_packed(v->size) * cof_vb_grams(v));
         v->cross = carve(from, v->size * v->D);
@@ -133,7 +133,7 @@ static void lay_out_sums(carver *from, cof_updates *q)
     }
 }
 
-static void allocate_scratch(cof_arena *arena, cof_vb_view *v)
+static void allocate_scratch(cof_arena *arena, cof_vb_term *v)
 {
     const long D = v->D, size = v->size;
     v->gain = cof_doubles(arena, size * D);
@@ -147,7 +147,7 @@ static void allocate_scratch(cof_arena *arena, cof_vb_view *v)
     for (int i = 0; i < 2 && v->full_noise; i++) v->large[i] = cof_doubles(arena, D * D);
 }
 
-static cof_status allocate(cof_arena *arena, cof_updates *q, bool keeps_rows)
+static cof_status allocate(cof_arena *arena, cof_variational *q, bool keeps_rows)
 {
     carver state = {0}, sums = {0};
     lay_out_state(&state, q);
@@ -169,40 +169,40 @@ static cof_status allocate(cof_arena *arena, cof_updates *q, bool keeps_rows)
     lay_out_state(&(carver){.base = q->state}, q);
     lay_out_sums(&(carver){.base = q->sums}, q);
     for (int i = 0; i < 3; i++) q->small[i] = cof_doubles(arena, q->E * q->E);
-    for (cof_vb_view *v = q->views; v < q->end; v++) allocate_scratch(arena, v);
+    for (cof_vb_term *v = q->terms; v < q->end; v++) allocate_scratch(arena, v);
     return cof_reducer_init(&q->reducer, arena,
                             cof_max(q->sums_size, (q->E + COF_VB_SPARE) * q->width));
 }
 
 cof_status cof_vb_create(cof_arena *arena, const cof_model *model, const cof_data *data,
-                         long capacity, cof_updates **made)
+                         long capacity, cof_variational **made)
 {
-    cof_updates *q = *made = COF_NEW(arena, cof_updates, 1);
-    cof_vb_view *views = COF_NEW(arena, cof_vb_view, model->statement_count);
+    cof_variational *q = *made = COF_NEW(arena, cof_variational, 1);
+    cof_vb_term *terms = COF_NEW(arena, cof_vb_term, model->node_count);
     COF_TRY(cof_arena_status(arena));
     const long Q = model->dimension_count;
-    *q = (cof_updates){.context = arena->context,
-                       .model = model,
-                       .program = model->program,
-                       .data = data,
-                       .Q = Q,
-                       .view_count = model->statement_count,
-                       .views = views,
-                       .end = views + model->statement_count,
-                       .N = (double)data->total_rows,
-                       .condensed = capacity == 0,
-                       .capacity = capacity,
-                       .row_size = Q + cof_packed(Q) + 2};
+    *q = (cof_variational){.context = arena->context,
+                           .model = model,
+                           .program = model->program,
+                           .data = data,
+                           .Q = Q,
+                           .term_count = model->node_count,
+                           .terms = terms,
+                           .end = terms + model->node_count,
+                           .N = (double)data->total_rows,
+                           .condensed = capacity == 0,
+                           .capacity = capacity,
+                           .row_size = Q + cof_packed(Q) + 2};
     q->E = first_argument(q, model->slot_count) + 1;
     bool all_normal = true;
-    for (long i = 0; i < q->view_count; i++) {
+    for (long i = 0; i < q->term_count; i++) {
         COF_TRY(bind_view(arena, q, i));
-        all_normal &= views[i].normal;
-        q->condensed &= views[i].normal && views[i].complete;
+        all_normal &= terms[i].normal;
+        q->condensed &= terms[i].normal && terms[i].complete;
     }
     q->width += q->E - Q;
     COF_TRY(allocate(arena, q, !all_normal));
     COF_TRY(cof_vb_blocks_create(arena, q));
-    COF_TRY(cof_vb_span_create(arena, q));
+    COF_TRY(cof_vb_krylov_create(arena, q));
     return cof_vb_rotation_create(arena, q);
 }

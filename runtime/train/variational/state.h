@@ -1,7 +1,7 @@
-/* The posterior that the coordinate updates improve, and what the engine's files ask of each other.
+/* The posterior that the coordinate updates improve, and what the solver's files ask of each other.
  *
  * A row has Q latents z, P input columns u and the constant 1: E = Q + P + 1 arguments in all. A
- * statement's map reads `size` = K + 1 of them, x, and column d has f = w_d' x, with the intercept
+ * node's map reads `size` = K + 1 of them, x, and column d has f = w_d' x, with the intercept
  * as the last weight. Arrays with an entry for each column have the column last, as in loops.h. */
 #ifndef COF_TRAIN_VARIATIONAL_STATE_H
 #define COF_TRAIN_VARIATIONAL_STATE_H
@@ -19,7 +19,7 @@ enum {
 /* The shape of every Gamma prior, and its rate in units of the view's variance. */
 #define COF_VB_VAGUE 1e-14
 
-/* q(W) of one statement. Its arrays lie in `all`, so that a column can be blended or put back.
+/* q(W) of one node. Its arrays lie in `all`, so that a column can be blended or put back.
  * A column's covariance is either held whole, or is basis' diag(spread) basis. */
 typedef struct {
     long entries;
@@ -31,20 +31,20 @@ typedef struct {
     double *inclusion, *slab_mean, *slab_variance; /* [K,D] under a sparse prior */
 } cof_vb_weights;
 
-/* Of a Poisson statement with latents; otherwise NULL. See restraint.c. */
+/* Of a Poisson node with latents; otherwise NULL. See restraint.c. */
 typedef struct {
     double *log_limit;        /* [D] */
     double *covariance;       /* [latents,latents] C */
     double *excess, *penalty; /* [D] u - 1, or 0; and what the bound loses */
 } cof_vb_restraint;
 
-/* One statement. */
+/* One node. */
 typedef struct {
-    cof_part part;
+    cof_node node;
     const cof_view_loops *loops;
     long D, latents, K, size;
     long *at;        /* [size] its arguments among the row's E */
-    long offset;     /* of its columns, when all statements' stand side by side */
+    long offset;     /* of its columns, when all nodes' stand side by side */
     const double *y; /* [N,D] */
     bool normal, full_noise;
     bool complete, ragged; /* it has no gaps; some row has gaps beside observed cells */
@@ -87,10 +87,10 @@ typedef struct {
     double *work, *old_weights;   /* [size,D], [entries,D] */
     double *column[3], *small[3]; /* [D], [size + 2, size + 2, COF_ABREAST] */
     double *large[2];             /* [D,D] under full noise */
-} cof_vb_view;
+} cof_vb_term;
 
 /* Complete normal data, condensed. The latent means are confined to the span of `rank` orthonormal
- * vectors over rows, B = J directions', where J [N,width] is all statements' columns, the inputs
+ * vectors over rows, B = J directions', where J [N,width] is all nodes' columns, the inputs
  * and 1. A sweep then needs only table = B'J. The first `fixed` vectors span the inputs and 1. */
 typedef struct {
     long capacity, rank, fixed;
@@ -101,28 +101,28 @@ typedef struct {
     double *fresh, *image;      /* [capacity,width] new directions, and those times J'J */
     double *small[3];           /* [capacity,capacity] */
     double *scores, *filled;    /* each thread's scratch */
-} cof_vb_span;
+} cof_vb_krylov;
 
-struct cof_updates {
+struct cof_variational {
     cof_context *context;
     const cof_model *model;
-    const cof_updates_program *program;
+    const cof_variational_program *program;
     const cof_data *data;
-    long Q, E, width, view_count;
-    cof_vb_view *views, *end; /* [view_count], and just past them */
+    long Q, E, width, term_count;
+    cof_vb_term *terms, *end; /* [view_count], and just past them */
     double N, cells;          /* rows and observed cells, over all ranks */
-    bool condensed;           /* every statement is normal and complete */
+    bool condensed;           /* every node is normal and complete */
     bool trusts_steps;        /* statistics are running averages, so no update can be checked */
     long capacity;            /* 0; or, if other rows than `data` will come, the most at once */
-    cof_vb_span span;
-    cof_updates *larger; /* the next size of `latent x[auto]`, once it has been needed */
+    cof_vb_krylov krylov;
+    cof_variational *larger; /* the next size of `latent x[auto]`, once it has been needed */
 
     double *moments; /* [E,E] the sum over rows of E e e', for e = (z, u, 1) */
     double log_det;  /* the sum over rows, of the covariances of z */
     double *omega;   /* [Q,Q] the prior precision of z */
     double omega_log_det;
 
-    /* Rows keep their posteriors only if some statement is not normal. Each is the mean, the
+    /* Rows keep their posteriors only if some node is not normal. Each is the mean, the
      * packed covariance, its log determinant, and how far along its next update the row goes. */
     long row_size;
     double *kept_rows; /* [rows,row_size], or NULL */
@@ -134,9 +134,9 @@ struct cof_updates {
     double bound, gain; /* after the last sweep, and what it added */
     long sweeps;
     long settled;             /* sweeps that were kept, under the present priors */
-    long streak;              /* leaps since one failed */
+    long streak;              /* extrapolations since one failed */
     long calm;                /* steps in a row that gained too little to go on */
-    bool centring, switching; /* which guesses a leap may make */
+    bool centring, switching; /* which guesses an extrapolation may make */
 
     cof_reducer reducer;
     long sums_size;
@@ -152,31 +152,31 @@ typedef struct {
     double *covariance;      /* [rows,packed(Q)] if a rotation may mix the latents, or NULL */
 } cof_vb_marginals;
 
-static inline bool cof_vb_holds_covariances(const cof_vb_view *v)
+static inline bool cof_vb_holds_covariances(const cof_vb_term *v)
 {
     return v->by_cell && v->prior == COF_LOADINGS_ARD;
 }
 
 /* How many different spreads the columns have. */
-static inline long cof_vb_members(const cof_vb_view *v)
+static inline long cof_vb_members(const cof_vb_term *v)
 {
-    const bool alike = !v->by_cell && v->part.statement->noise == COF_NOISE_ISOTROPIC;
+    const bool alike = !v->by_cell && v->node.spec->noise == COF_NOISE_ISOTROPIC;
     return v->prior == COF_LOADINGS_FREE || (v->prior == COF_LOADINGS_ARD && alike) ? 1 : v->D;
 }
 
-static inline long cof_vb_grams(const cof_vb_view *v) { return v->by_cell ? v->D : 1; }
+static inline long cof_vb_grams(const cof_vb_term *v) { return v->by_cell ? v->D : 1; }
 
 /* state.c */
 cof_status cof_vb_create(cof_arena *arena, const cof_model *model, const cof_data *data,
-                         long capacity, cof_updates **made);
-void cof_vb_reduce(const cof_updates *q, long size, long block, cof_row_job *job, void *closure,
+                         long capacity, cof_variational **made);
+void cof_vb_reduce(const cof_variational *q, long size, long block, cof_row_job *job, void *closure,
                    double *sums);
 /* given [P + 1,count] = the inputs of these rows, and 1. */
-void cof_vb_given(const cof_updates *q, long first, long count, double *given);
-cof_status cof_vb_broke(const cof_updates *q, const cof_vb_view *v, const char *what);
+void cof_vb_given(const cof_variational *q, long first, long count, double *given);
+cof_status cof_vb_broke(const cof_variational *q, const cof_vb_term *v, const char *what);
 
-/* survey.c: what the statement's cells alone settle. */
-cof_status cof_vb_survey(cof_arena *arena, cof_updates *q, cof_vb_view *v);
+/* survey.c: what the node's cells alone settle. */
+cof_status cof_vb_survey(cof_arena *arena, cof_variational *q, cof_vb_term *v);
 
 /* packed.c */
 void cof_vb_unpack(long n, const double *packed, double *A);
@@ -190,102 +190,104 @@ void cof_vb_log_dets(const cof_gaussians *block, void (*solve)(const cof_gaussia
                      double *scratch);
 
 /* weights.c */
-void cof_vb_prepare(cof_vb_view *v);                                 /* sets gain and information */
-void cof_vb_summarise(cof_vb_view *v);                               /* sets second */
-void cof_vb_variances(const cof_vb_view *v, double *variance);       /* [K,D], along the axes */
-void cof_vb_uncertainty(const cof_vb_view *v, double *traces);       /* [D] tr(covariance gram) */
-void cof_vb_gram_row(const cof_vb_view *v, long k, double *product); /* [D] (gram mean)[k] */
+void cof_vb_prepare(cof_vb_term *v);                                 /* sets gain and information */
+void cof_vb_summarise(cof_vb_term *v);                               /* sets second */
+void cof_vb_variances(const cof_vb_term *v, double *variance);       /* [K,D], along the axes */
+void cof_vb_uncertainty(const cof_vb_term *v, double *traces);       /* [D] tr(covariance gram) */
+void cof_vb_gram_row(const cof_vb_term *v, long k, double *product); /* [D] (gram mean)[k] */
 
 /* loadings.c: normal posteriors of the weights, or their best values. */
-cof_status cof_vb_solve_weights(const cof_updates *q, cof_vb_view *v);
-cof_gaussians cof_vb_columns(const cof_vb_view *v);
-void cof_vb_update_alpha(cof_vb_view *v);
-void cof_vb_foresee_alpha(cof_vb_view *v);
-double cof_vb_off_precision(const cof_vb_view *v, double evidence);
+cof_status cof_vb_solve_weights(const cof_variational *q, cof_vb_term *v);
+cof_gaussians cof_vb_columns(const cof_vb_term *v);
+void cof_vb_update_alpha(cof_vb_term *v);
+void cof_vb_foresee_alpha(cof_vb_term *v);
+double cof_vb_off_precision(const cof_vb_term *v, double evidence);
 
 /* sparse.c */
-void cof_vb_sparse_solve(cof_vb_view *v);
-void cof_vb_sparse_moments(cof_vb_view *v); /* mean and spread, from spike and slab */
-void cof_vb_sparse_update_alpha(cof_vb_view *v);
-void cof_vb_sparse_switch_off(cof_vb_view *v, long k);
-double cof_vb_sparse_odds(const cof_vb_view *v, long k); /* E logit theta */
-double cof_vb_sparse_weight_bound(const cof_vb_view *v, long k, long d, double log_odds);
-double cof_vb_sparse_bound(const cof_vb_view *v);
+void cof_vb_sparse_solve(cof_vb_term *v);
+void cof_vb_sparse_moments(cof_vb_term *v); /* mean and spread, from spike and slab */
+void cof_vb_sparse_update_alpha(cof_vb_term *v);
+void cof_vb_sparse_switch_off(cof_vb_term *v, long k);
+double cof_vb_sparse_odds(const cof_vb_term *v, long k); /* E logit theta */
+double cof_vb_sparse_weight_bound(const cof_vb_term *v, long k, long d, double log_odds);
+double cof_vb_sparse_bound(const cof_vb_term *v);
 
 /* noise.c */
-void cof_vb_reset_pool(cof_vb_view *v);
-bool cof_vb_release_pool(cof_vb_view *v); /* whether its shape was being held down */
-cof_status cof_vb_update_noise(const cof_updates *q, cof_vb_view *v);
+void cof_vb_reset_pool(cof_vb_term *v);
+bool cof_vb_release_pool(cof_vb_term *v); /* whether its shape was being held down */
+cof_status cof_vb_update_noise(const cof_variational *q, cof_vb_term *v);
 /* For n normal values with the sum of squares `square` and a precision whose posterior mean is
  * `precision`: their expected log density, but for 2 pi, less the precision's KL. */
-double cof_vb_gamma_bound(const cof_vb_view *v, double n, double square, double precision);
+double cof_vb_gamma_bound(const cof_vb_term *v, double n, double square, double precision);
 /* The KL of argument k's alpha, beyond the weights' KLs at its mean. */
-double cof_vb_alpha_cost(const cof_vb_view *v, long k);
+double cof_vb_alpha_cost(const cof_vb_term *v, long k);
 
 /* restraint.c: a penalty on Poisson rates that are far above the data. */
-double cof_vb_restrain(const cof_updates *q, cof_vb_view *v); /* measures it, and gives its sum */
-void cof_vb_restraint_pull(cof_vb_view *v); /* adds what was measured to the statistics */
+double cof_vb_restrain(const cof_variational *q,
+                       cof_vb_term *v);     /* measures it, and gives its sum */
+void cof_vb_restraint_pull(cof_vb_term *v); /* adds what was measured to the statistics */
 /* Its sum after w <- R' w, for R [K,K], with the gradient [latents,latents]. Prepare it first. */
-void cof_vb_restraint_prepare(const cof_updates *q, cof_vb_view *v);
-double cof_vb_restraint_rotated(const cof_vb_view *v, const double *R, double *gradient);
+void cof_vb_restraint_prepare(const cof_variational *q, cof_vb_term *v);
+double cof_vb_restraint_rotated(const cof_vb_term *v, const double *R, double *gradient);
 
-/* columns.c: the guarded update of a statement that is not normal. */
-cof_status cof_vb_step_columns(cof_updates *q, cof_vb_view *v);
+/* columns.c: the guarded update of a node that is not normal. */
+cof_status cof_vb_step_columns(cof_variational *q, cof_vb_term *v);
 
-/* span.c */
-cof_status cof_vb_span_create(cof_arena *arena, cof_updates *q);
+/* krylov.c */
+cof_status cof_vb_krylov_create(cof_arena *arena, cof_variational *q);
 /* Starts a span from the inputs and the first n rows of `fresh`. */
-cof_status cof_vb_span_begin(cof_updates *q, long n);
+cof_status cof_vb_krylov_begin(cof_variational *q, long n);
 /* Adds the first n rows of `fresh`, at the cost of one pass, and makes room for them by dropping
  * what neither the present nor the previous coordinates use. */
-cof_status cof_vb_span_extend(cof_updates *q, long n);
+cof_status cof_vb_krylov_extend(cof_variational *q, long n);
 /* scores [count,n] = J map' for these rows, with gaps at their columns' means. */
-void cof_vb_project(const cof_updates *q, int thread, long first, long count, long n,
+void cof_vb_project(const cof_variational *q, int thread, long first, long count, long n,
                     const double *map, double *scores);
 
 /* latents.c */
 /* Sets the statistics from the span's coordinates, for rows with this covariance [Q,Q]. */
-void cof_vb_condensed_statistics(cof_updates *q, const double *covariance);
-cof_status cof_vb_update_prior(cof_updates *q);
-cof_status cof_vb_widen_span(cof_updates *q);
-cof_status cof_vb_condensed_marginals(cof_updates *q, const cof_vb_marginals *to);
+void cof_vb_condensed_statistics(cof_variational *q, const double *covariance);
+cof_status cof_vb_update_prior(cof_variational *q);
+cof_status cof_vb_widen_krylov(cof_variational *q);
+cof_status cof_vb_condensed_marginals(cof_variational *q, const cof_vb_marginals *to);
 
 /* rotation.c */
-cof_status cof_vb_rotation_create(cof_arena *arena, cof_updates *q);
-void cof_vb_rotation_renew(cof_updates *q); /* after N or a statement's prior has changed */
-bool cof_vb_may_mix(const cof_updates *q, long j, long k); /* w_k may gain a multiple of w_j */
+cof_status cof_vb_rotation_create(cof_arena *arena, cof_variational *q);
+void cof_vb_rotation_renew(cof_variational *q); /* after N or a node's prior has changed */
+bool cof_vb_may_mix(const cof_variational *q, long j, long k); /* w_k may gain a multiple of w_j */
 /* w <- R' w and (z, u) <- R^-1 (z, u), for an allowed R [E - 1, E - 1]. */
-cof_status cof_vb_rotate(cof_updates *q, const double *R);
+cof_status cof_vb_rotate(cof_variational *q, const double *R);
 
-/* leap.c */
-cof_status cof_vb_sweep(cof_updates *q); /* a plain one, which sets the bound */
-cof_status cof_vb_step(cof_updates *q);  /* one iteration: one or more sweeps */
-double cof_vb_tolerance(double cells);   /* a gain in the bound that is too small to go on for */
-bool cof_vb_converged(const cof_updates *q);
+/* momentum.c */
+cof_status cof_vb_sweep(cof_variational *q); /* a plain one, which sets the bound */
+cof_status cof_vb_step(cof_variational *q);  /* one iteration: one or more sweeps */
+double cof_vb_tolerance(double cells); /* a gain in the bound that is too small to go on for */
+bool cof_vb_converged(const cof_variational *q);
 
-/* start.c and seed.c */
-cof_status cof_vb_start(cof_updates *q, long start, cof_random *random);
-cof_status cof_vb_seed(cof_updates *q, long start, cof_random *random); /* sets the coordinates */
+/* start.c and pca_start.c */
+cof_status cof_vb_start(cof_variational *q, long start, cof_random *random);
+cof_status cof_vb_pca_start(cof_variational *q, long start,
+                            cof_random *random); /* sets the coordinates */
 
 /* Turns the pairs (a_i, b_i) by an angle. */
 void cof_vb_turn(long n, double angle, double *a, double *b);
 
 /* growth.c. Only the dimensions of `latent x[auto]` count as dead. */
-bool cof_vb_is_dead(const cof_updates *q, long k);
-double cof_vb_live_bound(const cof_updates *q, double bound); /* as if the dead were left out */
+bool cof_vb_is_dead(const cof_variational *q, long k);
+double cof_vb_live_bound(const cof_variational *q, double bound); /* as if the dead were left out */
 /* After a step: `next` is q, or a larger posterior that is to be started in its place. */
-cof_status cof_vb_grow(cof_arena *arena, cof_updates *q, cof_updates **next);
-void cof_vb_keep_size(cof_arena *arena, cof_updates **q, const cof_keeper *keeper);
+cof_status cof_vb_grow(cof_arena *arena, cof_variational *q, cof_variational **next);
+void cof_vb_keep_size(cof_arena *arena, cof_variational **q, const cof_checkpoint *checkpoint);
 
-/* engine.c */
-void cof_vb_keep(cof_updates *q, const cof_keeper *keeper);
+/* solver.c */
+void cof_vb_keep(cof_variational *q, const cof_checkpoint *checkpoint);
 
 /* publish.c */
-cof_status cof_vb_publish(cof_updates *q, cof_archive *fit);
+cof_status cof_vb_publish(cof_variational *q, cof_archive *fit);
 /* The same with these marginals, which it overwrites. */
-cof_status cof_vb_put(cof_updates *q, long rows, const cof_vb_marginals *marginals,
+cof_status cof_vb_put(cof_variational *q, long rows, const cof_vb_marginals *marginals,
                       cof_archive *fit);
-cof_status cof_vb_marginals_new(cof_arena *arena, const cof_updates *q, long rows,
+cof_status cof_vb_marginals_new(cof_arena *arena, const cof_variational *q, long rows,
                                 cof_vb_marginals *made);
 
 #endif

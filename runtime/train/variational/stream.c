@@ -18,7 +18,8 @@ enum {
 
 typedef struct {
     cof_arena *arena;
-    cof_updates *first, *q; /* at the size that every start begins with, and at the present one */
+    cof_variational *first,
+        *q; /* at the size that every start begins with, and at the present one */
     const cof_data *all;
     cof_data sample;
     cof_batches batches;
@@ -31,13 +32,13 @@ typedef struct {
     double *fresh;   /* [size] scratch */
 } stream;
 
-static long survey_size(const cof_vb_view *v) { return 2 * v->D + 1; }
+static long survey_size(const cof_vb_term *v) { return 2 * v->D + 1; }
 
 /* Makes room for the statistics of the present size. */
 static cof_status make_room(stream *self)
 {
     self->size = self->q->sums_size;
-    for (const cof_vb_view *v = self->q->views; v < self->q->end; v++) self->size += survey_size(v);
+    for (const cof_vb_term *v = self->q->terms; v < self->q->end; v++) self->size += survey_size(v);
     if (self->size <= self->room) return COF_OK;
     self->room = self->size;
     self->running = cof_doubles(self->arena, self->size);
@@ -68,7 +69,7 @@ static cof_status create(cof_arena *arena, const cof_model *model, const cof_dat
 }
 
 /* survey += each column's count and sum of squares, and the rows with any cell. */
-static void add_survey(const cof_updates *q, const cof_vb_view *v, double *survey)
+static void add_survey(const cof_variational *q, const cof_vb_term *v, double *survey)
 {
     const long D = v->D;
     for (const double *y = v->y; y < v->y + q->data->rows * D; y += D) {
@@ -87,12 +88,12 @@ static void add_survey(const cof_updates *q, const cof_vb_view *v, double *surve
 /* Turns to these rows, and writes their part of the statistics [size] that needs no posterior. */
 static void survey_rows(const stream *self, const cof_data *rows, double *statistics)
 {
-    cof_updates *q = self->q;
+    cof_variational *q = self->q;
     double *survey = statistics + q->sums_size;
     q->data = rows;
     cof_fill(self->size - q->sums_size, 0, survey);
-    for (cof_vb_view *v = q->views; v < q->end; survey += survey_size(v++)) {
-        v->y = cof_part_block(&v->part, rows)->values;
+    for (cof_vb_term *v = q->terms; v < q->end; survey += survey_size(v++)) {
+        v->y = cof_node_block(&v->node, rows)->values;
         add_survey(q, v, survey);
     }
     cof_sum_ranks(q->context, self->size - q->sums_size, statistics + q->sums_size);
@@ -101,7 +102,7 @@ static void survey_rows(const stream *self, const cof_data *rows, double *statis
 /* Infers these rows, and writes all their statistics, summed over ranks. */
 static void summarise(const stream *self, const cof_data *rows, double *statistics)
 {
-    cof_updates *q = self->q;
+    cof_variational *q = self->q;
     survey_rows(self, rows, statistics);
     if (q->kept_rows) cof_vb_forget_rows(q);
     for (long round = 0; round < (q->kept_rows ? ROW_ROUNDS : 1); round++) cof_vb_infer_rows(q);
@@ -109,15 +110,15 @@ static void summarise(const stream *self, const cof_data *rows, double *statisti
 }
 
 /* The rows that statistics are of: the last of the moments is that of the constant 1. */
-static double rows_of(const cof_updates *q, const double *statistics)
+static double rows_of(const cof_variational *q, const double *statistics)
 {
     return statistics[q->E * q->E - 1];
 }
 
-static void adopt_survey(cof_updates *q, const double *statistics)
+static void adopt_survey(cof_variational *q, const double *statistics)
 {
     const double *survey = statistics + q->sums_size;
-    for (cof_vb_view *v = q->views; v < q->end; survey += survey_size(v++)) {
+    for (cof_vb_term *v = q->terms; v < q->end; survey += survey_size(v++)) {
         cof_copy(v->D, survey, v->count);
         cof_copy(v->D, survey + v->D, v->square);
         v->rows = survey[2 * v->D];
@@ -125,7 +126,7 @@ static void adopt_survey(cof_updates *q, const double *statistics)
 }
 
 /* Updates all that the rows share, and gives the bound that these statistics then imply. */
-static cof_status update(cof_updates *q, const double *statistics, double *bound)
+static cof_status update(cof_variational *q, const double *statistics, double *bound)
 {
     cof_copy(q->sums_size, statistics, q->sums);
     cof_vb_read_sums(q);
@@ -133,15 +134,15 @@ static cof_status update(cof_updates *q, const double *statistics, double *bound
     q->N = rows_of(q, statistics);
     q->trusts_steps = true;
     COF_TRY(cof_vb_update_prior(q));
-    for (long s = 0; s < q->view_count; s++) COF_TRY(cof_update_view(q, s));
+    for (long s = 0; s < q->term_count; s++) COF_TRY(cof_update_view(q, s));
     *bound = q->program->bound(q);
     return COF_OK;
 }
 
 /* Fits the sample at the present size, and stops early if `next` is a larger one. */
-static cof_status fit_sample(stream *self, long number, cof_random *random, cof_updates **next)
+static cof_status fit_sample(stream *self, long number, cof_random *random, cof_variational **next)
 {
-    cof_updates *q = self->q;
+    cof_variational *q = self->q;
     COF_TRY(make_room(self));
     survey_rows(self, &self->sample, self->fresh);
     adopt_survey(q, self->fresh);
@@ -161,7 +162,7 @@ static cof_status start(void *state, long number, cof_random *random, cof_progre
     self->seed.state = cof_random_bits(random);
     self->steps = 0;
     self->bound = -INFINITY;
-    cof_updates *q = self->first;
+    cof_variational *q = self->first;
     do {
         self->q = q;
         COF_TRY(fit_sample(self, number, random, &q));
@@ -176,7 +177,7 @@ static cof_status start(void *state, long number, cof_random *random, cof_progre
 /* The shares weigh each row in proportion to how many came before it. */
 static cof_status take_batch(stream *self, double *bound)
 {
-    cof_updates *q = self->q;
+    cof_variational *q = self->q;
     COF_SCRATCH(scratch, q->context);
     cof_data rows;
     const long *index = NULL;
@@ -221,7 +222,7 @@ static long scheduled_steps(const stream *self) { return self->iterations * self
 static cof_status step(void *state, cof_progress *progress)
 {
     stream *self = state;
-    cof_updates *q = self->q;
+    cof_variational *q = self->q;
     if (self->steps < scheduled_steps(self)) {
         for (long i = 0; i < self->per_iteration; i++)
             COF_TRY(take_batch(self, &progress->objective));
@@ -234,23 +235,23 @@ static cof_status step(void *state, cof_progress *progress)
         self->steps += self->batches.count;
         progress->objective = self->bound;
         double cells = 0;
-        for (const cof_vb_view *v = q->views; v < q->end; v++) cells += cof_sum(v->D, v->count);
+        for (const cof_vb_term *v = q->terms; v < q->end; v++) cells += cof_sum(v->D, v->count);
         progress->converged = self->bound - before < cof_vb_tolerance(cells);
     }
     progress->evaluations = self->steps + 1;
     return COF_OK;
 }
 
-static void keep(void *state, const cof_keeper *keeper)
+static void keep(void *state, const cof_checkpoint *checkpoint)
 {
     stream *self = state;
-    cof_vb_keep_size(self->arena, &self->q, keeper);
-    if (*keeper->status == COF_OK) *keeper->status = make_room(self);
-    cof_keep(keeper, "state", self->q->state_size, self->q->state);
-    cof_keep(keeper, "running", self->size, self->running);
-    cof_keep_count(keeper, "steps", COF_NO_LIMIT, &self->steps);
-    cof_keep_random(keeper, "seed", &self->seed);
-    if (self->steps > scheduled_steps(self)) cof_keep(keeper, "bound", 1, &self->bound);
+    cof_vb_keep_size(self->arena, &self->q, checkpoint);
+    if (*checkpoint->status == COF_OK) *checkpoint->status = make_room(self);
+    cof_keep(checkpoint, "state", self->q->state_size, self->q->state);
+    cof_keep(checkpoint, "running", self->size, self->running);
+    cof_keep_count(checkpoint, "steps", COF_NO_LIMIT, &self->steps);
+    cof_keep_random(checkpoint, "seed", &self->seed);
+    if (self->steps > scheduled_steps(self)) cof_keep(checkpoint, "bound", 1, &self->bound);
 }
 
 /* One more sweep gives the fit and its bound; the state is then put back. */
@@ -258,7 +259,7 @@ static cof_status publish(void *state, bool final, cof_progress *progress, cof_a
 {
     (void) final;
     stream *self = state;
-    cof_updates *q = self->q;
+    cof_variational *q = self->q;
     COF_SCRATCH(scratch, q->context);
     const long N = self->all->rows;
     cof_vb_marginals marginals;
@@ -273,4 +274,4 @@ static cof_status publish(void *state, bool final, cof_progress *progress, cof_a
     return status;
 }
 
-const cof_engine cof_stream_engine = {create, start, step, keep, publish, NULL};
+const cof_solver cof_stream_solver = {create, start, step, keep, publish, NULL};

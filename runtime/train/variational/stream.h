@@ -5,6 +5,6 @@
 
 #include "runtime/train/solver.h"
 
-extern const cof_engine cof_stream_engine;
+extern const cof_solver cof_stream_solver;
 
 #endif

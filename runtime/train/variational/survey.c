@@ -1,4 +1,4 @@
-/* One look at a statement's cells: where the gaps are, and each column's mean and variance. */
+/* One look at a node's cells: where the gaps are, and each column's mean and variance. */
 #include "runtime/train/variational/state.h"
 
 /* A Poisson column's mean may be this many times its data's before it is restrained. The mean of a
@@ -10,9 +10,9 @@ static const double RATE_MARGIN = 2;
 static void survey_rows(void *closure, int thread, long first, long rows, double *sums)
 {
     (void)thread;
-    const cof_vb_view *v = closure;
+    const cof_vb_term *v = closure;
     const long D = v->D;
-    const bool counts = v->part.statement->family == COF_POISSON;
+    const bool counts = v->node.spec->family == COF_POISSON;
     double *count = sums, *total = sums + D, *square = sums + 2 * D;
     for (const double *y = v->y + first * D; y < v->y + (first + rows) * D; y += D) {
         long seen = 0;
@@ -37,7 +37,7 @@ static void survey_rows(void *closure, int thread, long first, long rows, double
 static void scatter_rows(void *closure, int thread, long first, long rows, double *sums)
 {
     (void)thread;
-    const cof_vb_view *v = closure;
+    const cof_vb_term *v = closure;
     for (long begin = first, end = first; begin < first + rows; begin = ++end) {
         while (end < first + rows && !isnan(v->y[end * v->D])) end++;
         if (end > begin) cof_syrk(COF_T, v->D, end - begin, 1, v->y + begin * v->D, 1, sums);
@@ -45,16 +45,16 @@ static void scatter_rows(void *closure, int thread, long first, long rows, doubl
 }
 
 /* Y'Y never changes unless gaps have to be filled in. */
-static cof_status survey_full_noise(cof_arena *arena, const cof_updates *q, cof_vb_view *v)
+static cof_status survey_full_noise(cof_arena *arena, const cof_variational *q, cof_vb_term *v)
 {
     if ((double)v->D >= v->rows)
         return COF_FAIL(q->context,
                         "view '%s' has %ld columns and only %.0f rows, too few to estimate "
                         "'noise = full'; use 'noise = diagonal' or 'noise = isotropic', with "
                         "private latent dimensions for what its columns have in common",
-                        v->part.view, v->D, v->rows);
+                        v->node.view, v->D, v->rows);
     COF_TRY(cof_memory_check(q->context, 12 * cof_square((double)v->D) * sizeof(double),
-                             "the full noise of view '%s'", v->part.view));
+                             "the full noise of view '%s'", v->node.view));
     if (v->ragged) return COF_OK;
     v->scatter = cof_doubles(arena, v->D * v->D + 1);
     COF_TRY(cof_arena_status(arena));
@@ -66,7 +66,7 @@ static cof_status survey_full_noise(cof_arena *arena, const cof_updates *q, cof_
 }
 
 /* totals [D] become the log limits. */
-static cof_status survey_counts(cof_arena *arena, cof_vb_view *v, double *totals)
+static cof_status survey_counts(cof_arena *arena, cof_vb_term *v, double *totals)
 {
     for (long d = 0; d < v->D; d++)
         totals[d] = log(RATE_MARGIN * (totals[d] + 1) / fmax(v->count[d], 1));
@@ -75,7 +75,7 @@ static cof_status survey_counts(cof_arena *arena, cof_vb_view *v, double *totals
     return cof_arena_status(arena);
 }
 
-cof_status cof_vb_survey(cof_arena *arena, cof_updates *q, cof_vb_view *v)
+cof_status cof_vb_survey(cof_arena *arena, cof_variational *q, cof_vb_term *v)
 {
     const long D = v->D;
     double *sums = cof_doubles(arena, 4 * D + 2);
@@ -88,9 +88,9 @@ cof_status cof_vb_survey(cof_arena *arena, cof_updates *q, cof_vb_view *v)
     v->complete = sums[3 * D + 1] == q->N;
     v->ragged = sums[3 * D + 1] < v->rows;
     if (q->capacity > 0) { /* later rows may have other gaps, and never the same scatter */
-        v->complete = cof_part_block(&v->part, q->data)->complete && !v->full_noise;
+        v->complete = cof_node_block(&v->node, q->data)->complete && !v->full_noise;
         v->ragged = v->full_noise ||
-                    (!v->complete && v->part.coding->of[v->part.statement->view].missing_cells > 0);
+                    (!v->complete && v->node.coding->of[v->node.spec->view].missing_cells > 0);
     }
     v->by_cell = !v->normal || (v->ragged && !v->full_noise);
     q->cells += cof_sum(D, v->count);
@@ -103,7 +103,7 @@ cof_status cof_vb_survey(cof_arena *arena, cof_updates *q, cof_vb_view *v)
             v->variance[d] = 1; /* constant in these rows */
     }
     v->unit = v->normal && D > 0 ? cof_sum(D, v->variance) / (double)D : 1;
-    if (v->part.statement->family == COF_POISSON && v->latents > 0)
+    if (v->node.spec->family == COF_POISSON && v->latents > 0)
         return survey_counts(arena, v, sums + 3 * D + 2);
     return v->full_noise ? survey_full_noise(arena, q, v) : COF_OK;
 }

@@ -2,7 +2,7 @@
 #include "runtime/train/variational/state.h"
 
 /* sum [K,K] = the sum over columns of their covariances, each times weight [D] if that is given. */
-static void sum_covariances(const cof_vb_view *v, const double *weight, double *sum)
+static void sum_covariances(const cof_vb_term *v, const double *weight, double *sum)
 {
     const long D = v->D, K = v->K, members = cof_vb_members(v);
     double *scaled = v->small[2];
@@ -25,14 +25,14 @@ static void sum_covariances(const cof_vb_view *v, const double *weight, double *
     cof_gemm(COF_T, COF_N, K, K, K, 1, v->basis, scaled, 0, sum);
 }
 
-void cof_vb_summarise(cof_vb_view *v)
+void cof_vb_summarise(cof_vb_term *v)
 {
     sum_covariances(v, NULL, v->second);
     cof_gemm(COF_N, COF_T, v->K, v->K, v->D, 1, v->w.mean, v->w.mean, 1, v->second);
 }
 
 /* information = tau_d E w_d w_d'. Covariances that are not held whole are diagonal here. */
-static void inform_by_column(cof_vb_view *v)
+static void inform_by_column(cof_vb_term *v)
 {
     const long D = v->D;
     for (long i = 0; i < v->size; i++)
@@ -49,7 +49,7 @@ static void inform_by_column(cof_vb_view *v)
         }
 }
 
-void cof_vb_prepare(cof_vb_view *v)
+void cof_vb_prepare(cof_vb_term *v)
 {
     const long D = v->D, size = v->size;
     if (v->full_noise) cof_gemm(COF_N, COF_N, size, D, D, 1, v->w.mean, v->lambda, 0, v->gain);
@@ -69,7 +69,7 @@ void cof_vb_prepare(cof_vb_view *v)
 }
 
 /* to [rows,D] = factors [rows,K] spread. */
-static void mix_spreads(const cof_vb_view *v, long rows, const double *factors, double *to)
+static void mix_spreads(const cof_vb_term *v, long rows, const double *factors, double *to)
 {
     if (cof_vb_members(v) > 1) {
         cof_gemm(COF_N, COF_N, rows, v->D, v->K, 1, factors, v->w.spread, 0, to);
@@ -79,7 +79,7 @@ static void mix_spreads(const cof_vb_view *v, long rows, const double *factors, 
         cof_fill(v->D, cof_dot(v->K, factors + i * v->K, v->w.spread), to + i * v->D);
 }
 
-void cof_vb_variances(const cof_vb_view *v, double *variance)
+void cof_vb_variances(const cof_vb_term *v, double *variance)
 {
     const long D = v->D, K = v->K;
     if (cof_vb_holds_covariances(v)) {
@@ -99,7 +99,7 @@ static void add_products(long n, double factor, const double *a, const double *b
     for (long i = 0; i < n; i++) sum[i] += factor * a[i] * b[i];
 }
 
-void cof_vb_uncertainty(const cof_vb_view *v, double *traces)
+void cof_vb_uncertainty(const cof_vb_term *v, double *traces)
 {
     const long D = v->D, K = v->K;
     if (!v->by_cell) {
@@ -121,7 +121,7 @@ void cof_vb_uncertainty(const cof_vb_view *v, double *traces)
     }
 }
 
-void cof_vb_gram_row(const cof_vb_view *v, long k, double *product)
+void cof_vb_gram_row(const cof_vb_term *v, long k, double *product)
 {
     const long D = v->D;
     if (!v->by_cell) {

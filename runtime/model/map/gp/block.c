@@ -12,7 +12,7 @@ cof_status cof_gp_blocks_new(cof_arena *arena, const cof_inducing *inducing,
                              cof_gp_block **blocks)
 {
     const cof_hyper *hyper = inducing->hyper;
-    const long K = hyper->part.K, threads = cof_thread_count();
+    const long K = hyper->node.K, threads = cof_thread_count();
     *blocks = COF_NEW(arena, cof_gp_block, threads);
     COF_TRY(cof_arena_status(arena));
     for (cof_gp_block *block = *blocks; block < *blocks + threads; block++) {

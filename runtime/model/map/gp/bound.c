@@ -18,12 +18,12 @@ long cof_gp_statistics_size(const cof_columns *columns, long M)
 
 cof_gp_statistics cof_gp_statistics_at(const cof_columns *columns, long M, const double *array)
 {
-    cof_gp_statistics parts = {.Psi2 = (double *)array};
-    parts.YPsi1 = parts.Psi2 + columns->group_count * M * M;
-    parts.squares = parts.YPsi1 + columns->width * M;
-    parts.psi0 = parts.squares + columns->width;
-    parts.rows = parts.psi0 + columns->group_count;
-    return parts;
+    cof_gp_statistics nodes = {.Psi2 = (double *)array};
+    nodes.YPsi1 = nodes.Psi2 + columns->group_count * M * M;
+    nodes.squares = nodes.YPsi1 + columns->width * M;
+    nodes.psi0 = nodes.squares + columns->width;
+    nodes.rows = nodes.psi0 + columns->group_count;
+    return nodes;
 }
 
 cof_status cof_bound_init(cof_bound *bound, cof_arena *arena, const cof_hyper *hyper,
@@ -52,7 +52,7 @@ static cof_status singular(const cof_bound *bound)
 {
     return COF_FAIL_NUMERIC(bound->hyper->context,
                             "the inducing posterior of view '%s' is singular at these parameters",
-                            bound->hyper->part.view);
+                            bound->hyper->node.view);
 }
 
 /* Computes one group's A and C, and its R [width,M]. */
@@ -162,9 +162,9 @@ cof_status cof_bound_posterior(cof_bound *bound, const double *statistics,
 {
     const cof_columns *columns = bound->columns;
     const long M = bound->M;
-    const cof_gp_statistics parts = cof_gp_statistics_at(columns, M, statistics);
+    const cof_gp_statistics nodes = cof_gp_statistics_at(columns, M, statistics);
     for (long g = 0; g < columns->group_count; g++) {
-        COF_TRY(solve_group(bound, &parts, g, posterior->weights + columns->groups[g].first * M));
+        COF_TRY(solve_group(bound, &nodes, g, posterior->weights + columns->groups[g].first * M));
         cof_gp_posterior_set(posterior, g, bound->system.matrix, bound->system.eigenvalues,
                              bound->inverse);
     }

@@ -20,7 +20,7 @@ static cof_status create(const cof_setup *setup, cof_term **term)
                               &self->blocks));
     self->rows = (double)setup->data->total_rows;
     self->base = (cof_term){.statistics = cof_gp_statistics_size(columns, M),
-                            .sums = M * setup->part->K + self->hyper.size,
+                            .sums = M * setup->node->K + self->hyper.size,
                             .block = COF_PSI_ROWS,
                             .self_contained = true,
                             .gains_from_ties = ties};
@@ -80,7 +80,7 @@ static void backprop(cof_term *term, const cof_rows *rows, double *sums)
     cof_gp_block_backprop(&self->blocks[rows->thread], rows, &self->bound.adjoint, sums,
                           sums + self->inducing.Z->spec.count);
     if (self->ties.active && rows->first == 0)
-        cof_axpy(self->hyper.part.K, 1, self->ties.d_variance, rows->d_variance);
+        cof_axpy(self->hyper.node.K, 1, self->ties.d_variance, rows->d_variance);
 }
 
 static void collect(cof_term *term, const double *sums)

@@ -85,26 +85,26 @@ static void assume_groups(cof_columns *columns, bool apart)
 
 cof_status cof_columns_init(cof_columns *columns, const cof_setup *setup)
 {
-    const cof_block *block = cof_part_block(setup->part, setup->data);
+    const cof_block *block = cof_node_block(setup->node, setup->data);
     const cof_context *context = setup->arena->context;
-    const long N = setup->data->rows, D = setup->part->D;
+    const long N = setup->data->rows, D = setup->node->D;
     *columns = (cof_columns){.D = D,
                              .width = D,
                              .groups = COF_NEW(setup->arena, cof_column_group, D),
                              .order = COF_NEW(setup->arena, long, D),
                              .complete = block->complete};
     COF_TRY(cof_arena_status(setup->arena));
-    const bool is_normal = setup->part->statement->family == COF_NORMAL;
+    const bool is_normal = setup->node->spec->family == COF_NORMAL;
     columns->mean_square =
         is_normal ? mean_square(context, N * D, block->values, block->complete) : 1;
     if (!is_normal || setup->is_sample) {
-        const long gaps = setup->part->coding->of[setup->part->statement->view].missing_cells;
+        const long gaps = setup->node->coding->of[setup->node->spec->view].missing_cells;
         assume_groups(columns, !is_normal || (!block->complete && gaps > 0));
         return COF_OK;
     }
     COF_TRY(find_groups(columns, setup->arena, N, block->values));
     if (columns->group_count > 1 || context->ranks ||
-        setup->part->statement->noise != COF_NOISE_ISOTROPIC)
+        setup->node->spec->noise != COF_NOISE_ISOTROPIC)
         return COF_OK;
     return take_root(columns, setup, &(cof_rows){.count = N, .y = block->values});
 }

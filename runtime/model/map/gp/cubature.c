@@ -18,7 +18,7 @@ typedef struct {
 static double evaluate(const evaluator *self, const double *y, bool differentiate)
 {
     const cof_gp_fitted *map = self->map;
-    const long M = map->M, D = map->base.part.D;
+    const long M = map->M, D = map->base.node.D;
     double own = 0;
     cof_covariance_cross(&self->covariance, 1, self->x, M, map->Z, self->k);
     cof_covariance_diagonal(&self->covariance, 1, self->x, &own);
@@ -41,7 +41,7 @@ static double evaluate(const evaluator *self, const double *y, bool differentiat
     cof_gemv(COF_T, D, M, 1, map->weights, self->f[2], 0, self->dk);
     cof_gemv(COF_T, map->groups * M, M, 1, map->basis, self->projected, 1, self->dk);
     own = cof_sum(D, self->f[3]);
-    cof_fill(map->base.part.K, 0, self->dx);
+    cof_fill(map->base.node.K, 0, self->dx);
     cof_covariance_cross_backprop(&self->covariance, 1, self->x, M, map->Z, self->dk, self->dx,
                                   NULL, NULL);
     cof_covariance_diagonal_backprop(&self->covariance, 1, self->x, &own, self->dx, NULL);
@@ -50,7 +50,7 @@ static double evaluate(const evaluator *self, const double *y, bool differentiat
 
 static double average(const evaluator *self, const cof_rows *row, long points)
 {
-    const long K = self->map->base.part.K;
+    const long K = self->map->base.node.K;
     double value = 0;
     for (long point = 0; point < points; point++) {
         for (long k = 0; k < K; k++)
@@ -71,7 +71,7 @@ cof_status cof_gp_cubature(const cof_map *map, cof_context *context, const cof_r
                            double *value)
 {
     const cof_gp_fitted *fitted = (const cof_gp_fitted *)map;
-    const long K = map->part.K, D = map->part.D, M = fitted->M;
+    const long K = map->node.K, D = map->node.D, M = fitted->M;
     COF_SCRATCH(scratch, context);
     evaluator self = {.map = fitted,
                       .x = cof_doubles(&scratch, K),
@@ -81,8 +81,8 @@ cof_status cof_gp_cubature(const cof_map *map, cof_context *context, const cof_r
                       .projected = cof_doubles(&scratch, fitted->groups * M),
                       .shrunk = cof_doubles(&scratch, D * M)};
     for (long i = 0; i < COF_COUNT(self.f); i++) self.f[i] = cof_doubles(&scratch, D);
-    COF_TRY(cof_covariance_init(&self.covariance, &scratch, map->part.statement->kernel, K,
-                                fitted->theta));
+    COF_TRY(
+        cof_covariance_init(&self.covariance, &scratch, map->node.spec->kernel, K, fitted->theta));
     if (rows->d_mean) cof_fill(rows->count * K, 0, rows->d_mean);
     if (rows->d_mean && rows->d_variance) cof_fill(rows->count * K, 0, rows->d_variance);
     const long points = cof_sign_points(map, rows);

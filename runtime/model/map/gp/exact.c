@@ -41,11 +41,11 @@ static cof_status system_init(group_system *group, cof_arena *arena, const cof_h
     COF_TRY(cof_memory_check(hyper->context, 8 * matrices * (double)N * (double)N,
                              "the exact gp of view '%s' over %ld rows (a number of inducing points "
                              "would need far less)",
-                             hyper->part.view, N));
+                             hyper->node.view, N));
     *group = (group_system){.hyper = hyper,
                             .columns = columns,
                             .listed = COF_NEW(arena, long, N),
-                            .X = cof_doubles(arena, N * hyper->part.K),
+                            .X = cof_doubles(arena, N * hyper->node.K),
                             .Y = cof_doubles(arena, columns->width * N),
                             .R = cof_doubles(arena, columns->width * N)};
     const long noises = columns->group_count == columns->D ? 1 : hyper->noise->spec.count;
@@ -57,7 +57,7 @@ static bool system_solve(group_system *own, const cof_rows *rows, long g)
     const cof_columns *columns = own->columns;
     const cof_column_group *group = &columns->groups[g];
     const cof_noise_run run = cof_hyper_noise(own->hyper, group);
-    const long K = own->hyper->part.K, width = columns->width;
+    const long K = own->hyper->node.K, width = columns->width;
     const double *Y = columns->root ? columns->root + rows->first * width : rows->y;
     long n = 0;
     for (long row = 0; row < rows->count; row++)
@@ -81,7 +81,7 @@ static cof_status singular(const cof_hyper *hyper)
 {
     return COF_FAIL_NUMERIC(hyper->context,
                             "the covariance of view '%s' is singular at these parameters",
-                            hyper->part.view);
+                            hyper->node.view);
 }
 
 static cof_status create(const cof_setup *setup, cof_term **term)
@@ -90,7 +90,7 @@ static cof_status create(const cof_setup *setup, cof_term **term)
     exact_term *self = COF_NEW(arena, exact_term, 1);
     COF_TRY(cof_arena_status(arena));
     COF_TRY(cof_hyper_create(&self->hyper, setup));
-    const long N = setup->batch > 0 ? setup->batch : setup->data->rows, K = setup->part->K;
+    const long N = setup->batch > 0 ? setup->batch : setup->data->rows, K = setup->node->K;
     COF_TRY(system_init(&self->group, arena, &self->hyper, &self->hyper.columns, N, false));
     self->base =
         (cof_term){.statistics = 1, .sums = self->hyper.size + self->hyper.noise->spec.count};
@@ -115,7 +115,7 @@ static void rescale(cof_term *term, const cof_rows *all, double *curvature)
 {
     exact_term *self = (exact_term *)term;
     cof_hyper_rescale(&self->hyper, (double)all->count, fmax(self->freedom, 1), self->curvature);
-    cof_axpy(self->hyper.part.K, 1, self->curvature, curvature);
+    cof_axpy(self->hyper.node.K, 1, self->curvature, curvature);
 }
 
 static cof_status prepare(cof_term *term)
@@ -130,7 +130,7 @@ static double add_group(exact_term *self, const cof_column_group *group)
 {
     const group_system *own = &self->group;
     const cof_noise_run run = cof_hyper_noise(&self->hyper, group);
-    const long n = own->n, K = self->hyper.part.K, length = run.span * n;
+    const long n = own->n, K = self->hyper.node.K, length = run.span * n;
     const double D = run.multiplicity;
     double value = 0, *d_noise = self->sums + self->hyper.size + run.first;
     for (long j = 0; j < run.count; j++) {
@@ -144,7 +144,7 @@ static double add_group(exact_term *self, const cof_column_group *group)
     cof_fill(run.count, -D / 2, self->weight);
     cof_shifted_add_inverses(&own->system, self->weight, self->dK);
 
-    double *dX = self->hyper.part.statement->dimension_count > 0 ? self->group_dX : NULL;
+    double *dX = self->hyper.node.spec->dimension_count > 0 ? self->group_dX : NULL;
     cof_fill(n * K, 0, self->group_dX);
     cof_covariance_gram_backprop(&self->hyper.covariance, n, own->X, self->dK, dX, self->sums);
     for (long i = 0; dX && i < n; i++) cof_axpy(K, 1, dX + i * K, self->dX + own->listed[i] * K);
@@ -156,7 +156,7 @@ static void accumulate(cof_term *term, const cof_rows *rows, double *statistics)
     exact_term *self = (exact_term *)term;
     const cof_columns *columns = &self->hyper.columns;
     self->freedom = 0;
-    cof_fill(rows->count * self->hyper.part.K, 0, self->dX);
+    cof_fill(rows->count * self->hyper.node.K, 0, self->dX);
     cof_fill(term->sums, 0, self->sums);
     for (long g = 0; g < columns->group_count && !isnan(*statistics); g++)
         *statistics +=
@@ -172,7 +172,7 @@ static cof_status finish(cof_term *term, const double *statistics, double *value
 static void backprop(cof_term *term, const cof_rows *rows, double *sums)
 {
     const exact_term *self = (exact_term *)term;
-    if (rows->d_mean) cof_copy(rows->count * self->hyper.part.K, self->dX, rows->d_mean);
+    if (rows->d_mean) cof_copy(rows->count * self->hyper.node.K, self->dX, rows->d_mean);
     cof_axpy(term->sums, 1, self->sums, sums);
 }
 
@@ -187,7 +187,7 @@ static void collect(cof_term *term, const double *sums)
 static cof_status keep_rows(const cof_hyper *hyper, cof_arena *arena, const cof_rows *all,
                             long most, cof_rows *kept)
 {
-    const long K = hyper->part.K, D = hyper->part.D;
+    const long K = hyper->node.K, D = hyper->node.D;
     long *present = COF_NEW(arena, long, all->count);
     COF_TRY(cof_arena_status(arena));
     const long count = cof_columns_present(&hyper->columns, all, present), n = cof_min(count, most);

@@ -23,7 +23,7 @@ cof_status cof_gp_add_form(const cof_gp_fitted *map, cof_context *context, long 
                            const long *listed, double sign, double *form)
 {
     const long M = map->M;
-    const double *noise = map->base.likelihood.noise_variance;
+    const double *noise = map->base.likelihood.dispersion;
     COF_SCRATCH(scratch, context);
     double *scaled = cof_doubles(&scratch, cof_min(CHUNK, cof_max(M, count)) * M);
     double *c = cof_doubles(&scratch, map->groups * M);
@@ -69,7 +69,7 @@ static bool same_gaps(long D, const double *a, const double *b)
 static cof_status fill_form(expectation *work, const double *y, double *form)
 {
     const cof_gp_fitted *map = work->map;
-    const long D = map->base.part.D, M = map->M;
+    const long D = map->base.node.D, M = map->M;
     long gaps = 0, count = 0;
     for (long d = 0; d < D; d++) gaps += isnan(y[d]) != 0;
     const bool subtract = map->complete_form && 2 * gaps < D;
@@ -85,7 +85,7 @@ static cof_status fill_form(expectation *work, const double *y, double *form)
 /* Shortens the block until it has few enough patterns, and marks each row's. */
 static cof_status find_patterns(expectation *work, cof_rows *block, const double **forms)
 {
-    const long D = work->map->base.part.D, M = work->map->M;
+    const long D = work->map->base.node.D, M = work->map->M;
     cof_fill(work->most * ROWS, 0, work->psi.member);
     work->patterns = 0;
     for (long n = 0; n < block->count; n++) {
@@ -113,8 +113,8 @@ static cof_status find_patterns(expectation *work, cof_rows *block, const double
 static void set_coefficients(expectation *work, const cof_rows *block, double *value)
 {
     const cof_gp_fitted *map = work->map;
-    const double *noise = map->base.likelihood.noise_variance;
-    const long D = map->base.part.D, M = map->M;
+    const double *noise = map->base.likelihood.dispersion;
+    const long D = map->base.node.D, M = map->M;
     cof_psi *psi = &work->psi;
     for (long n = 0; n < block->count; n++) {
         double sum = 0, precision = 0, *scaled = work->scaled + n * D;
@@ -136,8 +136,8 @@ cof_status cof_gp_expect(const cof_map *map, cof_context *context, const cof_row
                          double *value)
 {
     if (map->likelihood.family != COF_NORMAL) return cof_gp_cubature(map, context, rows, value);
-    const long K = map->part.K, D = map->part.D;
-    const double *noise = map->likelihood.noise_variance;
+    const long K = map->node.K, D = map->node.D;
+    const double *noise = map->likelihood.dispersion;
     COF_SCRATCH(scratch, context);
     expectation work = {
         .map = (const cof_gp_fitted *)map,

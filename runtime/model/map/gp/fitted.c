@@ -11,7 +11,7 @@ cof_status cof_gp_posterior_init(cof_gp_posterior *posterior, cof_arena *arena,
     const long groups = hyper->columns.group_count;
     *posterior = (cof_gp_posterior){.M = M,
                                     .Z = Z,
-                                    .weights = cof_doubles(arena, hyper->part.D * M),
+                                    .weights = cof_doubles(arena, hyper->node.D * M),
                                     .basis = cof_doubles(arena, groups * M * M),
                                     .eigenvalues = cof_doubles(arena, groups * M)};
     return cof_arena_status(arena);
@@ -31,11 +31,11 @@ void cof_gp_posterior_set(cof_gp_posterior *posterior, long group, const double 
 cof_status cof_gp_publish(const cof_hyper *hyper, const cof_gp_posterior *posterior,
                           cof_archive *fit)
 {
-    const cof_part *part = &hyper->part;
+    const cof_node *node = &hyper->node;
     const cof_columns *columns = &hyper->columns;
-    const cof_folder folder = cof_part_folder(part, fit), own = cof_subfolder(&folder, "posterior");
-    const long M = posterior->M, groups = columns->group_count, width = part->layout->stored_width;
-    cof_put(&folder, "inducing", COF_MATRIX(M, part->K), posterior->Z);
+    const cof_folder folder = cof_node_folder(node, fit), own = cof_subfolder(&folder, "posterior");
+    const long M = posterior->M, groups = columns->group_count, width = node->layout->stored_width;
+    cof_put(&folder, "inducing", COF_MATRIX(M, node->K), posterior->Z);
     cof_put_number(&folder, "jitter", posterior->jitter);
     cof_put(&own, "basis", COF_CUBE(groups, M, M), posterior->basis);
     double *eigenvalues = cof_put_zeros(&own, "eigenvalues", COF_MATRIX(groups, M));
@@ -46,7 +46,7 @@ cof_status cof_gp_publish(const cof_hyper *hyper, const cof_gp_posterior *poster
     for (long i = 0; i < groups * M; i++) eigenvalues[i] = fmax(posterior->eigenvalues[i], 0);
     for (long g = 0, j = 0; g < groups; g++) {
         for (; j < columns->groups[g].first + columns->groups[g].D; j++) {
-            const long stored = part->layout->stored[columns->order[j]];
+            const long stored = node->layout->stored[columns->order[j]];
             cof_copy(M, posterior->weights + j * M, weights + stored * M);
             group[stored] = (double)g;
         }

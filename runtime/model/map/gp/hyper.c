@@ -26,26 +26,26 @@ static const double LOW_SIGNAL_TO_NOISE = 2;
 
 cof_status cof_hyper_create(cof_hyper *hyper, const cof_setup *setup)
 {
-    const cof_part *part = setup->part;
-    const cof_kernel *kernel = part->statement->kernel;
-    const long size = cof_kernel_size(kernel, part->K);
+    const cof_node *node = setup->node;
+    const cof_kernel *kernel = node->spec->kernel;
+    const long size = cof_kernel_size(kernel, node->K);
     *hyper = (cof_hyper){.context = setup->arena->context,
-                         .part = *part,
+                         .node = *node,
                          .kernel = kernel,
                          .size = size,
                          .theta = cof_doubles(setup->arena, size),
                          .is_variance = COF_NEW(setup->arena, bool, size),
-                         .probe = cof_doubles(setup->arena, 2 * part->K)};
-    COF_TRY(cof_covariance_init(&hyper->covariance, setup->arena, kernel, part->K, hyper->theta));
+                         .probe = cof_doubles(setup->arena, 2 * node->K)};
+    COF_TRY(cof_covariance_init(&hyper->covariance, setup->arena, kernel, node->K, hyper->theta));
     COF_TRY(cof_columns_init(&hyper->columns, setup));
 
     long variances = 0;
     for (long f = 0; f < kernel->factor_count; f++) {
-        hyper->is_variance[cof_kernel_locate(kernel, part->K, f).variance] = true;
+        hyper->is_variance[cof_kernel_locate(kernel, node->K, f).variance] = true;
         variances += !kernel->factors[f].multiplies;
     }
     /* Latents must take up the signal before the noise may; inputs have nothing to take up. */
-    const bool held = part->statement->dimension_count > 0;
+    const bool held = node->spec->dimension_count > 0;
     const double unit = hyper->columns.mean_square;
     hyper->variances = cof_parameter_add(
         setup->parameters, (cof_parameter_spec){"kernel variances", variances, .positive = true,
@@ -53,10 +53,10 @@ cof_status cof_hyper_create(cof_hyper *hyper, const cof_setup *setup)
     hyper->shape = cof_parameter_add(
         setup->parameters, (cof_parameter_spec){"kernel weights", size - variances,
                                                 .positive = true, .ceiling = LARGEST_WEIGHT});
-    const long noises = part->statement->family != COF_NORMAL           ? 0
-                        : part->statement->noise == COF_NOISE_ISOTROPIC ? 1
-                                                                        : part->D;
-    const bool has_labels = part->layout->level && part->layout->level[0] >= 0;
+    const long noises = node->spec->family != COF_NORMAL           ? 0
+                        : node->spec->noise == COF_NOISE_ISOTROPIC ? 1
+                                                                   : node->D;
+    const bool has_labels = node->layout->level && node->layout->level[0] >= 0;
     const double floor = has_labels && held ? LABEL_NOISE_FLOOR : NOISE_FLOOR;
     hyper->noise = cof_parameter_add(setup->parameters,
                                      (cof_parameter_spec){"noise", noises, .positive = true,
@@ -67,12 +67,12 @@ cof_status cof_hyper_create(cof_hyper *hyper, const cof_setup *setup)
 cof_status cof_hyper_start(cof_hyper *hyper, const cof_rows *all, cof_random *random)
 {
     const double unit = hyper->columns.mean_square;
-    cof_kernel_start(hyper->kernel, hyper->part.K, all->count, all->mean, unit, hyper->theta);
+    cof_kernel_start(hyper->kernel, hyper->node.K, all->count, all->mean, unit, hyper->theta);
     if (hyper->context->ranks) {
         cof_sum_ranks(hyper->context, hyper->size, hyper->theta);
         cof_scale(hyper->size, 1.0 / hyper->context->ranks->count, hyper->theta);
     }
-    const bool has_latents = hyper->part.statement->dimension_count > 0;
+    const bool has_latents = hyper->node.spec->dimension_count > 0;
     double share = has_latents ? fmax(STARTING_NOISE, all->remainder - CURVED_REMAINDER)
                                : sqrt(STARTING_NOISE);
     if (!has_latents) COF_TRY(cof_gp_survey(hyper, all, random, &share));
@@ -116,11 +116,11 @@ static double squared_slope(cof_hyper *hyper, long q)
 void cof_hyper_rescale(cof_hyper *hyper, double rows, double freedom, double *curvature)
 {
     const long noises = hyper->noise->spec.count;
-    const double D = (double)hyper->part.D;
+    const double D = (double)hyper->node.D;
     double precision = 0;
     for (long j = 0; j < noises; j++) precision += D / (double)noises / hyper->noise->value[j];
     cof_hyper_read(hyper);
-    for (long q = 0; q < hyper->part.K; q++) curvature[q] = precision * squared_slope(hyper, q);
+    for (long q = 0; q < hyper->node.K; q++) curvature[q] = precision * squared_slope(hyper, q);
 
     cof_fill(noises, sqrt(2 * (double)noises / (rows * D)), hyper->noise->step);
     cof_fill(hyper->variances->spec.count, sqrt(2 / (freedom * D)), hyper->variances->step);
@@ -129,25 +129,25 @@ void cof_hyper_rescale(cof_hyper *hyper, double rows, double freedom, double *cu
 
 cof_status cof_hyper_publish(const cof_hyper *hyper, cof_archive *fit)
 {
-    const cof_part *part = &hyper->part;
-    const cof_folder folder = cof_part_folder(part, fit);
+    const cof_node *node = &hyper->node;
+    const cof_folder folder = cof_node_folder(node, fit);
     const long noises = hyper->noise->spec.count;
-    cof_kernel_put(hyper->kernel, part->K, hyper->theta, &folder);
+    cof_kernel_put(hyper->kernel, node->K, hyper->theta, &folder);
     if (noises == 0) return cof_archive_status(fit);
     COF_SCRATCH(scratch, hyper->context);
     double *noise = cof_doubles(&scratch, noises);
     COF_TRY(cof_arena_status(&scratch));
     for (long j = 0; j < noises; j++)
         noise[noises == 1 ? 0 : hyper->columns.order[j]] = hyper->noise->value[j];
-    cof_noise_put(part, fit, noise);
+    cof_noise_put(node, fit, noise);
 
     const double mean_noise = cof_sum(noises, noise) / (double)noises;
     const double ratio = sqrt(fmax(hyper->columns.mean_square / mean_noise - 1, 0));
-    if (ratio < LOW_SIGNAL_TO_NOISE && part->statement->dimension_count > 0)
+    if (ratio < LOW_SIGNAL_TO_NOISE && node->spec->dimension_count > 0)
         COF_FIT_WARN(fit,
                      "view '%s' ended with a signal-to-noise ratio of %.1f: noise explains %.0f%% "
                      "of it. If you expect less, try --restarts, or more latent dimensions or "
                      "inducing points",
-                     part->view, ratio, 100 / (1 + ratio * ratio));
+                     node->view, ratio, 100 / (1 + ratio * ratio));
     return cof_archive_status(fit);
 }

@@ -7,7 +7,7 @@
 
 typedef struct {
     cof_context *context;
-    cof_part part;
+    cof_node node;
     cof_columns columns;
     const cof_kernel *kernel;
     long size;         /* of theta */

@@ -12,15 +12,15 @@ enum { CANDIDATES_A_POINT = 20 };
 
 cof_status cof_inducing_create(cof_inducing *inducing, cof_hyper *hyper, const cof_setup *setup)
 {
-    const long M = cof_min(setup->part->statement->inducing, setup->data->total_rows);
+    const long M = cof_min(setup->node->spec->inducing, setup->data->total_rows);
     *inducing = (cof_inducing){
         .hyper = hyper,
         .M = M,
         .Z = cof_parameter_add(setup->parameters, (cof_parameter_spec){.name = "inducing",
-                                                                       .count = M * hyper->part.K}),
+                                                                       .count = M * hyper->node.K}),
         .jitter_share = JITTER_SHARE,
         .d_theta = cof_doubles(setup->arena, hyper->size),
-        .curvature = cof_doubles(setup->arena, hyper->part.K)};
+        .curvature = cof_doubles(setup->arena, hyper->node.K)};
     return cof_arena_status(setup->arena);
 }
 
@@ -54,7 +54,7 @@ static void draw_points(long M, long K, long n, const double *candidates, double
 cof_status cof_inducing_start(cof_inducing *inducing, const cof_rows *all, cof_random *random)
 {
     cof_context *context = inducing->hyper->context;
-    const long M = inducing->M, K = inducing->hyper->part.K, most = CANDIDATES_A_POINT * M;
+    const long M = inducing->M, K = inducing->hyper->node.K, most = CANDIDATES_A_POINT * M;
     COF_SCRATCH(scratch, context);
     long *present = COF_NEW(&scratch, long, all->count);
     double *candidates = cof_doubles(&scratch, most * K), *distance = cof_doubles(&scratch, most);
@@ -81,13 +81,13 @@ cof_status cof_gp_check_memory(const cof_inducing *inducing)
     return cof_memory_check(hyper->context, 8 * each * (2 + cof_thread_count()),
                             "the gp map of view '%s', with %ld inducing points and %ld groups of "
                             "columns (by their gaps, or one a column if they are not normal),",
-                            hyper->part.view, M, groups);
+                            hyper->node.view, M, groups);
 }
 
 /* An inducing point moves about as freely as a row does. */
 void cof_inducing_rescale(cof_inducing *inducing, double rows, double freedom, double *curvature)
 {
-    const long K = inducing->hyper->part.K;
+    const long K = inducing->hyper->node.K;
     cof_hyper_rescale(inducing->hyper, rows, freedom, inducing->curvature);
     cof_axpy(K, 1, inducing->curvature, curvature);
     for (long i = 0; i < inducing->M * K; i++)
@@ -105,7 +105,7 @@ cof_status cof_inducing_factor(cof_inducing *inducing, double *inverse)
         return COF_FAIL_NUMERIC(inducing->hyper->context,
                                 "the inducing points' covariance of view '%s' is singular at these "
                                 "parameters",
-                                inducing->hyper->part.view);
+                                inducing->hyper->node.view);
     cof_lower_inverse(M, Kuu);
     return COF_OK;
 }

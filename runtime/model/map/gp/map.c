@@ -19,15 +19,15 @@ static cof_status get_counted(const cof_folder *folder, const char *name, long w
 
 static cof_status get_posterior(cof_gp_fitted *self, cof_arena *arena, cof_archive *fit)
 {
-    const cof_part *part = &self->base.part;
-    const cof_folder folder = cof_part_folder(part, fit), own = cof_subfolder(&folder, "posterior");
-    COF_TRY(get_counted(&folder, "inducing", part->K, &self->M, &self->Z));
-    const long M = self->M, D = part->D;
+    const cof_node *node = &self->base.node;
+    const cof_folder folder = cof_node_folder(node, fit), own = cof_subfolder(&folder, "posterior");
+    COF_TRY(get_counted(&folder, "inducing", node->K, &self->M, &self->Z));
+    const long M = self->M, D = node->D;
     const double *group = NULL;
     COF_TRY(get_counted(&own, "eigenvalues", M, &self->groups, &self->eigenvalues));
     COF_TRY(cof_get(&own, "basis", COF_CUBE(self->groups, M, M), &self->basis));
-    COF_TRY(cof_part_get(part, arena, fit, "posterior/weights", COF_MATRIX(D, M), &self->weights));
-    COF_TRY(cof_part_get(part, arena, fit, "posterior/group", COF_VECTOR(D), &group));
+    COF_TRY(cof_node_get(node, arena, fit, "posterior/weights", COF_MATRIX(D, M), &self->weights));
+    COF_TRY(cof_node_get(node, arena, fit, "posterior/group", COF_VECTOR(D), &group));
     for (long i = 0; i < self->groups * M; i++)
         if (self->eigenvalues[i] < 0) return damaged(&own, "eigenvalues");
     for (long d = 0; d < D; d++) {
@@ -37,36 +37,36 @@ static cof_status get_posterior(cof_gp_fitted *self, cof_arena *arena, cof_archi
     return COF_OK;
 }
 
-static cof_status open_map(cof_arena *arena, const cof_part *part, cof_archive *fit, cof_map **map)
+static cof_status open_map(cof_arena *arena, const cof_node *node, cof_archive *fit, cof_map **map)
 {
-    const cof_kernel *kernel = part->statement->kernel;
-    const cof_folder folder = cof_part_folder(part, fit);
+    const cof_kernel *kernel = node->spec->kernel;
+    const cof_folder folder = cof_node_folder(node, fit);
     cof_gp_fitted *self = COF_NEW(arena, cof_gp_fitted, 1);
-    double *theta = cof_doubles(arena, cof_kernel_size(kernel, part->K));
-    long *group = COF_NEW(arena, long, part->D), *all = COF_NEW(arena, long, part->D);
+    double *theta = cof_doubles(arena, cof_kernel_size(kernel, node->K));
+    long *group = COF_NEW(arena, long, node->D), *all = COF_NEW(arena, long, node->D);
     COF_TRY(cof_arena_status(arena));
-    *self = (cof_gp_fitted){{.kind = &cof_gp_map, .part = *part}, .theta = theta, .group = group};
+    *self = (cof_gp_fitted){{.kind = &cof_gp_map, .node = *node}, .theta = theta, .group = group};
     *map = &self->base;
-    COF_TRY(cof_kernel_get(kernel, part->K, &folder, theta));
-    COF_TRY(cof_likelihood_open(arena, part, fit, &self->base.likelihood));
+    COF_TRY(cof_kernel_get(kernel, node->K, &folder, theta));
+    COF_TRY(cof_likelihood_open(arena, node, fit, &self->base.likelihood));
     COF_TRY(get_posterior(self, arena, fit));
 
-    if (part->statement->family != COF_NORMAL)
-        return cof_part_get(part, arena, fit, "intercept", COF_VECTOR(part->D), &self->intercept);
-    if (part->statement->dimension_count == 0) return COF_OK; /* no search will call expect */
+    if (node->spec->family != COF_NORMAL)
+        return cof_node_get(node, arena, fit, "intercept", COF_VECTOR(node->D), &self->intercept);
+    if (node->spec->dimension_count == 0) return COF_OK; /* no search will call expect */
     self->complete_form = cof_doubles(arena, self->M * self->M);
     COF_TRY(cof_arena_status(arena));
-    for (long d = 0; d < part->D; d++) all[d] = d;
-    return cof_gp_add_form(self, arena->context, part->D, all, 1, self->complete_form);
+    for (long d = 0; d < node->D; d++) all[d] = d;
+    return cof_gp_add_form(self, arena->context, node->D, all, 1, self->complete_form);
 }
 
 cof_status cof_gp_psi_init(const cof_gp_fitted *map, cof_arena *arena, const cof_rows *rows,
                            long groups, cof_psi *psi)
 {
-    const cof_part *part = &map->base.part;
-    const cof_kernel *kernel = part->statement->kernel;
+    const cof_node *node = &map->base.node;
+    const cof_kernel *kernel = node->spec->kernel;
     const bool uncertain = rows->variance && cof_kernel_takes_variances(kernel);
-    return cof_psi_init(psi, arena, kernel, part->K, map->theta, map->M, map->Z,
+    return cof_psi_init(psi, arena, kernel, node->K, map->theta, map->M, map->Z,
                         (cof_psi_needs){rows->count, groups, uncertain});
 }
 

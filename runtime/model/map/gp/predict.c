@@ -22,7 +22,7 @@ typedef struct {
 /* variance [count,D] -= what the data remove from the columns of group g. */
 static void remove_explained(const prediction *work, long g, long count, double *variance)
 {
-    const long M = work->map->M, D = work->map->base.part.D;
+    const long M = work->map->M, D = work->map->base.node.D;
     for (long n = 0; n < count; n++) {
         const double *squares = work->squares + n * M;
         const double shared = work->isotropic ? cof_dot(M, squares, work->shrink + g * M) : 0;
@@ -91,7 +91,7 @@ static void uncertain_variance(const prediction *work, long n, double *Psi2, dou
     }
     cof_mirror_lower(M, Psi2);
     const long rank = factor_covariance(M, Psi2, NEGLIGIBLE * largest, mean + M);
-    add_squares(work, rank, mean + M, map->base.part.D, map->weights, variance);
+    add_squares(work, rank, mean + M, map->base.node.D, map->weights, variance);
     for (long g = 0; g < map->groups; g++) {
         cof_fill(M, 0, work->squares);
         add_squares(work, rank + 1, mean, M, map->basis + g * M * M, work->squares);
@@ -102,7 +102,7 @@ static void uncertain_variance(const prediction *work, long n, double *Psi2, dou
 static void block_variances(prediction *work, double *variance)
 {
     cof_psi *psi = &work->psi;
-    const long M = psi->M, D = work->map->base.part.D, count = psi->count;
+    const long M = psi->M, D = work->map->base.node.D, count = psi->count;
     for (long n = 0; n < count; n++) cof_fill(D, psi->psi0[n], variance + n * D);
     if (psi->uncertain) {
         for (long n = 0; n < count; n++) psi->member[n * ROWS + n] = 1;
@@ -119,9 +119,9 @@ static void block_variances(prediction *work, double *variance)
 static cof_status prepare_variances(prediction *work, cof_arena *arena)
 {
     const cof_gp_fitted *map = work->map;
-    const long M = map->M, D = map->base.part.D;
-    const double *noise = map->base.likelihood.noise_variance;
-    work->isotropic = !noise || map->base.part.statement->noise == COF_NOISE_ISOTROPIC;
+    const long M = map->M, D = map->base.node.D;
+    const double *noise = map->base.likelihood.dispersion;
+    work->isotropic = !noise || map->base.node.spec->noise == COF_NOISE_ISOTROPIC;
     const long kinds = work->isotropic ? map->groups : D;
     work->squares = cof_doubles(arena, ROWS * M);
     work->shrink = cof_doubles(arena, kinds * M);
@@ -148,7 +148,7 @@ cof_status cof_gp_predict(const cof_map *map, cof_context *context, const cof_ro
     cof_psi *psi = &work.psi;
     COF_TRY(cof_gp_psi_init(work.map, &scratch, rows, f_variance ? AT_ONCE : 0, psi));
     if (f_variance) COF_TRY(prepare_variances(&work, &scratch));
-    const long K = psi->K, M = psi->M, D = map->part.D;
+    const long K = psi->K, M = psi->M, D = map->node.D;
     const long step = f_variance && psi->uncertain ? AT_ONCE : ROWS;
     for (long first = 0; first < rows->count; first += step) {
         const cof_rows block = cof_rows_slice(rows, K, D, first, step);

@@ -20,7 +20,7 @@ enum { ROWS = 64 };
 /* One thread's scratch. */
 typedef struct {
     cof_covariance covariance;
-    double *x, *noise, *dx; /* [ROWS,K] the draws, their standard normal parts, their gradients */
+    double *x, *noise, *dx; /* [ROWS,K] the draws, their standard normal nodes, their gradients */
     double *a, *da, *wide;  /* [ROWS,M] */
     double *Sa;             /* [D,ROWS,M] */
     double *f[4];           /* [ROWS,D] the mean, the variance, and their gradients */
@@ -52,12 +52,12 @@ static further_sums further_at(const sampled *self, const double *sums)
 {
     double *pull = (double *)sums + self->posterior->spec.count;
     double *d_intercept = pull + self->inducing.M * self->inducing.M;
-    return (further_sums){pull, d_intercept, d_intercept + self->hyper.part.D};
+    return (further_sums){pull, d_intercept, d_intercept + self->hyper.node.D};
 }
 
 static cof_status create_workers(sampled *self, cof_arena *arena)
 {
-    const long M = self->inducing.M, K = self->hyper.part.K, D = self->hyper.part.D;
+    const long M = self->inducing.M, K = self->hyper.node.K, D = self->hyper.node.D;
     self->workers = COF_NEW(arena, worker, cof_thread_count());
     COF_TRY(cof_arena_status(arena));
     for (worker *w = self->workers; w < self->workers + cof_thread_count(); w++) {
@@ -79,20 +79,20 @@ static cof_status create_workers(sampled *self, cof_arena *arena)
 static cof_status create(const cof_setup *setup, cof_term **term)
 {
     cof_arena *arena = setup->arena;
-    const cof_part *part = setup->part;
+    const cof_node *node = setup->node;
     sampled *self = COF_NEW(arena, sampled, 1);
     COF_TRY(cof_arena_status(arena));
     COF_TRY(cof_hyper_create(&self->hyper, setup));
     COF_TRY(cof_inducing_create(&self->inducing, &self->hyper, setup));
     COF_TRY(cof_gp_check_memory(&self->inducing));
-    const long M = self->inducing.M, D = part->D, size = D * M * (M + 1);
+    const long M = self->inducing.M, D = node->D, size = D * M * (M + 1);
     self->base = (cof_term){.statistics = 1,
-                            .sums = size + M * (M + part->K) + D + self->hyper.size,
+                            .sums = size + M * (M + node->K) + D + self->hyper.size,
                             .block = ROWS,
                             .self_contained = true};
     *term = &self->base;
     self->likelihood =
-        (cof_likelihood){.family = part->statement->family, .D = D, .column = part->layout->column};
+        (cof_likelihood){.family = node->spec->family, .D = D, .column = node->layout->column};
     self->intercept =
         cof_parameter_add(setup->parameters, (cof_parameter_spec){.name = "intercept", .count = D});
     self->posterior = cof_parameter_add(
@@ -107,7 +107,7 @@ static cof_status create(const cof_setup *setup, cof_term **term)
 static cof_status prepare(cof_term *term)
 {
     sampled *self = (sampled *)term;
-    const long M = self->inducing.M, D = self->hyper.part.D;
+    const long M = self->inducing.M, D = self->hyper.node.D;
     const double *h = self->posterior->value + D * M * M;
     cof_hyper_read(&self->hyper);
     cof_copy(D * M * M, self->posterior->value, self->S);
@@ -118,7 +118,7 @@ static cof_status prepare(cof_term *term)
         if (!cof_invert_spd(M, S, &logdet))
             return COF_FAIL_NUMERIC(self->hyper.context,
                                     "the inducing posterior of view '%s' is singular",
-                                    self->hyper.part.view);
+                                    self->hyper.node.view);
         cof_gemv(COF_N, M, M, 1, S, h + d * M, 0, r);
         self->divergence += (cof_trace(M, S) + cof_dot(M, r, r) - (double)M + logdet) / 2;
     }
@@ -127,7 +127,7 @@ static cof_status prepare(cof_term *term)
 
 static void draw_arguments(const sampled *self, worker *w, const cof_rows *rows)
 {
-    const long K = self->hyper.part.K, M = self->inducing.M;
+    const long K = self->hyper.node.K, M = self->inducing.M;
     cof_copy(rows->count * K, rows->mean, w->x);
     for (long n = 0; rows->variance && n < rows->count; n++) {
         cof_random random = cof_random_seeded(rows->draw, (uint64_t)(rows->first + n));
@@ -143,7 +143,7 @@ static void draw_arguments(const sampled *self, worker *w, const cof_rows *rows)
 /* Returns E log p(y | f), and leaves its gradients with respect to the moments of f. */
 static double expect_cells(const sampled *self, worker *w, const cof_rows *rows)
 {
-    const long N = rows->count, M = self->inducing.M, D = self->hyper.part.D;
+    const long N = rows->count, M = self->inducing.M, D = self->hyper.node.D;
     draw_arguments(self, w, rows);
     cof_covariance_diagonal(&w->covariance, N, w->x, w->own);
     cof_gemm(COF_N, COF_T, N, D, M, 1, w->a, self->r, 0, w->f[0]);
@@ -177,7 +177,7 @@ static cof_status finish(cof_term *term, const double *statistics, double *value
  * (d_mean + p (mean - intercept)) a to h. Overwrites the means. */
 static void add_natural(const sampled *self, worker *w, long N, double *sums)
 {
-    const long M = self->inducing.M, D = self->hyper.part.D;
+    const long M = self->inducing.M, D = self->hyper.node.D;
     for (long d = 0; d < D; d++) {
         cof_copy(N * M, w->a, w->wide);
         for (long n = 0, at = d; n < N; n++, at += D) {
@@ -194,8 +194,8 @@ static void backprop(cof_term *term, const cof_rows *rows, double *sums)
 {
     sampled *self = (sampled *)term;
     worker *w = &self->workers[rows->thread];
-    const long N = rows->count, M = self->inducing.M, K = self->hyper.part.K,
-               D = self->hyper.part.D;
+    const long N = rows->count, M = self->inducing.M, K = self->hyper.node.K,
+               D = self->hyper.node.D;
     const further_sums out = further_at(self, sums);
     expect_cells(self, w, rows);
     cof_gemm(COF_N, COF_N, N, M, D, 1, w->f[2], self->r, 0, w->da);
@@ -224,7 +224,7 @@ static void collect(cof_term *term, const double *sums)
     sampled *self = (sampled *)term;
     const further_sums in = further_at(self, sums);
     cof_copy(self->posterior->spec.count, sums, self->latest);
-    cof_axpy(self->hyper.part.D, 1, in.d_intercept, self->intercept->gradient);
+    cof_axpy(self->hyper.node.D, 1, in.d_intercept, self->intercept->gradient);
     cof_whitened_backprop(&self->inducing, self->inverse, in.pull);
     cof_inducing_collect(&self->inducing, in.dZ);
 }
@@ -240,7 +240,7 @@ static void learn(cof_term *term, double share)
 static cof_status start(cof_term *term, const cof_rows *all, cof_random *random)
 {
     sampled *self = (sampled *)term;
-    const long D = self->hyper.part.D;
+    const long D = self->hyper.node.D;
     for (long d = 0; d < D; d++) {
         double sums[2] = {0, 0};
         for (long n = 0; n < all->count; n++) {
@@ -263,11 +263,11 @@ static cof_status infer(cof_term *term, const cof_rows *sample, double weight)
 {
     sampled *self = (sampled *)term;
     worker *w = self->workers;
-    const long D = self->hyper.part.D, size = self->posterior->spec.count;
+    const long D = self->hyper.node.D, size = self->posterior->spec.count;
     cof_fill(size, 0, self->posterior->value);
     COF_TRY(prepare(term));
     for (long first = 0; first < sample->count; first += ROWS) {
-        const cof_rows rows = cof_rows_slice(sample, self->hyper.part.K, D, first, ROWS);
+        const cof_rows rows = cof_rows_slice(sample, self->hyper.node.K, D, first, ROWS);
         draw_arguments(self, w, &rows);
         for (long i = 0; i < rows.count * D; i++) {
             const bool is_count = self->likelihood.family == COF_POISSON && rows.y[i] >= 0;
@@ -289,7 +289,7 @@ static cof_status publish(cof_term *term, const cof_rows *all, cof_archive *fit)
 {
     (void)all;
     sampled *self = (sampled *)term;
-    const long M = self->inducing.M, D = self->hyper.part.D;
+    const long M = self->inducing.M, D = self->hyper.node.D;
     COF_SCRATCH(scratch, self->hyper.context);
     cof_gp_posterior posterior;
     double *vectors = cof_doubles(&scratch, M * M), *values = cof_doubles(&scratch, M);
@@ -303,7 +303,7 @@ static cof_status publish(cof_term *term, const cof_rows *all, cof_archive *fit)
     cof_copy(D * M, self->r, posterior.weights);
     cof_times_lower(COF_N, D, M, self->inverse, posterior.weights);
     posterior.jitter = self->inducing.jitter;
-    cof_part_put(&self->hyper.part, fit, "intercept", COF_VECTOR(D), self->intercept->value);
+    cof_node_put(&self->hyper.node, fit, "intercept", COF_VECTOR(D), self->intercept->value);
     return cof_gp_publish(&self->hyper, &posterior, fit);
 }
 

@@ -99,7 +99,7 @@ static double score(void *closure)
 /* Fills X and Y from the listed rows, and an even spread of the columns. */
 static void gather(const survey *self, const cof_rows *all, long count, const long *listed)
 {
-    const long K = self->hyper->part.K, width = self->hyper->part.D, D = self->D;
+    const long K = self->hyper->node.K, width = self->hyper->node.D, D = self->D;
     for (long i = 0; i < count; i++) cof_copy(K, all->mean + listed[i] * K, self->X + i * K);
     for (long d = 0; d < D; d++) {
         const double *y = all->y + d * width / D;
@@ -125,9 +125,9 @@ cof_status cof_gp_survey(cof_hyper *hyper, const cof_rows *all, cof_random *rand
     cof_random_order(&shuffler, count, listed);
     for (long i = 0; i < count; i++) listed[i] = present[listed[i]];
 
-    const long inducing = hyper->part.statement->inducing, K = hyper->part.K;
+    const long inducing = hyper->node.spec->inducing, K = hyper->node.K;
     const bool is_sparse = inducing > 0 && inducing < EXACT_ROWS;
-    const long rows = cof_min(count, PERIOD_ROWS), D = cof_min(hyper->part.D, COLUMNS);
+    const long rows = cof_min(count, PERIOD_ROWS), D = cof_min(hyper->node.D, COLUMNS);
     const long n = cof_min(count, is_sparse ? SPARSE_ROWS : EXACT_ROWS),
                M = is_sparse ? cof_min(inducing, n) : n;
     survey self = {hyper,

@@ -15,7 +15,7 @@ bool cof_ties_apply(const cof_hyper *hyper)
 
 cof_status cof_ties_init(cof_ties *ties, cof_arena *arena, const cof_inducing *inducing)
 {
-    const long K = inducing->hyper->part.K, M = inducing->M;
+    const long K = inducing->hyper->node.K, M = inducing->M;
     *ties = (cof_ties){.inducing = inducing,
                        .variance = cof_doubles(arena, K),
                        .d_variance = cof_doubles(arena, K),

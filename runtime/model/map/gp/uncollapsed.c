@@ -57,7 +57,7 @@ static cof_status create(const cof_setup *setup, cof_term **term)
     const long size = (columns->group_count * M + D) * M + noises;
     self->base = (cof_term){.kind = &cof_uncollapsed_gp_term,
                             .statistics = cof_gp_statistics_size(columns, M),
-                            .sums = M * setup->part->K + self->hyper.size,
+                            .sums = M * setup->node->K + self->hyper.size,
                             .block = COF_PSI_ROWS,
                             .self_contained = true};
     *term = &self->base;
@@ -164,7 +164,7 @@ static cof_status solve(const uncollapsed *self, cof_shifted *system, long g, do
         !(repair(self, held.A, system->matrix) && cof_shifted_factor(system, M, count, held.s)))
         return COF_FAIL_NUMERIC(self->hyper.context,
                                 "the inducing posterior of view '%s' is singular",
-                                self->hyper.part.view);
+                                self->hyper.node.view);
     cof_shifted_solve(system, group->width, held.c, R);
     return COF_OK;
 }

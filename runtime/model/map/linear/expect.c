@@ -7,10 +7,10 @@
 
 #include <math.h>
 
-cof_status cof_linear_work_init(cof_linear_work *work, cof_arena *arena, const cof_part *part,
+cof_status cof_linear_work_init(cof_linear_work *work, cof_arena *arena, const cof_node *node,
                                 long block)
 {
-    const long K = part->K, D = part->D;
+    const long K = node->K, D = node->D;
     *work = (cof_linear_work){.K = K, .D = D};
     work->W2 = cof_doubles(arena, D * K);
     work->d_W2 = cof_doubles(arena, D * K);
@@ -20,7 +20,7 @@ cof_status cof_linear_work_init(cof_linear_work *work, cof_arena *arena, const c
     work->f_variance = cof_doubles(arena, block * D);
     work->d_f_mean = cof_doubles(arena, block * D);
     work->d_f_variance = cof_doubles(arena, block * D);
-    if (part->statement->family == COF_NORMAL && part->statement->noise == COF_NOISE_FULL) {
+    if (node->spec->family == COF_NORMAL && node->spec->noise == COF_NOISE_FULL) {
         work->precision = cof_doubles(arena, D * D);
         work->packed = cof_doubles(arena, D * D);
         work->PW = cof_doubles(arena, D * K);

@@ -16,7 +16,7 @@ typedef struct {
     double *precision, *packed, *PW, *total; /* full noise: [D,D], [D,D], [D,K], [K + D] */
 } cof_linear_work;
 
-cof_status cof_linear_work_init(cof_linear_work *work, cof_arena *arena, const cof_part *part,
+cof_status cof_linear_work_init(cof_linear_work *work, cof_arena *arena, const cof_node *node,
                                 long block);
 
 /* Gradients that add up over rows. */

@@ -24,10 +24,10 @@ static const double LONGEST_STEP = 3;
 
 cof_status cof_loadings_create(cof_loadings *self, const cof_setup *setup, double unit)
 {
-    const long K = setup->part->K, count = setup->part->D * K;
+    const long K = setup->node->K, count = setup->node->D * K;
     cof_parameters *parameters = setup->parameters;
-    *self = (cof_loadings){.prior = setup->part->statement->loading_prior,
-                           .D = setup->part->D,
+    *self = (cof_loadings){.prior = setup->node->spec->loading_prior,
+                           .D = setup->node->D,
                            .K = K,
                            .least_slab = NARROWEST_SLAB * unit / (double)setup->all->total_rows};
     self->slab_mean =

@@ -5,40 +5,40 @@
 
 enum { BLOCK = 128 };
 
-void cof_linear_put(const cof_part *part, cof_archive *fit, const cof_linear_weights *weights)
+void cof_linear_put(const cof_node *node, cof_archive *fit, const cof_linear_weights *weights)
 {
-    const cof_folder folder = cof_part_folder(part, fit);
-    const cof_shape shape = COF_MATRIX(part->D, part->K);
-    cof_part_put(part, fit, "loadings", shape, weights->loadings);
-    if (weights->variance) cof_part_put(part, fit, "loadings_variance", shape, weights->variance);
+    const cof_folder folder = cof_node_folder(node, fit);
+    const cof_shape shape = COF_MATRIX(node->D, node->K);
+    cof_node_put(node, fit, "loadings", shape, weights->loadings);
+    if (weights->variance) cof_node_put(node, fit, "loadings_variance", shape, weights->variance);
     if (weights->intercept)
-        cof_part_put(part, fit, "intercept", COF_VECTOR(part->D), weights->intercept);
+        cof_node_put(node, fit, "intercept", COF_VECTOR(node->D), weights->intercept);
     else
-        cof_put_zeros(&folder, "intercept", COF_VECTOR(part->layout->stored_width));
+        cof_put_zeros(&folder, "intercept", COF_VECTOR(node->layout->stored_width));
 }
 
-static cof_status open_map(cof_arena *arena, const cof_part *part, cof_archive *fit, cof_map **map)
+static cof_status open_map(cof_arena *arena, const cof_node *node, cof_archive *fit, cof_map **map)
 {
     cof_linear_fitted *self = COF_NEW(arena, cof_linear_fitted, 1);
     COF_TRY(cof_arena_status(arena));
-    self->base = (cof_map){.kind = &cof_linear_map, .part = *part};
+    self->base = (cof_map){.kind = &cof_linear_map, .node = *node};
     *map = &self->base;
 
-    const cof_folder folder = cof_part_folder(part, fit);
-    const cof_shape shape = COF_MATRIX(part->D, part->K);
+    const cof_folder folder = cof_node_folder(node, fit);
+    const cof_shape shape = COF_MATRIX(node->D, node->K);
     cof_linear_weights *weights = &self->weights;
-    COF_TRY(cof_part_get(part, arena, fit, "loadings", shape, &weights->loadings));
-    COF_TRY(cof_part_get(part, arena, fit, "intercept", COF_VECTOR(part->D), &weights->intercept));
+    COF_TRY(cof_node_get(node, arena, fit, "loadings", shape, &weights->loadings));
+    COF_TRY(cof_node_get(node, arena, fit, "intercept", COF_VECTOR(node->D), &weights->intercept));
     if (cof_find(&folder, "loadings_variance"))
-        COF_TRY(cof_part_get(part, arena, fit, "loadings_variance", shape, &weights->variance));
-    return cof_likelihood_open(arena, part, fit, &self->base.likelihood);
+        COF_TRY(cof_node_get(node, arena, fit, "loadings_variance", shape, &weights->variance));
+    return cof_likelihood_open(arena, node, fit, &self->base.likelihood);
 }
 
 static cof_status predict(const cof_map *map, cof_context *context, const cof_rows *rows,
                           double *f_mean, double *f_variance)
 {
     COF_SCRATCH(scratch, context);
-    cof_linear_work work = {.K = map->part.K, .D = map->part.D};
+    cof_linear_work work = {.K = map->node.K, .D = map->node.D};
     work.W2 = cof_doubles(&scratch, work.D * work.K);
     work.x2 = cof_doubles(&scratch, rows->count * work.K);
     COF_TRY(cof_arena_status(&scratch));
@@ -52,14 +52,14 @@ static cof_status expect(const cof_map *map, cof_context *context, const cof_row
     const cof_linear_weights *weights = &((const cof_linear_fitted *)map)->weights;
     COF_SCRATCH(scratch, context);
     cof_linear_work work;
-    COF_TRY(cof_linear_work_init(&work, &scratch, &map->part, cof_min(rows->count, BLOCK)));
+    COF_TRY(cof_linear_work_init(&work, &scratch, &map->node, cof_min(rows->count, BLOCK)));
     for (long first = 0; first < rows->count; first += BLOCK) {
         const cof_rows block = cof_rows_slice(rows, work.K, work.D, first, BLOCK);
         if (!cof_linear_expect(weights, &map->likelihood, &block, &work, value + first, NULL))
             return COF_FAIL(context,
                             "the fit is damaged: the noise covariance of view '%s' is not positive "
                             "definite; fit the model again",
-                            map->part.view);
+                            map->node.view);
     }
     return COF_OK;
 }

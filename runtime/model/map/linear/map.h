@@ -15,8 +15,8 @@ typedef struct {
     cof_linear_weights weights;
 } cof_linear_fitted;
 
-/* Every engine writes a linear part with this, and with cof_noise_put if it is normal. */
-void cof_linear_put(const cof_part *part, cof_archive *fit, const cof_linear_weights *weights);
+/* Every solver writes a linear node with this, and with cof_noise_put if it is normal. */
+void cof_linear_put(const cof_node *node, cof_archive *fit, const cof_linear_weights *weights);
 
 extern const cof_map_kind cof_linear_map; /* opens a cof_linear_fitted */
 

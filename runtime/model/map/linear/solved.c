@@ -15,7 +15,7 @@ static const double RIDGE = 1e-10; /* of A, for arguments that repeat each other
 
 typedef struct {
     cof_term base;
-    cof_part part;
+    cof_node node;
     double rows, floor;
     const double *mean_square;  /* [D] */
     double *u;                  /* [threads, BLOCK, K + 1] */
@@ -25,10 +25,10 @@ typedef struct {
     double *G;                  /* [K + 1, K + 1] [W b]' [W b] / noise */
 } solved;
 
-double *cof_linear_mean_squares(cof_arena *arena, const cof_part *part, const cof_data *data)
+double *cof_linear_mean_squares(cof_arena *arena, const cof_node *node, const cof_data *data)
 {
-    const long D = part->D;
-    const double *Y = cof_part_block(part, data)->values;
+    const long D = node->D;
+    const double *Y = cof_node_block(node, data)->values;
     double *sums = cof_doubles(arena, 2 * D);
     if (!sums) return NULL;
     for (long n = 0; n < data->rows; n++)
@@ -42,43 +42,43 @@ double *cof_linear_mean_squares(cof_arena *arena, const cof_part *part, const co
     return sums;
 }
 
-void cof_linear_warn_of_floor(const cof_part *part, const double *noise, double floor,
+void cof_linear_warn_of_floor(const cof_node *node, const double *noise, double floor,
                               cof_archive *fit)
 {
-    const cof_statement *statement = part->statement;
-    const cof_latent *latent = part->model->latents;
-    if (statement->dimension_count == part->D) { /* as many sources as mixtures need no noise */
-        while (statement->dimensions[0] >= latent->offset + latent->size) latent++;
+    const cof_node_spec *spec = node->spec;
+    const cof_latent *latent = node->model->latents;
+    if (spec->dimension_count == node->D) { /* as many sources as mixtures need no noise */
+        while (spec->dimensions[0] >= latent->offset + latent->size) latent++;
         if (cof_prior_is_source(latent->prior)) return;
     }
     long count = 0, first = 0;
-    for (long d = part->D - 1; d >= 0; d--)
+    for (long d = node->D - 1; d >= 0; d--)
         if (noise[d] < 2 * floor) {
             count++;
             first = d;
         }
-    if (count == part->D)
+    if (count == node->D)
         COF_FIT_WARN(fit, "view '%s' is fitted exactly, so its noise is held at a floor",
-                     part->view);
+                     node->view);
     else if (count > 0)
         COF_FIT_WARN(
             fit,
             "column '%s' of view '%s'%s is fitted exactly, so its noise is held at a floor; "
             "try fewer latent dimensions, or isotropic noise",
-            part->layout->names[first], part->view, count > 1 ? ", among others," : "");
+            node->layout->names[first], node->view, count > 1 ? ", among others," : "");
 }
 
 static cof_status create(const cof_setup *setup, cof_term **term)
 {
     cof_arena *arena = setup->arena;
-    const long U = setup->part->K + 1, D = setup->part->D;
+    const long U = setup->node->K + 1, D = setup->node->D;
     solved *self = COF_NEW(arena, solved, 1);
     COF_TRY(cof_arena_status(arena));
     *self = (solved){
         .base = {.kind = &cof_solved_linear_term, .statistics = (U + D) * U, .block = BLOCK},
-        .part = *setup->part,
+        .node = *setup->node,
         .rows = (double)setup->data->total_rows,
-        .mean_square = cof_linear_mean_squares(arena, setup->part, setup->data),
+        .mean_square = cof_linear_mean_squares(arena, setup->node, setup->data),
         .u = cof_doubles(arena, (long)cof_thread_count() * BLOCK * U),
         .L = cof_doubles(arena, U * U),
         .weights = cof_doubles(arena, D * U),
@@ -95,12 +95,12 @@ static void rescale(cof_term *term, const cof_rows *all, double *curvature)
 {
     (void)all;
     const solved *self = (solved *)term;
-    for (long k = 0; k < self->part.K; k++) curvature[k] += self->G[k * (self->part.K + 2)];
+    for (long k = 0; k < self->node.K; k++) curvature[k] += self->G[k * (self->node.K + 2)];
 }
 
 static const double *with_ones(const solved *self, const cof_rows *rows)
 {
-    const long K = self->part.K;
+    const long K = self->node.K;
     double *u = self->u + (long)rows->thread * BLOCK * (K + 1);
     for (long n = 0; n < rows->count; n++) {
         cof_copy(K, rows->mean + n * K, u + n * (K + 1));
@@ -112,11 +112,11 @@ static const double *with_ones(const solved *self, const cof_rows *rows)
 static void accumulate(cof_term *term, const cof_rows *rows, double *statistics)
 {
     const solved *self = (solved *)term;
-    const long K = self->part.K, U = K + 1;
+    const long K = self->node.K, U = K + 1;
     const double *u = with_ones(self, rows);
     double *A = statistics, *B = statistics + U * U;
     cof_syrk(COF_T, U, rows->count, 1, u, 1, A);
-    cof_gemm(COF_T, COF_N, self->part.D, U, rows->count, 1, rows->y, u, 1, B);
+    cof_gemm(COF_T, COF_N, self->node.D, U, rows->count, 1, rows->y, u, 1, B);
     for (long n = 0; rows->variance && n < rows->count; n++)
         for (long k = 0; k < K; k++) A[k * (U + 1)] += rows->variance[n * K + k];
 }
@@ -124,7 +124,7 @@ static void accumulate(cof_term *term, const cof_rows *rows, double *statistics)
 static cof_status finish(cof_term *term, const double *statistics, double *value)
 {
     solved *self = (solved *)term;
-    const long U = self->part.K + 1, D = self->part.D;
+    const long U = self->node.K + 1, D = self->node.D;
     const double *B = statistics + U * U, N = self->rows;
     cof_copy(U * U, statistics, self->L);
     cof_add_diagonal(U, RIDGE, self->L);
@@ -138,7 +138,7 @@ static cof_status finish(cof_term *term, const double *statistics, double *value
     cof_solve_right(COF_N, D, U, self->L, self->weights);
 
     const double pooled = cof_sum(D, residual) / (double)D;
-    const bool isotropic = self->part.statement->noise == COF_NOISE_ISOTROPIC;
+    const bool isotropic = self->node.spec->noise == COF_NOISE_ISOTROPIC;
     *value = 0;
     for (long d = 0; d < D; d++) {
         self->noise[d] = fmax(isotropic ? pooled : residual[d], self->floor);
@@ -154,7 +154,7 @@ static void backprop(cof_term *term, const cof_rows *rows, double *sums)
 {
     (void)sums;
     const solved *self = (solved *)term;
-    const long K = self->part.K, U = K + 1, D = self->part.D, count = rows->count;
+    const long K = self->node.K, U = K + 1, D = self->node.D, count = rows->count;
     cof_gemm_strided(COF_N, COF_N, count, K, D, 1, rows->y, D, self->weighted, U, 0, rows->d_mean,
                      K);
     cof_gemm_strided(COF_N, COF_N, count, K, U, -1, with_ones(self, rows), U, self->G, U, 1,
@@ -167,7 +167,7 @@ static cof_status publish(cof_term *term, const cof_rows *all, cof_archive *fit)
 {
     (void)all;
     const solved *self = (solved *)term;
-    const long K = self->part.K, D = self->part.D;
+    const long K = self->node.K, D = self->node.D;
     COF_SCRATCH(scratch, fit->context);
     double *W = cof_doubles(&scratch, D * K), *b = cof_doubles(&scratch, D);
     COF_TRY(cof_arena_status(&scratch));
@@ -175,9 +175,9 @@ static cof_status publish(cof_term *term, const cof_rows *all, cof_archive *fit)
         cof_copy(K, self->weights + d * (K + 1), W + d * K);
         b[d] = self->weights[d * (K + 1) + K];
     }
-    cof_linear_put(&self->part, fit, &(cof_linear_weights){W, b, NULL});
-    cof_noise_put(&self->part, fit, self->noise);
-    cof_linear_warn_of_floor(&self->part, self->noise, self->floor, fit);
+    cof_linear_put(&self->node, fit, &(cof_linear_weights){W, b, NULL});
+    cof_noise_put(&self->node, fit, self->noise);
+    cof_linear_warn_of_floor(&self->node, self->noise, self->floor, fit);
     return COF_OK;
 }
 

@@ -21,7 +21,7 @@ typedef struct {
 
 typedef struct {
     cof_term base;
-    cof_part part;
+    cof_node node;
     cof_context *context;
     double rows, floor;
     const double *mean_square; /* [D] */
@@ -43,23 +43,23 @@ static cof_linear_weights weights_of(const linear *self)
 
 static bool can_be_solved(const cof_setup *setup)
 {
-    const cof_statement *statement = setup->part->statement;
-    double gaps = !cof_part_block(setup->part, setup->data)->complete;
+    const cof_node_spec *spec = setup->node->spec;
+    double gaps = !cof_node_block(setup->node, setup->data)->complete;
     cof_sum_ranks(setup->arena->context, 1, &gaps);
-    return statement->family == COF_NORMAL && statement->noise != COF_NOISE_FULL &&
-           statement->loading_prior == COF_LOADINGS_FREE && !setup->is_sample && gaps == 0;
+    return spec->family == COF_NORMAL && spec->noise != COF_NOISE_FULL &&
+           spec->loading_prior == COF_LOADINGS_FREE && !setup->is_sample && gaps == 0;
 }
 
 static cof_status add_noise(linear *self, const cof_setup *setup)
 {
-    const long D = self->part.D;
-    const cof_noise noise = self->part.statement->noise;
+    const long D = self->node.D;
+    const cof_noise noise = self->node.spec->noise;
     const bool full = noise == COF_NOISE_FULL;
     if (full && D >= setup->all->total_rows)
         return COF_FAIL(self->context,
                         "view '%s' has %ld columns and only %ld rows, too few for noise = full; "
                         "use noise = diagonal, with a private latent block for what is left",
-                        self->part.view, D, setup->all->total_rows);
+                        self->node.view, D, setup->all->total_rows);
     const long count = full ? D * D : noise == COF_NOISE_DIAGONAL ? D : 1;
     self->noise = cof_parameter_add(setup->parameters, (cof_parameter_spec){.name = "noise",
                                                                             .count = count,
@@ -67,7 +67,7 @@ static cof_status add_noise(linear *self, const cof_setup *setup)
                                                                             .floor = self->floor,
                                                                             .held = true});
     self->covariance = cof_doubles(setup->arena, full ? D * D : D);
-    self->likelihood.noise_variance = self->covariance;
+    self->likelihood.dispersion = self->covariance;
     self->likelihood.noise_covariance = full ? self->covariance : NULL;
     self->base.sums += full ? D * D : D;
     return cof_arena_status(setup->arena);
@@ -77,34 +77,34 @@ static cof_status create(const cof_setup *setup, cof_term **term)
 {
     if (can_be_solved(setup)) return cof_solved_linear_term.create(setup, term);
     cof_arena *arena = setup->arena;
-    const cof_part *part = setup->part;
-    const long K = part->K, D = part->D;
+    const cof_node *node = setup->node;
+    const long K = node->K, D = node->D;
     linear *self = COF_NEW(arena, linear, 1);
     COF_TRY(cof_arena_status(arena));
     *self = (linear){.base = {.statistics = 1, .sums = 2 * D * K + D, .block = BLOCK},
-                     .part = *part,
+                     .node = *node,
                      .context = arena->context,
                      .rows = (double)setup->all->total_rows,
-                     .mean_square = cof_linear_mean_squares(arena, part, setup->data),
-                     .likelihood = {part->statement->family, D, .column = part->layout->column},
+                     .mean_square = cof_linear_mean_squares(arena, node, setup->data),
+                     .likelihood = {node->spec->family, D, .column = node->layout->column},
                      .workers = COF_NEW(arena, worker, cof_thread_count())};
     *term = &self->base;
     COF_TRY(cof_arena_status(arena));
     const double pooled = cof_sum(D, self->mean_square) / (double)D;
     self->floor = COF_LINEAR_NOISE_FLOOR * pooled;
-    COF_TRY(cof_loadings_create(&self->loadings, setup,
-                                part->statement->family == COF_NORMAL ? pooled : 1));
+    COF_TRY(
+        cof_loadings_create(&self->loadings, setup, node->spec->family == COF_NORMAL ? pooled : 1));
     self->intercept =
         cof_parameter_add(setup->parameters, (cof_parameter_spec){.name = "intercept", .count = D});
     for (int thread = 0; thread < cof_thread_count(); thread++)
-        COF_TRY(cof_linear_work_init(&self->workers[thread].work, arena, part, BLOCK));
-    return part->statement->family == COF_NORMAL ? add_noise(self, setup) : COF_OK;
+        COF_TRY(cof_linear_work_init(&self->workers[thread].work, arena, node, BLOCK));
+    return node->spec->family == COF_NORMAL ? add_noise(self, setup) : COF_OK;
 }
 
 static cof_status prepare(cof_term *term)
 {
     linear *self = (linear *)term;
-    const long D = self->part.D;
+    const long D = self->node.D;
     cof_loadings_prepare(&self->loadings);
     if (is_full(self)) {
         cof_syrk(COF_N, D, D, 1, self->noise->value, 0, self->covariance);
@@ -119,7 +119,7 @@ static cof_status prepare(cof_term *term)
 /* -d2 log p / df^2 for a typical cell of column d. */
 static double cell_curvature(const linear *self, long d)
 {
-    const long D = self->part.D;
+    const long D = self->node.D;
     const double b = self->intercept->value[d];
     if (self->noise) return 1 / self->covariance[is_full(self) ? d * D + d : d];
     if (self->likelihood.family == COF_POISSON) return fmax(exp(b), LEAST_CURVATURE);
@@ -129,7 +129,7 @@ static double cell_curvature(const linear *self, long d)
 /* The intercept that fits the mean of column d, which is returned too. */
 static double start_intercept(linear *self, const cof_rows *all, long d)
 {
-    const long D = self->part.D;
+    const long D = self->node.D;
     double sums[2] = {0};
     for (long n = 0; n < all->count; n++)
         if (!isnan(all->y[n * D + d])) {
@@ -147,11 +147,11 @@ static double start_intercept(linear *self, const cof_rows *all, long d)
 
 static void start_noise(linear *self)
 {
-    const long D = self->part.D;
+    const long D = self->node.D;
     const double pooled = cof_sum(D, self->mean_square) / (double)D;
     cof_fill(self->noise->spec.count, is_full(self) ? 0 : STARTING_NOISE * pooled,
              self->noise->value);
-    for (long d = 0; d < D && self->part.statement->noise != COF_NOISE_ISOTROPIC; d++) {
+    for (long d = 0; d < D && self->node.spec->noise != COF_NOISE_ISOTROPIC; d++) {
         const double variance = STARTING_NOISE * self->mean_square[d] + 2 * self->floor;
         if (is_full(self))
             self->noise->value[d * D + d] = sqrt(variance);
@@ -167,7 +167,7 @@ static cof_status start(cof_term *term, const cof_rows *all, cof_random *random)
 {
     (void)random;
     linear *self = (linear *)term;
-    const long K = self->part.K, D = self->part.D;
+    const long K = self->node.K, D = self->node.D;
     double *W = self->loadings.slab_mean->value, count = (double)all->count;
     cof_sum_ranks(self->context, 1, &count);
     cof_fill(D * K, 0, W);
@@ -192,7 +192,7 @@ static void rescale(cof_term *term, const cof_rows *all, double *curvature)
 {
     (void)all;
     linear *self = (linear *)term;
-    const long K = self->part.K, D = self->part.D;
+    const long K = self->node.K, D = self->node.D;
     for (long d = 0; d < D; d++) {
         const double cell = cell_curvature(self, d), step = 1 / sqrt(self->rows * cell);
         self->intercept->step[d] = step;
@@ -229,7 +229,7 @@ static cof_status finish(cof_term *term, const double *statistics, double *value
 
 static cof_linear_gradient split(const linear *self, double *sums)
 {
-    const long K = self->part.K, D = self->part.D;
+    const long K = self->node.K, D = self->node.D;
     return (cof_linear_gradient){sums, sums + 2 * D * K, sums + D * K, sums + 2 * D * K + D};
 }
 
@@ -245,7 +245,7 @@ static void backprop(cof_term *term, const cof_rows *rows, double *sums)
 static void collect(cof_term *term, const double *sums)
 {
     linear *self = (linear *)term;
-    const long D = self->part.D;
+    const long D = self->node.D;
     const cof_linear_gradient total = split(self, (double *)sums);
     cof_loadings_backprop(&self->loadings, total.loadings, total.variance);
     cof_axpy(D, 1, total.intercept, self->intercept->gradient);
@@ -262,13 +262,13 @@ static cof_status publish(cof_term *term, const cof_rows *all, cof_archive *fit)
     (void)all;
     const linear *self = (linear *)term;
     const cof_linear_weights weights = weights_of(self);
-    cof_linear_put(&self->part, fit, &weights);
+    cof_linear_put(&self->node, fit, &weights);
     if (self->loadings.inclusion)
-        cof_part_put(&self->part, fit, "inclusion", COF_MATRIX(self->part.D, self->part.K),
+        cof_node_put(&self->node, fit, "inclusion", COF_MATRIX(self->node.D, self->node.K),
                      self->loadings.inclusion);
-    if (self->noise) cof_noise_put(&self->part, fit, self->covariance);
+    if (self->noise) cof_noise_put(&self->node, fit, self->covariance);
     if (self->noise && !is_full(self))
-        cof_linear_warn_of_floor(&self->part, self->covariance, self->floor, fit);
+        cof_linear_warn_of_floor(&self->node, self->covariance, self->floor, fit);
     return COF_OK;
 }
 

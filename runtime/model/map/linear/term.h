@@ -1,4 +1,4 @@
-/* A linear view as a term of the gradient engine, under any likelihood and loading prior. */
+/* A linear view as a term of the gradient solver, under any likelihood and loading prior. */
 #ifndef COF_MODEL_MAP_LINEAR_TERM_H
 #define COF_MODEL_MAP_LINEAR_TERM_H
 
@@ -9,14 +9,14 @@
 extern const cof_term_kind cof_linear_term;
 extern const cof_term_kind cof_solved_linear_term;
 
-/* The least noise variance: this share of the mean square of the part's cells. */
+/* The least noise variance: this share of the mean square of the node's cells. */
 #define COF_LINEAR_NOISE_FLOOR 1e-6
 
 /* The mean square of each column's observed cells [D], over all ranks; NULL on failure. */
-double *cof_linear_mean_squares(cof_arena *arena, const cof_part *part, const cof_data *data);
+double *cof_linear_mean_squares(cof_arena *arena, const cof_node *node, const cof_data *data);
 
 /* Warns of the columns whose noise [D] has fallen to about `floor`. */
-void cof_linear_warn_of_floor(const cof_part *part, const double *noise, double floor,
+void cof_linear_warn_of_floor(const cof_node *node, const double *noise, double floor,
                               cof_archive *fit);
 
 #endif

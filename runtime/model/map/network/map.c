@@ -12,16 +12,16 @@ typedef struct {
     const double *theta;
 } fitted;
 
-static cof_status open_map(cof_arena *arena, const cof_part *part, cof_archive *fit, cof_map **map)
+static cof_status open_map(cof_arena *arena, const cof_node *node, cof_archive *fit, cof_map **map)
 {
     fitted *self = COF_NEW(arena, fitted, 1);
     COF_TRY(cof_arena_status(arena));
-    *self = (fitted){.base = {.kind = &cof_mlp_map, .part = *part},
-                     .net = {part->statement->network, part->K, part->D}};
+    *self = (fitted){.base = {.kind = &cof_mlp_map, .node = *node},
+                     .net = {node->spec->network, node->K, node->D}};
     *map = &self->base;
-    const cof_folder folder = cof_part_folder(part, fit);
+    const cof_folder folder = cof_node_folder(node, fit);
     COF_TRY(cof_net_get(&self->net, arena, &folder, &self->theta));
-    return cof_likelihood_open(arena, part, fit, &self->base.likelihood);
+    return cof_likelihood_open(arena, node, fit, &self->base.likelihood);
 }
 
 static void run_at(const fitted *self, cof_net_pass *pass, const cof_rows *rows, long point)
@@ -37,14 +37,14 @@ static cof_status predict(const cof_map *map, cof_context *context, const cof_ro
                           double *f_mean, double *f_variance)
 {
     const fitted *self = (const fitted *)map;
-    const long D = map->part.D;
+    const long D = map->node.D;
     COF_SCRATCH(scratch, context);
     cof_net_pass pass;
     COF_TRY(cof_net_pass_init(&pass, &scratch, &self->net, cof_min(rows->count, BLOCK), false));
     cof_fill(rows->count * D, 0, f_mean);
     if (f_variance) cof_fill(rows->count * D, 0, f_variance);
     for (long first = 0; first < rows->count; first += BLOCK) {
-        const cof_rows block = cof_rows_slice(rows, map->part.K, D, first, BLOCK);
+        const cof_rows block = cof_rows_slice(rows, map->node.K, D, first, BLOCK);
         const long points = cof_sign_points(map, &block);
         double *mean = f_mean + first * D, *variance = f_variance ? f_variance + first * D : NULL;
         for (long point = 0; point < points; point++) {
@@ -76,7 +76,7 @@ static cof_status expect(const cof_map *map, cof_context *context, const cof_row
                          double *value)
 {
     const fitted *self = (const fitted *)map;
-    const long K = map->part.K, D = map->part.D;
+    const long K = map->node.K, D = map->node.D;
     COF_SCRATCH(scratch, context);
     cof_net_pass pass;
     COF_TRY(cof_net_pass_init(&pass, &scratch, &self->net, cof_min(rows->count, BLOCK), true));

@@ -21,7 +21,7 @@ typedef struct {
 typedef struct {
     cof_term base;
     cof_context *context;
-    cof_part part;
+    cof_node node;
     cof_net net;
     double total_rows;
     cof_parameter *weights, *noise; /* no noise unless the view is normal */
@@ -37,47 +37,46 @@ static const cof_term_kind point_term;
 static cof_status create(const cof_setup *setup, cof_term **term)
 {
     cof_arena *arena = setup->arena;
-    const cof_part *part = setup->part;
-    const cof_net net = {part->statement->network, part->K, part->D};
+    const cof_node *node = setup->node;
+    const cof_net net = {node->spec->network, node->K, node->D};
     const int threads = cof_thread_count();
     mlp *self = COF_NEW(arena, mlp, 1);
     worker *workers = COF_NEW(arena, worker, threads);
-    double *columns = cof_doubles(arena, 2 * part->D);
+    double *columns = cof_doubles(arena, 2 * node->D);
     COF_TRY(cof_arena_status(arena));
-    *self =
-        (mlp){.base = {.kind = setup->uncertain ? NULL : &point_term,
-                       .statistics = 1,
-                       .sums = cof_net_size(&net) + part->D,
-                       .block = cof_net_block(setup->batch)},
-              .context = arena->context,
-              .part = *part,
-              .net = net,
-              .total_rows = (double)setup->all->total_rows,
-              .likelihood = {part->statement->family, part->D, part->layout->column, columns, NULL},
-              .noise_variance = columns,
-              .column_mean = columns + part->D,
-              .workers = workers,
-              .threads = threads};
+    *self = (mlp){.base = {.kind = setup->uncertain ? NULL : &point_term,
+                           .statistics = 1,
+                           .sums = cof_net_size(&net) + node->D,
+                           .block = cof_net_block(setup->batch)},
+                  .context = arena->context,
+                  .node = *node,
+                  .net = net,
+                  .total_rows = (double)setup->all->total_rows,
+                  .likelihood = {node->spec->family, node->D, node->layout->column, columns, NULL},
+                  .noise_variance = columns,
+                  .column_mean = columns + node->D,
+                  .workers = workers,
+                  .threads = threads};
     *term = &self->base;
     for (int t = 0; t < threads; t++)
         COF_TRY(cof_net_pass_init(&workers[t].pass, arena, &net, self->base.block, true));
 
-    const double variance = cof_column_moments(arena->context, setup->data->rows, part->D,
-                                               cof_part_block(part, setup->data)->values,
+    const double variance = cof_column_moments(arena->context, setup->data->rows, node->D,
+                                               cof_node_block(node, setup->data)->values,
                                                self->column_mean, self->noise_variance);
-    const bool is_diagonal = part->statement->noise == COF_NOISE_DIAGONAL;
+    const bool is_diagonal = node->spec->noise == COF_NOISE_DIAGONAL;
     self->weights = cof_parameter_add(
         setup->parameters,
         (cof_parameter_spec){.name = "layers", .count = cof_net_size(&net), .rate = COF_NET_RATE});
-    if (part->statement->family == COF_NORMAL)
+    if (node->spec->family == COF_NORMAL)
         self->noise = cof_parameter_add(
             setup->parameters,
             (cof_parameter_spec){
                 .name = "noise_variance",
-                .count = is_diagonal ? part->D : 1,
+                .count = is_diagonal ? node->D : 1,
                 .positive = true,
                 .floor = variance * (is_diagonal ? DIAGONAL_FLOOR : ISOTROPIC_FLOOR),
-                .step = sqrt(2 / (self->total_rows * (double)(is_diagonal ? 1 : part->D)))});
+                .step = sqrt(2 / (self->total_rows * (double)(is_diagonal ? 1 : node->D)))});
     return cof_arena_status(arena);
 }
 
@@ -105,7 +104,7 @@ static long take_sample(cof_net_pass *pass, const cof_rows *all, long *count)
 static cof_status start(cof_term *term, const cof_rows *all, cof_random *random)
 {
     mlp *self = (mlp *)term;
-    const long D = self->part.D;
+    const long D = self->node.D;
     COF_SCRATCH(scratch, self->context);
     cof_net_pass pass;
     long count = 0;
@@ -129,7 +128,7 @@ static cof_status start(cof_term *term, const cof_rows *all, cof_random *random)
 static cof_status prepare(cof_term *term)
 {
     mlp *self = (mlp *)term;
-    for (long d = 0; self->noise && d < self->part.D; d++)
+    for (long d = 0; self->noise && d < self->node.D; d++)
         self->noise_variance[d] = self->noise->value[d % self->noise->spec.count];
     for (int t = 0; t < self->threads; t++) self->workers[t].first = COF_NONE;
     return COF_OK;
@@ -139,7 +138,7 @@ static void rescale(cof_term *term, const cof_rows *all, double *curvature)
 {
     mlp *self = (mlp *)term;
     cof_net_pass *pass = &self->workers[0].pass;
-    const long K = self->part.K, D = self->part.D;
+    const long K = self->node.K, D = self->node.D;
     long count = 0;
     take_sample(pass, all, &count);
     cof_net_forward(pass, self->weights->value, count);
@@ -162,7 +161,7 @@ static double evaluate(mlp *self, const cof_rows *rows)
 {
     worker *own = &self->workers[rows->thread];
     cof_net_pass *pass = &own->pass;
-    const long K = self->part.K, D = self->part.D;
+    const long K = self->node.K, D = self->node.D;
     cof_copy(rows->count * K, rows->mean, pass->in);
     for (long n = 0; rows->variance && n < rows->count; n++) {
         cof_random random = cof_random_seeded(rows->draw, (uint64_t)(rows->first + n));
@@ -195,14 +194,14 @@ static void backprop(cof_term *term, const cof_rows *rows, double *sums)
     mlp *self = (mlp *)term;
     worker *own = &self->workers[rows->thread];
     cof_net_pass *pass = &own->pass;
-    const long D = self->part.D;
+    const long D = self->node.D;
     /* A thread's share of a minibatch is still in its pass. */
     if (own->first != rows->first || pass->rows != rows->count) evaluate(self, rows);
     for (long n = 0; self->noise && n < rows->count; n++)
         cof_likelihood_noise_gradient(&self->likelihood, rows->y + n * D, pass->out + n * D, NULL,
                                       sums + self->weights->spec.count);
     cof_net_backward(pass, sums);
-    for (long i = 0; i < rows->count * self->part.K; i++) {
+    for (long i = 0; i < rows->count * self->node.K; i++) {
         rows->d_mean[i] = pass->d_in[i];
         /* dx / dvariance = z / (2 sd) = (x - mean) / (2 variance) */
         if (rows->variance && rows->variance[i] > 0)
@@ -216,7 +215,7 @@ static void collect(cof_term *term, const double *sums)
     mlp *self = (mlp *)term;
     const long size = self->weights->spec.count;
     cof_axpy(size, 1, sums, self->weights->gradient);
-    for (long d = 0; self->noise && d < self->part.D; d++)
+    for (long d = 0; self->noise && d < self->node.D; d++)
         self->noise->gradient[d % self->noise->spec.count] += sums[size + d];
 }
 
@@ -224,9 +223,9 @@ static cof_status publish(cof_term *term, const cof_rows *all, cof_archive *fit)
 {
     (void)all;
     const mlp *self = (const mlp *)term;
-    const cof_folder folder = cof_part_folder(&self->part, fit);
+    const cof_folder folder = cof_node_folder(&self->node, fit);
     cof_net_put(&self->net, self->weights->value, &folder);
-    if (self->noise) cof_noise_put(&self->part, fit, self->noise->value);
+    if (self->noise) cof_noise_put(&self->node, fit, self->noise->value);
     return cof_archive_status(fit);
 }
 
