@@ -51,6 +51,7 @@ include tests/compiler/local.mk
 include tests/data/local.mk
 include tests/docs/local.mk
 include tests/driver/local.mk
+include tests/family/local.mk
 include tests/fuzz/local.mk
 include tests/gp/local.mk
 include tests/gradient/local.mk

@@ -88,7 +88,7 @@ static const char *view_cost(pool *memory, const graph_model *model, const graph
         return pool_format(memory, "%s + N M D + M^3, with M = %ld",
                            statement->uncertain ? "N M^2 Q" : "N M (M + Q)", statement->inducing);
     if (statement->noise == NOISE_FULL) return "N D^2 + D^3";
-    return statement->family == FAMILY_NORMAL ? "N D Q; with gaps, up to N D Q^2" : "N D Q^2";
+    return statement->family == FAMILY_GAUSSIAN ? "N D Q; with gaps, up to N D Q^2" : "N D Q^2";
 }
 
 static bool is_markov(const graph_kernel *kernel)

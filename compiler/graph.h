@@ -121,14 +121,8 @@ typedef struct {
     span span, prior_span, infer_span;
 } graph_latent;
 
-typedef enum {
-    FAMILY_NORMAL,
-    FAMILY_BERNOULLI,
-    FAMILY_POISSON,
-    FAMILY_CATEGORICAL,
-    FAMILY_DISTANCES,
-    FAMILY_TOPICS
-} view_family;
+/* What a solver can do with a family: integrate its map out, or take its cells one by one. */
+typedef enum { FAMILY_GAUSSIAN, FAMILY_CELLS, FAMILY_DISTANCES, FAMILY_TOPICS } family_kind;
 
 typedef enum { NOISE_ISOTROPIC, NOISE_DIAGONAL, NOISE_FULL, NOISE_POOLED } noise_form;
 typedef enum { MAP_NONE, MAP_LINEAR, MAP_GP, MAP_MLP } map_form;
@@ -138,7 +132,9 @@ typedef enum { LOADINGS_FREE, LOADINGS_ARD, LOADINGS_SPARSE } loading_prior;
 typedef struct {
     const char *symbol; /* from the view's name, numbered if the view has several statements */
     long view, cut;
-    view_family family;
+    const struct word *distribution; /* its row among the built-in words */
+    family_kind family;
+    double constant; /* such as `df` */
     noise_form noise;
     map_form form;
     long dimension_count;

@@ -27,7 +27,7 @@ static void check_topics(diagnostics *diags, const graph_model *model, const gra
 {
     if (statement->family != FAMILY_TOPICS) {
         diag_error(diags, statement->family_span, "'%s' cannot be fitted beside 'topics'",
-                   word_name(WORD_FAMILY, (int)statement->family));
+                   statement->distribution->name);
         diag_help(diags, "model the counts with poisson(linear(x)), which mixes with any view; or, "
                          "for a class, use topics(x, factorise = INPUT)");
         return;
@@ -144,10 +144,10 @@ static void check_uncertain_gp(diagnostics *diags, const graph_node *statement,
 
 static void check_gp(diagnostics *diags, const graph_node *statement, const graph_latent *uncertain)
 {
-    if (statement->family != FAMILY_NORMAL && statement->inducing == ALL_ROWS) {
+    if (statement->family != FAMILY_GAUSSIAN && statement->inducing == ALL_ROWS) {
         diag_error(diags, statement->family_span,
                    "an exact GP is integrated out, which needs normal noise, not '%s'",
-                   word_name(WORD_FAMILY, (int)statement->family));
+                   statement->distribution->name);
         diag_help(diags, "use 'inducing = 50'");
     }
     if (statement->dimension_count > MAX_GP_DIMENSIONS) {
@@ -216,6 +216,13 @@ static void check_statement(diagnostics *diags, const graph_model *model,
         diag_help(diags, "use 'noise = diagonal' or 'noise = isotropic'");
     }
     if (statement->noise != NOISE_FULL) return;
+    if (statement->family != FAMILY_GAUSSIAN) {
+        diag_error(diags, statement->family_span,
+                   "the cells of '%s' are independent, so its noise cannot be full",
+                   statement->distribution->name);
+        diag_help(diags, "use 'noise = diagonal', and a private latent for what the columns share");
+        return;
+    }
     const bool is_sparse = statement->loading_prior == LOADINGS_SPARSE;
     if (statement->form != MAP_LINEAR || (is_sparse && model->solver == SOLVER_GRADIENT)) {
         diag_error(diags, statement->family_span, "full noise cannot be fitted with %s",
@@ -230,9 +237,11 @@ static solver_choice choose_solver(const graph_model *model)
     bool needs_updates = false;
     for (long i = 0; i < model->node_count; i++) {
         const graph_node *statement = &model->nodes[i];
-        if (statement->form != MAP_LINEAR) return SOLVER_GRADIENT;
+        const bool has_dispersion =
+            statement->family == FAMILY_CELLS && word_has_option(statement->distribution, "noise");
+        if (statement->form != MAP_LINEAR || has_dispersion) return SOLVER_GRADIENT;
         needs_updates |= statement->loading_prior != LOADINGS_FREE ||
-                         statement->family != FAMILY_NORMAL || statement->noise == NOISE_POOLED;
+                         statement->family != FAMILY_GAUSSIAN || statement->noise == NOISE_POOLED;
     }
     for (long i = 0; i < model->latent_count; i++) {
         const graph_latent *latent = &model->latents[i];

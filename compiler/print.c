@@ -106,16 +106,26 @@ static const char *map_text(pool *memory, const graph_model *model, const graph_
                        buffer_text(&text));
 }
 
+static const char *number_text(pool *memory, double value)
+{
+    const char *brief = pool_format(memory, "%.15g", value);
+    return strtod(brief, NULL) == value ? brief : pool_format(memory, "%.17g", value);
+}
+
 const char *statement_text(pool *memory, const graph_model *model, const graph_node *statement)
 {
     const char *option = "";
-    if (statement->family == FAMILY_NORMAL)
-        option = pool_format(memory, ", noise = %s", word_name(WORD_NOISE, (int)statement->noise));
+    const char *constant = statement->distribution->family.constant.option;
+    if (constant)
+        option =
+            pool_format(memory, ", %s = %s", constant, number_text(memory, statement->constant));
+    if (word_has_option(statement->distribution, "noise"))
+        option = pool_format(memory, "%s, noise = %s", option,
+                             word_name(WORD_NOISE, (int)statement->noise));
     if (statement->factorise != NO_SLOT)
         option = pool_format(memory, ", factorise = %s", model->slots[statement->factorise].name);
     return pool_format(memory, "%s ~ %s(%s%s)", subject_text(memory, model, statement),
-                       word_name(WORD_FAMILY, (int)statement->family),
-                       map_text(memory, model, statement), option);
+                       statement->distribution->name, map_text(memory, model, statement), option);
 }
 
 const char *prior_text(pool *memory, const graph_model *model, const graph_latent *latent)
@@ -129,12 +139,6 @@ const char *prior_text(pool *memory, const graph_model *model, const graph_laten
     return pool_format(memory, "%s ~ gp(%s, kernel = %s%s%s)", latent->name,
                        model->slots[latent->time].name, kernel_text(memory, latent->kernel),
                        grouped ? ", by = " : "", grouped ? model->slots[latent->by].name : "");
-}
-
-static const char *number_text(pool *memory, double value)
-{
-    const char *brief = pool_format(memory, "%.15g", value);
-    return strtod(brief, NULL) == value ? brief : pool_format(memory, "%.17g", value);
 }
 
 const char *posterior_text(pool *memory, const graph_model *model, const graph_latent *latent)

@@ -4,6 +4,7 @@
 #define COMPILER_WORDS_H
 
 #include "compiler/diagnostics.h"
+#include "compiler/graph.h"
 
 typedef enum {
     WORD_STATEMENT,
@@ -26,12 +27,23 @@ typedef enum {
 
 enum { MAX_OPTIONS = 7 };
 
+/* A family called NAME is cof_NAME_family in the runtime. */
 typedef struct {
+    cut_content content;
+    noise_form noise; /* the default, if it has that option */
+    struct {
+        const char *option; /* a number that the model fixes; NULL if it has none */
+        double usual, above;
+    } constant;
+} family_traits;
+
+typedef struct word {
     word_kind kind;
     const char *name;
     int value;                            /* of the graph's enum for its kind */
     const char *usage;                    /* as the manual shows it; NULL if it is just the name */
     const char *options[MAX_OPTIONS + 1]; /* ended by NULL */
+    family_traits family;
 } word;
 
 extern const word built_in_words[];

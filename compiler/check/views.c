@@ -1,7 +1,9 @@
 /* `VIEW ~ DISTRIBUTION`: the distribution, its map, and the map's arguments. */
 #include "compiler/check/checker.h"
 
-enum { USUAL_INDUCING = 50 };
+#include <stdlib.h>
+
+enum { USUAL_INDUCING = 50, MAX_FAMILY_CONSTANT = 1000000 };
 
 typedef struct {
     checker *c;
@@ -147,16 +149,33 @@ static void read_map(checker *c, graph_node *statement, const word *family, cons
     }
 }
 
+static void read_family_options(checker *c, graph_node *statement, const node *call)
+{
+    const family_traits *traits = &statement->distribution->family;
+    if (word_has_option(statement->distribution, "noise"))
+        statement->noise =
+            (noise_form)read_choice(c, call, "noise", WORD_NOISE, (int)traits->noise);
+    const char *option = traits->constant.option;
+    const node *value = option ? option_value(call, option) : NULL;
+    statement->constant = traits->constant.usual;
+    if (!value) return;
+    const double number = value->kind == NODE_NUMBER ? strtod(value->text, NULL) : 0;
+    if (number > traits->constant.above && number <= MAX_FAMILY_CONSTANT)
+        statement->constant = number;
+    else
+        diag_error(c->diags, value->span, "'%s' is a number above %g and up to %d, not '%.60s'",
+                   option, traits->constant.above, MAX_FAMILY_CONSTANT,
+                   node_text(c->memory, value));
+}
+
 static cut_content content_of(checker *c, const graph_slot *view, const graph_node *statement)
 {
-    static const cut_content contents[] = {
-        [FAMILY_NORMAL] = CONTENT_MEASUREMENTS,   [FAMILY_BERNOULLI] = CONTENT_BINARY,
-        [FAMILY_POISSON] = CONTENT_COUNTS,        [FAMILY_CATEGORICAL] = CONTENT_LABELS,
-        [FAMILY_DISTANCES] = CONTENT_COORDINATES, [FAMILY_TOPICS] = CONTENT_COUNTS};
-    if (!view->is_category) return contents[statement->family];
-    if (statement->family != FAMILY_NORMAL && statement->family != FAMILY_CATEGORICAL) {
+    const cut_content content =
+        statement->distribution ? statement->distribution->family.content : CONTENT_MEASUREMENTS;
+    if (!view->is_category) return content;
+    if (statement->family != FAMILY_GAUSSIAN && content != CONTENT_LABELS) {
         diag_error(c->diags, statement->family_span, "'%s' cannot describe the categories of '%s'",
-                   word_name(WORD_FAMILY, (int)statement->family), view->name);
+                   statement->distribution->name, view->name);
         diag_help(c->diags, "use categorical(MAP), or leave out 'type = category'");
     }
     return CONTENT_LABELS;
@@ -171,15 +190,15 @@ void check_view_statement(checker *c, long view, const node *subject, const node
                             .family_span = value->text_span,
                             .map_span = value->span};
     const word *family = expect_word(c, WORD_FAMILY, value);
-    if (family) statement.family = (view_family)family->value;
+    statement.distribution = family;
+    if (family) statement.family = (family_kind)family->value;
     if (statement.family == FAMILY_DISTANCES || statement.family == FAMILY_TOPICS)
         read_arguments(c, &statement, value, NAMES_LATENT);
     else if (family)
         read_map(c, &statement, family, value);
     if (statement.family == FAMILY_TOPICS)
         statement.factorise = read_grouping(c, value, "factorise");
-    if (family && statement.family == FAMILY_NORMAL)
-        statement.noise = (noise_form)read_choice(c, value, "noise", WORD_NOISE, NOISE_ISOTROPIC);
+    if (family) read_family_options(c, &statement, value);
     statement.cut = add_cut(c, view, subject, content_of(c, &model->slots[view], &statement));
     *POOL_PUSH(c->memory, model->nodes, model->node_count) = statement;
 }

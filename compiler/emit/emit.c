@@ -101,7 +101,8 @@ static void emit_cut(writer *out, const graph_cut *cut)
 static bool has_one_noise(const graph_model *model, long view)
 {
     for (const graph_node *s = model->nodes; s < model->nodes + model->node_count; s++)
-        if (s->view == view && s->family == FAMILY_NORMAL && s->noise == NOISE_ISOTROPIC)
+        if (s->view == view && word_has_option(s->distribution, "noise") &&
+            s->noise == NOISE_ISOTROPIC)
             return true;
     return false;
 }
@@ -185,8 +186,10 @@ static void emit_statement(writer *out, const graph_model *model, const graph_no
     emit_open(out, "[node_%s] =", statement->symbol);
     emit_line(out, ".view = %s, .cut = %ld,", slot_index(out, model, statement->view),
               statement->cut);
-    emit_member(out, "family", constant(out, "", word_name(WORD_FAMILY, (int)statement->family)));
-    if (statement->family == FAMILY_NORMAL)
+    emit_line(out, ".family = &cof_%s_family,", statement->distribution->name);
+    if (statement->distribution->family.constant.option)
+        emit_member(out, "constant", c_double(out, statement->constant));
+    if (word_has_option(statement->distribution, "noise"))
         emit_member(out, "noise",
                     constant(out, "noise_", word_name(WORD_NOISE, (int)statement->noise)));
     if (statement->form != MAP_NONE)
@@ -212,6 +215,13 @@ static void emit_statement(writer *out, const graph_model *model, const graph_no
 
 static void emit_statements(writer *out, const graph_model *model, const model_parts *parts)
 {
+    for (long i = 0; i < model->node_count; i++) {
+        long first = 0;
+        while (model->nodes[first].distribution != model->nodes[i].distribution) first++;
+        if (first == i)
+            emit_line(out, "extern const cof_family cof_%s_family;",
+                      model->nodes[i].distribution->name);
+    }
     emit_open(out, "static const cof_node_spec model_nodes[] =");
     for (long i = 0; i < model->node_count; i++)
         emit_statement(out, model, &model->nodes[i], parts->of_statement[i]);

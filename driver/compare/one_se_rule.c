@@ -1,4 +1,5 @@
 /* The best model is the simplest within one standard error of the top score. */
+#include "compiler/words.h"
 #include "driver/compare/comparison.h"
 
 #include <math.h>
@@ -38,7 +39,7 @@ static double statement_parameters(const comparison *work, const graph_model *gr
     const double map = statement->form == MAP_GP    ? K + M * (K + D)
                        : statement->form == MAP_MLP ? network_weights(&statement->network, K, D)
                                                     : K * D;
-    if (statement->family != FAMILY_NORMAL) return map;
+    if (!word_has_option(statement->distribution, "noise")) return map;
     return map + (statement->noise == NOISE_FULL       ? D * (D + 1) / 2
                   : statement->noise == NOISE_DIAGONAL ? D
                                                        : 1);

@@ -95,7 +95,7 @@ static cof_status total_columns(const cof_fit *fit, const cof_sobol *spread)
     COF_TRY(cof_sobol_of(spread, shuffled, columns->total));
     cof_axpy(D, 1, columns->noise, columns->total);
     cof_fill(D, 1, columns->weight);
-    if (spread->map->likelihood.family != COF_NORMAL) return COF_OK;
+    if (spread->map->likelihood.family->support != COF_NUMBERS) return COF_OK;
 
     COF_TRY(
         cof_node_get(node, &scratch, fit->archive, "column_variance", COF_VECTOR(D), &observed));

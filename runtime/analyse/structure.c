@@ -103,7 +103,8 @@ static cof_status measure_view(const cof_fit *fit, const cof_exemplars *exemplar
         const cof_node node = cof_node_of(model, &fit->coding, s);
         if (node.spec->view != view) continue;
         if (fit->maps[s]) COF_TRY(add_map(fit, exemplars, fit->maps[s], &sums));
-        if (node.spec->family == COF_DISTANCES) COF_TRY(add_distances(fit, &node, variance, &sums));
+        if (node.spec->family == &cof_distances_family)
+            COF_TRY(add_distances(fit, &node, variance, &sums));
     }
     const double unit = sums.total > 0 ? 1 / sums.total : 0;
     const cof_folder folder = cof_view_folder(fit, view);

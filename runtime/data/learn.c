@@ -239,7 +239,7 @@ static cof_status apply_scaling(const learner *self)
     COF_TRY(cof_arena_status(self->scratch));
     for (long c = 0; c < self->table->columns; c++)
         if (takes_scaling(self, c)) columns[count++] = c;
-    const cof_column_moments moments = {self->count, self->center, self->variance, self->fourth};
+    const cof_column_summary moments = {self->count, self->center, self->variance, self->fourth};
     return cof_scale_columns(self->arena->context, self->slot, self->table, &moments, count,
                              columns, self->scale);
 }

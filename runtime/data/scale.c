@@ -23,7 +23,7 @@ enum { REGRESSION_ROWS = 1000, REGRESSION_COLUMNS = 500 };
 typedef struct {
     cof_arena *arena;
     const cof_table *table;
-    const cof_column_moments *moments;
+    const cof_column_summary *moments;
     long D;
     const long *columns; /* [D] */
     double *divisor;     /* [D] */
@@ -31,7 +31,7 @@ typedef struct {
 
 /* The standard deviation, times sqrt(kurtosis / 3) if the tails are heavy. A column that is nearly
  * always 0 then counts by the size of its rare values, which its deviation would blow up. */
-static double spread_of(const cof_column_moments *moments, long c)
+static double spread_of(const cof_column_summary *moments, long c)
 {
     const double kurtosis = isfinite(moments->kurtosis[c]) ? moments->kurtosis[c] : 3;
     return sqrt(moments->variance[c]) * sqrt(fmax(1, kurtosis / 3));
@@ -98,7 +98,7 @@ static cof_status share_divisor(const scaling *self)
 }
 
 cof_status cof_scale_columns(cof_context *context, const cof_slot *slot, const cof_table *table,
-                             const cof_column_moments *moments, long D, const long *columns,
+                             const cof_column_summary *moments, long D, const long *columns,
                              double *scale)
 {
     COF_SCRATCH(scratch, context);

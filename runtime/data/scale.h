@@ -7,11 +7,11 @@
 /* Of the observed cells of each table column. */
 typedef struct {
     const double *count, *mean, *variance, *kurtosis;
-} cof_column_moments;
+} cof_column_summary;
 
 /* Sets scale [table columns] at the D listed columns, none of which is constant. */
 cof_status cof_scale_columns(cof_context *context, const cof_slot *slot, const cof_table *table,
-                             const cof_column_moments *moments, long D, const long *columns,
+                             const cof_column_summary *moments, long D, const long *columns,
                              double *scale);
 
 /* What `scale = auto` made of a view, in words; NULL if memory runs out. */

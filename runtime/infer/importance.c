@@ -49,19 +49,6 @@ static double source_correction(const cof_density *densities, long Q, const doub
     return sum;
 }
 
-/* log E p(y | f) for normal cells, where the map's uncertainty adds to the noise. */
-static double log_normal_cells(const cof_likelihood *likelihood, const double *y, const double *f,
-                               const double *f_variance)
-{
-    double sum = 0;
-    for (long d = 0; d < likelihood->D; d++) {
-        if (isnan(y[d])) continue;
-        const double variance = likelihood->dispersion[d] + f_variance[d];
-        sum -= 0.5 * (cof_square(y[d] - f[d]) / variance + log(variance) + COF_LOG_2PI);
-    }
-    return sum;
-}
-
 /* log_weight [DRAWS] += log p(row n's cells of this node | each point of X). */
 static cof_status add_node(const cof_fit *fit, const cof_map *map, const cof_points *points,
                            double *log_weight)
@@ -77,10 +64,7 @@ static cof_status add_node(const cof_fit *fit, const cof_map *map, const cof_poi
     COF_TRY(cof_map_at(map, fit->context, &distinct, f, variance));
     for (long i = 0; i < DRAWS; i++) {
         const long at = i % distinct.count * D;
-        log_weight[i] +=
-            map->likelihood.family == COF_NORMAL
-                ? log_normal_cells(&map->likelihood, y, f + at, variance + at)
-                : cof_likelihood_expect(&map->likelihood, y, f + at, variance + at, 0, 0);
+        log_weight[i] += cof_likelihood_marginal(&map->likelihood, y, f + at, variance + at);
     }
     return COF_OK;
 }

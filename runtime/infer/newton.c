@@ -266,12 +266,8 @@ static cof_status widen_noise(cof_newton *self, const cof_map *map, const double
     const cof_rows row = {.count = 1, .mean = self->X};
     cof_node_arguments(&map->node, self->data, self->n, 1, mean, self->X);
     COF_TRY(map->kind->predict(map, self->fit->context, &row, self->F, self->f_variance));
-    for (long d = 0; d < map->node.D; d++) {
-        if (isnan(y[d])) continue;
-        const double noise = map->likelihood.dispersion[d], ratio = self->f_variance[d] / noise;
-        const double square = cof_square(y[d] - self->F[d]) / noise;
-        *log_mass += 0.5 * (ratio - log1p(ratio) + square * ratio / (1 + ratio));
-    }
+    *log_mass += cof_likelihood_marginal(&map->likelihood, y, self->F, self->f_variance) -
+                 cof_likelihood_expect(&map->likelihood, y, self->F, self->f_variance, NULL, NULL);
     return COF_OK;
 }
 
@@ -290,8 +286,7 @@ static cof_status measure(cof_newton *self, const double *mean, const double *co
     for (long s = 0; s < nodes; s++) {
         const cof_map *map = self->fit->maps[s];
         if (!self->y[s] || cof_map_weights(map)) continue;
-        if (map->likelihood.family == COF_NORMAL)
-            COF_TRY(widen_noise(self, map, self->y[s], mean, log_mass));
+        COF_TRY(widen_noise(self, map, self->y[s], mean, log_mass));
         cof_node_arguments(&map->node, self->data, self->n, 1, mean, self->X);
         COF_TRY(add_curved(self, map, self->y[s], &at));
     }

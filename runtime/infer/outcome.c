@@ -86,7 +86,7 @@ cof_status cof_posterior_outcome(const cof_fit *fit, const cof_map *map, const c
     const long rows = data->rows, Q = fit->model->dimension_count, K = map->node.K, D = map->node.D;
     double *marginal = cof_doubles(&scratch, rows * Q), *work = cof_doubles(&scratch, (D + K) * K);
     double *variance = outcome->variance;
-    if (!variance && map->likelihood.family != COF_NORMAL)
+    if (!variance && map->likelihood.family->support != COF_NUMBERS)
         variance = cof_doubles(&scratch, rows * D);
     COF_TRY(cof_arena_status(&scratch));
     for (long i = 0; i < rows * Q; i++) marginal[i] = posterior->covariance[i * Q + i % Q];
@@ -102,7 +102,7 @@ cof_status cof_posterior_outcome(const cof_fit *fit, const cof_map *map, const c
         cof_likelihood_moments(&map->likelihood, outcome->mean + n * D, variance + n * D);
     }
     const double *y = cof_node_block(&map->node, data)->values;
-    if (y && map->node.spec->family == COF_TOPICS) match_lengths(rows, D, y, outcome);
+    if (y && map->node.spec->family == &cof_topics_family) match_lengths(rows, D, y, outcome);
     if (y && weights && map->likelihood.noise_covariance)
         return condition_noise(fit, map, data, posterior, outcome);
     return COF_OK;

@@ -50,7 +50,7 @@ static cof_status sample_block(const cof_fit *fit, const cof_map *map, const cof
 {
     COF_SCRATCH(scratch, fit->context);
     const long D = map->node.D;
-    const bool plain = !random && map->likelihood.family == COF_NORMAL;
+    const bool plain = !random && map->likelihood.family->support == COF_NUMBERS;
     double *variance = plain ? NULL : cof_doubles(&scratch, points->count * D);
     COF_TRY(cof_arena_status(&scratch));
     COF_TRY(cof_map_at(map, fit->context, points, cells, variance));

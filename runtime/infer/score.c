@@ -22,7 +22,7 @@ static accuracy accuracy_of(const cof_fit *fit, const cof_data *data)
         if (!map || !cof_node_block(&map->node, data)->values) continue;
         const bool has_latents = map->node.spec->dimension_count > 0;
         observed = true;
-        bound |= map->likelihood.family != COF_NORMAL && has_latents;
+        bound |= !map->likelihood.family->is_gaussian && has_latents;
         estimate |= !cof_map_weights(map);
     }
     if (observed && cof_model_has_topics(model)) return BOUND;
@@ -35,7 +35,7 @@ static void add_jacobians(const cof_map *map, const cof_data *data, double sign,
     const cof_node *node = &map->node;
     const double *y = cof_node_block(node, data)->values;
     const double *scale = node->coding->of[node->spec->view].scale;
-    for (long d = 0; y && map->likelihood.family == COF_NORMAL && d < node->D; d++) {
+    for (long d = 0; y && map->likelihood.family->support == COF_NUMBERS && d < node->D; d++) {
         const double share = -sign * log(scale[node->layout->column[d]]);
         for (long n = 0; n < data->rows; n++) of_row[n] += isnan(y[n * node->D + d]) ? 0 : share;
     }

@@ -18,7 +18,7 @@ static cof_status open_map(cof_arena *arena, const cof_node *node, cof_archive *
 {
     topic_map *self = COF_NEW(arena, topic_map, 1);
     COF_TRY(cof_arena_status(arena));
-    const cof_likelihood counts = {COF_POISSON, node->D, node->layout->column, NULL, NULL};
+    const cof_likelihood counts = {&cof_poisson_family, node->D, .column = node->layout->column};
     const cof_folder folder = cof_node_folder(node, fit);
     self->base = (cof_map){&cof_topic_rates, *node, counts};
     *map = &self->base;
@@ -47,9 +47,11 @@ static cof_status predict(const cof_map *map, cof_context *context, const cof_ro
 
 const cof_map_kind cof_topic_rates = {.open = open_map, .predict = predict};
 
+const cof_family cof_topics_family = {.name = "topics", .support = COF_RATES};
+
 bool cof_model_has_topics(const cof_model *model)
 {
-    return model->node_count > 0 && model->nodes[0].family == COF_TOPICS;
+    return model->node_count > 0 && model->nodes[0].family == &cof_topics_family;
 }
 
 static cof_status infer_classes(cof_arena *arena, const cof_fit *fit, const cof_data *data,

@@ -91,7 +91,7 @@ static cof_status narrow_map(cof_arena *arena, cof_archive *archive, cof_map **m
 {
     cof_node node = (*map)->node;
     const cof_node_spec *spec = node.spec;
-    const bool coupled = spec->family == COF_CATEGORICAL || spec->noise == COF_NOISE_FULL;
+    const bool coupled = spec->family->support == COF_SHARES || spec->noise == COF_NOISE_FULL;
     if (node.D <= NARROW_WIDTH || coupled) return COF_OK;
 
     cof_layout *layout = COF_NEW(arena, cof_layout, 1);
@@ -128,7 +128,7 @@ const cof_linear_weights *cof_map_weights(const cof_map *map)
 
 bool cof_map_is_linear_normal(const cof_map *map)
 {
-    return cof_map_weights(map) && map->likelihood.family == COF_NORMAL;
+    return cof_map_weights(map) && map->likelihood.family->is_gaussian;
 }
 
 bool cof_fit_is_curved(const cof_fit *fit)

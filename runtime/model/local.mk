@@ -2,7 +2,13 @@ libcofactor_a_SOURCES += \
 	runtime/model/encoder/encoder.c \
 	runtime/model/encoder/features.c \
 	runtime/model/encoder/posterior.c \
+	runtime/model/family/bernoulli.c \
+	runtime/model/family/categorical.c \
+	runtime/model/family/dispersion.c \
 	runtime/model/family/likelihood.c \
+	runtime/model/family/normal.c \
+	runtime/model/family/poisson.c \
+	runtime/model/family/response.c \
 	runtime/model/fit.c \
 	runtime/model/latent/chain.c \
 	runtime/model/latent/correlated.c \
@@ -53,7 +59,10 @@ nobase_pkginclude_HEADERS += \
 	runtime/model/encoder/encoder.h \
 	runtime/model/encoder/features.h \
 	runtime/model/encoder/outputs.h \
+	runtime/model/family/dispersion.h \
+	runtime/model/family/family.h \
 	runtime/model/family/likelihood.h \
+	runtime/model/family/response.h \
 	runtime/model/fit.h \
 	runtime/model/latent/chain.h \
 	runtime/model/latent/density.h \

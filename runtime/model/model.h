@@ -3,6 +3,7 @@
 #define COF_MODEL_MODEL_H
 
 #include "runtime/data/data.h"
+#include "runtime/model/family/family.h"
 
 enum { COF_NONE = -1 };
 
@@ -16,15 +17,6 @@ typedef enum {
     COF_PRIOR_GP,
     COF_PRIOR_DIRICHLET
 } cof_prior;
-
-typedef enum {
-    COF_NORMAL,
-    COF_BERNOULLI,
-    COF_POISSON,
-    COF_CATEGORICAL,
-    COF_DISTANCES,
-    COF_TOPICS
-} cof_family;
 
 typedef enum {
     COF_NOISE_ISOTROPIC,
@@ -65,7 +57,8 @@ typedef struct {
 /* One `~` about one view. Its map's arguments are `dimensions`, then the columns of `inputs`. */
 typedef struct {
     long view, cut; /* a slot, and which of its cuts */
-    cof_family family;
+    const cof_family *family;
+    double constant; /* of the family, such as `df` */
     cof_noise noise;
     cof_map_form form;
     long dimension_count;

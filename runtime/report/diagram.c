@@ -71,7 +71,7 @@ static cof_status add_input(diagram *self, long slot)
     bool used = false;
     for (long s = 0; s < model->node_count; s++) {
         const cof_node_spec *spec = &model->nodes[s];
-        bool takes = spec->family == COF_TOPICS && spec->factorise == slot;
+        bool takes = spec->family == &cof_topics_family && spec->factorise == slot;
         for (long i = 0; i < spec->input_count; i++) takes |= spec->inputs[i] == slot;
         if (takes)
             strength[spec->view] = fmax(1e-3, structure->split[spec->view * COF_SPLIT_NODES + 2]);
@@ -105,9 +105,6 @@ static cof_status list_causes(diagram *self)
 /* "64 columns: normal, linear map", with each kind of node once. */
 static const char *view_text(cof_arena *arena, const cof_fit *fit, long view)
 {
-    static const char *const families[] = {
-        [COF_NORMAL] = "normal",           [COF_BERNOULLI] = "bernoulli", [COF_POISSON] = "poisson",
-        [COF_CATEGORICAL] = "categorical", [COF_DISTANCES] = "distances", [COF_TOPICS] = "topics"};
     static const char *const forms[] = {[COF_MAP_NONE] = "",
                                         [COF_MAP_LINEAR] = ", linear map",
                                         [COF_MAP_GP] = ", gp map",
@@ -117,7 +114,7 @@ static const char *view_text(cof_arena *arena, const cof_fit *fit, long view)
     for (long s = 0; text && s < fit->model->node_count; s++) {
         const cof_node_spec *spec = &fit->model->nodes[s];
         if (spec->view != view) continue;
-        const char *kind = cof_format(arena, "; %s%s", families[spec->family], forms[spec->form]);
+        const char *kind = cof_format(arena, "; %s%s", spec->family->name, forms[spec->form]);
         if (kind && !strstr(text, kind)) text = cof_format(arena, "%s%s", text, kind);
     }
     return text ? text : "";

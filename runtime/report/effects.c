@@ -53,7 +53,7 @@ static cof_status measure_effect(const cof_fit *fit, const cof_map *map, long q,
 static cof_status measure_units(const cof_fit *fit, const cof_map *map, double *unit)
 {
     cof_fill(map->node.D, 1, unit);
-    if (map->likelihood.family != COF_NORMAL) return COF_OK;
+    if (map->likelihood.family->support != COF_NUMBERS) return COF_OK;
     COF_SCRATCH(scratch, fit->context);
     cof_exemplars exemplars;
     cof_sobol spread;

@@ -74,7 +74,7 @@ static void fill_columns(const cof_map *map, long first, cof_table *columns)
         columns->ids[first + d] = node->layout->names[d];
         row[INTERCEPT] = NAN;
         row[NOISE] =
-            node->spec->family == COF_NORMAL
+            node->spec->family->is_gaussian
                 ? map->likelihood.dispersion[d] * cof_square(scale[node->layout->column[d]])
                 : NAN;
     }

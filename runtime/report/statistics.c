@@ -127,7 +127,7 @@ cof_status cof_describe_statistics(cof_findings *findings)
 {
     const cof_model *model = findings->fit->model;
     for (long s = 0; s < model->node_count; s++)
-        if (model->nodes[s].family == COF_DISTANCES) COF_TRY(describe_stress(findings, s));
+        if (model->nodes[s].family == &cof_distances_family) COF_TRY(describe_stress(findings, s));
     const cof_folder root = cof_root(findings->fit->archive);
     const cof_folder folder = cof_subfolder(&root, "statistics");
     const bool has_indices = cof_find(&folder, "parameters");

@@ -57,7 +57,7 @@ static cof_status warn_of_node(const cof_node *node, const cof_data *data, cof_a
 
 static bool is_isotropic(const cof_node_spec *spec)
 {
-    return spec->family == COF_NORMAL && spec->noise == COF_NOISE_ISOTROPIC;
+    return spec->family->is_gaussian && spec->noise == COF_NOISE_ISOTROPIC;
 }
 
 cof_status cof_warn_of_dominance(const cof_model *model, const cof_data *data, cof_archive *fit)

@@ -25,7 +25,7 @@ static bool can_merge(const cof_fit *fit, long view)
     for (long i = 0; i < fit->model->node_count; i++) {
         const cof_node_spec *spec = &fit->model->nodes[i];
         if (spec->view != view) continue;
-        if (spec->form != COF_MAP_LINEAR || spec->family == COF_CATEGORICAL) return false;
+        if (spec->form != COF_MAP_LINEAR || spec->family->support == COF_SHARES) return false;
     }
     return fit->model->slots[view].cut_count > 1;
 }
@@ -81,7 +81,7 @@ static cof_status merge_view(const cof_fit *fit, long view, const char **const *
         }
         for (long d = 0; d < node->D; d++) {
             intercept[column[d]] = map->weights.intercept[d];
-            if (node->spec->family == COF_NORMAL)
+            if (node->spec->family->is_gaussian)
                 noise[column[d]] = map->base.likelihood.dispersion[d];
         }
     }

@@ -13,8 +13,8 @@ static view_plan random_view(cof_random *random, long dimensions)
 {
     view_plan view = {.columns = 1 + cof_random_below(random, 7)};
     view.family =
-        sometimes(random, 0.7) ? COF_NORMAL : (cof_family)(1 + cof_random_below(random, 3));
-    if (view.family == COF_NORMAL) view.noise = (cof_noise)cof_random_below(random, 4);
+        sometimes(random, 0.7) ? NORMAL : (planned_family)(1 + cof_random_below(random, 3));
+    if (view.family == NORMAL) view.noise = (cof_noise)cof_random_below(random, 4);
     view.prior = (cof_loading_prior)cof_random_below(random, 3);
     view.truth = (unsigned)cof_random_below(random, 8);
     if (sometimes(random, 0.4)) view.reads = (unsigned)cof_random_below(random, 2L << dimensions);

@@ -101,11 +101,11 @@ static gaussian row_posterior(const cof_variational *q, long n)
     return x;
 }
 
-static double log_cell(cof_family family, double y, double f, double precision)
+static double log_cell(planned_family family, double y, double f, double precision)
 {
     if (isnan(y)) return 0;
-    if (family == COF_NORMAL) return log_normal(y - f, precision);
-    return family == COF_POISSON ? y * f - exp(f) - cof_log_gamma(y + 1) : y * f - log1p(exp(f));
+    if (family == NORMAL) return log_normal(y - f, precision);
+    return family == POISSON ? y * f - exp(f) - cof_log_gamma(y + 1) : y * f - log1p(exp(f));
 }
 
 /* log p - log q of one draw of a node's parameters, with its cells at the latents x [N]. */
@@ -142,8 +142,8 @@ START_TEST(the_bound_is_the_mean_of_log_p_less_log_q)
                                       {.noise = COF_NOISE_POOLED},
                                       {.noise = COF_NOISE_POOLED, .gaps = 0.2},
                                       {.noise = COF_NOISE_DIAGONAL, .absent = 0.2},
-                                      {.family = COF_POISSON},
-                                      {.family = COF_BERNOULLI, .gaps = 0.1}};
+                                      {.family = POISSON},
+                                      {.family = BERNOULLI, .gaps = 0.1}};
     enum { N = 30 };
     for (long i = 0; i < COF_COUNT(kinds); i++) {
         world_plan plan = {N, 2, 2, .views = {kinds[i], {.noise = COF_NOISE_POOLED}}};
@@ -171,7 +171,7 @@ START_TEST(the_bound_is_the_mean_of_log_p_less_log_q)
         const double error = sqrt((square - mean * mean) / DRAWS);
         ck_assert_double_lt(error, 0.15);
         /* Other families take f for normal, though it is a product of normals. */
-        const double slack = kinds[i].family == COF_NORMAL ? 0 : 0.003 * N * 5;
+        const double slack = kinds[i].family == NORMAL ? 0 : 0.003 * N * 5;
         ck_assert_msg(fabs(mean - q->bound) < 4 * error + slack, "kind %ld: %g by draws, but %g", i,
                       mean, q->bound);
     }
@@ -229,7 +229,7 @@ START_TEST(poisson_rates_stay_on_the_scale_of_the_data)
     enum { N = 40, D = 12, HUGE_COUNT = 5000 };
     for (int prior = COF_LOADINGS_FREE; prior <= COF_LOADINGS_SPARSE; prior++) {
         const world_plan plan = {
-            N, 3, 1, .views = {{D, COF_POISSON, .prior = (cof_loading_prior)prior, .truth = 3}}};
+            N, 3, 1, .views = {{D, POISSON, .prior = (cof_loading_prior)prior, .truth = 3}}};
         const world *simulated = simulate(&plan, 1);
         double *y = (double *)simulated->data.of[0].blocks[0].values;
         for (long n = 0; n < N; n++)

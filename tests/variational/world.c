@@ -4,6 +4,10 @@
 #include "runtime/train/run.h"
 #include "runtime/train/variational/state.h"
 
+extern const cof_family cof_bernoulli_family, cof_categorical_family;
+static const cof_family *const families[] = {&cof_normal_family, &cof_bernoulli_family,
+                                             &cof_poisson_family, &cof_categorical_family};
+
 enum { LEVELS = 3 };
 
 static void solve(const cof_gaussians *block)
@@ -66,13 +70,14 @@ static cof_table simulate_inputs(long rows, cof_random *random)
 static double observe(const view_plan *plan, double f, cof_random *random)
 {
     const double noise_sd = plan->noise_sd == 0 ? 0.5 : fmax(plan->noise_sd, 0);
-    if (plan->family == COF_NORMAL) return f + noise_sd * cof_random_normal(random);
-    if (plan->family == COF_CATEGORICAL) {
+    if (plan->family == NORMAL) return f + noise_sd * cof_random_normal(random);
+    if (plan->family == CATEGORICAL) {
         const double noisy = f + cof_random_normal(random);
         return (noisy > -0.7) + (noisy > 0.7);
     }
-    const cof_likelihood likelihood = {.family = plan->family, .D = 1, .column = (long[]){0}};
-    if (plan->family == COF_POISSON) f = 1 + 0.5 * f;
+    const cof_likelihood likelihood = {
+        .family = families[plan->family], .D = 1, .column = (long[]){0}};
+    if (plan->family == POISSON) f = 1 + 0.5 * f;
     ASSERT_OK(cof_likelihood_sample(&likelihood, &context, random, &f));
     return f;
 }
@@ -100,7 +105,7 @@ static cof_table simulate_view(world *made, const view_plan *plan, long index,
             table.values[n * D + d] = gap ? NAN : observe(plan, f, random);
         }
     }
-    for (long d = 0; d < D && plan->family == COF_CATEGORICAL; d++)
+    for (long d = 0; d < D && plan->family == CATEGORICAL; d++)
         table.levels[d] = (cof_levels){LEVELS, level_names};
     return table;
 }
@@ -114,7 +119,7 @@ static cof_node_spec state(const world_plan *plan, long index)
     for (long k = 0; k < plan->dimensions; k++)
         if (view->reads == 0 || view->reads >> k & 1) dimensions[count++] = k;
     return (cof_node_spec){.view = index,
-                           .family = view->family,
+                           .family = families[view->family],
                            .noise = view->noise,
                            .form = COF_MAP_LINEAR,
                            .dimension_count = count,
@@ -127,10 +132,10 @@ static cof_node_spec state(const world_plan *plan, long index)
 
 world *simulate(const world_plan *plan, uint64_t seed)
 {
-    static const cof_cut cuts[] = {[COF_NORMAL] = {.content = COF_MEASUREMENTS},
-                                   [COF_BERNOULLI] = {.content = COF_BINARY},
-                                   [COF_POISSON] = {.content = COF_COUNTS},
-                                   [COF_CATEGORICAL] = {.content = COF_LABELS}};
+    static const cof_cut cuts[] = {[NORMAL] = {.content = COF_MEASUREMENTS},
+                                   [BERNOULLI] = {.content = COF_BINARY},
+                                   [POISSON] = {.content = COF_COUNTS},
+                                   [CATEGORICAL] = {.content = COF_LABELS}};
     static const cof_cut covariates = {.content = COF_COVARIATES};
     const long V = plan->view_count;
     cof_random random = cof_random_seeded(seed, 1);

@@ -8,9 +8,11 @@
 enum { MOST_VIEWS = 3, MOST_DIMENSIONS = 16 };
 
 /* Sets of dimensions are bit masks. */
+typedef enum { NORMAL, BERNOULLI, POISSON, CATEGORICAL } planned_family;
+
 typedef struct {
     long columns;
-    cof_family family;
+    planned_family family;
     cof_noise noise;
     cof_loading_prior prior;
     unsigned truth;      /* the true factors that drive it */

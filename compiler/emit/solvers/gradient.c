@@ -41,7 +41,7 @@ const char *term_kind(writer *out, const graph_node *statement)
     case MAP_LINEAR: return kind(out, "map/linear/term", "linear_term");
     case MAP_MLP: return kind(out, "map/network/mlp", "mlp_term");
     case MAP_GP:
-        if (statement->family != FAMILY_NORMAL) return kind(out, "map/gp/gp", "sampled_gp_term");
+        if (statement->family != FAMILY_GAUSSIAN) return kind(out, "map/gp/gp", "sampled_gp_term");
         return kind(out, "map/gp/gp",
                     statement->inducing == ALL_ROWS ? "exact_gp_term" : "gp_term");
     default: return kind(out, "map/distances", "distances_term");

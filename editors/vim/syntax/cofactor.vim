@@ -3,7 +3,8 @@ if exists("b:current_syntax")
   finish
 endif
 
-syntax match cofactorBuiltIn "\v<%(normal|bernoulli|poisson|categorical|distances|topics|linear|gp)>"
+syntax match cofactorBuiltIn "\v%(\~\s*)@<=\h\w*"
+syntax match cofactorBuiltIn "\v<%(normal|linear|gp)>"
 syntax match cofactorBuiltIn "\v<%(mlp|rbf|matern32|matern52|periodic|bias|white|flat|laplace)>"
 syntax match cofactorBuiltIn "\v<%(logistic|generalised_normal|dirichlet|variational|point|kernel_map)>"
 syntax match cofactorValue "\v<%(isotropic|pooled|diagonal|full|none|ard|sparse|tanh|relu|view|columns)>"

@@ -137,7 +137,7 @@ static cof_status set_inflation(trial *self, cof_tuning *tuning)
     COF_TRY(cof_arena_status(&scratch));
     COF_TRY(run_trial(self, tuning, true, &loss));
     for (long p = 0; p < wanted->node_count; p++)
-        for (long i = 0; wanted->maps[p]->likelihood.family == COF_NORMAL && i < P; i++)
+        for (long i = 0; wanted->maps[p]->likelihood.family->support == COF_NUMBERS && i < P; i++)
             for (long j = i * W + wanted->offset[p]; j < i * W + wanted->offset[p + 1]; j++)
                 if (!isnan(self->truth[j]))
                     ratio[count++] = cof_square(self->truth[j] - self->mean[j]) / self->variance[j];

@@ -5,8 +5,6 @@
 
 #include <math.h>
 
-static const double SMALLEST_MEAN = 1e-12; /* of a probability or a rate */
-
 cof_status cof_ensemble_open(cof_arena *arena, const cof_fit *fit, const cof_data *data,
                              cof_ensemble *ensemble)
 {
@@ -29,21 +27,11 @@ cof_status cof_ensemble_open(cof_arena *arena, const cof_fit *fit, const cof_dat
     return cof_arena_status(arena);
 }
 
-typedef struct {
-    double natural, cumulant, variance;
-} cell;
-
-/* The likelihood of column d, where its mean is m. */
-static cell cell_at(const cof_likelihood *likelihood, long d, double m)
+/* Column d where its mean is m. A family with no natural form is left to add_others. */
+static cof_natural cell_at(const cof_likelihood *likelihood, long d, double m)
 {
-    if (likelihood->family == COF_NORMAL) {
-        const double noise = likelihood->dispersion[d];
-        return (cell){m / noise, 0.5 * m * m / noise, noise};
-    }
-    const double p = fmax(m, SMALLEST_MEAN), q = fmax(1 - m, SMALLEST_MEAN);
-    if (likelihood->family == COF_POISSON) return (cell){log(p), p, p};
-    if (likelihood->family == COF_BERNOULLI) return (cell){log(p / q), -log(q), p * q};
-    return (cell){log(p), 0, p * q};
+    const cof_family *family = likelihood->family;
+    return family->natural ? family->natural(likelihood, d, m) : (cof_natural){0, 0, 1};
 }
 
 static void tabulate(cof_ensemble *self)
@@ -54,8 +42,8 @@ static void tabulate(cof_ensemble *self)
     for (long a = 0; a < A; a++) {
         for (long p = 0; p < given->node_count; p++)
             for (long j = given->offset[p]; j < given->offset[p + 1]; j++) {
-                const cell at = cell_at(&given->maps[p]->likelihood, j - given->offset[p],
-                                        given->mean[a * W + j]);
+                const cof_natural at = cell_at(&given->maps[p]->likelihood, j - given->offset[p],
+                                               given->mean[a * W + j]);
                 self->natural[a * W + j] = at.natural;
                 self->cumulant[a * W + j] = at.cumulant;
                 self->whitener[j] += at.variance;
@@ -82,10 +70,39 @@ static double saturated(const cof_ensemble *self)
     for (long p = 0; p < given->node_count; p++)
         for (long j = given->offset[p]; j < given->offset[p + 1]; j++) {
             if (isnan(self->y[j])) continue;
-            const cell at = cell_at(&given->maps[p]->likelihood, j - given->offset[p], self->y[j]);
+            const cof_natural at =
+                cell_at(&given->maps[p]->likelihood, j - given->offset[p], self->y[j]);
             sum += self->y[j] * at.natural - at.cumulant;
         }
     return sum;
+}
+
+/* Adds half the deviance of those families, whose link is the identity, a row at a time. */
+static void add_others(const cof_ensemble *self, double *deviance)
+{
+    const cof_sheet *given = &self->given;
+    for (long p = 0; p < given->node_count; p++) {
+        const cof_likelihood *likelihood = &given->maps[p]->likelihood;
+        if (likelihood->family->natural) continue;
+        const double *y = self->y + given->offset[p], *mean = given->mean + given->offset[p];
+        const double best = cof_likelihood_marginal(likelihood, y, y, NULL);
+        for (long a = 0; a < self->exemplars.count; a++)
+            deviance[a] +=
+                best - cof_likelihood_marginal(likelihood, y, mean + a * given->width, NULL);
+    }
+}
+
+void cof_ensemble_whiten(const cof_ensemble *ensemble, const double *mean, double *whitener)
+{
+    const cof_sheet *given = &ensemble->given;
+    cof_copy(given->width, ensemble->whitener, whitener);
+    for (long p = 0; p < given->node_count; p++) {
+        const cof_likelihood *likelihood = &given->maps[p]->likelihood;
+        if (likelihood->family->natural) continue;
+        const long at = given->offset[p];
+        cof_likelihood_expect(likelihood, ensemble->y + at, mean + at, NULL, NULL, whitener + at);
+        for (long j = at; j < given->offset[p + 1]; j++) whitener[j] = sqrt(-2 * whitener[j]);
+    }
 }
 
 void cof_ensemble_deviance(cof_ensemble *ensemble, double *deviance)
@@ -103,6 +120,7 @@ void cof_ensemble_deviance(cof_ensemble *ensemble, double *deviance)
     else
         cof_gemv(COF_N, A, W, 1, ensemble->cumulant, present, 0, deviance);
     cof_gemv(COF_N, A, W, -1, ensemble->natural, y, 1, deviance);
+    add_others(ensemble, deviance);
     const double best = saturated(ensemble);
     for (long a = 0; a < A; a++) deviance[a] = fmin(fmax(0, 2 * (best + deviance[a])), 1e300);
 }

@@ -4,7 +4,7 @@
 
 #include "runtime/infer/exemplars/sheet.h"
 
-/* Every likelihood is log p(y | exemplar) = y natural - cumulant + a term of y alone. */
+/* An exponential family has log p(y | exemplar) = y natural - cumulant + a term of y alone. */
 typedef struct {
     const cof_fit *fit;
     cof_exemplars exemplars;
@@ -28,6 +28,9 @@ cof_status cof_ensemble_take(cof_ensemble *ensemble, const cof_data *data, long 
 /* deviance [A]: twice the log likelihood by which each exemplar falls short of fitting the row in
  * hand perfectly. For normal cells, it is the sum of squared standardised errors. */
 void cof_ensemble_deviance(cof_ensemble *ensemble, double *deviance);
+
+/* whitener [W]: the roots of the working weights of the row in hand, about these means [W]. */
+void cof_ensemble_whiten(const cof_ensemble *ensemble, const double *mean, double *whitener);
 
 /* Takes row n in hand, and sets mean [Q] to that of the exemplar which fits it best. */
 cof_status cof_ensemble_start(cof_ensemble *ensemble, const cof_data *data, long n, double *mean);

@@ -90,8 +90,9 @@ void cof_kalman_condition(cof_kalman *kalman, const cof_ensemble *ensemble, doub
     const double *fitted = ensemble->given.mean, *y = ensemble->y, trust = sqrt(gain);
     double *centre = kalman->centre, *scale = ensemble->work, *r = scale + W;
     weighted_mean(kalman, W, W, fitted, centre);
+    cof_ensemble_whiten(ensemble, centre, scale);
     for (long j = 0; j < W; j++) {
-        scale[j] = isnan(y[j]) ? 0 : trust * ensemble->whitener[j];
+        scale[j] = isnan(y[j]) ? 0 : trust * scale[j];
         r[j] = isnan(y[j]) ? 0 : (y[j] - centre[j]) * scale[j];
     }
     for (long i = 0; i < B; i++) {
@@ -155,11 +156,12 @@ static void confine(const cof_kalman *kalman, const cof_sheet *sheet, long p, do
         double plain = 0;
         weighted_mean(kalman, sheet->width, 1, sheet->mean + sheet->offset[p] + d, &plain);
         mean[d] = fmax(mean[d], MOST_SHRINKING * plain);
-        if (likelihood->family != COF_POISSON)
+        if (likelihood->family->support != COF_RATES)
             mean[d] = fmin(mean[d], 1 - MOST_SHRINKING * (1 - plain));
     }
-    for (long d = 0, end = 0; likelihood->family == COF_CATEGORICAL && d < likelihood->D; d = end) {
-        while (end < likelihood->D && likelihood->column[end] == likelihood->column[d]) end++;
+    for (long d = 0, end = 0; likelihood->family->support == COF_SHARES && d < likelihood->D;
+         d = end) {
+        end = cof_indicators_end(likelihood, d);
         cof_scale(end - d, 1 / cof_sum(end - d, mean + d), mean + d);
     }
 }
@@ -169,10 +171,10 @@ void cof_kalman_cells(const cof_kalman *kalman, const cof_sheet *sheet, double *
 {
     cof_kalman_moments(kalman, sheet->width, sheet->mean, sheet->variance, mean, variance);
     for (long p = 0; p < sheet->node_count; p++) {
-        const cof_family family = sheet->maps[p]->likelihood.family;
-        if (family == COF_NORMAL) continue;
+        const cof_support support = sheet->maps[p]->likelihood.family->support;
+        if (support == COF_NUMBERS) continue;
         confine(kalman, sheet, p, mean + sheet->offset[p]);
-        if (!variance || family == COF_POISSON) continue;
+        if (!variance || support == COF_RATES) continue;
         for (long j = sheet->offset[p]; j < sheet->offset[p + 1]; j++)
             variance[j] = mean[j] * (1 - mean[j]);
     }

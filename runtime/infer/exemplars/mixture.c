@@ -43,7 +43,7 @@ static void distribute(const mixture *self, const cof_outcome *outcomes, long ro
         cof_copy(D, self->mean + first, outcome->mean + row * D);
         if (!outcome->variance) continue;
         cof_copy(D, self->variance + first, outcome->variance + row * D);
-        if (node->spec->family == COF_NORMAL)
+        if (node->spec->family->support == COF_NUMBERS)
             cof_scale(D, self->tuning.inflation, outcome->variance + row * D);
     }
 }

@@ -91,7 +91,7 @@ static cof_status evaluate_node(cof_sheet *sheet, long p, const cof_data *data, 
     COF_SCRATCH(scratch, sheet->context);
     const cof_map *map = sheet->maps[p];
     const long A = sheet->exemplars->count, D = map->node.D;
-    const bool needs_variance = sheet->variance || map->likelihood.family != COF_NORMAL;
+    const bool needs_variance = sheet->variance || map->likelihood.family->support != COF_NUMBERS;
     double *mean = cof_doubles(&scratch, A * D);
     double *variance = needs_variance ? cof_doubles(&scratch, A * D) : NULL;
     COF_TRY(cof_arena_status(&scratch));
@@ -100,7 +100,7 @@ static cof_status evaluate_node(cof_sheet *sheet, long p, const cof_data *data, 
     if (variance) COF_TRY(cof_map_at(map, sheet->context, &points, mean, variance));
     points.variance = sheet->exemplars->variance;
     COF_TRY(cof_map_at(map, sheet->context, &points, mean, NULL));
-    if (sheet->spread[0] && map->likelihood.family == COF_NORMAL)
+    if (sheet->spread[0] && map->likelihood.family->support == COF_NUMBERS)
         COF_TRY(average_node(sheet, map, points, mean, variance));
     for (long a = 0; a < A; a++) {
         const long at = a * sheet->width + sheet->offset[p];

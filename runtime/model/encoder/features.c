@@ -18,8 +18,10 @@ static cof_features blank(const cof_encoder_spec *spec, const cof_coding *coding
     return features;
 }
 
-double cof_column_moments(const cof_context *context, long N, long D, const double *Y,
-                          double *center, double *count)
+/* Adds to center and count [D], which start at 0, the mean and number of each column's cells in
+ * Y [N,D]. Returns the variance about those means, or 1 if there is none. */
+static double column_moments(const cof_context *context, long N, long D, const double *Y,
+                             double *center, double *count)
 {
     double squares = 0;
     for (long i = 0; i < N * D; i++) {
@@ -72,8 +74,8 @@ cof_status cof_features_learn(cof_features *features, cof_arena *arena,
         for (long cut = 0; cut < coding->slots[*view].cut_count; cut++) {
             const long width = coding->of[*view].layouts[cut].width;
             const double variance =
-                cof_column_moments(arena->context, data->rows, width,
-                                   data->of[*view].blocks[cut].values, center, scale);
+                column_moments(arena->context, data->rows, width,
+                               data->of[*view].blocks[cut].values, center, scale);
             cof_fill(width, sqrt(variance), scale);
             center += width;
             scale += width;

@@ -32,9 +32,4 @@ void cof_features_row(const cof_features *features, const cof_data *data, long r
 cof_status cof_features_kernel(const cof_features *features, cof_context *context,
                                const cof_data *data, long first, long count, double *C);
 
-/* Adds to center and count [D], which start at 0, the mean and number of each column's cells in
- * Y [N,D]. Returns the variance about those means, or 1 if there is none. */
-double cof_column_moments(const cof_context *context, long N, long D, const double *Y,
-                          double *center, double *count);
-
 #endif

@@ -111,6 +111,8 @@ static void scale_entry(const cof_folder *folder, const char *name, double facto
     if (entry) cof_scale(cof_shape_count(entry->shape), factor, entry->numbers);
 }
 
+const cof_family cof_distances_family = {.name = "distances", .support = COF_NUMBERS};
+
 double cof_distances_unit(const cof_node *node)
 {
     const cof_model *model = node->model;

@@ -73,7 +73,7 @@ static bool has_full_noise(const cof_model *model, long dimension)
 {
     for (long s = 0; s < model->node_count; s++) {
         const cof_node_spec *spec = &model->nodes[s];
-        if (spec->family == COF_NORMAL && spec->noise == COF_NOISE_FULL &&
+        if (spec->family->is_gaussian && spec->noise == COF_NOISE_FULL &&
             cof_node_takes(spec, dimension))
             return true;
     }

@@ -26,7 +26,8 @@ static long default_batch(const cof_model *model, const cof_data *data)
         if (l->encoder->corrupt > 0) batch = NETWORK_BATCH;
     }
     for (const cof_node_spec *s = model->nodes; s < model->nodes + model->node_count; s++) {
-        if (s->form == COF_MAP_MLP || (s->family == COF_DISTANCES && data->total_rows > ALL_PAIRS))
+        if (s->form == COF_MAP_MLP ||
+            (s->family == &cof_distances_family && data->total_rows > ALL_PAIRS))
             batch = NETWORK_BATCH;
     }
     return batch;

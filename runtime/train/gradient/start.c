@@ -4,6 +4,7 @@
  * has left. Those that explain most are taken. A signal thus starts in one dimension: if it began
  * as a copy for each view, it would tend to stay so. */
 #include "runtime/train/gradient/start.h"
+#include "runtime/model/family/response.h"
 
 #include "runtime/base/linalg.h"
 #include "runtime/base/reducer.h"
@@ -28,10 +29,12 @@ static cof_status find_components(cof_arena *arena, const cof_node *node, const 
     const long wanted =
         cof_max(K, cof_min(2 * K + SPARE_COMPONENTS, data->total_rows / ROWS_PER_COMPONENT));
     COF_SCRATCH(scratch, arena->context);
+    cof_response response = {.Y = block->values};
     const bool is_centred =
-        block->complete && node->spec->family == COF_NORMAL && !arena->context->ranks;
-    const double *Y =
-        is_centred ? block->values : cof_centred_copy(&scratch, N, node->D, block->values);
+        block->complete && node->spec->family->is_gaussian && !arena->context->ranks;
+    if (node->spec->family->temper)
+        COF_TRY(cof_response_of(&scratch, node, N, block->values, &response));
+    const double *Y = is_centred ? response.Y : cof_centred_copy(&scratch, N, node->D, response.Y);
     COF_TRY(cof_arena_status(&scratch));
     return cof_principal(arena, N, node->D, Y, wanted, components);
 }

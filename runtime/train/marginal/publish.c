@@ -16,9 +16,9 @@ static cof_status put_term(const cof_ml_problem *problem, const cof_marginal_ter
     COF_TRY(cof_ml_put_weights(problem, term, estimate->W, "loadings", fit));
     COF_TRY(cof_ml_put_weights(problem, term, shown->standardised, "standardised_loadings", fit));
     cof_node_put(&term->node, fit, "intercept", COF_VECTOR(term->D), estimate->B + term->first);
-    cof_noise_put(&term->node, fit,
-                  term->frame ? estimate->covariance + term->covariance_at
-                              : estimate->noise + term->first);
+    cof_dispersion_put(&term->node, fit,
+                       term->frame ? estimate->covariance + term->covariance_at
+                                   : estimate->noise + term->first);
     if (!cof_ml_is_canonical(problem)) return COF_OK;
 
     const long pairs = cof_ml_pair_count(problem);

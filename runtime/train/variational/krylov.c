@@ -12,7 +12,7 @@ static const double NEGLIGIBLE = 1e-8;
 
 static bool needs_filling(const cof_vb_term *v)
 {
-    return !v->complete || v->node.spec->family == COF_POISSON;
+    return !v->complete || v->node.spec->family->support == COF_RATES;
 }
 
 /* Each thread has room for a block of every node that needs filling, and of the inputs. */
@@ -25,7 +25,7 @@ static long filled_width(const cof_variational *q)
 
 static void fill(const cof_vb_term *v, long first, long count, double *to, long width)
 {
-    const bool counts = v->node.spec->family == COF_POISSON;
+    const bool counts = v->node.spec->family->support == COF_RATES;
     for (const double *y = v->y + first * v->D; count-- > 0; y += v->D, to += width)
         for (long d = 0; d < v->D; d++)
             to[d] = isnan(y[d]) ? v->centre[d] : counts ? log1p(y[d]) : y[d];

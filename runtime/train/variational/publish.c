@@ -38,7 +38,7 @@ static cof_status put_noise(const cof_variational *q, const cof_vb_term *v, cof_
     } else {
         for (long d = 0; d < D; d++) noise[d] = 1 / v->tau[d];
     }
-    cof_noise_put(&v->node, fit, noise);
+    cof_dispersion_put(&v->node, fit, noise);
     const cof_folder folder = cof_node_folder(&v->node, fit);
     if (v->node.spec->noise == COF_NOISE_POOLED) cof_put_number(&folder, "noise_shape", v->pool[0]);
     return COF_OK;

@@ -26,12 +26,9 @@ void cof_vb_turn(long n, double angle, double *a, double *b)
 static double first_intercept(const cof_vb_term *v, long d)
 {
     const double mean = v->centre[d], share = (mean * v->count[d] + 0.5) / (v->count[d] + 1);
-    switch (v->node.spec->family) {
-    case COF_BERNOULLI: return log(share / (1 - share));
-    case COF_CATEGORICAL: return log(share);
-    case COF_POISSON: return log(expm1(mean + 0.5 * v->variance[d]));
-    default: return mean;
-    }
+    const cof_family *family = v->node.spec->family;
+    if (family->support == COF_RATES) return family->link(expm1(mean + 0.5 * v->variance[d]));
+    return family->link(family->support == COF_NUMBERS ? mean : share);
 }
 
 /* Weights of zero, a broad prior, and all variance left to the noise. */

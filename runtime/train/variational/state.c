@@ -56,7 +56,7 @@ static cof_status bind_view(cof_arena *arena, cof_variational *q, long index)
                        .at = COF_NEW(arena, long, node.K + 1),
                        .offset = q->width,
                        .y = block->values,
-                       .normal = spec->family == COF_NORMAL,
+                       .normal = spec->family->is_gaussian,
                        .complete = block->complete,
                        .prior = spec->loading_prior};
     COF_TRY(cof_arena_status(arena));

@@ -12,7 +12,7 @@ static void survey_rows(void *closure, int thread, long first, long rows, double
     (void)thread;
     const cof_vb_term *v = closure;
     const long D = v->D;
-    const bool counts = v->node.spec->family == COF_POISSON;
+    const bool counts = v->node.spec->family->support == COF_RATES;
     double *count = sums, *total = sums + D, *square = sums + 2 * D;
     for (const double *y = v->y + first * D; y < v->y + (first + rows) * D; y += D) {
         long seen = 0;
@@ -103,7 +103,7 @@ cof_status cof_vb_survey(cof_arena *arena, cof_variational *q, cof_vb_term *v)
             v->variance[d] = 1; /* constant in these rows */
     }
     v->unit = v->normal && D > 0 ? cof_sum(D, v->variance) / (double)D : 1;
-    if (v->node.spec->family == COF_POISSON && v->latents > 0)
+    if (v->node.spec->family->support == COF_RATES && v->latents > 0)
         return survey_counts(arena, v, sums + 3 * D + 2);
     return v->full_noise ? survey_full_noise(arena, q, v) : COF_OK;
 }

@@ -66,7 +66,8 @@ static cof_status solve_group(cof_bound *bound, const cof_gp_statistics *statist
     cof_mirror_lower(M, bound->A);
     cof_sandwich(COF_T, M, bound->inverse, bound->A);
     cof_copy(M * M, bound->A, bound->system.matrix);
-    if (!cof_shifted_factor(&bound->system, M, run.count, bound->hyper->noise->value + run.first))
+    if (!cof_shifted_factor(&bound->system, M, run.count,
+                            bound->hyper->noise.parameter->value + run.first))
         return singular(bound);
     cof_copy(group->width * M, statistics->YPsi1 + group->first * M, bound->C);
     cof_times_lower(COF_T, group->width, M, bound->inverse, bound->C);
@@ -94,7 +95,7 @@ static cof_status add_group_value(cof_bound *bound, const cof_gp_statistics *sta
         *value -= D * n / 2 * (COF_LOG_2PI + log(s));
         *value -= D / 2 * (bound->system.logdet[j] - (double)M * log(s));
         *value -= misfit / (2 * s);
-        bound->hyper->noise->gradient[run.first + j] +=
+        bound->hyper->noise.parameter->gradient[run.first + j] +=
             (misfit / s - cof_dot(length, r, r) - D * (n - freedom)) / (2 * s);
         bound->freedom += D * freedom / (double)bound->columns->D;
     }

@@ -37,18 +37,6 @@ static cof_status find_groups(cof_columns *columns, cof_arena *arena, long N, co
     return COF_OK;
 }
 
-static double mean_square(const cof_context *context, long cells, const double *Y, bool complete)
-{
-    double sums[2] = {complete ? cof_dot(cells, Y, Y) : 0, complete ? (double)cells : 0};
-    for (long i = 0; !complete && i < cells; i++) {
-        if (isnan(Y[i])) continue;
-        sums[0] += Y[i] * Y[i];
-        sums[1]++;
-    }
-    cof_sum_ranks(context, 2, sums);
-    return sums[0] > 0 ? sums[0] / sums[1] : 1;
-}
-
 /* With YY' = U diag(s) U' over the rows that are present, the root is U diag(sqrt s). */
 static cof_status take_root(cof_columns *columns, const cof_setup *setup, const cof_rows *all)
 {
@@ -94,9 +82,7 @@ cof_status cof_columns_init(cof_columns *columns, const cof_setup *setup)
                              .order = COF_NEW(setup->arena, long, D),
                              .complete = block->complete};
     COF_TRY(cof_arena_status(setup->arena));
-    const bool is_normal = setup->node->spec->family == COF_NORMAL;
-    columns->mean_square =
-        is_normal ? mean_square(context, N * D, block->values, block->complete) : 1;
+    const bool is_normal = setup->node->spec->family->is_gaussian;
     if (!is_normal || setup->is_sample) {
         const long gaps = setup->node->coding->of[setup->node->spec->view].missing_cells;
         assume_groups(columns, !is_normal || (!block->complete && gaps > 0));

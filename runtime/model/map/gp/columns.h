@@ -17,7 +17,6 @@ typedef struct {
     long *order;        /* [D] the view's columns, group by group */
     bool complete;      /* no gaps: the order is then the view's own */
     const double *root; /* [N,width] the square root, or NULL */
-    double mean_square; /* of the observed cells */
 } cof_columns;
 
 cof_status cof_columns_init(cof_columns *columns, const cof_setup *setup);

@@ -48,7 +48,7 @@ static cof_status system_init(group_system *group, cof_arena *arena, const cof_h
                             .X = cof_doubles(arena, N * hyper->node.K),
                             .Y = cof_doubles(arena, columns->width * N),
                             .R = cof_doubles(arena, columns->width * N)};
-    const long noises = columns->group_count == columns->D ? 1 : hyper->noise->spec.count;
+    const long noises = columns->group_count == columns->D ? 1 : hyper->noise.parameter->spec.count;
     return cof_shifted_init(&group->system, arena, N, noises, for_posterior);
 }
 
@@ -71,7 +71,8 @@ static bool system_solve(group_system *own, const cof_rows *rows, long g)
     }
     own->n = n;
     cof_covariance_gram(&own->hyper->covariance, n, own->X, own->system.matrix);
-    if (!cof_shifted_factor(&own->system, n, run.count, own->hyper->noise->value + run.first))
+    if (!cof_shifted_factor(&own->system, n, run.count,
+                            own->hyper->noise.parameter->value + run.first))
         return false;
     cof_shifted_solve(&own->system, group->width, own->Y, own->R);
     return true;
@@ -92,12 +93,12 @@ static cof_status create(const cof_setup *setup, cof_term **term)
     COF_TRY(cof_hyper_create(&self->hyper, setup));
     const long N = setup->batch > 0 ? setup->batch : setup->data->rows, K = setup->node->K;
     COF_TRY(system_init(&self->group, arena, &self->hyper, &self->hyper.columns, N, false));
-    self->base =
-        (cof_term){.statistics = 1, .sums = self->hyper.size + self->hyper.noise->spec.count};
+    self->base = (cof_term){.statistics = 1,
+                            .sums = self->hyper.size + self->hyper.noise.parameter->spec.count};
     self->batch = setup->batch;
     self->freedom = (double)N / 2;
     self->dK = cof_doubles(arena, N * N);
-    self->weight = cof_doubles(arena, self->hyper.noise->spec.count);
+    self->weight = cof_doubles(arena, self->hyper.noise.parameter->spec.count);
     self->group_dX = cof_doubles(arena, N * K);
     self->dX = cof_doubles(arena, N * K);
     self->sums = cof_doubles(arena, self->base.sums);
@@ -180,7 +181,8 @@ static void collect(cof_term *term, const double *sums)
 {
     const cof_hyper *hyper = &((exact_term *)term)->hyper;
     cof_hyper_add_gradient(hyper, sums);
-    cof_axpy(hyper->noise->spec.count, 1, sums + hyper->size, hyper->noise->gradient);
+    cof_axpy(hyper->noise.parameter->spec.count, 1, sums + hyper->size,
+             hyper->noise.parameter->gradient);
 }
 
 /* The rows that the map predicts from: those that are present, thinned evenly to `most`. */

@@ -135,7 +135,7 @@ static void set_coefficients(expectation *work, const cof_rows *block, double *v
 cof_status cof_gp_expect(const cof_map *map, cof_context *context, const cof_rows *rows,
                          double *value)
 {
-    if (map->likelihood.family != COF_NORMAL) return cof_gp_cubature(map, context, rows, value);
+    if (!map->likelihood.family->is_gaussian) return cof_gp_cubature(map, context, rows, value);
     const long K = map->node.K, D = map->node.D;
     const double *noise = map->likelihood.dispersion;
     COF_SCRATCH(scratch, context);

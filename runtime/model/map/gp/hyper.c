@@ -2,7 +2,7 @@
 
 #include "runtime/base/reducer.h"
 #include "runtime/base/vector.h"
-#include "runtime/model/family/likelihood.h"
+
 #include "runtime/model/map/gp/survey.h"
 
 #include <math.h>
@@ -46,27 +46,22 @@ cof_status cof_hyper_create(cof_hyper *hyper, const cof_setup *setup)
     }
     /* Latents must take up the signal before the noise may; inputs have nothing to take up. */
     const bool held = node->spec->dimension_count > 0;
-    const double unit = hyper->columns.mean_square;
+    const bool has_labels = node->layout->level && node->layout->level[0] >= 0;
+    COF_TRY(cof_dispersion_create(&hyper->noise, setup,
+                                  has_labels && held ? LABEL_NOISE_FLOOR : NOISE_FLOOR, held));
+    const double unit = hyper->noise.response.unit;
     hyper->variances = cof_parameter_add(
         setup->parameters, (cof_parameter_spec){"kernel variances", variances, .positive = true,
                                                 .floor = VARIANCE_FLOOR * unit, .held = held});
     hyper->shape = cof_parameter_add(
         setup->parameters, (cof_parameter_spec){"kernel weights", size - variances,
                                                 .positive = true, .ceiling = LARGEST_WEIGHT});
-    const long noises = node->spec->family != COF_NORMAL           ? 0
-                        : node->spec->noise == COF_NOISE_ISOTROPIC ? 1
-                                                                   : node->D;
-    const bool has_labels = node->layout->level && node->layout->level[0] >= 0;
-    const double floor = has_labels && held ? LABEL_NOISE_FLOOR : NOISE_FLOOR;
-    hyper->noise = cof_parameter_add(setup->parameters,
-                                     (cof_parameter_spec){"noise", noises, .positive = true,
-                                                          .floor = floor * unit, .held = held});
     return cof_arena_status(setup->arena);
 }
 
 cof_status cof_hyper_start(cof_hyper *hyper, const cof_rows *all, cof_random *random)
 {
-    const double unit = hyper->columns.mean_square;
+    const double unit = hyper->noise.response.unit;
     cof_kernel_start(hyper->kernel, hyper->node.K, all->count, all->mean, unit, hyper->theta);
     if (hyper->context->ranks) {
         cof_sum_ranks(hyper->context, hyper->size, hyper->theta);
@@ -78,8 +73,7 @@ cof_status cof_hyper_start(cof_hyper *hyper, const cof_rows *all, cof_random *ra
     if (!has_latents) COF_TRY(cof_gp_survey(hyper, all, random, &share));
     double *next[] = {hyper->shape->value, hyper->variances->value};
     for (long i = 0; i < hyper->size; i++) *next[hyper->is_variance[i]]++ = hyper->theta[i];
-    cof_fill(hyper->noise->spec.count, hyper->noise->spec.floor + share * unit,
-             hyper->noise->value);
+    cof_dispersion_start(&hyper->noise, share, false);
     return COF_OK;
 }
 
@@ -97,7 +91,8 @@ void cof_hyper_add_gradient(const cof_hyper *hyper, const double *d_theta)
 
 cof_noise_run cof_hyper_noise(const cof_hyper *hyper, const cof_column_group *group)
 {
-    if (hyper->noise->spec.count == 1) return (cof_noise_run){0, 1, group->width, (double)group->D};
+    if (hyper->noise.parameter->spec.count == 1)
+        return (cof_noise_run){0, 1, group->width, (double)group->D};
     return (cof_noise_run){group->first, group->width, 1, 1};
 }
 
@@ -112,17 +107,17 @@ static double squared_slope(cof_hyper *hyper, long q)
     return fmax(C[0] - C[1] - C[2] + C[3], 0) / (step * step);
 }
 
-/* A log variance that is estimated from n numbers has curvature n / 2. */
 void cof_hyper_rescale(cof_hyper *hyper, double rows, double freedom, double *curvature)
 {
-    const long noises = hyper->noise->spec.count;
+    const long noises = hyper->noise.parameter->spec.count;
     const double D = (double)hyper->node.D;
     double precision = 0;
-    for (long j = 0; j < noises; j++) precision += D / (double)noises / hyper->noise->value[j];
+    for (long j = 0; j < noises; j++)
+        precision += D / (double)noises / hyper->noise.parameter->value[j];
     cof_hyper_read(hyper);
     for (long q = 0; q < hyper->node.K; q++) curvature[q] = precision * squared_slope(hyper, q);
 
-    cof_fill(noises, sqrt(2 * (double)noises / (rows * D)), hyper->noise->step);
+    cof_dispersion_rescale(&hyper->noise, rows);
     cof_fill(hyper->variances->spec.count, sqrt(2 / (freedom * D)), hyper->variances->step);
     cof_fill(hyper->shape->spec.count, sqrt(2 / (freedom * D + rows)), hyper->shape->step);
 }
@@ -131,19 +126,20 @@ cof_status cof_hyper_publish(const cof_hyper *hyper, cof_archive *fit)
 {
     const cof_node *node = &hyper->node;
     const cof_folder folder = cof_node_folder(node, fit);
-    const long noises = hyper->noise->spec.count;
+    const long noises = hyper->noise.parameter->spec.count;
     cof_kernel_put(hyper->kernel, node->K, hyper->theta, &folder);
     if (noises == 0) return cof_archive_status(fit);
     COF_SCRATCH(scratch, hyper->context);
     double *noise = cof_doubles(&scratch, noises);
     COF_TRY(cof_arena_status(&scratch));
     for (long j = 0; j < noises; j++)
-        noise[noises == 1 ? 0 : hyper->columns.order[j]] = hyper->noise->value[j];
-    cof_noise_put(node, fit, noise);
+        noise[noises == 1 ? 0 : hyper->columns.order[j]] = hyper->noise.parameter->value[j];
+    cof_dispersion_put(node, fit, noise);
 
     const double mean_noise = cof_sum(noises, noise) / (double)noises;
-    const double ratio = sqrt(fmax(hyper->columns.mean_square / mean_noise - 1, 0));
-    if (ratio < LOW_SIGNAL_TO_NOISE && node->spec->dimension_count > 0)
+    const double ratio = sqrt(fmax(hyper->noise.response.unit / mean_noise - 1, 0));
+    if (cof_likelihood_is_additive(&hyper->noise.likelihood) && ratio < LOW_SIGNAL_TO_NOISE &&
+        node->spec->dimension_count > 0)
         COF_FIT_WARN(fit,
                      "view '%s' ended with a signal-to-noise ratio of %.1f: noise explains %.0f%% "
                      "of it. If you expect less, try --restarts, or more latent dimensions or "

@@ -3,6 +3,7 @@
 #define COF_MODEL_MAP_GP_HYPER_H
 
 #include "runtime/kernels/kernel.h"
+#include "runtime/model/family/dispersion.h"
 #include "runtime/model/map/gp/columns.h"
 
 typedef struct {
@@ -14,7 +15,7 @@ typedef struct {
     double *theta;     /* [size] */
     bool *is_variance; /* [size] each entry is the next of `variances`, or else of `shape` */
     cof_parameter *variances, *shape;
-    cof_parameter *noise; /* [1], or [D] in the order of columns.order; empty if not normal */
+    cof_dispersion noise; /* in the order of columns.order */
     cof_covariance covariance;
     double *probe; /* [2,K] scratch */
 } cof_hyper;

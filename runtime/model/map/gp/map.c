@@ -51,7 +51,7 @@ static cof_status open_map(cof_arena *arena, const cof_node *node, cof_archive *
     COF_TRY(cof_likelihood_open(arena, node, fit, &self->base.likelihood));
     COF_TRY(get_posterior(self, arena, fit));
 
-    if (node->spec->family != COF_NORMAL)
+    if (!node->spec->family->is_gaussian)
         return cof_node_get(node, arena, fit, "intercept", COF_VECTOR(node->D), &self->intercept);
     if (node->spec->dimension_count == 0) return COF_OK; /* no search will call expect */
     self->complete_form = cof_doubles(arena, self->M * self->M);

@@ -120,7 +120,9 @@ static cof_status prepare_variances(prediction *work, cof_arena *arena)
 {
     const cof_gp_fitted *map = work->map;
     const long M = map->M, D = map->base.node.D;
-    const double *noise = map->base.likelihood.dispersion;
+    /* Only a collapsed posterior depends on the noise; see fitted.h. */
+    const cof_likelihood *likelihood = &map->base.likelihood;
+    const double *noise = likelihood->family->is_gaussian ? likelihood->dispersion : NULL;
     work->isotropic = !noise || map->base.node.spec->noise == COF_NOISE_ISOTROPIC;
     const long kinds = work->isotropic ? map->groups : D;
     work->squares = cof_doubles(arena, ROWS * M);

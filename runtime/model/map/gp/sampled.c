@@ -31,7 +31,6 @@ typedef struct {
     cof_term base;
     cof_hyper hyper;
     cof_inducing inducing;
-    cof_likelihood likelihood;
     cof_parameter *intercept; /* [D] */
     cof_parameter *posterior; /* P [D,M,M], then h [D,M] */
     double *latest;           /* the same, of the last pass */
@@ -43,16 +42,18 @@ typedef struct {
 
 /* The sums: the posterior's parameters, then these. */
 typedef struct {
-    double *pull;        /* [M,M] see cof_whitened_backprop */
-    double *d_intercept; /* [D] */
-    double *dZ;          /* [M,K], then d_theta */
+    double *pull;         /* [M,M] see cof_whitened_backprop */
+    double *d_intercept;  /* [D] */
+    double *d_dispersion; /* [D] */
+    double *dZ;           /* [M,K], then d_theta */
 } further_sums;
 
 static further_sums further_at(const sampled *self, const double *sums)
 {
     double *pull = (double *)sums + self->posterior->spec.count;
     double *d_intercept = pull + self->inducing.M * self->inducing.M;
-    return (further_sums){pull, d_intercept, d_intercept + self->hyper.node.D};
+    return (further_sums){pull, d_intercept, d_intercept + self->hyper.node.D,
+                          d_intercept + 2 * self->hyper.node.D};
 }
 
 static cof_status create_workers(sampled *self, cof_arena *arena)
@@ -87,12 +88,10 @@ static cof_status create(const cof_setup *setup, cof_term **term)
     COF_TRY(cof_gp_check_memory(&self->inducing));
     const long M = self->inducing.M, D = node->D, size = D * M * (M + 1);
     self->base = (cof_term){.statistics = 1,
-                            .sums = size + M * (M + node->K) + D + self->hyper.size,
+                            .sums = size + M * (M + node->K) + 2 * D + self->hyper.size,
                             .block = ROWS,
                             .self_contained = true};
     *term = &self->base;
-    self->likelihood =
-        (cof_likelihood){.family = node->spec->family, .D = D, .column = node->layout->column};
     self->intercept =
         cof_parameter_add(setup->parameters, (cof_parameter_spec){.name = "intercept", .count = D});
     self->posterior = cof_parameter_add(
@@ -110,6 +109,7 @@ static cof_status prepare(cof_term *term)
     const long M = self->inducing.M, D = self->hyper.node.D;
     const double *h = self->posterior->value + D * M * M;
     cof_hyper_read(&self->hyper);
+    cof_dispersion_prepare(&self->hyper.noise);
     cof_copy(D * M * M, self->posterior->value, self->S);
     self->divergence = 0;
     for (long d = 0; d < D; d++) {
@@ -141,7 +141,8 @@ static void draw_arguments(const sampled *self, worker *w, const cof_rows *rows)
 }
 
 /* Returns E log p(y | f), and leaves its gradients with respect to the moments of f. */
-static double expect_cells(const sampled *self, worker *w, const cof_rows *rows)
+static double expect_cells(const sampled *self, worker *w, const cof_rows *rows,
+                           double *d_dispersion)
 {
     const long N = rows->count, M = self->inducing.M, D = self->hyper.node.D;
     draw_arguments(self, w, rows);
@@ -155,8 +156,9 @@ static double expect_cells(const sampled *self, worker *w, const cof_rows *rows)
         cof_axpy(D, 1, self->intercept->value, w->f[0] + at);
         for (long d = 0; d < D; d++)
             w->f[1][at + d] = unexplained + cof_dot(M, a, w->Sa + (d * N + n) * M);
-        value += cof_likelihood_expect(&self->likelihood, rows->y + at, w->f[0] + at, w->f[1] + at,
-                                       w->f[2] + at, w->f[3] + at);
+        const cof_cells cells = {rows->y + at, w->f[0] + at, w->f[1] + at,
+                                 w->f[2] + at, w->f[3] + at, d_dispersion};
+        value += cof_likelihood_expect_cells(&self->hyper.noise.likelihood, &cells);
     }
     return value;
 }
@@ -164,7 +166,7 @@ static double expect_cells(const sampled *self, worker *w, const cof_rows *rows)
 static void accumulate(cof_term *term, const cof_rows *rows, double *statistics)
 {
     sampled *self = (sampled *)term;
-    *statistics += expect_cells(self, &self->workers[rows->thread], rows);
+    *statistics += expect_cells(self, &self->workers[rows->thread], rows, NULL);
 }
 
 static cof_status finish(cof_term *term, const double *statistics, double *value)
@@ -197,7 +199,7 @@ static void backprop(cof_term *term, const cof_rows *rows, double *sums)
     const long N = rows->count, M = self->inducing.M, K = self->hyper.node.K,
                D = self->hyper.node.D;
     const further_sums out = further_at(self, sums);
-    expect_cells(self, w, rows);
+    expect_cells(self, w, rows, out.d_dispersion);
     cof_gemm(COF_N, COF_N, N, M, D, 1, w->f[2], self->r, 0, w->da);
     for (long n = 0; n < N; n++) {
         w->own[n] = cof_sum(D, w->f[3] + n * D);
@@ -225,6 +227,7 @@ static void collect(cof_term *term, const double *sums)
     const further_sums in = further_at(self, sums);
     cof_copy(self->posterior->spec.count, sums, self->latest);
     cof_axpy(self->hyper.node.D, 1, in.d_intercept, self->intercept->gradient);
+    cof_dispersion_collect(&self->hyper.noise, in.d_dispersion);
     cof_whitened_backprop(&self->inducing, self->inverse, in.pull);
     cof_inducing_collect(&self->inducing, in.dZ);
 }
@@ -236,24 +239,16 @@ static void learn(cof_term *term, double share)
     cof_axpy(self->posterior->spec.count, share, self->latest, self->posterior->value);
 }
 
-/* Each intercept starts at the link of its column's mean. */
 static cof_status start(cof_term *term, const cof_rows *all, cof_random *random)
 {
     sampled *self = (sampled *)term;
-    const long D = self->hyper.node.D;
-    for (long d = 0; d < D; d++) {
-        double sums[2] = {0, 0};
-        for (long n = 0; n < all->count; n++) {
-            if (isnan(all->y[n * D + d])) continue;
-            sums[0] += all->y[n * D + d];
-            sums[1]++;
-        }
-        cof_sum_ranks(self->hyper.context, 2, sums);
-        const double mean = (sums[0] + 0.5) / (sums[1] + 1);
-        self->intercept->value[d] =
-            log(self->likelihood.family == COF_BERNOULLI ? mean / (1 - mean) : mean);
-    }
-    COF_TRY(cof_hyper_start(&self->hyper, all, random));
+    cof_copy(self->hyper.node.D, self->hyper.noise.response.intercept, self->intercept->value);
+    COF_SCRATCH(scratch, self->hyper.context);
+    cof_response response;
+    COF_TRY(cof_response_of(&scratch, &self->hyper.node, all->count, all->y, &response));
+    cof_rows working = *all;
+    working.y = response.Y;
+    COF_TRY(cof_hyper_start(&self->hyper, &working, random));
     return cof_inducing_start(&self->inducing, all, random);
 }
 
@@ -270,13 +265,14 @@ static cof_status infer(cof_term *term, const cof_rows *sample, double weight)
         const cof_rows rows = cof_rows_slice(sample, self->hyper.node.K, D, first, ROWS);
         draw_arguments(self, w, &rows);
         for (long i = 0; i < rows.count * D; i++) {
-            const bool is_count = self->likelihood.family == COF_POISSON && rows.y[i] >= 0;
+            const bool is_count =
+                self->hyper.node.spec->family->support == COF_RATES && rows.y[i] >= 0;
             w->f[0][i] = is_count ? log(rows.y[i] + 0.5) : self->intercept->value[i % D];
             w->f[1][i] = 0.01;
         }
         for (long at = 0; at < rows.count * D; at += D)
-            cof_likelihood_expect(&self->likelihood, rows.y + at, w->f[0] + at, w->f[1] + at,
-                                  w->f[2] + at, w->f[3] + at);
+            cof_likelihood_expect(&self->hyper.noise.likelihood, rows.y + at, w->f[0] + at,
+                                  w->f[1] + at, w->f[2] + at, w->f[3] + at);
         add_natural(self, w, rows.count, self->posterior->value);
     }
     cof_sum_ranks(self->hyper.context, size, self->posterior->value);

@@ -53,7 +53,8 @@ static cof_status create(const cof_setup *setup, cof_term **term)
     COF_TRY(cof_inducing_create(&self->inducing, &self->hyper, setup));
     COF_TRY(cof_gp_check_memory(&self->inducing));
     const cof_columns *columns = &self->hyper.columns;
-    const long M = self->inducing.M, D = columns->D, noises = self->hyper.noise->spec.count;
+    const long M = self->inducing.M, D = columns->D,
+               noises = self->hyper.noise.parameter->spec.count;
     const long size = (columns->group_count * M + D) * M + noises;
     self->base = (cof_term){.kind = &cof_uncollapsed_gp_term,
                             .statistics = cof_gp_statistics_size(columns, M),
@@ -102,7 +103,7 @@ static void whiten(uncollapsed *self, const cof_gp_statistics *sums)
     const summary all = summary_at(self, self->latest, 0);
     cof_copy(columns->D * M, sums->YPsi1, all.c);
     cof_times_lower(COF_T, columns->D, M, self->inverse, all.c);
-    cof_copy(self->hyper.noise->spec.count, self->hyper.noise->value, all.s);
+    cof_copy(self->hyper.noise.parameter->spec.count, self->hyper.noise.parameter->value, all.s);
 }
 
 static void learn(cof_term *term, double share)
@@ -209,7 +210,7 @@ static double group_value(uncollapsed *self, const cof_gp_statistics *sums, long
             D / 2 *
                 (s0 * self->system.trace[j] - (double)M * (1 + log(s0)) + self->system.logdet[j]) +
             cof_dot(length, r, r) / 2;
-        self->hyper.noise->gradient[run.first + j] += (misfit / s - D * n) / (2 * s);
+        self->hyper.noise.parameter->gradient[run.first + j] += (misfit / s - D * n) / (2 * s);
     }
     return value;
 }
@@ -278,7 +279,7 @@ static cof_status publish(cof_term *term, const cof_rows *all, cof_archive *fit)
     COF_SCRATCH(scratch, self->hyper.context);
     cof_shifted system;
     cof_gp_posterior posterior;
-    COF_TRY(cof_shifted_init(&system, &scratch, M, self->hyper.noise->spec.count, true));
+    COF_TRY(cof_shifted_init(&system, &scratch, M, self->hyper.noise.parameter->spec.count, true));
     COF_TRY(cof_gp_posterior_init(&posterior, &scratch, &self->hyper, M, self->inducing.Z->value));
     COF_TRY(prepare(term));
     for (long g = 0; g < columns->group_count; g++) {

@@ -20,7 +20,7 @@ cof_status cof_linear_work_init(cof_linear_work *work, cof_arena *arena, const c
     work->f_variance = cof_doubles(arena, block * D);
     work->d_f_mean = cof_doubles(arena, block * D);
     work->d_f_variance = cof_doubles(arena, block * D);
-    if (node->spec->family == COF_NORMAL && node->spec->noise == COF_NOISE_FULL) {
+    if (node->spec->noise == COF_NOISE_FULL) {
         work->precision = cof_doubles(arena, D * D);
         work->packed = cof_doubles(arena, D * D);
         work->PW = cof_doubles(arena, D * K);
@@ -80,12 +80,10 @@ static void expect_cells(const cof_linear_weights *weights, const cof_likelihood
     const long K = work->K, D = work->D, count = rows->count;
     cof_linear_moments(weights, rows, work, work->f_mean, work->f_variance);
     for (long n = 0; n < count; n++) {
-        const double *y = rows->y + n * D, *mean = work->f_mean + n * D;
-        const double *variance = work->f_variance + n * D;
-        value[n] = cof_likelihood_expect(likelihood, y, mean, variance, work->d_f_mean + n * D,
-                                         work->d_f_variance + n * D);
-        if (sums && likelihood->family == COF_NORMAL)
-            cof_likelihood_noise_gradient(likelihood, y, mean, variance, sums->noise);
+        const cof_cells cells = {
+            rows->y + n * D,        work->f_mean + n * D,       work->f_variance + n * D,
+            work->d_f_mean + n * D, work->d_f_variance + n * D, sums ? sums->noise : NULL};
+        value[n] = cof_likelihood_expect_cells(likelihood, &cells);
     }
     if (!rows->d_mean || !rows->variance) return;
     if (rows->d_variance)

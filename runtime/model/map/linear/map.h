@@ -15,7 +15,7 @@ typedef struct {
     cof_linear_weights weights;
 } cof_linear_fitted;
 
-/* Every solver writes a linear node with this, and with cof_noise_put if it is normal. */
+/* Every solver writes a linear node with this, and with cof_dispersion_put if it is normal. */
 void cof_linear_put(const cof_node *node, cof_archive *fit, const cof_linear_weights *weights);
 
 extern const cof_map_kind cof_linear_map; /* opens a cof_linear_fitted */

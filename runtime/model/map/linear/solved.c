@@ -1,5 +1,6 @@
 /* With u = (x, 1), the statistics are A = sum E u u' and B = sum y E u'. The best [W b] is B A^-1,
  * and the best noise is the mean residual. As both are optimal, no gradient passes through them. */
+#include "runtime/model/family/response.h"
 #include "runtime/model/map/linear/term.h"
 
 #include "runtime/base/linalg.h"
@@ -24,23 +25,6 @@ typedef struct {
     double *noise;              /* [D] */
     double *G;                  /* [K + 1, K + 1] [W b]' [W b] / noise */
 } solved;
-
-double *cof_linear_mean_squares(cof_arena *arena, const cof_node *node, const cof_data *data)
-{
-    const long D = node->D;
-    const double *Y = cof_node_block(node, data)->values;
-    double *sums = cof_doubles(arena, 2 * D);
-    if (!sums) return NULL;
-    for (long n = 0; n < data->rows; n++)
-        for (long d = 0; d < D; d++)
-            if (!isnan(Y[n * D + d])) {
-                sums[d] += cof_square(Y[n * D + d]);
-                sums[D + d]++;
-            }
-    cof_sum_ranks(arena->context, 2 * D, sums);
-    for (long d = 0; d < D; d++) sums[d] /= fmax(sums[D + d], 1);
-    return sums;
-}
 
 void cof_linear_warn_of_floor(const cof_node *node, const double *noise, double floor,
                               cof_archive *fit)
@@ -73,12 +57,15 @@ static cof_status create(const cof_setup *setup, cof_term **term)
     cof_arena *arena = setup->arena;
     const long U = setup->node->K + 1, D = setup->node->D;
     solved *self = COF_NEW(arena, solved, 1);
-    COF_TRY(cof_arena_status(arena));
+    cof_response response;
+    COF_TRY(cof_response_of(arena, setup->node, setup->data->rows,
+                            cof_node_block(setup->node, setup->data)->values, &response));
     *self = (solved){
         .base = {.kind = &cof_solved_linear_term, .statistics = (U + D) * U, .block = BLOCK},
         .node = *setup->node,
         .rows = (double)setup->data->total_rows,
-        .mean_square = cof_linear_mean_squares(arena, setup->node, setup->data),
+        .mean_square = response.mean_square,
+        .floor = COF_LINEAR_NOISE_FLOOR * response.unit,
         .u = cof_doubles(arena, (long)cof_thread_count() * BLOCK * U),
         .L = cof_doubles(arena, U * U),
         .weights = cof_doubles(arena, D * U),
@@ -86,7 +73,6 @@ static cof_status create(const cof_setup *setup, cof_term **term)
         .noise = cof_doubles(arena, D),
         .G = cof_doubles(arena, U * U)};
     COF_TRY(cof_arena_status(arena));
-    self->floor = COF_LINEAR_NOISE_FLOOR * cof_sum(D, self->mean_square) / (double)D;
     *term = &self->base;
     return COF_OK;
 }
@@ -176,7 +162,7 @@ static cof_status publish(cof_term *term, const cof_rows *all, cof_archive *fit)
         b[d] = self->weights[d * (K + 1) + K];
     }
     cof_linear_put(&self->node, fit, &(cof_linear_weights){W, b, NULL});
-    cof_noise_put(&self->node, fit, self->noise);
+    cof_dispersion_put(&self->node, fit, self->noise);
     cof_linear_warn_of_floor(&self->node, self->noise, self->floor, fit);
     return COF_OK;
 }

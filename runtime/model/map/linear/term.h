@@ -12,9 +12,6 @@ extern const cof_term_kind cof_solved_linear_term;
 /* The least noise variance: this share of the mean square of the node's cells. */
 #define COF_LINEAR_NOISE_FLOOR 1e-6
 
-/* The mean square of each column's observed cells [D], over all ranks; NULL on failure. */
-double *cof_linear_mean_squares(cof_arena *arena, const cof_node *node, const cof_data *data);
-
 /* Warns of the columns whose noise [D] has fallen to about `floor`. */
 void cof_linear_warn_of_floor(const cof_node *node, const double *noise, double floor,
                               cof_archive *fit);

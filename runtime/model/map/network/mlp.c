@@ -4,8 +4,10 @@
 
 #include "runtime/base/reducer.h"
 #include "runtime/base/vector.h"
-#include "runtime/model/encoder/features.h"
+#include "runtime/model/family/dispersion.h"
 #include "runtime/model/map/network/net.h"
+
+#include <math.h>
 
 enum { START_ROWS = 1024 };
 
@@ -24,10 +26,9 @@ typedef struct {
     cof_node node;
     cof_net net;
     double total_rows;
-    cof_parameter *weights, *noise; /* no noise unless the view is normal */
-    cof_likelihood likelihood;
-    double *noise_variance; /* [D] */
-    double *column_mean;    /* [D] */
+    cof_parameter *weights;
+    cof_dispersion dispersion;
+    double *weight_of_output; /* [D] scratch */
     worker *workers;
     int threads;
 } mlp;
@@ -42,7 +43,7 @@ static cof_status create(const cof_setup *setup, cof_term **term)
     const int threads = cof_thread_count();
     mlp *self = COF_NEW(arena, mlp, 1);
     worker *workers = COF_NEW(arena, worker, threads);
-    double *columns = cof_doubles(arena, 2 * node->D);
+
     COF_TRY(cof_arena_status(arena));
     *self = (mlp){.base = {.kind = setup->uncertain ? NULL : &point_term,
                            .statistics = 1,
@@ -52,43 +53,21 @@ static cof_status create(const cof_setup *setup, cof_term **term)
                   .node = *node,
                   .net = net,
                   .total_rows = (double)setup->all->total_rows,
-                  .likelihood = {node->spec->family, node->D, node->layout->column, columns, NULL},
-                  .noise_variance = columns,
-                  .column_mean = columns + node->D,
+                  .weight_of_output = cof_doubles(arena, node->D),
                   .workers = workers,
                   .threads = threads};
     *term = &self->base;
     for (int t = 0; t < threads; t++)
         COF_TRY(cof_net_pass_init(&workers[t].pass, arena, &net, self->base.block, true));
 
-    const double variance = cof_column_moments(arena->context, setup->data->rows, node->D,
-                                               cof_node_block(node, setup->data)->values,
-                                               self->column_mean, self->noise_variance);
-    const bool is_diagonal = node->spec->noise == COF_NOISE_DIAGONAL;
     self->weights = cof_parameter_add(
         setup->parameters,
         (cof_parameter_spec){.name = "layers", .count = cof_net_size(&net), .rate = COF_NET_RATE});
-    if (node->spec->family == COF_NORMAL)
-        self->noise = cof_parameter_add(
-            setup->parameters,
-            (cof_parameter_spec){
-                .name = "noise_variance",
-                .count = is_diagonal ? node->D : 1,
-                .positive = true,
-                .floor = variance * (is_diagonal ? DIAGONAL_FLOOR : ISOTROPIC_FLOOR),
-                .step = sqrt(2 / (self->total_rows * (double)(is_diagonal ? 1 : node->D)))});
-    return cof_arena_status(arena);
-}
-
-/* The f that one Newton step from the column's mean gives for a cell y. */
-static double working_target(cof_family family, double mean, double y)
-{
-    const double error = isnan(y) ? 0 : y - mean, least = 0.01;
-    if (family == COF_NORMAL) return mean + error;
-    const double p = fmax(mean, least);
-    if (family != COF_BERNOULLI) return log(p) + fmin(error / p, 2);
-    const double q = fmax(1 - mean, least);
-    return log(p / q) + fmax(-2, fmin(error / (p * q), 2));
+    const double floor =
+        node->spec->noise == COF_NOISE_ISOTROPIC ? ISOTROPIC_FLOOR : DIAGONAL_FLOOR;
+    COF_TRY(cof_dispersion_create(&self->dispersion, setup, floor, false));
+    cof_dispersion_rescale(&self->dispersion, self->total_rows);
+    return COF_OK;
 }
 
 /* Puts evenly spaced rows' means in the pass, and returns the spacing. */
@@ -111,25 +90,26 @@ static cof_status start(cof_term *term, const cof_rows *all, cof_random *random)
     COF_TRY(cof_net_pass_init(&pass, &scratch, &self->net, cof_min(all->count, START_ROWS), false));
     const long spacing = take_sample(&pass, all, &count);
     double *target = pass.d_out;
-    for (long n = 0; n < count; n++)
-        for (long d = 0; d < D; d++)
-            target[n * D + d] = working_target(self->likelihood.family, self->column_mean[d],
-                                               all->y[n * spacing * D + d]);
+    for (long n = 0; n < count; n++) cof_copy(D, all->y + n * spacing * D, target + n * D);
+    cof_response response;
+    COF_TRY(cof_response_of(&scratch, &self->node, count, target, &response));
+    for (long i = 0; i < count * D; i++)
+        target[i] = isnan(response.Y[i]) ? response.intercept[i % D] : response.Y[i];
     COF_TRY(cof_net_start(&pass, self->context, count, target, random, self->weights->value));
-    if (!self->noise) return COF_OK;
 
     cof_net_forward(&pass, self->weights->value, count);
     cof_axpy(count * D, -1, pass.out, target);
     const double residual = cof_dot(count * D, target, target) / (double)(count * D);
-    cof_fill(self->noise->spec.count, residual + 10 * self->noise->spec.floor, self->noise->value);
+    const cof_dispersion *noise = &self->dispersion;
+    cof_dispersion_start(&self->dispersion, (residual + 9 * noise->floor) / noise->response.unit,
+                         false);
     return COF_OK;
 }
 
 static cof_status prepare(cof_term *term)
 {
     mlp *self = (mlp *)term;
-    for (long d = 0; self->noise && d < self->node.D; d++)
-        self->noise_variance[d] = self->noise->value[d % self->noise->spec.count];
+    cof_dispersion_prepare(&self->dispersion);
     for (int t = 0; t < self->threads; t++) self->workers[t].first = COF_NONE;
     return COF_OK;
 }
@@ -142,14 +122,8 @@ static void rescale(cof_term *term, const cof_rows *all, double *curvature)
     long count = 0;
     take_sample(pass, all, &count);
     cof_net_forward(pass, self->weights->value, count);
-    double *of_output = self->noise_variance; /* borrowed until prepare refills it */
-    for (long d = 0; d < D; d++) {
-        const double mean = fmax(self->column_mean[d], 0.01);
-        if (self->noise)
-            of_output[d] = 1 / self->noise->value[d % self->noise->spec.count];
-        else
-            of_output[d] = self->likelihood.family == COF_POISSON ? mean : fmin(mean, 0.25);
-    }
+    double *of_output = self->weight_of_output;
+    for (long d = 0; d < D; d++) of_output[d] = cof_dispersion_weight(&self->dispersion, d);
     cof_net_steps(pass, of_output, self->total_rows, self->weights->step);
     for (long i = 0; i < count * K; i++)
         curvature[i % K] += cof_square(pass->d_in[i]) / (double)count;
@@ -172,8 +146,8 @@ static double evaluate(mlp *self, const cof_rows *rows)
     own->first = rows->first;
     double value = 0;
     for (long n = 0; n < rows->count; n++)
-        value += cof_likelihood_expect(&self->likelihood, rows->y + n * D, pass->out + n * D, NULL,
-                                       pass->d_out + n * D, NULL);
+        value += cof_likelihood_expect(&self->dispersion.likelihood, rows->y + n * D,
+                                       pass->out + n * D, NULL, pass->d_out + n * D, NULL);
     return value;
 }
 
@@ -197,9 +171,10 @@ static void backprop(cof_term *term, const cof_rows *rows, double *sums)
     const long D = self->node.D;
     /* A thread's share of a minibatch is still in its pass. */
     if (own->first != rows->first || pass->rows != rows->count) evaluate(self, rows);
-    for (long n = 0; self->noise && n < rows->count; n++)
-        cof_likelihood_noise_gradient(&self->likelihood, rows->y + n * D, pass->out + n * D, NULL,
-                                      sums + self->weights->spec.count);
+    for (long n = 0; self->dispersion.size > 0 && n < rows->count; n++)
+        cof_likelihood_expect_cells(&self->dispersion.likelihood,
+                                    &(cof_cells){rows->y + n * D, pass->out + n * D,
+                                                 .d_dispersion = sums + self->weights->spec.count});
     cof_net_backward(pass, sums);
     for (long i = 0; i < rows->count * self->node.K; i++) {
         rows->d_mean[i] = pass->d_in[i];
@@ -215,8 +190,7 @@ static void collect(cof_term *term, const double *sums)
     mlp *self = (mlp *)term;
     const long size = self->weights->spec.count;
     cof_axpy(size, 1, sums, self->weights->gradient);
-    for (long d = 0; self->noise && d < self->node.D; d++)
-        self->noise->gradient[d % self->noise->spec.count] += sums[size + d];
+    cof_dispersion_collect(&self->dispersion, sums + size);
 }
 
 static cof_status publish(cof_term *term, const cof_rows *all, cof_archive *fit)
@@ -225,7 +199,7 @@ static cof_status publish(cof_term *term, const cof_rows *all, cof_archive *fit)
     const mlp *self = (const mlp *)term;
     const cof_folder folder = cof_node_folder(&self->node, fit);
     cof_net_put(&self->net, self->weights->value, &folder);
-    if (self->noise) cof_noise_put(&self->node, fit, self->noise->value);
+    cof_dispersion_put(&self->node, fit, self->dispersion.values);
     return cof_archive_status(fit);
 }
 

@@ -1,0 +1,126 @@
+/* Each family against itself by other routes: sums, quadrature, finite differences and draws. */
+#include "runtime/model/family/likelihood.h"
+#include "tests/support/support.h"
+
+#include <math.h>
+
+extern const cof_family cof_bernoulli_family, cof_categorical_family;
+
+enum { D = 3 };
+
+static const struct {
+    const cof_family *family;
+    double y[D];
+    bool is_bound; /* where f is uncertain */
+} CASES[] = {{&cof_normal_family, {0.3, NAN, -2}, false},
+             {&cof_bernoulli_family, {1, NAN, 0}, false},
+             {&cof_poisson_family, {0, NAN, 7}, false},
+             {&cof_categorical_family, {0, 1, 0}, true}};
+
+static const double MEAN[D] = {-0.4, 0.2, 1.1}, VARIANCE[D] = {0.3, 0.5, 0.2};
+static const double DISPERSION[D] = {0.7, 1.3, 0.4};
+
+static cof_likelihood likelihood_of(const cof_family *family, const double *dispersion)
+{
+    static const long together[D] = {0}, apart[D] = {0, 1, 2};
+    return (cof_likelihood){family, D,          family->support == COF_SHARES ? together : apart,
+                            7,      dispersion, NULL};
+}
+
+/* The trapezium rule is exact to rounding for a smooth integrand under a normal weight. */
+static double by_quadrature(const cof_likelihood *likelihood, const double *y)
+{
+    enum { POINTS = 49 };
+    const double step = 0.25;
+    double total = 0;
+    for (long i = 0; i < POINTS * POINTS * POINTS; i++) {
+        double f[D], weight = 1;
+        for (long d = 0, rest = i; d < D; d++, rest /= POINTS) {
+            const double z = step * (double)(rest % POINTS) - 6;
+            f[d] = MEAN[d] + sqrt(VARIANCE[d]) * z;
+            weight *= step * exp(-z * z / 2) / sqrt(2 * COF_PI);
+        }
+        total += weight * cof_likelihood_expect(likelihood, y, f, NULL, NULL, NULL);
+    }
+    return total;
+}
+
+START_TEST(expectations_match_quadrature_or_lie_just_below)
+{
+    for (long i = 0; i < COF_COUNT(CASES); i++) {
+        const cof_likelihood likelihood = likelihood_of(CASES[i].family, DISPERSION);
+        const double gap = by_quadrature(&likelihood, CASES[i].y) -
+                           cof_likelihood_expect(&likelihood, CASES[i].y, MEAN, VARIANCE, 0, 0);
+        ck_assert_double_gt(gap, -1e-6);
+        ck_assert_double_lt(gap, CASES[i].is_bound ? 0.15 : 1e-6);
+    }
+}
+END_TEST
+
+START_TEST(gradients_match_central_differences)
+{
+    for (long i = 0; i < COF_COUNT(CASES); i++) {
+        double at[3][D], slope[3][D] = {{0}};
+        cof_copy(D, MEAN, at[0]);
+        cof_copy(D, VARIANCE, at[1]);
+        cof_copy(D, DISPERSION, at[2]);
+        const cof_likelihood likelihood = likelihood_of(CASES[i].family, at[2]);
+        const cof_cells cells = {CASES[i].y, at[0], at[1], slope[0], slope[1], slope[2]};
+        cof_likelihood_expect_cells(&likelihood, &cells);
+        for (long j = 0; j < 3 * D; j++) {
+            double *x = &at[j / D][j % D], sides[2];
+            for (int side = 0; side < 2; side++) {
+                *x += side ? -2e-5 : 1e-5;
+                sides[side] = cof_likelihood_expect(&likelihood, CASES[i].y, at[0], at[1], 0, 0);
+            }
+            *x += 1e-5;
+            ck_assert_double_eq_tol(slope[j / D][j % D], (sides[0] - sides[1]) / 2e-5, 1e-7);
+        }
+    }
+}
+END_TEST
+
+/* The probability of the first column's value y, or its density. */
+static double probability(const cof_likelihood *likelihood, double y)
+{
+    const double cell[D] = {y, NAN, NAN}, level[D] = {y == 1, y == 0, y == 2};
+    const bool is_label = likelihood->family->support == COF_SHARES;
+    return exp(cof_likelihood_expect(likelihood, is_label ? level : cell, MEAN, NULL, NULL, NULL));
+}
+
+START_TEST(densities_sum_to_one_and_agree_with_moments_and_draws)
+{
+    enum { DRAWS = 40000 };
+    cof_random random = cof_random_seeded(1, 0);
+    for (long i = 0; i < COF_COUNT(CASES); i++) {
+        const cof_likelihood likelihood = likelihood_of(CASES[i].family, DISPERSION);
+        const cof_support support = CASES[i].family->support;
+        static const long values[] = {
+            [COF_NUMBERS] = 8001, [COF_RATES] = 100, [COF_PROBABILITIES] = 2, [COF_SHARES] = 3};
+        const double step = support == COF_NUMBERS ? 0.05 : 1;
+        double sums[3] = {0}, drawn[2] = {0}, mean[D], variance[D] = {0};
+        for (long j = 0; j < values[support]; j++) {
+            const double y = step * (double)j - (support == COF_NUMBERS ? 200 : 0);
+            const double p = step * probability(&likelihood, y);
+            for (int power = 0; power < 3; power++)
+                sums[power] += p * pow(support == COF_SHARES ? y == 1 : y, power);
+        }
+        for (long n = 0; n < DRAWS; n++) {
+            cof_copy(D, MEAN, mean);
+            ASSERT_OK(cof_likelihood_sample(&likelihood, &context, &random, mean));
+            drawn[0] += mean[0] / DRAWS;
+            drawn[1] += mean[0] * mean[0] / DRAWS;
+        }
+        cof_copy(D, MEAN, mean);
+        cof_likelihood_moments(&likelihood, mean, variance);
+        ck_assert_double_eq_tol(sums[0], 1, 1e-8);
+        ck_assert_double_eq_tol(sums[1], mean[0], 1e-8);
+        ck_assert_double_eq_tol(sums[2] - mean[0] * mean[0], variance[0], 1e-6);
+        ck_assert_double_eq_tol(drawn[0], sums[1], 0.02); /* four standard errors */
+        ck_assert_double_eq_tol(drawn[1], sums[2], 0.05);
+    }
+}
+END_TEST
+
+TEST_MAIN(expectations_match_quadrature_or_lie_just_below, gradients_match_central_differences,
+          densities_sum_to_one_and_agree_with_moments_and_draws)

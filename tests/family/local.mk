@@ -1,0 +1,1 @@
+check_PROGRAMS += tests/family/family_test
