@@ -16,6 +16,8 @@ const word built_in_words[] = {
 
     {WORD_FAMILY, "normal", FAMILY_GAUSSIAN, "normal(MAP, noise = isotropic)", .options = {"noise"},
      .family = {.content = CONTENT_MEASUREMENTS}},
+    {WORD_FAMILY, "student", FAMILY_CELLS, "student(MAP, df = 4, noise = diagonal)",
+     .options = {"df", "noise"}, .family = {CONTENT_MEASUREMENTS, NOISE_DIAGONAL, {"df", 4, 2}}},
     {WORD_FAMILY, "bernoulli", FAMILY_CELLS, "bernoulli(MAP)",
      .family = {.content = CONTENT_BINARY}},
     {WORD_FAMILY, "poisson", FAMILY_CELLS, "poisson(MAP)",

@@ -9,6 +9,7 @@ libcofactor_a_SOURCES += \
 	runtime/model/family/normal.c \
 	runtime/model/family/poisson.c \
 	runtime/model/family/response.c \
+	runtime/model/family/student.c \
 	runtime/model/fit.c \
 	runtime/model/latent/chain.c \
 	runtime/model/latent/correlated.c \

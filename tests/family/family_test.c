@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-extern const cof_family cof_bernoulli_family, cof_categorical_family;
+extern const cof_family cof_bernoulli_family, cof_categorical_family, cof_student_family;
 
 enum { D = 3 };
 
@@ -13,6 +13,7 @@ static const struct {
     double y[D];
     bool is_bound; /* where f is uncertain */
 } CASES[] = {{&cof_normal_family, {0.3, NAN, -2}, false},
+             {&cof_student_family, {0.3, NAN, -9}, true},
              {&cof_bernoulli_family, {1, NAN, 0}, false},
              {&cof_poisson_family, {0, NAN, 7}, false},
              {&cof_categorical_family, {0, 1, 0}, true}};

@@ -1,1 +1,12 @@
-check_PROGRAMS += tests/family/family_test
+check_PROGRAMS += tests/family/family_test tests/family/student_test
+EXTRA_DIST += tests/family/parts.cof
+
+tests/family/%.model.c: tests/family/parts.cof cofactor$(EXEEXT)
+	$(emit_part)
+
+nodist_tests_family_student_test_SOURCES = \
+	tests/family/curve.model.c \
+	tests/family/maps.model.c \
+	tests/family/plain.model.c \
+	tests/family/robust.model.c
+tests_family_student_test_SOURCES = tests/family/student_test.c
