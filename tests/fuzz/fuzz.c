@@ -53,9 +53,14 @@ void fuzz_table(const uint8_t *bytes, size_t size)
 {
     static const char *const picks[] = {NULL, NULL, NULL, "-1", "2..", "a,b", "1"};
     static const char *const ids[] = {NULL, NULL, NULL, "none", "1"};
+    static const char *const gaps[] = {NULL, NULL, "-99,x"};
     cof_context context = {0};
     COF_SCRATCH(arena, &context);
     cof_source source = {.name = "t",
+                         .missing = gaps[size / 7 % COF_COUNT(gaps)],
+                         .encoding = size % 13 == 0 ? "LATIN1" : NULL,
+                         .skip = size % 17 == 0,
+                         .header = size % 19 < 3 ? (cof_header)(size % 19) : COF_HEADER_AUTO,
                          .path = fuzz_file(bytes, size),
                          .picks = picks[size % COF_COUNT(picks)],
                          .id = ids[size % COF_COUNT(ids)],
@@ -63,7 +68,8 @@ void fuzz_table(const uint8_t *bytes, size_t size)
     const cof_cut cut = {.content = (cof_content)(size % 11 % (COF_CATEGORIES + 1))};
     const cof_slot slot = {.name = "t",
                            .is_input = cut.content >= COF_COVARIATES,
-                           .scaling = (cof_scaling)(size % 3),
+                           .scaling = (cof_scaling)(size / 2 % (COF_SCALE_AUTO + 1)),
+                           .has_one_noise = size % 2,
                            .cut_count = 1,
                            .cuts = &cut};
     cof_tables tables;

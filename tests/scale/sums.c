@@ -92,10 +92,14 @@ static void compare_likelihoods(trial *self)
     void *states[2];
     create_both(self, &states[0], &states[1]);
     const cof_minimiser *start = ((cof_ml_state *)states[0])->minimiser;
-    double value = 0, *gradient = cof_doubles(&arena, start->objective.n);
-    ASSERT_OK(cof_ml_objective(states[1], start->x, &value, gradient));
-    self->statistics = relative_error(1, &value, &start->value);
-    self->gradient = relative_error(start->objective.n, gradient, start->gradient);
+    const long n = start->objective.n;
+    double value[2] = {0}, *gradient = cof_doubles(&arena, 2 * n);
+    double *x = cof_copy_doubles(&arena, start->x, n);
+    cof_scale(n, 0.9, x); /* the start ends at a maximum, where the gradient is only rounding */
+    for (long i = 0; i < 2; i++)
+        ASSERT_OK(cof_ml_objective(states[i], x, &value[i], gradient + i * n));
+    self->statistics = relative_error(1, &value[1], &value[0]);
+    self->gradient = relative_error(n, gradient + n, gradient);
 }
 
 START_TEST(ranks_sum_to_the_whole)

@@ -87,7 +87,7 @@ static gaussian row_posterior(const cof_variational *q, long n)
     }
     double shift[MOST] = {0};
     cof_identity(Q, x.covariance);
-    for (const cof_vb_term *v = q->views; v < q->end; v++)
+    for (const cof_vb_term *v = q->terms; v < q->end; v++)
         for (long d = 0; d < v->D; d++) {
             const double y = v->y[n * v->D + d] - v->w.mean[Q * v->D + d];
             if (isnan(y)) continue;
@@ -101,11 +101,12 @@ static gaussian row_posterior(const cof_variational *q, long n)
     return x;
 }
 
-static double log_cell(planned_family family, double y, double f, double precision)
+static double log_cell(const cof_family *family, double y, double f, double precision)
 {
     if (isnan(y)) return 0;
-    if (family == NORMAL) return log_normal(y - f, precision);
-    return family == POISSON ? y * f - exp(f) - cof_log_gamma(y + 1) : y * f - log1p(exp(f));
+    if (family->is_gaussian) return log_normal(y - f, precision);
+    return family == &cof_poisson_family ? y * f - exp(f) - cof_log_gamma(y + 1)
+                                         : y * f - log1p(exp(f));
 }
 
 /* log p - log q of one draw of a node's parameters, with its cells at the latents x [N]. */
@@ -164,7 +165,7 @@ START_TEST(the_bound_is_the_mean_of_log_p_less_log_q)
                 value -= draw_normal(&random, q->Q, x[n].covariance, x[n].mean);
                 for (long k = 0; k < q->Q; k++) value += log_normal(x[n].mean[k], 1);
             }
-            for (const cof_vb_term *v = q->views; v < q->end; v++)
+            for (const cof_vb_term *v = q->terms; v < q->end; v++)
                 value += draw_view(q, v, x, &random);
             mean += value / DRAWS, square += value * value / DRAWS;
         }
@@ -184,7 +185,7 @@ START_TEST(the_bound_is_below_the_evidence)
 {
     const world_plan plan = {12, 1, 1, .views = {{1, .prior = COF_LOADINGS_ARD, .truth = 1}}};
     const cof_variational *q = fitted(simulate(&plan, 3), 500);
-    const cof_vb_term *v = q->views;
+    const cof_vb_term *v = q->terms;
     const double a = COF_VB_VAGUE, b = a * v->unit, step = 0.1;
     double square = 0, evidence = 0;
     for (long n = 0; n < plan.rows; n++) square += cof_square(v->y[n] - v->w.mean[1]);
@@ -218,7 +219,7 @@ START_TEST(noise_at_its_floor_leaves_the_bound_finite)
             y[c] = i == 0 ? (c % 30 ? 1e-4 * y[c] : y[c]) : c % 3 ? y[c - 1] + 1e-6 * y[c] : y[c];
         const cof_variational *q = fitted(simulated, 500);
         ck_assert(cof_vb_converged(q));
-        ck_assert_double_lt(q->bound, q->cells * log_normal(0, 1e6 / q->views->unit));
+        ck_assert_double_lt(q->bound, q->cells * log_normal(0, 1e6 / q->terms->unit));
     }
 }
 END_TEST
