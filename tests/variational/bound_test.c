@@ -235,7 +235,7 @@ START_TEST(poisson_rates_stay_on_the_scale_of_the_data)
         double *y = (double *)simulated->data.of[0].blocks[0].values;
         for (long n = 0; n < N; n++)
             for (long d = 0; d < 4; d++) y[n * D + d] = n == d ? HUGE_COUNT : 0;
-        const cof_vb_term *v = fitted(simulated, 300)->views;
+        const cof_vb_term *v = fitted(simulated, 300)->terms;
         for (long d = 0; d < D; d++) {
             double log_mean = v->w.mean[3L * D + d];
             for (long k = 0; k < 3; k++) log_mean += 0.5 * cof_square(v->w.mean[k * D + d]);
