@@ -1,10 +1,10 @@
 #include "compiler/compile.h"
 
-#include "compiler/catalogue.h"
+#include "compiler/check/catalogue.h"
 #include "compiler/check/check.h"
 #include "compiler/emit/emit.h"
 #include "compiler/limits.h"
-#include "compiler/plan.h"
+#include "compiler/plan/plan.h"
 #include "compiler/syntax/parse.h"
 
 #include <string.h>
@@ -58,13 +58,13 @@ static bool lists(name_list names, const char *name)
 }
 
 /* The names that a definition's statements of one kind declare. */
-static name_list declared_names(pool *memory, const node *definition, node_kind kind,
+static name_list declared_names(pool *memory, const syntax *definition, syntax_kind kind,
                                 bool *has_ellipsis)
 {
     const char **names = NULL;
     long count = 0;
     for (long i = 0; i < definition->body.count; i++) {
-        const node *statement = definition->body.at[i];
+        const syntax *statement = definition->body.at[i];
         for (long j = 0; statement->kind == kind && j < statement->items.count; j++) {
             const char *name = statement->items.at[j]->text;
             if (strcmp(name, "...") != 0)
@@ -81,14 +81,14 @@ static model_outline outline_of(pool *memory, const model_closure *closure)
     model_closure *kept = POOL_NEW(memory, model_closure, 1);
     *kept = *closure;
     model_outline outline = {.name = kept->named_at->text, .closure = kept};
-    outline.views = declared_names(memory, kept->definition, NODE_VIEW, &outline.takes_views);
-    outline.inputs = declared_names(memory, kept->definition, NODE_INPUT, NULL);
+    outline.views = declared_names(memory, kept->definition, SYNTAX_VIEW, &outline.takes_views);
+    outline.inputs = declared_names(memory, kept->definition, SYNTAX_INPUT, NULL);
 
     model_setting *parameters = POOL_NEW(memory, model_setting, kept->parameters.count);
     buffer settings = {.memory = memory};
     for (long i = 0; i < kept->parameters.count; i++) {
-        const node *option = kept->parameters.at[i];
-        parameters[i] = (model_setting){option->text, node_text(memory, option->items.at[0])};
+        const syntax *option = kept->parameters.at[i];
+        parameters[i] = (model_setting){option->text, syntax_text(memory, option->items.at[0])};
         if (find_option(kept->settings, option->text))
             buffer_add(&settings, "%s%s=%s", settings.length > 0 ? ", " : "", option->text,
                        parameters[i].value);
@@ -136,7 +136,7 @@ static const graph_model *check_and_plan(compiler *session, const model_outline 
     diagnostics *diags = &session->diags;
     const long errors = diags->errors;
     views = model->takes_views ? data_views(session, model, views) : (name_list){0};
-    node_list statements;
+    syntax_list statements;
     if (diags->errors > errors || !resolve(diags, model->closure, views, &statements)) return NULL;
     const source *base = model->closure->definition->span.source;
     diags->variant = model->closure->named_at->span;
@@ -239,9 +239,9 @@ static closure_list find_models(compiler *session, model_word parts)
     return (closure_list){0};
 }
 
-static bool apply_settings(compiler *session, model_closure *model, node_list options)
+static bool apply_settings(compiler *session, model_closure *model, syntax_list options)
 {
-    node_list all = {0};
+    syntax_list all = {0};
     for (long i = 0; i < model->settings.count; i++)
         all = list_add(&session->memory, all, model->settings.at[i]);
     for (long i = 0; i < options.count; i++) all = list_add(&session->memory, all, options.at[i]);
@@ -256,7 +256,7 @@ bool compiler_open(compiler *session, const char *word, model_list *models)
     const closure_list found = find_models(session, parts);
     if (*parts.settings) {
         const source *text = new_source(session, "<command line>", word, strlen(word));
-        const node *given =
+        const syntax *given =
             parse(&session->diags, text, parts.settings - word, PARSE_SETTINGS).tree;
         for (long i = 0; given && i < found.count; i++)
             apply_settings(session, &found.at[i], given->items);
@@ -285,10 +285,10 @@ const model_outline *compiler_vary(compiler *session, const model_outline *model
     pool *memory = &session->memory;
     const char *word = pool_format(memory, "%s=%s", setting.name, setting.value);
     const source *text = new_source(session, "--set", word, strlen(word));
-    node *option = parse(&session->diags, text, 0, PARSE_SETTING).tree;
+    syntax *option = parse(&session->diags, text, 0, PARSE_SETTING).tree;
     model_closure varied = *model->closure;
     model_outline *outline = NULL;
-    if (option && apply_settings(session, &varied, (node_list){1, &option})) {
+    if (option && apply_settings(session, &varied, (syntax_list){1, &option})) {
         outline = POOL_NEW(memory, model_outline, 1);
         *outline = outline_of(memory, &varied);
     }

@@ -19,11 +19,6 @@ void compiler_free(compiler *session);
 /* The first error since the last call of this, as one line, or NULL. */
 const char *compiler_take_error(compiler *session);
 
-typedef struct {
-    long count;
-    const char *const *items;
-} name_list;
-
 /* NAME = VALUE, where the value is source text. */
 typedef struct {
     const char *name, *value;

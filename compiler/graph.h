@@ -1,5 +1,6 @@
-/* A model once it is checked and unrolled, with every default filled in, and its plan. It mirrors
- * runtime/model/model.h: slots, latents and statements have the same indices there.
+/* A model once it is checked and unrolled, with every default filled in, and its plan. Each `~` is
+ * one node, child ~ family(map(parents)), whose child is a view's columns or a latent block. Slots,
+ * latents and the views' nodes have the same indices in runtime/model/model.h.
  *
  * Spans serve diagnostics alone. Generated C never depends on them, so that a model and its
  * resolved source compile to the same file. */
@@ -9,8 +10,9 @@
 #include "compiler/source.h"
 
 #include <stdbool.h>
+#include <stddef.h>
 
-enum { NO_SLOT = -1, ALL_ROWS = 0 };
+enum { NO_SLOT = -1, NO_LATENT = -1, ALL_ROWS = 0 };
 
 typedef enum {
     KERNEL_RBF,
@@ -68,14 +70,17 @@ typedef struct {
     span span;
 } column_range;
 
+/* The columns that one node cuts out of a table, in the sense of cut(1): tests[x1..x3]. */
 typedef struct {
     cut_content content;
     long range_count; /* 0 takes every column */
     column_range *ranges;
 } graph_cut;
 
-/* Each `symbol` is a C identifier made from the name, which no other in its list (slots, latents or
- * statements) has. Put a prefix before it, never a suffix after it. */
+/* A slot is a view or an input: a place for a table.
+ *
+ * Each `symbol` is a C identifier made from the name, which no other in its list (slots, latents or
+ * views' nodes) has. Put a prefix before it, never a suffix after it. */
 typedef struct {
     const char *name, *symbol;
     bool is_input, named_by_data, groups_rows;
@@ -85,17 +90,6 @@ typedef struct {
     graph_cut *cuts;
     span span;
 } graph_slot;
-
-typedef enum {
-    PRIOR_NORMAL,
-    PRIOR_CORRELATED,
-    PRIOR_FLAT,
-    PRIOR_LAPLACE,
-    PRIOR_LOGISTIC,
-    PRIOR_GENERALISED_NORMAL,
-    PRIOR_GP,
-    PRIOR_DIRICHLET
-} latent_prior;
 
 typedef enum { ENCODER_LINEAR, ENCODER_KERNEL_MAP, ENCODER_MLP } encoder_form;
 
@@ -109,55 +103,91 @@ typedef struct {
     span span;
 } graph_encoder;
 
-typedef struct {
-    const char *name, *symbol; /* "own.gene", own_gene */
-    long offset, size;         /* its columns of the [N,Q] moments */
-    bool grows;                /* `latent x[auto]`: `size` is where training begins */
-    latent_prior prior;
-    long time, by;              /* input slots of a gp prior, or NO_SLOT */
-    const graph_kernel *kernel; /* of a gp prior */
-    bool is_point;
-    const graph_encoder *encoder; /* or NULL */
-    span span, prior_span, infer_span;
-} graph_latent;
-
-/* What a solver can do with a family: integrate its map out, or take its cells one by one. */
-typedef enum { FAMILY_GAUSSIAN, FAMILY_CELLS, FAMILY_DISTANCES, FAMILY_TOPICS } family_kind;
+/* What a solver can do with a family. */
+typedef enum {
+    FAMILY_GAUSSIAN, /* its map can be integrated out */
+    FAMILY_CELLS,    /* it has a density for each cell */
+    FAMILY_DISTANCES,
+    FAMILY_TOPICS,
+    FAMILY_FLAT,
+    FAMILY_PROCESS, /* a Gaussian process over its one input, which ties rows together */
+    FAMILY_DIRICHLET
+} family_kind;
 
 typedef enum { NOISE_ISOTROPIC, NOISE_DIAGONAL, NOISE_FULL, NOISE_POOLED } noise_form;
 typedef enum { MAP_NONE, MAP_LINEAR, MAP_GP, MAP_MLP } map_form;
 typedef enum { LOADINGS_FREE, LOADINGS_ARD, LOADINGS_SPARSE } loading_prior;
 
-/* One `~` about one view. Its map's arguments are `dimensions`, then the columns of `inputs`. */
+/* A piece of the runtime that the planner chooses: cof_SYMBOL, in runtime/model/HEADER.h. */
 typedef struct {
-    const char *symbol; /* from the view's name, numbered if the view has several statements */
-    long view, cut;
+    const char *symbol, *header; /* NULL if there is nothing to call */
+    const char *method;          /* in words */
+    const char *twin;            /* what the runtime puts in its place, and when; or NULL */
+} graph_method;
+
+typedef struct {
+    /* The child: one cut of a view, or else a latent block. */
+    long view, cut, latent; /* NO_SLOT or NO_LATENT for the one that it is not */
+    const char *symbol;     /* its name's, numbered if the view has several nodes */
+
+    /* The family. A latent's `normal(correlated)` is normal with full noise. */
     const struct word *distribution; /* its row among the built-in words */
     family_kind family;
     double constant; /* such as `df` */
     noise_form noise;
+    long by, factorise; /* input slots whose levels group the rows, or NO_SLOT */
+
+    /* The map. */
     map_form form;
+    loading_prior loading_prior; /* linear */
+    const graph_kernel *kernel;  /* gp, and FAMILY_PROCESS */
+    long inducing;               /* gp: M, or ALL_ROWS */
+    graph_network network;       /* mlp */
+
+    /* The parents: `dimensions`, then the columns of `inputs`. */
     long dimension_count;
     long *dimensions; /* columns of the [N,Q] moments */
     long input_count;
     long *inputs; /* slots; how many columns they have is known only at run time */
 
-    loading_prior loading_prior; /* linear */
-    const graph_kernel *kernel;  /* gp */
-    long inducing;               /* gp: M, or ALL_ROWS */
-    graph_network network;       /* mlp */
-    long factorise;              /* topics: an input slot, or NO_SLOT */
+    /* The plan. */
+    bool uncertain;           /* some parent has a variational posterior */
+    const graph_method *term; /* its share of the objective */
+    const graph_method *map;  /* for queries; NULL if the child cannot be predicted */
 
-    bool uncertain;                   /* planned: some argument has a variational posterior */
-    span span, family_span, map_span; /* of the view's name, the distribution and the map */
+    span span, family_span, map_span; /* of the child's name, the distribution and the map */
 } graph_node;
+
+typedef struct {
+    const char *name, *symbol; /* "own.gene", own_gene */
+    long offset, size;         /* its columns of the [N,Q] moments */
+    bool grows;                /* `latent x[auto]`: `size` is where training begins */
+    graph_node node;           /* its `~`, which is `normal` if none is written */
+    bool is_point;
+    const graph_encoder *encoder;  /* or NULL */
+    const graph_method *posterior; /* planned, for the gradient solver; or NULL */
+    span span, infer_span;
+} graph_latent;
 
 /* An option of `train(...)`. */
 typedef struct {
     const char *name, *value;
 } graph_default;
 
-typedef enum { SOLVER_MARGINAL, SOLVER_VARIATIONAL, SOLVER_GRADIENT, SOLVER_TOPICS } solver_choice;
+/* In the order in which they are asked. */
+typedef enum {
+    SOLVER_MARGINAL,
+    SOLVER_VARIATIONAL,
+    SOLVER_GRADIENT,
+    SOLVER_TOPICS,
+    SOLVER_COUNT
+} solver_choice;
+
+/* The first node that a solver declined. */
+typedef struct {
+    const graph_node *node;
+    const char *reason;
+} graph_refusal;
 
 typedef enum {
     OBJECTIVE_LOGLIK,
@@ -175,16 +205,41 @@ typedef struct {
     long latent_count;
     graph_latent *latents;
     long node_count;
-    graph_node *nodes;
+    graph_node *nodes; /* the views'; node_at has the latents' too */
     long default_count;
     graph_default *defaults;
 
     /* The plan. */
     solver_choice solver;
+    graph_refusal refusals[SOLVER_COUNT]; /* of the solvers before it */
     objective_kind objective;
     const char *inference; /* in words */
     const char *resolved;  /* source that compiles to this model again */
 } graph_model;
+
+static inline long node_total(const graph_model *model)
+{
+    return model->latent_count + model->node_count;
+}
+
+/* All nodes, each after its parents: the latents', and then the views'. */
+static inline graph_node *node_at(const graph_model *model, long i)
+{
+    return i < model->latent_count ? &model->latents[i].node
+                                   : &model->nodes[i - model->latent_count];
+}
+
+/* The node's child if that is a latent block, or NULL. */
+static inline const graph_latent *latent_child(const graph_model *model, const graph_node *node)
+{
+    return node->latent == NO_LATENT ? NULL : &model->latents[node->latent];
+}
+
+/* The input that the block's gp prior runs over, or NO_SLOT. */
+static inline long latent_time(const graph_latent *latent)
+{
+    return latent->node.family == FAMILY_PROCESS ? latent->node.inputs[0] : NO_SLOT;
+}
 
 static inline bool latent_holds(const graph_latent *latent, long dimension)
 {

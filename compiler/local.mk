@@ -1,12 +1,15 @@
 libcompiler_a_SOURCES += \
-	compiler/catalogue.c \
-	compiler/catalogue.h \
+	compiler/check/catalogue.c \
+	compiler/check/catalogue.h \
 	compiler/check/check.c \
 	compiler/check/check.h \
 	compiler/check/checker.h \
 	compiler/check/columns.c \
+	compiler/check/declarations.c \
 	compiler/check/latents.c \
 	compiler/check/names.c \
+	compiler/check/resolve.c \
+	compiler/check/resolve.h \
 	compiler/check/values.c \
 	compiler/check/views.c \
 	compiler/compile.c \
@@ -15,29 +18,29 @@ libcompiler_a_SOURCES += \
 	compiler/diagnostics.h \
 	compiler/emit/emit.c \
 	compiler/emit/emit.h \
-	compiler/emit/solvers/gradient.c \
-	compiler/emit/solvers/marginal.c \
-	compiler/emit/solvers/topics.c \
-	compiler/emit/solvers/variational.c \
-	compiler/emit/hooks.h \
 	compiler/emit/parts.c \
 	compiler/emit/parts.h \
+	compiler/emit/solvers.c \
+	compiler/emit/solvers.h \
 	compiler/emit/writer.c \
 	compiler/emit/writer.h \
-	compiler/explain.c \
 	compiler/graph.h \
 	compiler/limits.h \
-	compiler/plan.c \
-	compiler/plan.h \
+	compiler/plan/explain.c \
+	compiler/plan/methods.c \
+	compiler/plan/methods.h \
+	compiler/plan/plan.c \
+	compiler/plan/plan.h \
+	compiler/plan/solvers.c \
+	compiler/plan/solvers.h \
 	compiler/pool.c \
 	compiler/pool.h \
 	compiler/print.c \
 	compiler/print.h \
-	compiler/resolve.c \
-	compiler/resolve.h \
 	compiler/source.h \
 	compiler/syntax/errors.c \
 	compiler/syntax/format.c \
+	compiler/syntax/parse.c \
 	compiler/syntax/parse.h \
 	compiler/syntax/reader.c \
 	compiler/syntax/reader.h \

@@ -54,10 +54,11 @@ const char *column_text(pool *memory, column_ref column)
     return is_plain_name(column.name) ? column.name : quoted_text(memory, column.name);
 }
 
-const char *subject_text(pool *memory, const graph_model *model, const graph_node *statement)
+const char *child_text(pool *memory, const graph_model *model, const graph_node *node)
 {
-    const graph_slot *view = &model->slots[statement->view];
-    const graph_cut *cut = &view->cuts[statement->cut];
+    if (node->latent != NO_LATENT) return model->latents[node->latent].name;
+    const graph_slot *view = &model->slots[node->view];
+    const graph_cut *cut = &view->cuts[node->cut];
     buffer text = {.memory = memory};
     buffer_add(&text, "%s", view->name);
     for (long i = 0; i < cut->range_count; i++) {
@@ -85,25 +86,22 @@ const char *network_text(pool *memory, const graph_network *network)
                        word_name(WORD_ACTIVATION, (int)network->activation));
 }
 
-static const char *map_text(pool *memory, const graph_model *model, const graph_node *statement)
+static const char *map_text(pool *memory, const graph_model *model, const graph_node *node)
 {
     buffer text = {.memory = memory};
     buffer_add(&text, "%s",
-               dimensions_text(memory, model, statement->dimension_count, statement->dimensions));
-    if (statement->form == MAP_NONE) return buffer_text(&text);
-    add_slots(&text, model, statement->input_count, statement->inputs);
+               dimensions_text(memory, model, node->dimension_count, node->dimensions));
+    if (node->form == MAP_NONE) return buffer_text(&text);
+    add_slots(&text, model, node->input_count, node->inputs);
     if (text.length > 0) buffer_add(&text, ", ");
-    if (statement->form == MAP_LINEAR)
-        buffer_add(&text, "prior = %s", word_name(WORD_LOADINGS, (int)statement->loading_prior));
-    else if (statement->form == MAP_MLP)
-        buffer_add(&text, "%s", network_text(memory, &statement->network));
+    if (node->form == MAP_LINEAR)
+        buffer_add(&text, "prior = %s", word_name(WORD_LOADINGS, (int)node->loading_prior));
+    else if (node->form == MAP_MLP)
+        buffer_add(&text, "%s", network_text(memory, &node->network));
     else
-        buffer_add(&text, "kernel = %s, inducing = %s", kernel_text(memory, statement->kernel),
-                   statement->inducing == ALL_ROWS
-                       ? "all"
-                       : pool_format(memory, "%ld", statement->inducing));
-    return pool_format(memory, "%s(%s)", word_name(WORD_MAP, (int)statement->form),
-                       buffer_text(&text));
+        buffer_add(&text, "kernel = %s, inducing = %s", kernel_text(memory, node->kernel),
+                   node->inducing == ALL_ROWS ? "all" : pool_format(memory, "%ld", node->inducing));
+    return pool_format(memory, "%s(%s)", word_name(WORD_MAP, (int)node->form), buffer_text(&text));
 }
 
 static const char *number_text(pool *memory, double value)
@@ -112,33 +110,33 @@ static const char *number_text(pool *memory, double value)
     return strtod(brief, NULL) == value ? brief : pool_format(memory, "%.17g", value);
 }
 
-const char *statement_text(pool *memory, const graph_model *model, const graph_node *statement)
+/* A distribution that only latents have, as WORD_PRIOR spells it. */
+static const char *prior_text(pool *memory, const graph_model *model, const graph_node *node)
 {
-    const char *option = "";
-    const char *constant = statement->distribution->family.constant.option;
-    if (constant)
-        option =
-            pool_format(memory, ", %s = %s", constant, number_text(memory, statement->constant));
-    if (word_has_option(statement->distribution, "noise"))
-        option = pool_format(memory, "%s, noise = %s", option,
-                             word_name(WORD_NOISE, (int)statement->noise));
-    if (statement->factorise != NO_SLOT)
-        option = pool_format(memory, ", factorise = %s", model->slots[statement->factorise].name);
-    return pool_format(memory, "%s ~ %s(%s%s)", subject_text(memory, model, statement),
-                       statement->distribution->name, map_text(memory, model, statement), option);
+    if (node->noise == NOISE_FULL) return "normal(correlated)";
+    if (node->family != FAMILY_PROCESS) return node->distribution->name;
+    const bool grouped = node->by != NO_SLOT;
+    return pool_format(memory, "gp(%s, kernel = %s%s%s)", model->slots[node->inputs[0]].name,
+                       kernel_text(memory, node->kernel), grouped ? ", by = " : "",
+                       grouped ? model->slots[node->by].name : "");
 }
 
-const char *prior_text(pool *memory, const graph_model *model, const graph_latent *latent)
+const char *node_text(pool *memory, const graph_model *model, const graph_node *node)
 {
-    if (latent->prior == PRIOR_CORRELATED)
-        return pool_format(memory, "%s ~ normal(correlated)", latent->name);
-    if (latent->prior != PRIOR_GP)
-        return pool_format(memory, "%s ~ %s", latent->name,
-                           word_name(WORD_PRIOR, (int)latent->prior));
-    const bool grouped = latent->by != NO_SLOT;
-    return pool_format(memory, "%s ~ gp(%s, kernel = %s%s%s)", latent->name,
-                       model->slots[latent->time].name, kernel_text(memory, latent->kernel),
-                       grouped ? ", by = " : "", grouped ? model->slots[latent->by].name : "");
+    const char *child = child_text(memory, model, node);
+    if (node->distribution->kind == WORD_PRIOR)
+        return pool_format(memory, "%s ~ %s", child, prior_text(memory, model, node));
+    const char *option = "";
+    const char *constant = node->distribution->family.constant.option;
+    if (constant)
+        option = pool_format(memory, ", %s = %s", constant, number_text(memory, node->constant));
+    if (word_has_option(node->distribution, "noise"))
+        option =
+            pool_format(memory, "%s, noise = %s", option, word_name(WORD_NOISE, (int)node->noise));
+    if (node->factorise != NO_SLOT)
+        option = pool_format(memory, ", factorise = %s", model->slots[node->factorise].name);
+    return pool_format(memory, "%s ~ %s(%s%s)", child, node->distribution->name,
+                       map_text(memory, model, node), option);
 }
 
 const char *posterior_text(pool *memory, const graph_model *model, const graph_latent *latent)
@@ -177,10 +175,8 @@ const char *model_text(pool *memory, const graph_model *model)
                    latent->grows ? "auto" : pool_format(memory, "%ld", latent->size));
     }
     buffer_add(&text, "\n");
-    for (long i = 0; i < model->latent_count; i++)
-        buffer_add(&text, "  %s\n", prior_text(memory, model, &model->latents[i]));
-    for (long i = 0; i < model->node_count; i++)
-        buffer_add(&text, "  %s\n", statement_text(memory, model, &model->nodes[i]));
+    for (long i = 0; i < node_total(model); i++)
+        buffer_add(&text, "  %s\n", node_text(memory, model, node_at(model, i)));
     for (long i = 0; i < model->latent_count; i++)
         buffer_add(&text, "  %s\n", posterior_text(memory, model, &model->latents[i]));
     for (long i = 0; i < model->default_count; i++)

@@ -14,12 +14,11 @@ const char *dimensions_text(pool *memory, const graph_model *model, long count,
 
 const char *column_text(pool *memory, column_ref column); /* x1, "a b" or 3 */
 
-/* tests[x1, x2], and the whole `tests[x1, x2] ~ normal(...)`. */
-const char *subject_text(pool *memory, const graph_model *model, const graph_node *statement);
-const char *statement_text(pool *memory, const graph_model *model, const graph_node *statement);
+/* x or tests[x1, x2], and the whole `tests[x1, x2] ~ normal(...)`. */
+const char *child_text(pool *memory, const graph_model *model, const graph_node *node);
+const char *node_text(pool *memory, const graph_model *model, const graph_node *node);
 
-/* `x ~ normal`, and `infer x = point`. */
-const char *prior_text(pool *memory, const graph_model *model, const graph_latent *latent);
+/* `infer x = point`. */
 const char *posterior_text(pool *memory, const graph_model *model, const graph_latent *latent);
 
 /* The resolved source. */

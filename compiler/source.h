@@ -14,4 +14,9 @@ typedef struct {
     long first, end;
 } span;
 
+typedef struct {
+    long count;
+    const char *const *items;
+} name_list;
+
 #endif

@@ -6,22 +6,22 @@
 #include <string.h>
 
 /* By the text alone, so that a faulty statement does not make its arguments look unused. */
-static void mark_used(checker *c, const node *tree)
+static void mark_used(checker *c, const syntax *tree)
 {
-    declared_name *name = tree->kind == NODE_NAME || tree->kind == NODE_INDEX
+    declared_name *name = tree->kind == SYNTAX_NAME || tree->kind == SYNTAX_INDEX
                               ? find_name(c, tree->text, NAMES_LATENT | NAMES_INPUT)
                               : NULL;
     if (name) name->used = true;
     for (long i = 0; i < tree->items.count; i++) mark_used(c, tree->items.at[i]);
 }
 
-static bool looks_like_prior(const node *value)
+static bool looks_like_prior(const syntax *value)
 {
-    const bool has_map = value->items.count > 0 && value->items.at[0]->kind == NODE_CALL;
+    const bool has_map = value->items.count > 0 && value->items.at[0]->kind == SYNTAX_CALL;
     return find_word(WORD_PRIOR, value->text) && !has_map;
 }
 
-static void check_tilde(checker *c, const node *subject, const node *value)
+static void check_tilde(checker *c, const syntax *subject, const syntax *value)
 {
     const int likely = looks_like_prior(value) ? NAMES_LATENT : NAMES_VIEW;
     const int kinds = find_name(c, subject->text, likely) ? likely : NAMES_VIEW | NAMES_LATENT;
@@ -32,21 +32,21 @@ static void check_tilde(checker *c, const node *subject, const node *value)
         return;
     }
     name->used = true;
-    if (c->model->node_count < MAX_STATEMENTS)
-        check_view_statement(c, name->index, subject, value);
+    if (c->model->node_count < MAX_VIEW_NODES)
+        check_view_node(c, name->index, subject, value);
     else
         diag_error(c->diags, c->model->span, "the model has too many statements: the limit is %d",
-                   MAX_STATEMENTS);
+                   MAX_VIEW_NODES);
 }
 
-static void check_infer(checker *c, const node *subject, const node *value)
+static void check_infer(checker *c, const syntax *subject, const syntax *value)
 {
     const declared_name *name = expect_name(c, subject, NAMES_LATENT, "only latents are inferred");
     if (name) check_posterior(c, &c->model->latents[name->index], subject, value);
 }
 
 /* The ranges are those of the command line's options. */
-static const char *training_value(checker *c, const node *statement, const node *option)
+static const char *training_value(checker *c, const syntax *statement, const syntax *option)
 {
     static const struct {
         const char *name;
@@ -67,18 +67,18 @@ static const char *training_value(checker *c, const node *statement, const node 
     return word_name(kind, read_choice(c, statement, option->text, kind, 0));
 }
 
-static void check_training(checker *c, node_list statements)
+static void check_training(checker *c, syntax_list statements)
 {
     const word *entry = find_word(WORD_STATEMENT, "train");
-    node all = {.kind = NODE_TRAIN};
+    syntax all = {.kind = SYNTAX_TRAIN};
     for (long i = 0; i < statements.count; i++) {
-        const node *statement = statements.at[i];
-        for (long j = 0; statement->kind == NODE_TRAIN && j < statement->items.count; j++)
+        const syntax *statement = statements.at[i];
+        for (long j = 0; statement->kind == SYNTAX_TRAIN && j < statement->items.count; j++)
             all.items = list_add(c->memory, all.items, statement->items.at[j]);
     }
     check_options(c, entry, &all);
     for (const char *const *name = entry->options; *name; name++) {
-        const node *option = find_option(all.items, *name);
+        const syntax *option = find_option(all.items, *name);
         if (option)
             *POOL_PUSH(c->memory, c->model->defaults, c->model->default_count) =
                 (graph_default){*name, training_value(c, &all, option)};
@@ -132,12 +132,15 @@ static void drop_idle_latents(checker *c)
         for (long q = 0; q < latent.size; q++)
             moved_to[latent.offset + q] = model->dimension_count++;
         latent.offset = moved_to[latent.offset];
+        latent.node.latent = kept;
         model->latents[kept++] = latent;
     }
     model->latent_count = kept;
-    for (long s = 0; s < model->node_count; s++)
-        for (long k = 0; k < model->nodes[s].dimension_count; k++)
-            model->nodes[s].dimensions[k] = moved_to[model->nodes[s].dimensions[k]];
+    for (long i = 0; i < node_total(model); i++) {
+        graph_node *node = node_at(model, i);
+        for (long k = 0; k < node->dimension_count; k++)
+            node->dimensions[k] = moved_to[node->dimensions[k]];
+    }
 }
 
 /* An input has a cut of numbers unless it only groups rows. */
@@ -145,14 +148,11 @@ static void cut_inputs(checker *c)
 {
     graph_model *model = c->model;
     bool is_read[MAX_SLOTS] = {0}, groups[MAX_SLOTS] = {0};
-    for (long s = 0; s < model->node_count; s++) {
-        const graph_node *statement = &model->nodes[s];
-        for (long i = 0; i < statement->input_count; i++) is_read[statement->inputs[i]] = true;
-        if (statement->factorise != NO_SLOT) groups[statement->factorise] = true;
-    }
-    for (long i = 0; i < model->latent_count; i++) {
-        if (model->latents[i].time != NO_SLOT) is_read[model->latents[i].time] = true;
-        if (model->latents[i].by != NO_SLOT) groups[model->latents[i].by] = true;
+    for (long s = 0; s < node_total(model); s++) {
+        const graph_node *node = node_at(model, s);
+        for (long i = 0; i < node->input_count; i++) is_read[node->inputs[i]] = true;
+        if (node->factorise != NO_SLOT) groups[node->factorise] = true;
+        if (node->by != NO_SLOT) groups[node->by] = true;
     }
     for (long i = 0; i < model->slot_count; i++) {
         graph_slot *slot = &model->slots[i];
@@ -185,21 +185,21 @@ static const char *new_symbol(symbol_table *table, const char *name)
 
 static void name_symbols(pool *memory, graph_model *model)
 {
-    symbol_table latents = {.memory = memory}, statements = {.memory = memory};
+    symbol_table latents = {.memory = memory}, nodes = {.memory = memory};
     for (long i = 0; i < model->slot_count; i++) model->slots[i].symbol = model->slots[i].name;
-    for (long i = 0; i < model->latent_count; i++)
-        model->latents[i].symbol = new_symbol(&latents, model->latents[i].name);
+    for (long i = 0; i < model->latent_count; i++) {
+        graph_latent *latent = &model->latents[i];
+        latent->node.symbol = latent->symbol = new_symbol(&latents, latent->name);
+    }
     for (long i = 0; i < model->node_count; i++) {
-        graph_node *statement = &model->nodes[i];
-        const graph_slot *view = &model->slots[statement->view];
-        statement->symbol =
-            new_symbol(&statements, view->cut_count == 1 ? view->name
-                                                         : pool_format(memory, "%s_%ld", view->name,
-                                                                       statement->cut + 1));
+        graph_node *node = &model->nodes[i];
+        const graph_slot *view = &model->slots[node->view];
+        const char *numbered = pool_format(memory, "%s_%ld", view->name, node->cut + 1);
+        node->symbol = new_symbol(&nodes, view->cut_count == 1 ? view->name : numbered);
     }
 }
 
-graph_model *check(diagnostics *diags, const model_closure *closure, node_list statements)
+graph_model *check(diagnostics *diags, const model_closure *closure, syntax_list statements)
 {
     graph_model *model = POOL_NEW(diags->memory, graph_model, 1);
     *model = (graph_model){.name = closure->named_at->text, .span = closure->named_at->text_span};
@@ -207,12 +207,12 @@ graph_model *check(diagnostics *diags, const model_closure *closure, node_list s
     const long errors = diags->errors;
     declare_all(&c, statements);
     for (long i = 0; i < statements.count && diags->errors - errors < MAX_ERRORS; i++) {
-        const node *statement = statements.at[i];
-        if (statement->kind != NODE_TILDE && statement->kind != NODE_INFER) continue;
-        if (statement->kind == NODE_TILDE) mark_used(&c, statement->body.at[0]);
+        const syntax *statement = statements.at[i];
+        if (statement->kind != SYNTAX_TILDE && statement->kind != SYNTAX_INFER) continue;
+        if (statement->kind == SYNTAX_TILDE) mark_used(&c, statement->body.at[0]);
         for (long j = 0; j < statement->items.count && diags->errors - errors < MAX_ERRORS; j++)
-            (statement->kind == NODE_TILDE ? check_tilde : check_infer)(&c, statement->items.at[j],
-                                                                        statement->body.at[0]);
+            (statement->kind == SYNTAX_TILDE ? check_tilde : check_infer)(
+                &c, statement->items.at[j], statement->body.at[0]);
     }
     check_correlations(&c);
     check_training(&c, statements);

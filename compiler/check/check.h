@@ -2,10 +2,10 @@
 #ifndef COMPILER_CHECK_CHECK_H
 #define COMPILER_CHECK_CHECK_H
 
+#include "compiler/check/resolve.h"
 #include "compiler/graph.h"
-#include "compiler/resolve.h"
 
 /* The graph without its plan, or NULL after an error. */
-graph_model *check(diagnostics *diags, const model_closure *closure, node_list statements);
+graph_model *check(diagnostics *diags, const model_closure *closure, syntax_list statements);
 
 #endif

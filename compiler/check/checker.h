@@ -28,37 +28,40 @@ typedef struct {
     long range_count; /* in all views' brackets */
 } checker;
 
+/* declarations.c */
+void declare_all(checker *c, syntax_list statements);
+
 /* names.c. `kinds` is a set of name_kind. */
-void declare_all(checker *c, node_list statements);
 declared_name *find_name(const checker *c, const char *name, int kinds);
 const char *name_kind_text(name_kind kind); /* "a view" */
 
 /* What `use` names, or NULL after an error. `wanted` ends the sentence "'a' is
  * a view, but ...". */
-declared_name *expect_name(checker *c, const node *use, int kinds, const char *wanted);
+declared_name *expect_name(checker *c, const syntax *use, int kinds, const char *wanted);
 
 /* The slot of the input that an option such as `by` names, or NO_SLOT. */
-long read_grouping(checker *c, const node *call, const char *option);
+long read_grouping(checker *c, const syntax *call, const char *option);
 
 /* values.c. A `call` may also be a bare name, which has no arguments. */
-const word *expect_word(checker *c, word_kind kind, const node *call); /* checks its options too */
-void check_options(checker *c, const word *entry, const node *call);
-node_list positional_arguments(checker *c, const node *call);
-void refuse_arguments(checker *c, const word *entry, const node *call, long allowed);
-const node *option_value(const node *call, const char *name); /* or NULL */
-int read_choice(checker *c, const node *call, const char *option, word_kind kind, int otherwise);
-bool read_whole(checker *c, const node *value, const char *what, long least, long most,
+const word *expect_word(checker *c, word_kind kind,
+                        const syntax *call); /* checks its options too */
+void check_options(checker *c, const word *entry, const syntax *call);
+syntax_list positional_arguments(checker *c, const syntax *call);
+void refuse_arguments(checker *c, const word *entry, const syntax *call, long allowed);
+const syntax *option_value(const syntax *call, const char *name); /* or NULL */
+int read_choice(checker *c, const syntax *call, const char *option, word_kind kind, int otherwise);
+bool read_whole(checker *c, const syntax *value, const char *what, long least, long most,
                 long *number);
-const graph_kernel *read_kernel(checker *c, const node *call); /* its `kernel` and `ard` */
-graph_network read_network(checker *c, const node *call);      /* its `hidden` and `activation` */
+const graph_kernel *read_kernel(checker *c, const syntax *call); /* its `kernel` and `ard` */
+graph_network read_network(checker *c, const syntax *call);      /* its `hidden` and `activation` */
 
 /* columns.c: adds to a view the cut that `subject` selects. */
-long add_cut(checker *c, long view, const node *subject, cut_content content);
+long add_cut(checker *c, long view, const syntax *subject, cut_content content);
 
 /* views.c and latents.c: `subject ~ value` and `infer subject = value`. */
-void check_view_statement(checker *c, long view, const node *subject, const node *value);
-void check_prior(checker *c, graph_latent *latent, const node *subject, const node *value);
+void check_view_node(checker *c, long view, const syntax *subject, const syntax *value);
+void check_prior(checker *c, graph_latent *latent, const syntax *subject, const syntax *value);
 void check_correlations(checker *c); /* once every prior is read */
-void check_posterior(checker *c, graph_latent *latent, const node *subject, const node *value);
+void check_posterior(checker *c, graph_latent *latent, const syntax *subject, const syntax *value);
 
 #endif

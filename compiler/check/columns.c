@@ -7,18 +7,18 @@
 
 enum { MAX_POSITION = 1000000000 };
 
-static bool read_column(checker *c, const node *value, column_ref *column)
+static bool read_column(checker *c, const syntax *value, column_ref *column)
 {
     *column = (column_ref){0};
-    if (value->kind != NODE_NAME && value->kind != NODE_STRING)
+    if (value->kind != SYNTAX_NAME && value->kind != SYNTAX_STRING)
         return read_whole(c, value, "a column's position", 1, MAX_POSITION, &column->position);
     column->name = value->text;
     return true;
 }
 
-static bool read_range(checker *c, const node *item, column_range *range)
+static bool read_range(checker *c, const syntax *item, column_range *range)
 {
-    const bool is_range = item->kind == NODE_RANGE;
+    const bool is_range = item->kind == SYNTAX_RANGE;
     range->span = item->span;
     if (!read_column(c, is_range ? item->items.at[0] : item, &range->first) ||
         !read_column(c, is_range ? item->items.at[1] : item, &range->last))
@@ -71,7 +71,7 @@ static void check_overlap(checker *c, const graph_slot *view, const column_range
     }
 }
 
-static void report_second_statement(checker *c, long view, const node *subject)
+static void report_second_statement(checker *c, long view, const syntax *subject)
 {
     const graph_model *model = c->model;
     diag_error(c->diags, subject->span, "view '%s' already has a '~'", subject->text);
@@ -86,10 +86,10 @@ static void report_second_statement(checker *c, long view, const node *subject)
               subject->text);
 }
 
-long add_cut(checker *c, long view, const node *subject, cut_content content)
+long add_cut(checker *c, long view, const syntax *subject, cut_content content)
 {
     graph_slot *slot = &c->model->slots[view];
-    const bool is_whole = subject->kind != NODE_INDEX;
+    const bool is_whole = subject->kind != SYNTAX_INDEX;
     if (slot->cut_count > 0 && (is_whole || !slot->cuts[0].ranges))
         report_second_statement(c, view, subject);
     if (!is_whole && subject->items.count == 0)

@@ -4,9 +4,10 @@
 #include <stdlib.h>
 
 /* Records in `place` that the block now has its prior or posterior, if it may. */
-static bool claim(checker *c, span *place, const char *what, const node *subject, const node *value)
+static bool claim(checker *c, span *place, const char *what, const syntax *subject,
+                  const syntax *value)
 {
-    if (subject->kind == NODE_INDEX) {
+    if (subject->kind == SYNTAX_INDEX) {
         diag_error(c->diags, subject->span, "a %s is for a whole block, not a slice", what);
         diag_help(c->diags, "declare these dimensions as a latent of their own");
         return false;
@@ -20,13 +21,13 @@ static bool claim(checker *c, span *place, const char *what, const node *subject
     return true;
 }
 
-static void read_normal_prior(checker *c, graph_latent *latent, const node *value)
+static void read_normal_prior(checker *c, graph_latent *latent, const syntax *value)
 {
-    const node_list arguments = positional_arguments(c, value);
+    const syntax_list arguments = positional_arguments(c, value);
     if (arguments.count == 0) return;
-    if (arguments.count == 1 && node_is_name(arguments.at[0], "correlated")) {
-        latent->prior = PRIOR_CORRELATED;
-    } else if (arguments.at[0]->kind == NODE_CALL) {
+    if (arguments.count == 1 && syntax_is_name(arguments.at[0], "correlated")) {
+        latent->node.noise = NOISE_FULL;
+    } else if (arguments.at[0]->kind == SYNTAX_CALL) {
         diag_error(c->diags, arguments.at[0]->span, "latent '%s' cannot depend on a map",
                    latent->name);
         diag_help(c->diags, "put the arguments beside it in the views' maps, or let the factors of "
@@ -38,17 +39,18 @@ static void read_normal_prior(checker *c, graph_latent *latent, const node *valu
     }
 }
 
-static void read_time_prior(checker *c, graph_latent *latent, const word *entry, const node *value)
+static void read_time_prior(checker *c, graph_latent *latent, const word *entry,
+                            const syntax *value)
 {
-    const node_list arguments = positional_arguments(c, value);
-    latent->kernel = read_kernel(c, value);
-    latent->by = read_grouping(c, value, "by");
+    const syntax_list arguments = positional_arguments(c, value);
+    latent->node.kernel = read_kernel(c, value);
+    latent->node.by = read_grouping(c, value, "by");
     if (arguments.count == 0) {
         diag_error(c->diags, value->span, "a gp prior needs the input that it runs over");
         diag_help(c->diags, "declare 'input time', and write gp(time)");
         return;
     }
-    const node *over = arguments.at[0];
+    const syntax *over = arguments.at[0];
     if (find_name(c, over->text, NAMES_LATENT)) {
         diag_error(c->diags, over->span,
                    "a gp prior over another latent is a deep model, which cannot be fitted");
@@ -61,9 +63,9 @@ static void read_time_prior(checker *c, graph_latent *latent, const word *entry,
     refuse_arguments(c, entry, value, 1);
     const declared_name *time = expect_name(c, over, NAMES_INPUT, "a gp prior runs over an input");
     if (!time) return;
-    latent->time = time->index;
-    if (over->kind == NODE_INDEX) diag_error(c->diags, over->span, "an input is used whole");
-    if (c->model->slots[time->index].is_category || time->index == latent->by) {
+    *POOL_PUSH(c->memory, latent->node.inputs, latent->node.input_count) = time->index;
+    if (over->kind == SYNTAX_INDEX) diag_error(c->diags, over->span, "an input is used whole");
+    if (c->model->slots[time->index].is_category || time->index == latent->node.by) {
         diag_error(c->diags, over->span, "a gp prior runs over numbers, but '%s' holds levels",
                    time->name);
         diag_help(c->diags, "give the times and the groups as two inputs: gp(time, by = %s)",
@@ -71,15 +73,16 @@ static void read_time_prior(checker *c, graph_latent *latent, const word *entry,
     }
 }
 
-void check_prior(checker *c, graph_latent *latent, const node *subject, const node *value)
+void check_prior(checker *c, graph_latent *latent, const syntax *subject, const syntax *value)
 {
-    if (!claim(c, &latent->prior_span, "prior", subject, value)) return;
+    if (!claim(c, &latent->node.family_span, "prior", subject, value)) return;
     const word *entry = expect_word(c, WORD_PRIOR, value);
     if (!entry) return;
-    latent->prior = (latent_prior)entry->value;
-    if (latent->prior == PRIOR_NORMAL)
+    latent->node.distribution = entry;
+    latent->node.family = (family_kind)entry->value;
+    if (entry->value == FAMILY_GAUSSIAN)
         read_normal_prior(c, latent, value);
-    else if (latent->prior == PRIOR_GP)
+    else if (entry->value == FAMILY_PROCESS)
         read_time_prior(c, latent, entry, value);
     else
         refuse_arguments(c, entry, value, 0);
@@ -89,9 +92,9 @@ void check_prior(checker *c, graph_latent *latent, const node *subject, const no
  * passes, as a model's `k` may be 1; with others, it was meant to correlate with them. */
 static bool correlates_across(const graph_latent *one, const graph_latent *other)
 {
-    if (one->prior != PRIOR_CORRELATED || other->prior != PRIOR_CORRELATED) return false;
+    if (one->node.noise != NOISE_FULL || other->node.noise != NOISE_FULL) return false;
     if (one == other || one->size == 0 || other->size == 0) return false;
-    const bool one_statement = one->prior_span.first == other->prior_span.first;
+    const bool one_statement = one->node.family_span.first == other->node.family_span.first;
     return one_statement ? one->size == 1 || other->size == 1 : one->size == 1 && other->size == 1;
 }
 
@@ -106,7 +109,7 @@ void check_correlations(checker *c)
         const graph_latent *other = first;
         while (other < end && !correlates_across(latent, other)) other++;
         if (other == end) continue;
-        place = latent->prior_span;
+        place = latent->node.family_span;
         names[count] = pool_format(c->memory, "'%s'", latent->name);
         slices[count++] = latent->size == 1
                               ? pool_format(c->memory, "f[%ld] for %s", size + 1, latent->name)
@@ -123,19 +126,19 @@ void check_correlations(checker *c)
               size, join_words(c->memory, count, slices, "and"));
 }
 
-static void read_encoder_views(checker *c, graph_encoder *encoder, const node *call)
+static void read_encoder_views(checker *c, graph_encoder *encoder, const syntax *call)
 {
-    const node_list arguments = positional_arguments(c, call);
+    const syntax_list arguments = positional_arguments(c, call);
     bool taken[MAX_SLOTS] = {0};
     if (arguments.count == 0) {
         diag_error(c->diags, call->span, "an encoder needs a view to read");
         diag_help(c->diags, "name one or more, or write %s(views)", call->text);
     }
     for (long i = 0; i < arguments.count; i++) {
-        const node *argument = arguments.at[i];
+        const syntax *argument = arguments.at[i];
         const declared_name *view = expect_name(c, argument, NAMES_VIEW, "an encoder reads views");
         if (!view) continue;
-        if (argument->kind == NODE_INDEX)
+        if (argument->kind == SYNTAX_INDEX)
             diag_error(c->diags, argument->span, "an encoder reads a whole view");
         else if (taken[view->index])
             diag_error(c->diags, argument->span, "'%s' is given twice", view->name);
@@ -145,21 +148,21 @@ static void read_encoder_views(checker *c, graph_encoder *encoder, const node *c
     }
 }
 
-static double read_corruption(checker *c, const node *call)
+static double read_corruption(checker *c, const syntax *call)
 {
-    const node *value = option_value(call, "corrupt");
+    const syntax *value = option_value(call, "corrupt");
     if (!value) return 0;
-    const double share = value->kind == NODE_NUMBER ? strtod(value->text, NULL) : -1;
+    const double share = value->kind == SYNTAX_NUMBER ? strtod(value->text, NULL) : -1;
     if (share >= 0 && share < 1) return share > 0 ? share : 0;
     diag_error(c->diags, value->span,
                "'corrupt' is the share of cells hidden in training, from 0 to below 1, not '%.60s'",
-               node_text(c->memory, value));
+               syntax_text(c->memory, value));
     return 0;
 }
 
-static const graph_encoder *read_encoder(checker *c, const node *call)
+static const graph_encoder *read_encoder(checker *c, const syntax *call)
 {
-    if (call->kind == NODE_NAME && find_name(c, call->text, NAMES_VIEW)) {
+    if (call->kind == SYNTAX_NAME && find_name(c, call->text, NAMES_VIEW)) {
         diag_error(c->diags, call->span, "a posterior takes an encoder, not a view alone");
         diag_help(c->diags, "write linear(%s), kernel_map(%s) or mlp(%s)", call->text, call->text,
                   call->text);
@@ -178,13 +181,13 @@ static const graph_encoder *read_encoder(checker *c, const node *call)
     return encoder;
 }
 
-void check_posterior(checker *c, graph_latent *latent, const node *subject, const node *value)
+void check_posterior(checker *c, graph_latent *latent, const syntax *subject, const syntax *value)
 {
     if (!claim(c, &latent->infer_span, "posterior", subject, value)) return;
     const word *entry = expect_word(c, WORD_POSTERIOR, value);
     if (!entry) return;
     latent->is_point = entry->value;
     refuse_arguments(c, entry, value, 1);
-    const node_list arguments = positional_arguments(c, value);
+    const syntax_list arguments = positional_arguments(c, value);
     if (arguments.count > 0) latent->encoder = read_encoder(c, arguments.at[0]);
 }

@@ -13,10 +13,10 @@ static const word *word_of_any_kind(const char *name)
     return NULL;
 }
 
-static void report_unknown_word(checker *c, word_kind kind, const node *call)
+static void report_unknown_word(checker *c, word_kind kind, const syntax *call)
 {
-    const char *what = word_kind_name(kind), *written = node_text(c->memory, call);
-    const bool is_word = call->kind == NODE_NAME || call->kind == NODE_CALL;
+    const char *what = word_kind_name(kind), *written = syntax_text(c->memory, call);
+    const bool is_word = call->kind == SYNTAX_NAME || call->kind == SYNTAX_CALL;
     const word *other = is_word ? word_of_any_kind(call->text) : NULL;
     const speller spelling = spell_word(kind, is_word ? call->text : "");
     if (!is_word)
@@ -29,18 +29,18 @@ static void report_unknown_word(checker *c, word_kind kind, const node *call)
     else
         diag_error(c->diags, call->text_span, "unknown %s '%s'", what, call->text);
 
-    if (kind == WORD_FAMILY && call->kind == NODE_CALL && find_word(WORD_MAP, call->text))
+    if (kind == WORD_FAMILY && call->kind == SYNTAX_CALL && find_word(WORD_MAP, call->text))
         diag_help(c->diags, "a map stands inside a distribution: normal(%.200s)", written);
-    else if (kind == WORD_POSTERIOR && call->kind == NODE_CALL &&
+    else if (kind == WORD_POSTERIOR && call->kind == SYNTAX_CALL &&
              find_word(WORD_ENCODER, call->text))
         diag_help(c->diags, "an encoder stands inside a posterior: point(%.200s)", written);
     else if (!diag_suggest(c->diags, &spelling))
         diag_help(c->diags, "choose %s", words_of_kind(c->memory, kind));
 }
 
-const word *expect_word(checker *c, word_kind kind, const node *call)
+const word *expect_word(checker *c, word_kind kind, const syntax *call)
 {
-    const bool is_word = call->kind == NODE_NAME || call->kind == NODE_CALL;
+    const bool is_word = call->kind == SYNTAX_NAME || call->kind == SYNTAX_CALL;
     const word *entry = is_word ? find_word(kind, call->text) : NULL;
     if (entry)
         check_options(c, entry, call);
@@ -49,7 +49,7 @@ const word *expect_word(checker *c, word_kind kind, const node *call)
     return entry;
 }
 
-static void report_unknown_option(checker *c, const word *entry, const node *option)
+static void report_unknown_option(checker *c, const word *entry, const syntax *option)
 {
     diag_error(c->diags, option->text_span, "'%s' has no option '%s'", entry->name, option->text);
     speller spelling = {.word = option->text};
@@ -65,12 +65,12 @@ static void report_unknown_option(checker *c, const word *entry, const node *opt
         diag_help(c->diags, "it takes %s", join_words(c->memory, count, entry->options, "and"));
 }
 
-void check_options(checker *c, const word *entry, const node *call)
+void check_options(checker *c, const word *entry, const syntax *call)
 {
-    const node *seen[MAX_OPTIONS] = {0};
+    const syntax *seen[MAX_OPTIONS] = {0};
     for (long i = 0; i < call->items.count; i++) {
-        const node *option = call->items.at[i];
-        if (option->kind != NODE_OPTION) continue;
+        const syntax *option = call->items.at[i];
+        if (option->kind != SYNTAX_OPTION) continue;
         long at = 0;
         while (entry->options[at] && strcmp(entry->options[at], option->text) != 0) at++;
         if (!entry->options[at]) {
@@ -84,17 +84,17 @@ void check_options(checker *c, const word *entry, const node *call)
     }
 }
 
-node_list positional_arguments(checker *c, const node *call)
+syntax_list positional_arguments(checker *c, const syntax *call)
 {
-    node_list arguments = {0};
+    syntax_list arguments = {0};
     for (long i = 0; i < call->items.count; i++)
-        if (call->items.at[i]->kind != NODE_OPTION)
+        if (call->items.at[i]->kind != SYNTAX_OPTION)
             arguments = list_add(c->memory, arguments, call->items.at[i]);
     return arguments;
 }
 
 /* The option of `entry` that takes the word `value`, for one written without its name. */
-static const char *option_taking(const word *entry, const node *value)
+static const char *option_taking(const word *entry, const syntax *value)
 {
     static const struct {
         const char *option;
@@ -102,17 +102,17 @@ static const char *option_taking(const word *entry, const node *value)
     } choices[] = {
         {"noise", WORD_NOISE}, {"scale", WORD_SCALE}, {"type", WORD_TYPE}, {"kernel", WORD_KERNEL}};
     for (long i = 0; i < COUNT_OF(choices); i++)
-        if (word_has_option(entry, choices[i].option) && value->kind == NODE_NAME &&
+        if (word_has_option(entry, choices[i].option) && value->kind == SYNTAX_NAME &&
             find_word(choices[i].kind, value->text))
             return choices[i].option;
     return NULL;
 }
 
-void refuse_arguments(checker *c, const word *entry, const node *call, long allowed)
+void refuse_arguments(checker *c, const word *entry, const syntax *call, long allowed)
 {
-    const node_list arguments = positional_arguments(c, call);
+    const syntax_list arguments = positional_arguments(c, call);
     if (arguments.count <= allowed) return;
-    const node *extra = arguments.at[allowed];
+    const syntax *extra = arguments.at[allowed];
     diag_error(c->diags, extra->span, "'%s' takes %s", entry->name,
                allowed > 0 ? "one argument without a name" : "no argument without a name");
     const char *option = option_taking(entry, extra);
@@ -122,32 +122,32 @@ void refuse_arguments(checker *c, const word *entry, const node *call, long allo
         diag_help(c->diags, "it is written %s", usage_of(entry));
 }
 
-const node *option_value(const node *call, const char *name)
+const syntax *option_value(const syntax *call, const char *name)
 {
-    const node *option = find_option(call->items, name);
+    const syntax *option = find_option(call->items, name);
     return option ? option->items.at[0] : NULL;
 }
 
-int read_choice(checker *c, const node *call, const char *option, word_kind kind, int otherwise)
+int read_choice(checker *c, const syntax *call, const char *option, word_kind kind, int otherwise)
 {
-    const node *value = option_value(call, option);
+    const syntax *value = option_value(call, option);
     const word *entry = value ? expect_word(c, kind, value) : NULL;
     if (!entry) return otherwise;
     refuse_arguments(c, entry, value, 0);
     return entry->value;
 }
 
-bool read_whole(checker *c, const node *value, const char *what, long least, long most,
+bool read_whole(checker *c, const syntax *value, const char *what, long least, long most,
                 long *number)
 {
-    const double read = value->kind == NODE_NUMBER ? strtod(value->text, NULL) : -1;
+    const double read = value->kind == SYNTAX_NUMBER ? strtod(value->text, NULL) : -1;
     if (read >= (double)least && read <= (double)most && read == (double)(long)read) {
         *number = (long)read;
         return true;
     }
     diag_error(c->diags, value->span, "%s is a whole number from %ld to %ld, not '%.60s'", what,
-               least, most, node_text(c->memory, value));
-    if (value->kind == NODE_NAME && !find_name(c, value->text, ~0) &&
+               least, most, syntax_text(c->memory, value));
+    if (value->kind == SYNTAX_NAME && !find_name(c, value->text, ~0) &&
         !word_of_any_kind(value->text))
         diag_help(c->diags, "a parameter is declared after the model's name: model NAME(%s = %ld)",
                   value->text, least + 2);
@@ -160,7 +160,7 @@ typedef struct {
     long leaves, of_form[KERNEL_SUM];
 } kernel_reader;
 
-static graph_kernel read_leaf(kernel_reader *in, const node *value)
+static graph_kernel read_leaf(kernel_reader *in, const syntax *value)
 {
     graph_kernel leaf = {.form = KERNEL_RBF, .index = in->leaves++, .span = value->span};
     const word *entry = expect_word(in->c, WORD_KERNEL, value);
@@ -174,10 +174,10 @@ static graph_kernel read_leaf(kernel_reader *in, const node *value)
     return leaf;
 }
 
-static graph_kernel read_expression(kernel_reader *in, const node *value)
+static graph_kernel read_expression(kernel_reader *in, const syntax *value)
 {
-    if (value->kind != NODE_SUM && value->kind != NODE_PRODUCT) return read_leaf(in, value);
-    graph_kernel joined = {.form = value->kind == NODE_SUM ? KERNEL_SUM : KERNEL_PRODUCT,
+    if (value->kind != SYNTAX_SUM && value->kind != SYNTAX_PRODUCT) return read_leaf(in, value);
+    graph_kernel joined = {.form = value->kind == SYNTAX_SUM ? KERNEL_SUM : KERNEL_PRODUCT,
                            .span = value->span};
     graph_kernel *operands = NULL;
     for (long i = 0; i < value->items.count && in->leaves <= MAX_KERNEL_LEAVES; i++) {
@@ -202,11 +202,11 @@ static long count_summands(const graph_kernel *kernel)
     return count;
 }
 
-const graph_kernel *read_kernel(checker *c, const node *call)
+const graph_kernel *read_kernel(checker *c, const syntax *call)
 {
     kernel_reader in = {.c = c, .ard = read_choice(c, call, "ard", WORD_TRUTH, true)};
-    const node usual = {.kind = NODE_NAME, .text = "rbf", .span = call->span};
-    const node *value = option_value(call, "kernel");
+    const syntax usual = {.kind = SYNTAX_NAME, .text = "rbf", .span = call->span};
+    const syntax *value = option_value(call, "kernel");
     graph_kernel *kernel = POOL_NEW(c->memory, graph_kernel, 1);
     *kernel = read_expression(&in, value ? value : &usual);
     if (in.leaves > MAX_KERNEL_LEAVES || count_summands(kernel) > MAX_KERNEL_LEAVES)
@@ -218,15 +218,15 @@ const graph_kernel *read_kernel(checker *c, const node *call)
     return kernel;
 }
 
-graph_network read_network(checker *c, const node *call)
+graph_network read_network(checker *c, const syntax *call)
 {
     static const long usual[] = {128, 64};
     graph_network network = {
         COUNT_OF(usual), usual,
         (activation)read_choice(c, call, "activation", WORD_ACTIVATION, ACTIVATION_TANH)};
-    const node *hidden = option_value(call, "hidden");
+    const syntax *hidden = option_value(call, "hidden");
     if (!hidden) return network;
-    const bool is_list = hidden->kind == NODE_LIST;
+    const bool is_list = hidden->kind == SYNTAX_LIST;
     if (is_list && hidden->items.count > MAX_LAYERS) {
         diag_error(c->diags, hidden->span, "there are too many layers: the limit is %d",
                    MAX_LAYERS);

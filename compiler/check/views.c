@@ -7,7 +7,7 @@ enum { USUAL_INDUCING = 50, MAX_FAMILY_CONSTANT = 1000000 };
 
 typedef struct {
     checker *c;
-    graph_node *statement;
+    graph_node *node;
     bool taken[MAX_DIMENSIONS];
 } argument_reader;
 
@@ -21,12 +21,12 @@ static bool take_dimensions(argument_reader *in, const graph_latent *latent, lon
             return false;
         }
         in->taken[q] = true;
-        *POOL_PUSH(in->c->memory, in->statement->dimensions, in->statement->dimension_count) = q;
+        *POOL_PUSH(in->c->memory, in->node->dimensions, in->node->dimension_count) = q;
     }
     return true;
 }
 
-static void read_slice(argument_reader *in, const graph_latent *latent, const node *slice)
+static void read_slice(argument_reader *in, const graph_latent *latent, const syntax *slice)
 {
     checker *c = in->c;
     if (latent->grows) {
@@ -37,8 +37,8 @@ static void read_slice(argument_reader *in, const graph_latent *latent, const no
     }
     const char *what = pool_format(c->memory, "an index of '%s'", latent->name);
     for (long i = 0; i < slice->items.count; i++) {
-        const node *item = slice->items.at[i];
-        const bool is_range = item->kind == NODE_RANGE;
+        const syntax *item = slice->items.at[i];
+        const bool is_range = item->kind == SYNTAX_RANGE;
         long first = 0, last = 0;
         if (!read_whole(c, is_range ? item->items.at[0] : item, what, 1, latent->size, &first) ||
             !read_whole(c, is_range ? item->items.at[1] : item, what, 1, latent->size, &last)) {
@@ -50,32 +50,32 @@ static void read_slice(argument_reader *in, const graph_latent *latent, const no
     }
 }
 
-static void read_input(argument_reader *in, long slot, const node *argument)
+static void read_input(argument_reader *in, long slot, const syntax *argument)
 {
-    graph_node *statement = in->statement;
-    if (argument->kind == NODE_INDEX) {
+    graph_node *node = in->node;
+    if (argument->kind == SYNTAX_INDEX) {
         diag_error(in->c->diags, argument->span, "an input is used whole");
         diag_help(in->c->diags, "pick its columns with the data, as in %s=FILE:a,b",
                   argument->text);
     }
-    for (long i = 0; i < statement->input_count; i++) {
-        if (statement->inputs[i] != slot) continue;
+    for (long i = 0; i < node->input_count; i++) {
+        if (node->inputs[i] != slot) continue;
         diag_error(in->c->diags, argument->span, "'%s' is given twice", argument->text);
         return;
     }
-    *POOL_PUSH(in->c->memory, statement->inputs, statement->input_count) = slot;
+    *POOL_PUSH(in->c->memory, node->inputs, node->input_count) = slot;
 }
 
-static void read_arguments(checker *c, graph_node *statement, const node *call, int kinds)
+static void read_arguments(checker *c, graph_node *node, const syntax *call, int kinds)
 {
-    argument_reader in = {.c = c, .statement = statement};
+    argument_reader in = {.c = c, .node = node};
     const char *wanted = pool_format(c->memory, "'%s' takes latents%s", call->text,
                                      kinds & NAMES_INPUT ? " and inputs" : "");
-    const node_list arguments = positional_arguments(c, call);
+    const syntax_list arguments = positional_arguments(c, call);
     const long errors = c->diags->errors;
     bool all_known = true;
     for (long i = 0; i < arguments.count; i++) {
-        const node *argument = arguments.at[i];
+        const syntax *argument = arguments.at[i];
         const declared_name *name = expect_name(c, argument, kinds, wanted);
         all_known &= name != NULL;
         if (!name) continue;
@@ -84,50 +84,50 @@ static void read_arguments(checker *c, graph_node *statement, const node *call, 
             continue;
         }
         const graph_latent *latent = &c->model->latents[name->index];
-        if (argument->kind == NODE_INDEX)
+        if (argument->kind == SYNTAX_INDEX)
             read_slice(&in, latent, argument);
         else
             take_dimensions(&in, latent, 1, latent->size, argument->span);
     }
     /* linear() is an intercept alone. */
-    const bool may_be_empty = statement->form == MAP_LINEAR && call->kind == NODE_CALL;
+    const bool may_be_empty = node->form == MAP_LINEAR && call->kind == SYNTAX_CALL;
     if (all_known && c->diags->errors == errors && !may_be_empty &&
-        statement->dimension_count + statement->input_count == 0) {
+        node->dimension_count + node->input_count == 0) {
         diag_error(c->diags, call->span, "'%s' needs at least one latent dimension%s", call->text,
                    kinds & NAMES_INPUT ? " or input" : "");
         if (arguments.count == 0) diag_help(c->diags, "name them in brackets: %s(x)", call->text);
     }
 }
 
-static long read_inducing(checker *c, const node *map)
+static long read_inducing(checker *c, const syntax *map)
 {
-    const node *value = option_value(map, "inducing");
+    const syntax *value = option_value(map, "inducing");
     long count = USUAL_INDUCING;
-    if (value && node_is_name(value, "all")) return ALL_ROWS;
+    if (value && syntax_is_name(value, "all")) return ALL_ROWS;
     if (value && !read_whole(c, value, "'inducing'", 1, MAX_INDUCING, &count))
         diag_help(c->diags, "'inducing = all' is the exact GP");
     return count;
 }
 
-static void read_map(checker *c, graph_node *statement, const word *family, const node *call)
+static void read_map(checker *c, graph_node *node, const word *family, const syntax *call)
 {
-    const node_list arguments = positional_arguments(c, call);
+    const syntax_list arguments = positional_arguments(c, call);
     if (arguments.count == 0) {
         diag_error(c->diags, call->span, "a view's '%s' needs a map", family->name);
         diag_help(c->diags, "write %s(linear(x)); the maps are %s", family->name,
                   words_of_kind(c->memory, WORD_MAP));
         return;
     }
-    const node *map = arguments.at[0];
-    const node *head = map->kind == NODE_SUM ? map->items.at[0] : map;
-    if (head->kind != NODE_CALL && find_name(c, head->text, NAMES_LATENT | NAMES_INPUT)) {
+    const syntax *map = arguments.at[0];
+    const syntax *head = map->kind == SYNTAX_SUM ? map->items.at[0] : map;
+    if (head->kind != SYNTAX_CALL && find_name(c, head->text, NAMES_LATENT | NAMES_INPUT)) {
         diag_error(c->diags, map->span, "'%s' takes a map, which says how the view depends on '%s'",
                    family->name, head->text);
         diag_help(c->diags, "write %s(linear(%s)), or use gp or mlp for a non-linear map",
                   family->name, head->text);
         return;
     }
-    if (map->kind == NODE_SUM) {
+    if (map->kind == SYNTAX_SUM) {
         diag_error(c->diags, map->span, "maps cannot be added");
         diag_help(c->diags, "give one map all the arguments, as in linear(x, z) or "
                             "gp(x, z, kernel = rbf + linear)");
@@ -136,69 +136,69 @@ static void read_map(checker *c, graph_node *statement, const word *family, cons
     refuse_arguments(c, family, call, 1);
     const word *entry = expect_word(c, WORD_MAP, map);
     if (!entry) return;
-    statement->form = (map_form)entry->value;
-    statement->map_span = map->span;
-    read_arguments(c, statement, map, NAMES_LATENT | NAMES_INPUT);
-    if (statement->form == MAP_LINEAR)
-        statement->loading_prior =
+    node->form = (map_form)entry->value;
+    node->map_span = map->span;
+    read_arguments(c, node, map, NAMES_LATENT | NAMES_INPUT);
+    if (node->form == MAP_LINEAR)
+        node->loading_prior =
             (loading_prior)read_choice(c, map, "prior", WORD_LOADINGS, LOADINGS_FREE);
-    if (statement->form == MAP_MLP) statement->network = read_network(c, map);
-    if (statement->form == MAP_GP) {
-        statement->kernel = read_kernel(c, map);
-        statement->inducing = read_inducing(c, map);
+    if (node->form == MAP_MLP) node->network = read_network(c, map);
+    if (node->form == MAP_GP) {
+        node->kernel = read_kernel(c, map);
+        node->inducing = read_inducing(c, map);
     }
 }
 
-static void read_family_options(checker *c, graph_node *statement, const node *call)
+static void read_family_options(checker *c, graph_node *node, const syntax *call)
 {
-    const family_traits *traits = &statement->distribution->family;
-    if (word_has_option(statement->distribution, "noise"))
-        statement->noise =
-            (noise_form)read_choice(c, call, "noise", WORD_NOISE, (int)traits->noise);
+    const family_traits *traits = &node->distribution->family;
+    if (word_has_option(node->distribution, "noise"))
+        node->noise = (noise_form)read_choice(c, call, "noise", WORD_NOISE, (int)traits->noise);
     const char *option = traits->constant.option;
-    const node *value = option ? option_value(call, option) : NULL;
-    statement->constant = traits->constant.usual;
+    const syntax *value = option ? option_value(call, option) : NULL;
+    node->constant = traits->constant.usual;
     if (!value) return;
-    const double number = value->kind == NODE_NUMBER ? strtod(value->text, NULL) : 0;
+    const double number = value->kind == SYNTAX_NUMBER ? strtod(value->text, NULL) : 0;
     if (number > traits->constant.above && number <= MAX_FAMILY_CONSTANT)
-        statement->constant = number;
+        node->constant = number;
     else
         diag_error(c->diags, value->span, "'%s' is a number above %g and up to %d, not '%.60s'",
                    option, traits->constant.above, MAX_FAMILY_CONSTANT,
-                   node_text(c->memory, value));
+                   syntax_text(c->memory, value));
 }
 
-static cut_content content_of(checker *c, const graph_slot *view, const graph_node *statement)
+static cut_content content_of(checker *c, const graph_slot *view, const graph_node *node)
 {
     const cut_content content =
-        statement->distribution ? statement->distribution->family.content : CONTENT_MEASUREMENTS;
+        node->distribution ? node->distribution->family.content : CONTENT_MEASUREMENTS;
     if (!view->is_category) return content;
-    if (statement->family != FAMILY_GAUSSIAN && content != CONTENT_LABELS) {
-        diag_error(c->diags, statement->family_span, "'%s' cannot describe the categories of '%s'",
-                   statement->distribution->name, view->name);
+    if (node->family != FAMILY_GAUSSIAN && content != CONTENT_LABELS) {
+        diag_error(c->diags, node->family_span, "'%s' cannot describe the categories of '%s'",
+                   node->distribution->name, view->name);
         diag_help(c->diags, "use categorical(MAP), or leave out 'type = category'");
     }
     return CONTENT_LABELS;
 }
 
-void check_view_statement(checker *c, long view, const node *subject, const node *value)
+void check_view_node(checker *c, long view, const syntax *subject, const syntax *value)
 {
     graph_model *model = c->model;
-    graph_node statement = {.view = view,
-                            .factorise = NO_SLOT,
-                            .span = subject->span,
-                            .family_span = value->text_span,
-                            .map_span = value->span};
+    graph_node node = {.view = view,
+                       .latent = NO_LATENT,
+                       .by = NO_SLOT,
+                       .factorise = NO_SLOT,
+                       .span = subject->span,
+                       .family_span = value->text_span,
+                       .map_span = value->span};
     const word *family = expect_word(c, WORD_FAMILY, value);
-    statement.distribution = family;
-    if (family) statement.family = (family_kind)family->value;
-    if (statement.family == FAMILY_DISTANCES || statement.family == FAMILY_TOPICS)
-        read_arguments(c, &statement, value, NAMES_LATENT);
+    node.distribution = family;
+    if (family) node.family = (family_kind)family->value;
+    if (node.family == FAMILY_DISTANCES || node.family == FAMILY_TOPICS)
+        read_arguments(c, &node, value, NAMES_LATENT);
     else if (family)
-        read_map(c, &statement, family, value);
-    if (statement.family == FAMILY_TOPICS)
-        statement.factorise = read_grouping(c, value, "factorise");
-    if (family) read_family_options(c, &statement, value);
-    statement.cut = add_cut(c, view, subject, content_of(c, &model->slots[view], &statement));
-    *POOL_PUSH(c->memory, model->nodes, model->node_count) = statement;
+        read_map(c, &node, family, value);
+    if (node.family == FAMILY_TOPICS) node.factorise = read_grouping(c, value, "factorise");
+    if (family) read_family_options(c, &node, value);
+    node.cut = add_cut(c, view, subject, content_of(c, &model->slots[view], &node));
+    *POOL_PUSH(c->memory, model->nodes, model->node_count) = node;
 }

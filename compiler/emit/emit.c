@@ -2,9 +2,10 @@
  * the tables that tie them to the runtime. */
 #include "compiler/emit/emit.h"
 
-#include "compiler/emit/hooks.h"
 #include "compiler/emit/parts.h"
+#include "compiler/emit/solvers.h"
 #include "compiler/limits.h"
+#include "compiler/plan/solvers.h"
 #include "compiler/print.h"
 #include "compiler/words.h"
 
@@ -22,6 +23,13 @@ static const char *constant(writer *out, const char *prefix, const char *name)
 static void emit_member(writer *out, const char *name, const char *value)
 {
     if (value) emit_line(out, ".%s = %s,", name, value);
+}
+
+static void emit_method(writer *out, const char *member, const graph_method *method)
+{
+    if (!method || !method->symbol) return;
+    emit_include(out, pool_format(out->memory, "runtime/model/%s.h", method->header));
+    emit_line(out, ".%s = &cof_%s,", member, method->symbol);
 }
 
 static const char *slot_index(writer *out, const graph_model *model, long slot)
@@ -44,16 +52,16 @@ static void emit_slot_list(writer *out, const graph_model *model, const char *no
 
 static void emit_indices(writer *out, const graph_model *model)
 {
-    buffer slots = {.memory = out->memory}, latents = slots, statements = slots;
+    buffer slots = {.memory = out->memory}, latents = slots, nodes = slots;
     for (long i = 0; i < model->slot_count; i++)
         buffer_add(&slots, "%sslot_%s", i > 0 ? ", " : "", model->slots[i].symbol);
     for (long i = 0; i < model->latent_count; i++)
         buffer_add(&latents, "%slatent_%s", i > 0 ? ", " : "", model->latents[i].symbol);
     for (long i = 0; i < model->node_count; i++)
-        buffer_add(&statements, "%snode_%s", i > 0 ? ", " : "", model->nodes[i].symbol);
+        buffer_add(&nodes, "%snode_%s", i > 0 ? ", " : "", model->nodes[i].symbol);
     emit_line(out, "enum { %s };", buffer_text(&slots));
     if (model->latent_count > 0) emit_line(out, "enum { %s };", buffer_text(&latents));
-    emit_line(out, "enum { %s };", buffer_text(&statements));
+    emit_line(out, "enum { %s };", buffer_text(&nodes));
     emit_blank(out);
 }
 
@@ -110,7 +118,7 @@ static bool has_one_noise(const graph_model *model, long view)
 static bool is_time(const graph_model *model, long slot)
 {
     for (long i = 0; i < model->latent_count; i++)
-        if (model->latents[i].time == slot) return true;
+        if (latent_time(&model->latents[i]) == slot) return true;
     return false;
 }
 
@@ -158,62 +166,56 @@ static void emit_latents(writer *out, const graph_model *model, const model_part
     emit_open(out, "static const cof_latent model_latents[] =");
     for (long i = 0; i < model->latent_count; i++) {
         const graph_latent *latent = &model->latents[i];
-        const char *prior = latent->prior == PRIOR_CORRELATED
-                                ? "correlated"
-                                : word_name(WORD_PRIOR, (int)latent->prior);
+        const graph_node *node = &latent->node;
+        const char *prior = node->noise == NOISE_FULL ? "correlated" : node->distribution->name;
         emit_open(out, "[latent_%s] =", latent->symbol);
         emit_member(out, "name", c_string(out, latent->name));
         emit_line(out, ".offset = %ld, .size = %ld,", latent->offset, latent->size);
         emit_member(out, "prior", constant(out, "prior_", prior));
-        emit_line(out, ".time = %s, .by = %s,", slot_index(out, model, latent->time),
-                  slot_index(out, model, latent->by));
+        emit_line(out, ".time = %s, .by = %s,", slot_index(out, model, latent_time(latent)),
+                  slot_index(out, model, node->by));
         emit_member(out, "kernel", parts->of_prior[i].kernel);
         emit_member(out, "is_point", latent->is_point ? "true" : NULL);
         if (latent->encoder) emit_encoder(out, model, latent->encoder, parts->of_encoder[i]);
-        if (model->solver == SOLVER_GRADIENT) {
-            emit_member(out, "posterior", posterior_kind(out, latent));
-            emit_member(out, "term", prior_kind(out, latent));
-        }
+        emit_method(out, "posterior", latent->posterior);
+        emit_method(out, "term", node->term);
         emit_close_with(out, ",");
     }
     emit_close_with(out, ";");
     emit_blank(out);
 }
 
-static void emit_statement(writer *out, const graph_model *model, const graph_node *statement,
-                           part_symbols parts)
+static void emit_node(writer *out, const graph_model *model, const graph_node *node,
+                      part_symbols parts)
 {
-    emit_open(out, "[node_%s] =", statement->symbol);
-    emit_line(out, ".view = %s, .cut = %ld,", slot_index(out, model, statement->view),
-              statement->cut);
-    emit_line(out, ".family = &cof_%s_family,", statement->distribution->name);
-    if (statement->distribution->family.constant.option)
-        emit_member(out, "constant", c_double(out, statement->constant));
-    if (word_has_option(statement->distribution, "noise"))
-        emit_member(out, "noise",
-                    constant(out, "noise_", word_name(WORD_NOISE, (int)statement->noise)));
-    if (statement->form != MAP_NONE)
-        emit_member(out, "form", constant(out, "map_", word_name(WORD_MAP, (int)statement->form)));
-    if (statement->dimension_count > 0) {
-        emit_line(out, ".dimension_count = %ld,", statement->dimension_count);
+    emit_open(out, "[node_%s] =", node->symbol);
+    emit_line(out, ".view = %s, .cut = %ld,", slot_index(out, model, node->view), node->cut);
+    emit_line(out, ".family = &cof_%s_family,", node->distribution->name);
+    if (node->distribution->family.constant.option)
+        emit_member(out, "constant", c_double(out, node->constant));
+    if (word_has_option(node->distribution, "noise"))
+        emit_member(out, "noise", constant(out, "noise_", word_name(WORD_NOISE, (int)node->noise)));
+    if (node->form != MAP_NONE)
+        emit_member(out, "form", constant(out, "map_", word_name(WORD_MAP, (int)node->form)));
+    if (node->dimension_count > 0) {
+        emit_line(out, ".dimension_count = %ld,", node->dimension_count);
         emit_line(out, ".dimensions = (const long[]){%s},",
-                  c_longs(out, statement->dimension_count, statement->dimensions));
+                  c_longs(out, node->dimension_count, node->dimensions));
     }
-    emit_slot_list(out, model, "input", statement->input_count, statement->inputs);
-    if (statement->loading_prior != LOADINGS_FREE)
-        emit_member(
-            out, "loading_prior",
-            constant(out, "loadings_", word_name(WORD_LOADINGS, (int)statement->loading_prior)));
+    emit_slot_list(out, model, "input", node->input_count, node->inputs);
+    if (node->loading_prior != LOADINGS_FREE)
+        emit_member(out, "loading_prior",
+                    constant(out, "loadings_", word_name(WORD_LOADINGS, (int)node->loading_prior)));
     emit_member(out, "kernel", parts.kernel);
-    if (statement->inducing != ALL_ROWS) emit_line(out, ".inducing = %ld,", statement->inducing);
+    if (node->inducing != ALL_ROWS) emit_line(out, ".inducing = %ld,", node->inducing);
     emit_member(out, "network", parts.network);
-    emit_member(out, "factorise", slot_index(out, model, statement->factorise));
-    if (model->solver == SOLVER_GRADIENT) emit_member(out, "term", term_kind(out, statement));
-    emit_member(out, "map", map_kind(out, statement));
+    emit_member(out, "factorise", slot_index(out, model, node->factorise));
+    emit_method(out, "term", node->term);
+    emit_method(out, "map", node->map);
     emit_close_with(out, ",");
 }
 
-static void emit_statements(writer *out, const graph_model *model, const model_parts *parts)
+static void emit_nodes(writer *out, const graph_model *model, const model_parts *parts)
 {
     for (long i = 0; i < model->node_count; i++) {
         long first = 0;
@@ -224,12 +226,12 @@ static void emit_statements(writer *out, const graph_model *model, const model_p
     }
     emit_open(out, "static const cof_node_spec model_nodes[] =");
     for (long i = 0; i < model->node_count; i++)
-        emit_statement(out, model, &model->nodes[i], parts->of_statement[i]);
+        emit_node(out, model, &model->nodes[i], parts->of_node[i]);
     emit_close_with(out, ";");
     emit_blank(out);
 }
 
-static void emit_model(writer *out, const graph_model *model, solver_symbols solver)
+static void emit_model(writer *out, const graph_model *model)
 {
     static const char *const objectives[] = {[OBJECTIVE_LOGLIK] = "COF_LOGLIK",
                                              [OBJECTIVE_ELBO] = "COF_ELBO",
@@ -254,20 +256,9 @@ static void emit_model(writer *out, const graph_model *model, solver_symbols sol
                       c_string(out, model->defaults[i].value));
         emit_close_with(out, ",");
     }
-    emit_member(out, "solver", solver.solver);
-    emit_member(out, "program", solver.program);
+    emit_line(out, ".solver = &cof_%s_solver, .program = &program,", solvers[model->solver].name);
     emit_close_with(out, ";");
     emit_blank(out);
-}
-
-static solver_symbols emit_solver(writer *out, const graph_model *model)
-{
-    switch (model->solver) {
-    case SOLVER_MARGINAL: return emit_marginal_solver(out, model);
-    case SOLVER_VARIATIONAL: return emit_variational_solver(out, model);
-    case SOLVER_TOPICS: return emit_topics_solver(out, model);
-    default: return emit_gradient_solver(out, model);
-    }
 }
 
 const char *emit(pool *memory, const graph_model *model)
@@ -277,12 +268,11 @@ const char *emit(pool *memory, const graph_model *model)
     emit_source(out, model);
     emit_indices(out, model);
     const model_parts parts = emit_parts(out, model);
-    const solver_symbols solver = emit_solver(out, model);
-    emit_blank(out);
+    emit_program(out, model);
     emit_slots(out, model);
     emit_latents(out, model, &parts);
-    emit_statements(out, model, &parts);
-    emit_model(out, model, solver);
+    emit_nodes(out, model, &parts);
+    emit_model(out, model);
     emit_line(out, "#ifndef COF_NO_MAIN");
     emit_line(out, "COF_PREPARE_PROCESS;");
     emit_function(out, "int main(int argc, char **argv)");

@@ -81,7 +81,8 @@ model_parts emit_parts(writer *out, const graph_model *model)
                               POOL_NEW(memory, part_symbols, model->latent_count)};
     for (long i = 0; i < model->latent_count; i++) {
         const graph_latent *latent = &model->latents[i];
-        made.of_prior[i].kernel = kernel_address(&parts, (kernel_use){.kernel = latent->kernel});
+        made.of_prior[i].kernel =
+            kernel_address(&parts, (kernel_use){.kernel = latent->node.kernel});
         if (!latent->encoder) continue;
         const char *symbol = pool_format(memory, "encoder_%s", latent->symbol);
         made.of_encoder[i].kernel =
@@ -90,13 +91,13 @@ model_parts emit_parts(writer *out, const graph_model *model)
             made.of_encoder[i].network = network_address(&parts, &latent->encoder->network, symbol);
     }
     for (long i = 0; i < model->node_count; i++) {
-        const graph_node *statement = &model->nodes[i];
-        const char *symbol = pool_format(memory, "view_%s", statement->symbol);
-        const long K = statement->input_count > 0 ? ARGUMENTS_UNKNOWN : statement->dimension_count;
-        made.of_statement[i].kernel =
-            kernel_address(&parts, (kernel_use){statement->kernel, K, statement->uncertain});
-        if (statement->form == MAP_MLP)
-            made.of_statement[i].network = network_address(&parts, &statement->network, symbol);
+        const graph_node *node = &model->nodes[i];
+        const char *symbol = pool_format(memory, "view_%s", node->symbol);
+        const long K = node->input_count > 0 ? ARGUMENTS_UNKNOWN : node->dimension_count;
+        made.of_node[i].kernel =
+            kernel_address(&parts, (kernel_use){node->kernel, K, node->uncertain});
+        if (node->form == MAP_MLP)
+            made.of_node[i].network = network_address(&parts, &node->network, symbol);
     }
     return made;
 }

@@ -11,6 +11,10 @@ typedef struct {
     int depth;
     long header_count;
     const char **headers;
+    long instance_count; /* of inline loops, so that each is emitted once */
+    struct instance {
+        const char *name, *call;
+    } * instances;
 } writer;
 
 writer writer_new(pool *memory);

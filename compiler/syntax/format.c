@@ -90,7 +90,7 @@ const char *format_source(diagnostics *diags, const source *text)
     diagnostics silent = {.memory = diags->memory};
     const source result = {text->name, formatted, (long)strlen(formatted)};
     const parse_result again = parse(&silent, &result, 0, PARSE_FILE);
-    if (!again.has_errors && node_equal(parsed.tree, again.tree)) return formatted;
+    if (!again.has_errors && syntax_equal(parsed.tree, again.tree)) return formatted;
     diag_error(diags, (span){0}, "%s would not read the same once formatted, so it is left alone",
                text->name);
     return NULL;

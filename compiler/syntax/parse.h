@@ -6,13 +6,14 @@
 #include "compiler/syntax/tree.h"
 
 typedef enum {
-    PARSE_FILE,     /* gives a NODE_FILE */
-    PARSE_SETTINGS, /* (name = value, ...) gives a NODE_LIST of options */
-    PARSE_SETTING   /* name = value gives a NODE_OPTION */
+    PARSE_FILE,     /* gives a SYNTAX_FILE */
+    PARSE_SETTINGS, /* (name = value, ...) gives a SYNTAX_LIST of options */
+    PARSE_SETTING   /* name = value gives a SYNTAX_OPTION */
 } parse_goal;
 
 typedef struct {
-    node *tree; /* NULL if an error lies outside every statement; one inside leaves a NODE_BROKEN */
+    /* NULL if an error lies outside every statement; one inside leaves a SYNTAX_BROKEN. */
+    syntax *tree;
     bool has_errors;
     long token_count;
     span *tokens; /* with every comment and line end, for the formatter */

@@ -1,4 +1,4 @@
-/* The grammar. Actions only build nodes. No word is reserved: a keyword is also a name, and the
+/* The grammar. Actions only build trees. No word is reserved: a keyword is also a name, and the
  * token after it tells which is meant. */
 %require "3.6"
 %expect 0
@@ -24,15 +24,15 @@ static void syntax_error(const span *place, void *scanner, reader *in, const cha
     ((whole) = YYRHSLOC(parts, count),                                                             \
      (whole).first = (count) ? YYRHSLOC(parts, 1).first : (whole).end)
 
-#define NONE ((node_list){0})
+#define NONE ((syntax_list){0})
 #define ADD(list, item) list_add(in->memory, (list), (item))
 #define ONE(item) ADD(NONE, (item))
-#define NODE(kind, place, name, items, body) reader_node(in, NODE_##kind, place, name, items, body)
+#define SYNTAX(kind, place, name, items, body) reader_syntax(in, SYNTAX_##kind, place, name, items, body)
 }
 
 %union {
-    node *tree;
-    node_list list;
+    syntax *tree;
+    syntax_list list;
 }
 
 %token END 0 "the end of the text"
@@ -50,8 +50,8 @@ static void syntax_error(const span *place, void *scanner, reader *in, const cha
 %%
 
 goal
-    : GOAL_FILE definitions  { in->result.tree = NODE(FILE, @2, NULL, NONE, $2); }
-    | GOAL_SETTINGS settings { in->result.tree = NODE(LIST, @2, NULL, $2, NONE); }
+    : GOAL_FILE definitions  { in->result.tree = SYNTAX(FILE, @2, NULL, NONE, $2); }
+    | GOAL_SETTINGS settings { in->result.tree = SYNTAX(LIST, @2, NULL, $2, NONE); }
     | GOAL_SETTING option    { in->result.tree = $2; }
     ;
 
@@ -62,11 +62,11 @@ definitions
 
 definition
     : %empty                       { $$ = NULL; }
-    | MODEL name block             { $$ = NODE(MODEL, @$, $2, NONE, $3); }
-    | MODEL name settings block    { $$ = NODE(MODEL, @$, $2, $3, $4); }
-    | MODEL name '=' name          { $$ = NODE(VARIANT, @$, $2, NONE, ONE($4)); }
+    | MODEL name block             { $$ = SYNTAX(MODEL, @$, $2, NONE, $3); }
+    | MODEL name settings block    { $$ = SYNTAX(MODEL, @$, $2, $3, $4); }
+    | MODEL name '=' name          { $$ = SYNTAX(VARIANT, @$, $2, NONE, ONE($4)); }
     | MODEL name '=' name settings
-        { $$ = NODE(VARIANT, @$, $2, NONE, ONE(NODE(CALL, @4, $4, $5, NONE))); }
+        { $$ = SYNTAX(VARIANT, @$, $2, NONE, ONE(SYNTAX(CALL, @4, $4, $5, NONE))); }
     | MODEL error block            { $$ = NULL; in->spoilt = true; }
     | error                        { $$ = NULL; in->spoilt = true; }
     ;
@@ -80,15 +80,15 @@ statements
 
 statement
     : %empty                        { $$ = NULL; }
-    | VIEW declareds                { $$ = NODE(VIEW, @$, NULL, $2, NONE); }
-    | INPUT declareds               { $$ = NODE(INPUT, @$, NULL, $2, NONE); }
-    | LATENT declareds              { $$ = NODE(LATENT, @$, NULL, $2, NONE); }
-    | subjects '~' expression       { $$ = NODE(TILDE, @$, NULL, $1, ONE($3)); }
-    | INFER subjects '=' expression { $$ = NODE(INFER, @$, NULL, $2, ONE($4)); }
-    | TRAIN settings                { $$ = NODE(TRAIN, @$, $1, $2, NONE); }
-    | FOR name IN names block       { $$ = NODE(FOR, @$, $2, $4, $5); }
-    | error block                   { $$ = NODE(BROKEN, @$, NULL, NONE, NONE); }
-    | error                         { $$ = NODE(BROKEN, @$, NULL, NONE, NONE); }
+    | VIEW declareds                { $$ = SYNTAX(VIEW, @$, NULL, $2, NONE); }
+    | INPUT declareds               { $$ = SYNTAX(INPUT, @$, NULL, $2, NONE); }
+    | LATENT declareds              { $$ = SYNTAX(LATENT, @$, NULL, $2, NONE); }
+    | subjects '~' expression       { $$ = SYNTAX(TILDE, @$, NULL, $1, ONE($3)); }
+    | INFER subjects '=' expression { $$ = SYNTAX(INFER, @$, NULL, $2, ONE($4)); }
+    | TRAIN settings                { $$ = SYNTAX(TRAIN, @$, $1, $2, NONE); }
+    | FOR name IN names block       { $$ = SYNTAX(FOR, @$, $2, $4, $5); }
+    | error block                   { $$ = SYNTAX(BROKEN, @$, NULL, NONE, NONE); }
+    | error                         { $$ = SYNTAX(BROKEN, @$, NULL, NONE, NONE); }
     ;
 
 declareds
@@ -98,9 +98,9 @@ declareds
 
 declared
     : subject
-    | name '(' arguments ')'     { $$ = NODE(CALL, @$, $1, $3, NONE); }
+    | name '(' arguments ')'     { $$ = SYNTAX(CALL, @$, $1, $3, NONE); }
     | ELLIPSIS
-    | ELLIPSIS '(' arguments ')' { $$ = NODE(CALL, @$, $1, $3, NONE); }
+    | ELLIPSIS '(' arguments ')' { $$ = SYNTAX(CALL, @$, $1, $3, NONE); }
     ;
 
 subjects
@@ -110,7 +110,7 @@ subjects
 
 subject
     : name
-    | name '[' indices ']' { $$ = NODE(INDEX, @$, $1, $3, NONE); }
+    | name '[' indices ']' { $$ = SYNTAX(INDEX, @$, $1, $3, NONE); }
     ;
 
 names
@@ -128,7 +128,7 @@ options
     | options ',' option { $$ = ADD($1, $3); }
     ;
 
-option: name '=' expression { $$ = NODE(OPTION, @$, $1, ONE($3), NONE); };
+option: name '=' expression { $$ = SYNTAX(OPTION, @$, $1, ONE($3), NONE); };
 
 arguments
     : %empty { $$ = NONE; }
@@ -149,26 +149,26 @@ indices
 
 index
     : atom
-    | atom DOTS atom { $$ = NODE(RANGE, @$, NULL, ADD(ONE($1), $3), NONE); }
+    | atom DOTS atom { $$ = SYNTAX(RANGE, @$, NULL, ADD(ONE($1), $3), NONE); }
     ;
 
 expression
     : product
-    | expression '+' product { $$ = reader_operation(in, NODE_SUM, $1, $3); }
+    | expression '+' product { $$ = reader_operation(in, SYNTAX_SUM, $1, $3); }
     ;
 
 product
     : operand
-    | product '*' operand { $$ = reader_operation(in, NODE_PRODUCT, $1, $3); }
+    | product '*' operand { $$ = reader_operation(in, SYNTAX_PRODUCT, $1, $3); }
     ;
 
 operand
     : subject
     | NUMBER
     | STRING
-    | name '(' arguments ')' { $$ = NODE(CALL, @$, $1, $3, NONE); }
-    | '[' ']'                { $$ = NODE(LIST, @$, NULL, NONE, NONE); }
-    | '[' indices ']'        { $$ = NODE(LIST, @$, NULL, $2, NONE); }
+    | name '(' arguments ')' { $$ = SYNTAX(CALL, @$, $1, $3, NONE); }
+    | '[' ']'                { $$ = SYNTAX(LIST, @$, NULL, NONE, NONE); }
+    | '[' indices ']'        { $$ = SYNTAX(LIST, @$, NULL, $2, NONE); }
     | '(' expression ')'     { $$ = $2; }
     ;
 

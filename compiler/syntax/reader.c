@@ -2,21 +2,6 @@
 
 #include <string.h>
 
-parse_result parse(diagnostics *diags, const source *text, long first, parse_goal goal)
-{
-    reader in = {
-        .memory = diags->memory, .diags = diags, .goal = goal, .token = {text, first, first}};
-    const long errors = diags->errors;
-    if (text->length > MAX_SOURCE_BYTES) {
-        diag_error(diags, (span){0}, "%s is too long for a model: the limit is %d bytes",
-                   text->name, MAX_SOURCE_BYTES);
-        in.spoilt = true;
-    }
-    if (in.spoilt || !run_parser(&in) || in.spoilt) in.result.tree = NULL;
-    in.result.has_errors = diags->errors > errors;
-    return in.result;
-}
-
 void reader_advance(reader *in, long length)
 {
     in->token.first = in->token.end;
@@ -33,7 +18,7 @@ static const char *token_bytes(const reader *in)
     return in->token.source->text + in->token.first;
 }
 
-static node *token_node(reader *in, node_kind kind, const char *what, long limit)
+static syntax *token_leaf(reader *in, syntax_kind kind, const char *what, long limit)
 {
     const long length = in->token.end - in->token.first;
     if (length > limit) {
@@ -41,22 +26,25 @@ static node *token_node(reader *in, node_kind kind, const char *what, long limit
                    limit);
         return NULL;
     }
-    node *leaf = node_new(in->memory, kind, in->token);
+    syntax *leaf = syntax_new(in->memory, kind, in->token);
     leaf->text = pool_text(in->memory, token_bytes(in), (size_t)length);
     return leaf;
 }
 
-node *reader_name(reader *in)
+syntax *reader_name(reader *in)
 {
     const bool dotted = memchr(token_bytes(in), '.', (size_t)(in->token.end - in->token.first));
-    return token_node(in, NODE_NAME, "name", dotted ? MAX_DOTTED_NAME_BYTES : MAX_NAME_BYTES);
+    return token_leaf(in, SYNTAX_NAME, "name", dotted ? MAX_DOTTED_NAME_BYTES : MAX_NAME_BYTES);
 }
 
-node *reader_number(reader *in) { return token_node(in, NODE_NUMBER, "number", MAX_NAME_BYTES); }
-
-node *reader_string(reader *in)
+syntax *reader_number(reader *in)
 {
-    node *leaf = token_node(in, NODE_STRING, "quoted name", MAX_STRING_BYTES);
+    return token_leaf(in, SYNTAX_NUMBER, "number", MAX_NAME_BYTES);
+}
+
+syntax *reader_string(reader *in)
+{
+    syntax *leaf = token_leaf(in, SYNTAX_STRING, "quoted name", MAX_STRING_BYTES);
     if (!leaf) return NULL;
     char *text = POOL_NEW(in->memory, char, in->token.end - in->token.first), *end = text;
     for (const char *c = leaf->text + 1; *c != '"'; c++) {
@@ -94,10 +82,10 @@ bool reader_mark(reader *in)
     return true;
 }
 
-node *reader_node(reader *in, node_kind kind, span place, const node *name, node_list items,
-                  node_list body)
+syntax *reader_syntax(reader *in, syntax_kind kind, span place, const syntax *name,
+                      syntax_list items, syntax_list body)
 {
-    node *tree = node_new(in->memory, kind, place);
+    syntax *tree = syntax_new(in->memory, kind, place);
     tree->items = items;
     tree->body = body;
     if (name) {
@@ -107,11 +95,11 @@ node *reader_node(reader *in, node_kind kind, span place, const node *name, node
     return tree;
 }
 
-node *reader_operation(reader *in, node_kind kind, node *left, node *right)
+syntax *reader_operation(reader *in, syntax_kind kind, syntax *left, syntax *right)
 {
-    node *tree = left;
+    syntax *tree = left;
     if (left->kind != kind) {
-        tree = node_new(in->memory, kind, left->span);
+        tree = syntax_new(in->memory, kind, left->span);
         tree->items = list_add(in->memory, tree->items, left);
     }
     tree->items = list_add(in->memory, tree->items, right);

@@ -26,9 +26,9 @@ void reader_advance(reader *in, long length);
 void reader_keep_token(reader *in);
 
 /* Each reports what is wrong with the token, if anything, and then returns NULL or false. */
-node *reader_name(reader *in);
-node *reader_number(reader *in);
-node *reader_string(reader *in);
+syntax *reader_name(reader *in);
+syntax *reader_number(reader *in);
+syntax *reader_string(reader *in);
 bool reader_mark(reader *in);
 void reader_reject(reader *in);
 
@@ -36,11 +36,11 @@ void reader_reject(reader *in);
 void reader_syntax_error(reader *in, span place, const char *found, long expected_count,
                          const char *const *expected);
 
-/* A node that takes its text from `name`, which may be NULL. */
-node *reader_node(reader *in, node_kind kind, span place, const node *name, node_list items,
-                  node_list body);
+/* A tree that takes its text from `name`, which may be NULL. */
+syntax *reader_syntax(reader *in, syntax_kind kind, span place, const syntax *name,
+                      syntax_list items, syntax_list body);
 
 /* left + right or left * right, extending `left` if it is of that kind. */
-node *reader_operation(reader *in, node_kind kind, node *left, node *right);
+syntax *reader_operation(reader *in, syntax_kind kind, syntax *left, syntax *right);
 
 #endif

@@ -4,42 +4,42 @@
 
 #include <string.h>
 
-node *node_new(pool *memory, node_kind kind, span place)
+syntax *syntax_new(pool *memory, syntax_kind kind, span place)
 {
-    node *tree = POOL_NEW(memory, node, 1);
-    *tree = (node){.kind = kind, .text = "", .span = place, .text_span = place};
+    syntax *tree = POOL_NEW(memory, syntax, 1);
+    *tree = (syntax){.kind = kind, .text = "", .span = place, .text_span = place};
     return tree;
 }
 
-node_list list_add(pool *memory, node_list list, node *item)
+syntax_list list_add(pool *memory, syntax_list list, syntax *item)
 {
     if (item) *POOL_PUSH(memory, list.at, list.count) = item;
     return list;
 }
 
-bool node_is_name(const node *tree, const char *name)
+bool syntax_is_name(const syntax *tree, const char *name)
 {
-    return tree->kind == NODE_NAME && strcmp(tree->text, name) == 0;
+    return tree->kind == SYNTAX_NAME && strcmp(tree->text, name) == 0;
 }
 
-static bool list_equal(node_list a, node_list b)
+static bool list_equal(syntax_list a, syntax_list b)
 {
     if (a.count != b.count) return false;
     for (long i = 0; i < a.count; i++)
-        if (!node_equal(a.at[i], b.at[i])) return false;
+        if (!syntax_equal(a.at[i], b.at[i])) return false;
     return true;
 }
 
-bool node_equal(const node *a, const node *b)
+bool syntax_equal(const syntax *a, const syntax *b)
 {
     return a->kind == b->kind && strcmp(a->text, b->text) == 0 && list_equal(a->items, b->items) &&
            list_equal(a->body, b->body);
 }
 
-node *find_option(node_list items, const char *name)
+syntax *find_option(syntax_list items, const char *name)
 {
     for (long i = 0; i < items.count; i++)
-        if (items.at[i]->kind == NODE_OPTION && strcmp(items.at[i]->text, name) == 0)
+        if (items.at[i]->kind == SYNTAX_OPTION && strcmp(items.at[i]->text, name) == 0)
             return items.at[i];
     return NULL;
 }
@@ -53,15 +53,15 @@ const char *quoted_text(pool *memory, const char *text)
     return buffer_text(&quoted);
 }
 
-static void add_expression(buffer *out, const node *tree);
+static void add_expression(buffer *out, const syntax *tree);
 
-static void add_items(buffer *out, const node *tree, const char *open, const char *between,
+static void add_items(buffer *out, const syntax *tree, const char *open, const char *between,
                       const char *close)
 {
     buffer_add(out, "%s%s", tree->text, open);
     for (long i = 0; i < tree->items.count; i++) {
-        const node *item = tree->items.at[i];
-        const bool grouped = tree->kind == NODE_PRODUCT && item->kind == NODE_SUM;
+        const syntax *item = tree->items.at[i];
+        const bool grouped = tree->kind == SYNTAX_PRODUCT && item->kind == SYNTAX_SUM;
         buffer_add(out, "%s%s", i > 0 ? between : "", grouped ? "(" : "");
         add_expression(out, item);
         if (grouped) buffer_add(out, ")");
@@ -69,22 +69,22 @@ static void add_items(buffer *out, const node *tree, const char *open, const cha
     buffer_add(out, "%s", close);
 }
 
-static void add_expression(buffer *out, const node *tree)
+static void add_expression(buffer *out, const syntax *tree)
 {
     switch (tree->kind) {
-    case NODE_STRING: buffer_add(out, "%s", quoted_text(out->memory, tree->text)); break;
-    case NODE_CALL: add_items(out, tree, "(", ", ", ")"); break;
-    case NODE_INDEX:
-    case NODE_LIST: add_items(out, tree, "[", ", ", "]"); break;
-    case NODE_OPTION: add_items(out, tree, " = ", "", ""); break;
-    case NODE_RANGE: add_items(out, tree, "", "..", ""); break;
-    case NODE_SUM: add_items(out, tree, "", " + ", ""); break;
-    case NODE_PRODUCT: add_items(out, tree, "", " * ", ""); break;
+    case SYNTAX_STRING: buffer_add(out, "%s", quoted_text(out->memory, tree->text)); break;
+    case SYNTAX_CALL: add_items(out, tree, "(", ", ", ")"); break;
+    case SYNTAX_INDEX:
+    case SYNTAX_LIST: add_items(out, tree, "[", ", ", "]"); break;
+    case SYNTAX_OPTION: add_items(out, tree, " = ", "", ""); break;
+    case SYNTAX_RANGE: add_items(out, tree, "", "..", ""); break;
+    case SYNTAX_SUM: add_items(out, tree, "", " + ", ""); break;
+    case SYNTAX_PRODUCT: add_items(out, tree, "", " * ", ""); break;
     default: buffer_add(out, "%s", tree->text);
     }
 }
 
-const char *node_text(pool *memory, const node *expression)
+const char *syntax_text(pool *memory, const syntax *expression)
 {
     buffer text = {.memory = memory};
     add_expression(&text, expression);

@@ -6,56 +6,56 @@
 #include "compiler/source.h"
 
 typedef enum {
-    NODE_NAME,    /* text, which is "..." for the views that the data names */
-    NODE_NUMBER,  /* text, as written */
-    NODE_STRING,  /* text, without quotes or escapes */
-    NODE_CALL,    /* text(items) */
-    NODE_INDEX,   /* text[items] */
-    NODE_OPTION,  /* text = items[0] */
-    NODE_LIST,    /* [items] */
-    NODE_RANGE,   /* items[0]..items[1] */
-    NODE_SUM,     /* items[0] + items[1] + ... */
-    NODE_PRODUCT, /* items[0] * items[1] * ... */
+    SYNTAX_NAME,    /* text, which is "..." for the views that the data names */
+    SYNTAX_NUMBER,  /* text, as written */
+    SYNTAX_STRING,  /* text, without quotes or escapes */
+    SYNTAX_CALL,    /* text(items) */
+    SYNTAX_INDEX,   /* text[items] */
+    SYNTAX_OPTION,  /* text = items[0] */
+    SYNTAX_LIST,    /* [items] */
+    SYNTAX_RANGE,   /* items[0]..items[1] */
+    SYNTAX_SUM,     /* items[0] + items[1] + ... */
+    SYNTAX_PRODUCT, /* items[0] * items[1] * ... */
 
-    NODE_VIEW,   /* view items */
-    NODE_INPUT,  /* input items */
-    NODE_LATENT, /* latent items */
-    NODE_TILDE,  /* items ~ body[0] */
-    NODE_INFER,  /* infer items = body[0] */
-    NODE_TRAIN,  /* train(items) */
-    NODE_FOR,    /* for text in items { body } */
-    NODE_BROKEN, /* a statement with a syntax error */
+    SYNTAX_VIEW,   /* view items */
+    SYNTAX_INPUT,  /* input items */
+    SYNTAX_LATENT, /* latent items */
+    SYNTAX_TILDE,  /* items ~ body[0] */
+    SYNTAX_INFER,  /* infer items = body[0] */
+    SYNTAX_TRAIN,  /* train(items) */
+    SYNTAX_FOR,    /* for text in items { body } */
+    SYNTAX_BROKEN, /* a statement with a syntax error */
 
-    NODE_MODEL,   /* model text(items) { body } */
-    NODE_VARIANT, /* model text = body[0], a name or a call */
-    NODE_FILE     /* body */
-} node_kind;
+    SYNTAX_MODEL,   /* model text(items) { body } */
+    SYNTAX_VARIANT, /* model text = body[0], a name or a call */
+    SYNTAX_FILE     /* body */
+} syntax_kind;
 
 typedef struct {
     long count;
-    struct node **at;
-} node_list;
+    struct syntax **at;
+} syntax_list;
 
-typedef struct node {
-    node_kind kind;
+typedef struct syntax {
+    syntax_kind kind;
     const char *text;
-    node_list items, body;
+    syntax_list items, body;
     span span, text_span; /* of the whole, and of `text` */
-} node;
+} syntax;
 
-node *node_new(pool *memory, node_kind kind, span place);
+syntax *syntax_new(pool *memory, syntax_kind kind, span place);
 
 /* Appends `item`, unless it is NULL. */
-node_list list_add(pool *memory, node_list list, node *item);
+syntax_list list_add(pool *memory, syntax_list list, syntax *item);
 
-bool node_is_name(const node *tree, const char *name);
-bool node_equal(const node *a, const node *b); /* but for places */
+bool syntax_is_name(const syntax *tree, const char *name);
+bool syntax_equal(const syntax *a, const syntax *b); /* but for places */
 
 /* The option called `name` among `items`, or NULL. */
-node *find_option(node_list items, const char *name);
+syntax *find_option(syntax_list items, const char *name);
 
 /* An expression as source text. */
-const char *node_text(pool *memory, const node *expression);
+const char *syntax_text(pool *memory, const syntax *expression);
 const char *quoted_text(pool *memory, const char *text);
 
 /* Whether the text is one name with no dots, short enough. */

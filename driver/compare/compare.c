@@ -88,8 +88,8 @@ static const cof_table *ordering_table(const comparison *work, const char *usual
          row++)
         for (long i = 0; !table && !row->failure && i < row->graph->latent_count; i++) {
             const graph_latent *latent = &row->graph->latents[i];
-            const long slot = strcmp(usual, "time") == 0 ? latent->time : latent->by;
-            if (latent->prior == PRIOR_GP && slot != NO_SLOT)
+            const long slot = strcmp(usual, "time") == 0 ? latent_time(latent) : latent->node.by;
+            if (latent->node.family == FAMILY_PROCESS && slot != NO_SLOT)
                 table = cof_tables_find(&work->tables, row->graph->slots[slot].name);
         }
     return table;

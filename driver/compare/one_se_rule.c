@@ -56,8 +56,8 @@ static complexity complexity_of(const comparison *work, const graph_model *graph
     for (const graph_latent *latent = graph->latents; latent < graph->latents + graph->latent_count;
          latent++) {
         const double size = (double)latent->size;
-        if (latent->prior == PRIOR_CORRELATED) total.parameters += size * (size - 1) / 2;
-        total.parameters += latent->prior == PRIOR_GP;
+        if (latent->node.noise == NOISE_FULL) total.parameters += size * (size - 1) / 2;
+        total.parameters += latent_time(latent) != NO_SLOT;
     }
     return total;
 }

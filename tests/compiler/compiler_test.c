@@ -1,5 +1,6 @@
 /* Properties of the compiler as a whole. */
-#include "compiler/catalogue.h"
+#include "compiler/check/catalogue.h"
+#include "compiler/compile.h"
 #include "compiler/limits.h"
 #include "compiler/syntax/parse.h"
 #include "compiler/words.h"
@@ -132,7 +133,7 @@ START_TEST(what_passes_a_limit_is_refused)
     assert_refused("too many latent dimensions", body, "latent y[600], z[600]\n",
                    "a ~ normal(linear(x))");
     assert_refused("too many statements", body,
-                   repeated("a[c%ld] ~ normal(linear(x))\n", MAX_STATEMENTS + 1), "");
+                   repeated("a[c%ld] ~ normal(linear(x))\n", MAX_VIEW_NODES + 1), "");
     assert_refused("too many models", "%s%s", repeated("model m%ld = fa\n", MAX_MODELS + 1), "");
     assert_refused("too many layers", "model m = autoencoder(hidden = [%s%s])",
                    repeated("4, ", MAX_LAYERS), "4");

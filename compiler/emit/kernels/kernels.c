@@ -29,16 +29,16 @@ static const char *value_text(pool *memory, const graph_kernel *kernel, long omi
     return pool_format(memory, is_sum && nested ? "(%s)" : "%s", buffer_text(&text));
 }
 
-static void add_leaves(pool *memory, flat_kernel *flat, kernel_leaf node, bool outermost)
+static void add_leaves(pool *memory, flat_kernel *flat, kernel_leaf leaf, bool outermost)
 {
-    const graph_kernel *kernel = node.kernel;
-    if (kernel->operand_count == 0) *POOL_PUSH(memory, flat->leaves, flat->leaf_count) = node;
+    const graph_kernel *kernel = leaf.kernel;
+    if (kernel->operand_count == 0) *POOL_PUSH(memory, flat->leaves, flat->leaf_count) = leaf;
     for (long i = 0; i < kernel->operand_count; i++) {
-        kernel_leaf operand = {&kernel->operands[i], node.summand, false, node.adjoint};
+        kernel_leaf operand = {&kernel->operands[i], leaf.summand, false, leaf.adjoint};
         if (kernel->form == KERNEL_PRODUCT) {
             operand.multiplies = i > 0;
             operand.adjoint =
-                pool_format(memory, "%s * %s", node.adjoint, value_text(memory, kernel, i, true));
+                pool_format(memory, "%s * %s", leaf.adjoint, value_text(memory, kernel, i, true));
         } else if (outermost) {
             operand.summand = i;
         }

@@ -1,18 +1,19 @@
-#include "compiler/plan.h"
+#include "compiler/plan/plan.h"
+#include "compiler/plan/solvers.h"
 #include "compiler/print.h"
 
 #include <string.h>
 
 enum { MAX_PATTERN_COLUMNS = 24 };
 
-static bool takes_dimension(const graph_node *statement, long dimension)
+static bool takes_dimension(const graph_node *node, long dimension)
 {
-    for (long k = 0; k < statement->dimension_count; k++)
-        if (statement->dimensions[k] == dimension) return true;
+    for (long k = 0; k < node->dimension_count; k++)
+        if (node->dimensions[k] == dimension) return true;
     return false;
 }
 
-/* Consecutive dimensions of one block that the same statements take. */
+/* Consecutive dimensions of one block that the same nodes take. */
 typedef struct {
     long first, count;
     const char *heading;
@@ -51,17 +52,17 @@ static void add_pattern(buffer *out, const graph_model *model)
     if (count == 0 || count > MAX_PATTERN_COLUMNS) return;
     int margin = 0;
     for (long s = 0; s < model->node_count; s++) {
-        const int width = (int)strlen(subject_text(out->memory, model, &model->nodes[s]));
+        const int width = (int)strlen(child_text(out->memory, model, &model->nodes[s]));
         if (width > margin) margin = width < 40 ? width : 40;
     }
     buffer_add(out, "\nLoading pattern (* depends on, . does not)\n  %*s", margin, "");
     for (long g = 0; g < count; g++) buffer_add(out, "  %s", groups[g].heading);
     for (long s = 0; s < model->node_count; s++) {
-        const graph_node *statement = &model->nodes[s];
-        buffer_add(out, "\n  %-*.*s", margin, margin, subject_text(out->memory, model, statement));
+        const graph_node *node = &model->nodes[s];
+        buffer_add(out, "\n  %-*.*s", margin, margin, child_text(out->memory, model, node));
         for (long g = 0; g < count; g++)
             buffer_add(out, "  %-*s", g + 1 < count ? (int)strlen(groups[g].heading) : 1,
-                       takes_dimension(statement, groups[g].first) ? "*" : ".");
+                       takes_dimension(node, groups[g].first) ? "*" : ".");
     }
     buffer_add(out, "\n");
 }
@@ -78,17 +79,17 @@ static const char *network_cost(pool *memory, const graph_network *network, cons
                        network->widths[network->depth - 1], out);
 }
 
-static const char *view_cost(pool *memory, const graph_model *model, const graph_node *statement)
+static const char *view_cost(pool *memory, const graph_model *model, const graph_node *node)
 {
     if (model->solver == SOLVER_TOPICS) return "Q for each cell that is not 0";
-    if (statement->family == FAMILY_DISTANCES) return "N^2 Q, after N^2 D once";
-    if (statement->form == MAP_MLP) return network_cost(memory, &statement->network, "Q", "D");
-    if (statement->form == MAP_GP && statement->inducing == ALL_ROWS) return "N^3 + N^2 (D + Q)";
-    if (statement->form == MAP_GP)
+    if (node->family == FAMILY_DISTANCES) return "N^2 Q, after N^2 D once";
+    if (node->form == MAP_MLP) return network_cost(memory, &node->network, "Q", "D");
+    if (node->form == MAP_GP && node->inducing == ALL_ROWS) return "N^3 + N^2 (D + Q)";
+    if (node->form == MAP_GP)
         return pool_format(memory, "%s + N M D + M^3, with M = %ld",
-                           statement->uncertain ? "N M^2 Q" : "N M (M + Q)", statement->inducing);
-    if (statement->noise == NOISE_FULL) return "N D^2 + D^3";
-    return statement->family == FAMILY_GAUSSIAN ? "N D Q; with gaps, up to N D Q^2" : "N D Q^2";
+                           node->uncertain ? "N M^2 Q" : "N M (M + Q)", node->inducing);
+    if (node->noise == NOISE_FULL) return "N D^2 + D^3";
+    return node->family == FAMILY_GAUSSIAN ? "N D Q; with gaps, up to N D Q^2" : "N D Q^2";
 }
 
 static bool is_markov(const graph_kernel *kernel)
@@ -103,7 +104,7 @@ static bool is_markov(const graph_kernel *kernel)
 static const char *latent_cost(pool *memory, const graph_model *model, const graph_latent *latent)
 {
     const graph_encoder *encoder = latent->encoder;
-    if (latent->prior == PRIOR_GP && !is_markov(latent->kernel))
+    if (latent->node.family == FAMILY_PROCESS && !is_markov(latent->node.kernel))
         return "T^3 Q for each sequence of T rows";
     if (encoder && encoder->form == ENCODER_KERNEL_MAP)
         return "N M Q, for M centres, after N M D once";
@@ -120,8 +121,74 @@ static void add_costs(buffer *out, const graph_model *model)
         buffer_add(out, "  latent %s: %s\n", model->latents[i].name,
                    latent_cost(out->memory, model, &model->latents[i]));
     for (long s = 0; s < model->node_count; s++)
-        buffer_add(out, "  view %s: %s\n", subject_text(out->memory, model, &model->nodes[s]),
+        buffer_add(out, "  view %s: %s\n", child_text(out->memory, model, &model->nodes[s]),
                    view_cost(out->memory, model, &model->nodes[s]));
+}
+
+static void add_solver(buffer *out, const graph_model *model)
+{
+    const solver_entry *solver = &solvers[model->solver];
+    buffer_add(out, "\nSolver: %s\n", solver->name);
+    for (long i = 0; i < model->solver; i++)
+        buffer_add(out, "  %s declines %s: %s\n", solvers[i].name,
+                   child_text(out->memory, model, model->refusals[i].node),
+                   model->refusals[i].reason);
+    buffer_add(out, "  --batch %s\n", solver->batches);
+}
+
+static void add_nodes(buffer *out, const graph_model *model)
+{
+    buffer_add(out, "\nNodes\n");
+    for (long i = 0; i < node_total(model); i++) {
+        const graph_node *node = node_at(model, i);
+        const graph_latent *latent = latent_child(model, node);
+        buffer_add(out, "  %s %s: ", latent ? "latent" : "view",
+                   child_text(out->memory, model, node));
+        if (latent && latent->posterior) buffer_add(out, "%s; ", latent->posterior->method);
+        buffer_add(out, "%s\n", node->term->method);
+        if (node->term->twin) buffer_add(out, "    %s\n", node->term->twin);
+    }
+}
+
+/* How the latents of a new row are found where no encoder gives them. */
+static const char *row_inference(const graph_model *model, bool is_curved)
+{
+    if (model->dimension_count == 0) return "each map is taken at a new row's inputs";
+    if (model->solver == SOLVER_TOPICS)
+        return "a new row's shares come from the same updates, with the topics fixed";
+    if (is_curved)
+        return "a mixture over exemplars, which are training rows: each is weighed and corrected\n"
+               "    by a new row's cells, with settings calibrated after training";
+    for (long i = 0; i < model->node_count; i++)
+        if (model->nodes[i].map)
+            return "a normal posterior of a new row's latents, given its cells, passes through the "
+                   "maps";
+    return NULL;
+}
+
+static void add_predictions(buffer *out, const graph_model *model)
+{
+    bool is_curved = false;
+    for (const graph_node *node = model->nodes; node < model->nodes + model->node_count; node++)
+        is_curved |= node->map && node->form != MAP_LINEAR && node->dimension_count > 0;
+    const char *usual = row_inference(model, is_curved);
+    buffer_add(out, "\nPredictions\n");
+    if (usual) buffer_add(out, "  %s\n", usual);
+    for (long i = 0; i < node_total(model); i++) {
+        const graph_node *node = node_at(model, i);
+        const graph_latent *latent = latent_child(model, node);
+        const char *child = child_text(out->memory, model, node);
+        if (latent && latent->encoder)
+            buffer_add(out,
+                       "  latent %s: from its encoder, for a row with the views that it reads\n",
+                       child);
+        if (node->family == FAMILY_PROCESS)
+            buffer_add(
+                out, "  latent %s: the rows of a sequence inform one another, by %s\n", child,
+                is_curved ? "HMM smoothing where that predicts better" : "expectation propagation");
+        if (node->family == FAMILY_DISTANCES)
+            buffer_add(out, "  view %s: cannot be predicted, as it has no map\n", child);
+    }
 }
 
 const char *explain(pool *memory, const graph_model *model)
@@ -134,8 +201,11 @@ const char *explain(pool *memory, const graph_model *model)
     buffer out = {.memory = memory};
     buffer_add(&out, "%s", model->resolved);
     add_pattern(&out, model);
-    buffer_add(&out, "\nInference: %s\nObjective: %s\n", model->inference,
+    add_solver(&out, model);
+    buffer_add(&out, "Inference: %s\nObjective: %s\n", model->inference,
                objectives[model->objective]);
+    add_nodes(&out, model);
+    add_predictions(&out, model);
     add_costs(&out, model);
     return buffer_text(&out);
 }

@@ -1,8 +1,8 @@
 /* The models of a file or of the library, with their variants worked out. */
-#ifndef COMPILER_CATALOGUE_H
-#define COMPILER_CATALOGUE_H
+#ifndef COMPILER_CHECK_CATALOGUE_H
+#define COMPILER_CHECK_CATALOGUE_H
 
-#include "compiler/resolve.h"
+#include "compiler/check/resolve.h"
 
 typedef struct {
     diagnostics *diags;
@@ -27,6 +27,6 @@ name_list library_names(const catalogue *library); /* sorted */
 bool library_model(catalogue *library, const char *name, model_closure *model);
 
 /* Gives new values to parameters. False if the model lacks one. */
-bool set_parameters(diagnostics *diags, model_closure *model, node_list options);
+bool set_parameters(diagnostics *diags, model_closure *model, syntax_list options);
 
 #endif

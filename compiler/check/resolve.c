@@ -1,4 +1,4 @@
-#include "compiler/resolve.h"
+#include "compiler/check/resolve.h"
 
 #include "compiler/limits.h"
 #include "compiler/words.h"
@@ -12,7 +12,7 @@ typedef struct binding {
     struct binding *outer;
     binding_kind kind;
     const char *name;
-    const node *value;
+    const syntax *value;
     span place;
     bool used;
 } binding;
@@ -21,13 +21,13 @@ typedef struct {
     pool *memory;
     diagnostics *diags;
     name_list data_views;
-    long nodes; /* made so far */
+    long words; /* made so far */
     bool stopped;
-    node_list statements;
+    syntax_list statements;
 } resolver;
 
-static binding *bind(resolver *r, binding *outer, binding_kind kind, const node *declared,
-                     const node *value)
+static binding *bind(resolver *r, binding *outer, binding_kind kind, const syntax *declared,
+                     const syntax *value)
 {
     binding *inner = POOL_NEW(r->memory, binding, 1);
     *inner = (binding){outer, kind, declared->text, value, declared->text_span, false};
@@ -40,20 +40,20 @@ static binding *look_up(binding *scope, const char *name)
     return scope;
 }
 
-static node *name_node(resolver *r, const char *name, span place)
+static syntax *name_node(resolver *r, const char *name, span place)
 {
-    node *leaf = node_new(r->memory, NODE_NAME, place);
+    syntax *leaf = syntax_new(r->memory, SYNTAX_NAME, place);
     leaf->text = name;
     return leaf;
 }
 
-/* Counts one more node of the result. */
+/* Counts one more word of the result. */
 static bool may_grow(resolver *r, span place, long depth)
 {
     if (r->stopped) return false;
-    if (++r->nodes > MAX_UNROLLED_NODES)
+    if (++r->words > MAX_UNROLLED_WORDS)
         diag_error(r->diags, place, "the model is too large once unrolled: the limit is %d words",
-                   MAX_UNROLLED_NODES);
+                   MAX_UNROLLED_WORDS);
     else if (depth > 4L * MAX_NESTING)
         diag_error(r->diags, place, "parameters nest this value too deeply");
     else
@@ -62,13 +62,13 @@ static bool may_grow(resolver *r, span place, long depth)
     return false;
 }
 
-static node *substitute(resolver *r, const node *tree, binding *scope, long depth);
+static syntax *substitute(resolver *r, const syntax *tree, binding *scope, long depth);
 
 /* A parameter's value keeps its own place, as that is where a bad one must be mended. */
-static node *value_of(resolver *r, binding *bound, const node *use, long depth)
+static syntax *value_of(resolver *r, binding *bound, const syntax *use, long depth)
 {
     bound->used = true;
-    node *value = substitute(r, bound->value, NULL, depth);
+    syntax *value = substitute(r, bound->value, NULL, depth);
     if (bound->kind == BOUND_PARAMETER) return value;
     value->span = value->text_span = use->span;
     for (long i = 0; i < value->items.count; i++)
@@ -77,44 +77,44 @@ static node *value_of(resolver *r, binding *bound, const node *use, long depth)
 }
 
 /* The name before a bracket is replaced only by another name, and a built-in word there stays. */
-static const char *head_of(const node *tree, binding *scope)
+static const char *head_of(const syntax *tree, binding *scope)
 {
     binding *bound = look_up(scope, tree->text);
-    if (!bound || bound->value->kind != NODE_NAME) return tree->text;
-    for (long i = 0; tree->kind == NODE_CALL && i < built_in_word_count; i++)
+    if (!bound || bound->value->kind != SYNTAX_NAME) return tree->text;
+    for (long i = 0; tree->kind == SYNTAX_CALL && i < built_in_word_count; i++)
         if (strcmp(built_in_words[i].name, tree->text) == 0) return tree->text;
     bound->used = true;
     return bound->value->text;
 }
 
 /* A list among other items is spliced in. In a view's brackets, a latent's name is a column. */
-static node_list substitute_items(resolver *r, const node *parent, binding *scope, long depth)
+static syntax_list substitute_items(resolver *r, const syntax *parent, binding *scope, long depth)
 {
-    const bool splices = parent->kind != NODE_OPTION && parent->kind != NODE_RANGE &&
-                         parent->kind != NODE_SUM && parent->kind != NODE_PRODUCT;
-    const bool are_columns = parent->kind == NODE_INDEX || parent->kind == NODE_RANGE;
-    node_list items = {0};
+    const bool splices = parent->kind != SYNTAX_OPTION && parent->kind != SYNTAX_RANGE &&
+                         parent->kind != SYNTAX_SUM && parent->kind != SYNTAX_PRODUCT;
+    const bool are_columns = parent->kind == SYNTAX_INDEX || parent->kind == SYNTAX_RANGE;
+    syntax_list items = {0};
     for (long i = 0; i < parent->items.count && !r->stopped; i++) {
-        const node *written = parent->items.at[i];
-        const binding *bound = written->kind == NODE_NAME ? look_up(scope, written->text) : NULL;
+        const syntax *written = parent->items.at[i];
+        const binding *bound = written->kind == SYNTAX_NAME ? look_up(scope, written->text) : NULL;
         const bool is_column = are_columns && bound && bound->kind >= BOUND_LATENT;
-        node *item = substitute(r, written, is_column ? NULL : scope, depth + 1);
-        if (item->kind != NODE_LIST || !splices) items = list_add(r->memory, items, item);
-        for (long j = 0; item->kind == NODE_LIST && splices && j < item->items.count; j++)
+        syntax *item = substitute(r, written, is_column ? NULL : scope, depth + 1);
+        if (item->kind != SYNTAX_LIST || !splices) items = list_add(r->memory, items, item);
+        for (long j = 0; item->kind == SYNTAX_LIST && splices && j < item->items.count; j++)
             items = list_add(r->memory, items, item->items.at[j]);
     }
     return items;
 }
 
-static node *substitute(resolver *r, const node *tree, binding *scope, long depth)
+static syntax *substitute(resolver *r, const syntax *tree, binding *scope, long depth)
 {
-    if (!may_grow(r, tree->span, depth)) return node_new(r->memory, NODE_BROKEN, tree->span);
-    binding *bound = tree->kind == NODE_NAME ? look_up(scope, tree->text) : NULL;
+    if (!may_grow(r, tree->span, depth)) return syntax_new(r->memory, SYNTAX_BROKEN, tree->span);
+    binding *bound = tree->kind == SYNTAX_NAME ? look_up(scope, tree->text) : NULL;
     if (bound) return value_of(r, bound, tree, depth);
-    node *copy = node_new(r->memory, tree->kind, tree->span);
+    syntax *copy = syntax_new(r->memory, tree->kind, tree->span);
     copy->text_span = tree->text_span;
     copy->text =
-        tree->kind == NODE_CALL || tree->kind == NODE_INDEX ? head_of(tree, scope) : tree->text;
+        tree->kind == SYNTAX_CALL || tree->kind == SYNTAX_INDEX ? head_of(tree, scope) : tree->text;
     copy->items = substitute_items(r, tree, scope, depth);
     for (long i = 0; i < tree->body.count; i++)
         copy->body =
@@ -122,17 +122,18 @@ static node *substitute(resolver *r, const node *tree, binding *scope, long dept
     return copy;
 }
 
-static bool is_ellipsis(const node *declared) { return strcmp(declared->text, "...") == 0; }
+static bool is_ellipsis(const syntax *declared) { return strcmp(declared->text, "...") == 0; }
 
 /* `...(options)` becomes `NAME(options, named_by = data)` for each of the data's views. */
-static node_list name_data_views(resolver *r, node_list items, const node *ellipsis, binding *scope)
+static syntax_list name_data_views(resolver *r, syntax_list items, const syntax *ellipsis,
+                                   binding *scope)
 {
     for (long i = 0; i < r->data_views.count; i++) {
-        node *view = substitute(r, ellipsis, scope, 0);
-        node *option = node_new(r->memory, NODE_OPTION, ellipsis->span);
+        syntax *view = substitute(r, ellipsis, scope, 0);
+        syntax *option = syntax_new(r->memory, SYNTAX_OPTION, ellipsis->span);
         option->text = "named_by";
         option->items = list_add(r->memory, option->items, name_node(r, "data", ellipsis->span));
-        view->kind = NODE_CALL;
+        view->kind = SYNTAX_CALL;
         view->text = r->data_views.items[i];
         view->items = list_add(r->memory, view->items, option);
         items = list_add(r->memory, items, view);
@@ -140,18 +141,18 @@ static node_list name_data_views(resolver *r, node_list items, const node *ellip
     return items;
 }
 
-static node *resolve_declaration(resolver *r, const node *statement, binding *scope)
+static syntax *resolve_declaration(resolver *r, const syntax *statement, binding *scope)
 {
-    node *copy = node_new(r->memory, statement->kind, statement->span);
+    syntax *copy = syntax_new(r->memory, statement->kind, statement->span);
     for (long i = 0; i < statement->items.count && !r->stopped; i++) {
-        const node *declared = statement->items.at[i];
+        const syntax *declared = statement->items.at[i];
         binding *bound = look_up(scope, declared->text);
         if (bound && bound->kind <= BOUND_LOOP) {
             diag_error(r->diags, declared->text_span, "'%s' already names a %s", declared->text,
                        bound->kind == BOUND_LOOP ? "loop's variable" : "parameter");
             diag_note(r->diags, bound->place, "it is declared here");
             bound->used = true;
-        } else if (statement->kind == NODE_VIEW && is_ellipsis(declared)) {
+        } else if (statement->kind == SYNTAX_VIEW && is_ellipsis(declared)) {
             copy->items = name_data_views(r, copy->items, declared, scope);
         } else {
             copy->items = list_add(r->memory, copy->items, substitute(r, declared, scope, 0));
@@ -161,12 +162,12 @@ static node *resolve_declaration(resolver *r, const node *statement, binding *sc
 }
 
 /* A latent declared in a loop is called NAME.ITEM, after the items of the loops around it. */
-static binding *bind_latents(resolver *r, node_list body, binding *scope, const char *suffix)
+static binding *bind_latents(resolver *r, syntax_list body, binding *scope, const char *suffix)
 {
     for (long i = 0; i < body.count; i++) {
-        const node *statement = body.at[i];
-        for (long j = 0; statement->kind == NODE_LATENT && j < statement->items.count; j++) {
-            const node *declared = statement->items.at[j];
+        const syntax *statement = body.at[i];
+        for (long j = 0; statement->kind == SYNTAX_LATENT && j < statement->items.count; j++) {
+            const syntax *declared = statement->items.at[j];
             const binding *hidden = look_up(scope, declared->text);
             if (!may_grow(r, declared->span, 0)) return scope;
             if (is_ellipsis(declared) || (hidden && hidden->kind <= BOUND_LOOP)) continue;
@@ -177,14 +178,14 @@ static binding *bind_latents(resolver *r, node_list body, binding *scope, const 
     return scope;
 }
 
-static void resolve_block(resolver *r, node_list body, binding *scope, const char *suffix);
+static void resolve_block(resolver *r, syntax_list body, binding *scope, const char *suffix);
 
-static void unroll(resolver *r, const node *loop, binding *scope, const char *suffix)
+static void unroll(resolver *r, const syntax *loop, binding *scope, const char *suffix)
 {
-    const node_list items = substitute_items(r, loop, scope, 0);
+    const syntax_list items = substitute_items(r, loop, scope, 0);
     for (long i = 0; i < items.count && !r->stopped; i++) {
-        const node *item = items.at[i];
-        if (item->kind != NODE_NAME) {
+        const syntax *item = items.at[i];
+        if (item->kind != SYNTAX_NAME) {
             diag_error(r->diags, item->span, "a loop runs over names, such as those of views");
             return;
         }
@@ -194,17 +195,17 @@ static void unroll(resolver *r, const node *loop, binding *scope, const char *su
     }
 }
 
-static void resolve_block(resolver *r, node_list body, binding *scope, const char *suffix)
+static void resolve_block(resolver *r, syntax_list body, binding *scope, const char *suffix)
 {
     for (long i = 0; i < body.count && may_grow(r, body.at[i]->span, 0); i++) {
-        const node *statement = body.at[i];
-        const bool is_slot = statement->kind == NODE_VIEW || statement->kind == NODE_INPUT;
-        node *resolved = NULL;
-        if (statement->kind == NODE_FOR)
+        const syntax *statement = body.at[i];
+        const bool is_slot = statement->kind == SYNTAX_VIEW || statement->kind == SYNTAX_INPUT;
+        syntax *resolved = NULL;
+        if (statement->kind == SYNTAX_FOR)
             unroll(r, statement, scope, suffix);
         else if (is_slot && suffix[0])
             diag_error(r->diags, statement->span, "views and inputs are declared outside loops");
-        else if (is_slot || statement->kind == NODE_LATENT)
+        else if (is_slot || statement->kind == SYNTAX_LATENT)
             resolved = resolve_declaration(r, statement, scope);
         else
             resolved = substitute(r, statement, scope, 0);
@@ -213,18 +214,18 @@ static void resolve_block(resolver *r, node_list body, binding *scope, const cha
 }
 
 /* `views` lists those of `view ...`, or all in a model without it, unless the name is taken. */
-static binding *bind_views(resolver *r, const node *definition)
+static binding *bind_views(resolver *r, const syntax *definition)
 {
-    node *list = node_new(r->memory, NODE_LIST, definition->text_span);
-    const node *ellipsis = NULL;
+    syntax *list = syntax_new(r->memory, SYNTAX_LIST, definition->text_span);
+    const syntax *ellipsis = NULL;
     bool is_taken = false;
     for (long i = 0; i < definition->body.count; i++) {
-        const node *statement = definition->body.at[i];
-        if (statement->kind < NODE_VIEW || statement->kind > NODE_LATENT) continue;
+        const syntax *statement = definition->body.at[i];
+        if (statement->kind < SYNTAX_VIEW || statement->kind > SYNTAX_LATENT) continue;
         for (long j = 0; j < statement->items.count; j++) {
-            const node *declared = statement->items.at[j];
+            const syntax *declared = statement->items.at[j];
             is_taken |= strcmp(declared->text, "views") == 0;
-            if (statement->kind != NODE_VIEW) continue;
+            if (statement->kind != SYNTAX_VIEW) continue;
             if (is_ellipsis(declared) && ellipsis)
                 diag_error(r->diags, declared->span, "a model has one 'view ...' at most");
             if (is_ellipsis(declared)) ellipsis = declared;
@@ -232,7 +233,7 @@ static binding *bind_views(resolver *r, const node *definition)
                 list_add(r->memory, list->items, name_node(r, declared->text, declared->span));
         }
     }
-    if (ellipsis) list->items = (node_list){0};
+    if (ellipsis) list->items = (syntax_list){0};
     for (long i = 0; ellipsis && i < r->data_views.count; i++)
         list->items =
             list_add(r->memory, list->items, name_node(r, r->data_views.items[i], ellipsis->span));
@@ -243,13 +244,14 @@ static binding *bind_views(resolver *r, const node *definition)
 static binding *bind_parameters(resolver *r, const model_closure *model, binding *scope)
 {
     for (long i = 0; i < model->parameters.count; i++) {
-        const node *value = substitute(r, model->parameters.at[i]->items.at[0], scope, 0);
+        const syntax *value = substitute(r, model->parameters.at[i]->items.at[0], scope, 0);
         scope = bind(r, scope, BOUND_PARAMETER, model->definition->items.at[i], value);
     }
     return scope;
 }
 
-bool resolve(diagnostics *diags, const model_closure *model, name_list views, node_list *statements)
+bool resolve(diagnostics *diags, const model_closure *model, name_list views,
+             syntax_list *statements)
 {
     resolver r = {.memory = diags->memory, .diags = diags, .data_views = views};
     const long errors = diags->errors;

@@ -1,6 +1,6 @@
 /* How a model is fitted follows from its parts. */
-#ifndef COMPILER_PLAN_H
-#define COMPILER_PLAN_H
+#ifndef COMPILER_PLAN_PLAN_H
+#define COMPILER_PLAN_PLAN_H
 
 #include "compiler/diagnostics.h"
 #include "compiler/graph.h"
@@ -9,7 +9,7 @@
  * nearest that can, and returns false. */
 bool plan(diagnostics *diags, graph_model *model);
 
-/* The plan in words: the loading pattern, the inference, the objective and its cost. */
+/* The plan in words: the nodes, the solver, how predictions are made, and the cost. */
 const char *explain(pool *memory, const graph_model *model);
 
 #endif

@@ -1,4 +1,4 @@
-#include "compiler/catalogue.h"
+#include "compiler/check/catalogue.h"
 
 #include "compiler/limits.h"
 #include "compiler/syntax/parse.h"
@@ -84,7 +84,7 @@ bool library_model(catalogue *library, const char *name, model_closure *model)
     return found != NULL;
 }
 
-static bool are_distinct(diagnostics *diags, node_list options)
+static bool are_distinct(diagnostics *diags, syntax_list options)
 {
     if (options.count > MAX_PARAMETERS) {
         diag_error(diags, options.at[MAX_PARAMETERS]->span,
@@ -92,7 +92,7 @@ static bool are_distinct(diagnostics *diags, node_list options)
         return false;
     }
     for (long i = 0; i < options.count; i++) {
-        const node *first = find_option(options, options.at[i]->text);
+        const syntax *first = find_option(options, options.at[i]->text);
         if (first == options.at[i]) continue;
         diag_error(diags, options.at[i]->text_span, "parameter '%s' is given twice", first->text);
         diag_note(diags, first->span, "it is first given here");
@@ -102,9 +102,9 @@ static bool are_distinct(diagnostics *diags, node_list options)
 }
 
 static void report_unknown_parameter(diagnostics *diags, const model_closure *model,
-                                     const node *option)
+                                     const syntax *option)
 {
-    const node_list known = model->parameters;
+    const syntax_list known = model->parameters;
     const char **names = POOL_NEW(diags->memory, const char *, known.count);
     speller spelling = {.word = option->text};
     for (long i = 0; i < known.count; i++) speller_offer(&spelling, names[i] = known.at[i]->text);
@@ -115,29 +115,30 @@ static void report_unknown_parameter(diagnostics *diags, const model_closure *mo
                   known.count > 0 ? join_words(diags->memory, known.count, names, "and") : "none");
 }
 
-bool set_parameters(diagnostics *diags, model_closure *model, node_list options)
+bool set_parameters(diagnostics *diags, model_closure *model, syntax_list options)
 {
     if (!are_distinct(diags, options)) return false;
     const long errors = diags->errors;
     for (long i = 0; i < options.count; i++)
         if (!find_option(model->parameters, options.at[i]->text))
             report_unknown_parameter(diags, model, options.at[i]);
-    node_list parameters = {0};
+    syntax_list parameters = {0};
     for (long i = 0; i < model->parameters.count; i++) {
-        node *old = model->parameters.at[i], *given = find_option(options, old->text);
+        syntax *old = model->parameters.at[i], *given = find_option(options, old->text);
         parameters = list_add(diags->memory, parameters, given ? given : old);
     }
     model->parameters = parameters;
     return diags->errors == errors;
 }
 
-static void report_unknown_model(const catalogue *library, const node *file, const node *variant)
+static void report_unknown_model(const catalogue *library, const syntax *file,
+                                 const syntax *variant)
 {
-    const node *base = variant->body.at[0];
+    const syntax *base = variant->body.at[0];
     const name_list names = library_names(library);
     speller spelling = {.word = base->text};
     for (long i = 0; i < file->body.count; i++) {
-        const node *other = file->body.at[i];
+        const syntax *other = file->body.at[i];
         if (other == variant) continue;
         speller_offer(&spelling, other->text);
         if (strcmp(other->text, base->text) != 0) continue;
@@ -153,10 +154,10 @@ static void report_unknown_model(const catalogue *library, const node *file, con
     diag_suggest(library->diags, &spelling);
 }
 
-static bool define_variant(catalogue *library, closure_list earlier, const node *file,
-                           const node *variant, model_closure *model)
+static bool define_variant(catalogue *library, closure_list earlier, const syntax *file,
+                           const syntax *variant, model_closure *model)
 {
-    const node *base = variant->body.at[0];
+    const syntax *base = variant->body.at[0];
     const model_closure *found = find_closure(earlier, base->text);
     if (found) {
         *model = *found;
@@ -171,7 +172,7 @@ static bool define_variant(catalogue *library, closure_list earlier, const node 
     return fits;
 }
 
-static bool may_define(diagnostics *diags, closure_list earlier, const node *definition)
+static bool may_define(diagnostics *diags, closure_list earlier, const syntax *definition)
 {
     const model_closure *same = find_closure(earlier, definition->text);
     if (same) {
@@ -185,18 +186,18 @@ static bool may_define(diagnostics *diags, closure_list earlier, const node *def
     return false;
 }
 
-static bool has_broken_statement(const node *block)
+static bool has_broken_statement(const syntax *block)
 {
     for (long i = 0; i < block->body.count; i++)
         if (has_broken_statement(block->body.at[i])) return true;
-    return block->kind == NODE_BROKEN;
+    return block->kind == SYNTAX_BROKEN;
 }
 
 closure_list define_models(catalogue *library, const source *text)
 {
     diagnostics *diags = library->diags;
     const parse_result parsed = parse(diags, text, 0, PARSE_FILE);
-    const node *file = parsed.tree;
+    const syntax *file = parsed.tree;
     closure_list models = {0};
     if (!file) return models;
     if (file->body.count == 0) {
@@ -208,13 +209,13 @@ closure_list define_models(catalogue *library, const source *text)
         return models;
     }
     for (long i = 0; i < file->body.count; i++) {
-        const node *definition = file->body.at[i];
+        const syntax *definition = file->body.at[i];
         model_closure model = {.definition = definition,
                                .named_at = definition,
                                .parameters = definition->items,
                                .has_errors = has_broken_statement(definition)};
         if (may_define(diags, models, definition) &&
-            (definition->kind == NODE_MODEL ||
+            (definition->kind == SYNTAX_MODEL ||
              define_variant(library, models, file, definition, &model)))
             *POOL_PUSH(diags->memory, models.at, models.count) = model;
     }
