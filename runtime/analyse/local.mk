@@ -1,15 +1,22 @@
 libcofactor_a_SOURCES += \
+	runtime/analyse/association.c \
 	runtime/analyse/checks.c \
 	runtime/analyse/components.c \
+	runtime/analyse/panel.c \
 	runtime/analyse/predictable.c \
 	runtime/analyse/select.c \
 	runtime/analyse/sharing.c \
 	runtime/analyse/sobol.c \
-	runtime/analyse/structure.c
+	runtime/analyse/structure.c \
+	runtime/analyse/weighted.c
 
 nobase_pkginclude_HEADERS += \
+	runtime/analyse/association.h \
 	runtime/analyse/checks.h \
 	runtime/analyse/components.h \
+	runtime/analyse/panel.h \
 	runtime/analyse/predictable.h \
+	runtime/analyse/select.h \
 	runtime/analyse/sharing.h \
-	runtime/analyse/sobol.h
+	runtime/analyse/sobol.h \
+	runtime/analyse/weighted.h

@@ -1,9 +1,11 @@
 /* Feature selection as factorisation: each column's variance is what another view predicts, the
  * rest of its structure, and noise. */
+#include "runtime/analyse/select.h"
+
+#include "runtime/analyse/panel.h"
 #include "runtime/analyse/predictable.h"
 #include "runtime/base/vector.h"
 #include "runtime/infer/batch.h"
-#include "runtime/infer/query.h"
 
 #include <math.h>
 
@@ -43,33 +45,46 @@ static void divide(double total, double predicted, double noise, double *shares)
     shares[1] = 1 - shares[0] - shares[2];
 }
 
-static cof_status rank_columns(cof_arena *arena, const cof_slot_coding *coding,
-                               const cof_column_split *split, const double *inclusion,
-                               cof_table *table)
+/* The modelled columns, the most relevant first. */
+static cof_status rank_columns(cof_arena *arena, long D, const cof_column_split *split,
+                               cof_column_panel *ranked)
+{
+    double *key = cof_doubles(arena, D);
+    *ranked = (cof_column_panel){.column = COF_NEW(arena, long, D)};
+    COF_TRY(cof_arena_status(arena));
+    for (long c = 0; c < D; c++) {
+        key[c] = split->total[c] > 0 ? -split->predicted[c] / split->total[c] : 1;
+        ranked->count += key[c] <= 0;
+    }
+    cof_sort_order(D, key, ranked->column);
+    return COF_OK;
+}
+
+static cof_status tabulate(cof_arena *arena, const cof_slot_coding *coding,
+                           const cof_column_split *split, const double *inclusion,
+                           const cof_column_panel *chosen, cof_table *table)
 {
     static const char *const headings[] = {"relevant", "irrelevant", "noise", "inclusion"};
-    const long D = coding->columns, width = inclusion ? 4 : 3;
-    const char **names = COF_NEW(arena, const char *, D);
-    double *key = cof_doubles(arena, D);
-    long *order = COF_NEW(arena, long, D);
-    COF_TRY(cof_table_new(arena, "selection", D, names, width, table));
-    for (long j = 0; j < width; j++) table->column_names[j] = headings[j];
-    for (long c = 0; c < D; c++)
-        key[c] = split->total[c] > 0 ? -split->predicted[c] / split->total[c] : 1;
-    cof_sort_order(D, key, order);
+    const long shares = inclusion ? 4 : 3, width = shares + (chosen->cumulative != NULL);
+    const char **names = COF_NEW(arena, const char *, chosen->count);
+    COF_TRY(cof_table_new(arena, "selection", chosen->count, names, width, table));
+    for (long j = 0; j < width; j++)
+        table->column_names[j] = j < shares ? headings[j] : "cumulative";
     table->id_name = "column";
-    for (table->rows = 0; table->rows < D && key[order[table->rows]] <= 0; table->rows++) {
-        const long c = order[table->rows];
-        double *row = table->values + table->rows * width;
-        names[table->rows] = coding->column_names[c];
+    for (long n = 0; n < chosen->count; n++) {
+        const long c = chosen->column[n];
+        double *row = table->values + n * width;
+        names[n] = coding->column_names[c];
         divide(split->total[c], split->predicted[c], split->noise[c], row);
         if (inclusion) row[3] = inclusion[c];
+        if (chosen->cumulative) row[shares] = chosen->cumulative[n];
     }
     return COF_OK;
 }
 
-cof_status cof_select(cof_arena *arena, const cof_fit *fit, long from, long target,
-                      cof_selection *selection)
+/* A panel of `jointly` columns or, if that is 0, all of them one by one. */
+static cof_status choose(cof_arena *arena, const cof_fit *fit, long from, long target, long jointly,
+                         cof_selection *selection)
 {
     if (from == target)
         return COF_FAIL_USAGE(fit->context, "--from and --for must name two different views");
@@ -86,8 +101,24 @@ cof_status cof_select(cof_arena *arena, const cof_fit *fit, long from, long targ
            cof_sum(columns, other.noise), shares);
     *selection =
         (cof_selection){.predictable = shares[0], .ambiguous = shares[1], .noise = shares[2]};
-    if (cof_sum(fit->coding.of[from].columns, own.predicted) == 0)
+    const cof_slot_coding *coding = &fit->coding.of[from];
+    if (!jointly && cof_sum(coding->columns, own.predicted) == 0)
         cof_warn(fit->context, "'%s' tells nothing of '%s' beyond chance, so no column is relevant",
                  fit->model->slots[target].name, fit->model->slots[from].name);
-    return rank_columns(arena, &fit->coding.of[from], &own, inclusion, &selection->columns);
+    cof_column_panel chosen;
+    COF_TRY(jointly ? cof_choose_panel(&scratch, fit, from, target, jointly, shares[0], &chosen)
+                    : rank_columns(&scratch, coding->columns, &own, &chosen));
+    return tabulate(arena, coding, &own, inclusion, &chosen, &selection->columns);
+}
+
+cof_status cof_select(cof_arena *arena, const cof_fit *fit, long from, long target,
+                      cof_selection *selection)
+{
+    return choose(arena, fit, from, target, 0, selection);
+}
+
+cof_status cof_select_jointly(cof_arena *arena, const cof_fit *fit, long from, long target,
+                              long count, cof_selection *selection)
+{
+    return choose(arena, fit, from, target, count, selection);
 }

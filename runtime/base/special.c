@@ -32,6 +32,27 @@ double cof_sigmoid(double x)
 
 double cof_normal_cdf(double x) { return 0.5 * erfc(-x * M_SQRT1_2); }
 
+/* The continued fraction 1 + t1 / (1 + t2 / ...) of DLMF 8.17.22, by Lentz's method. It converges
+ * quickly below the mean; above it, the symmetry is used. */
+double cof_beta_cdf(double a, double b, double x)
+{
+    if (x <= 0 || x >= 1) return x >= 1;
+    const int mirrored = x > (a + 1) / (a + b + 2);
+    const double p = mirrored ? b : a, q = mirrored ? a : b, z = mirrored ? 1 - x : x;
+    double fraction = 1, upper = 1, lower = 0;
+    for (long step = 1; step < 100000; step++) {
+        const double m = floor((double)step / 2), k = p + (double)step;
+        const double term = z * (step % 2 ? -(p + m) * (p + q + m) : m * (q - m)) / ((k - 1) * k);
+        upper = 1 + term / upper;
+        lower = 1 / (1 + term * lower);
+        fraction *= upper * lower;
+        if (fabs(upper * lower - 1) < 1e-15) break;
+    }
+    const double log_beta = cof_log_gamma(p) + cof_log_gamma(q) - cof_log_gamma(p + q);
+    const double tail = exp(p * log(z) + q * log1p(-z) - log_beta) / (p * fraction);
+    return mirrored ? 1 - tail : tail;
+}
+
 const double cof_hermite_node[COF_HERMITE_POINTS] = {
     -7.619048541679758,  -6.510590157013654,  -5.5787388058932015, -4.734581334046055,
     -3.9439673506573163, -3.1890148165533896, -2.458663611172368,  -1.7452473208141268,

@@ -116,13 +116,13 @@ cof_status cof_draw_split(const cof_page *page)
     for (long v = 0; v < structure->views; v++) {
         const double y = ((double)v + 0.5) * BAR;
         double x = left;
+        char text[COF_NUMBER_SIZE];
         cof_svg_text(out, 0, y, room, "strong", model->slots[v].name);
         for (long node = 0; node < COF_SPLIT_NODES; node++) {
             const double share = structure->split[v * COF_SPLIT_NODES + node];
             const char *style = node < COF_SPLIT_NODES - 1 ? "middle white" : "middle";
             cof_svg_bar(out, x, y, share * width, BAR - 6, cof_split_names[node]);
             if (share * width > 34) {
-                char text[COF_NUMBER_SIZE];
                 snprintf(text, sizeof text, "%.0f%%", fmin(100 * share, 100));
                 cof_svg_text(out, x + share * width / 2, y, width, style, text);
             }
@@ -130,9 +130,9 @@ cof_status cof_draw_split(const cof_page *page)
             totals[node] += share;
         }
         const double predictable = page->findings->predictable[v];
+        snprintf(text, sizeof text, "%.0f%% predictable", 100 * predictable);
         if (!isnan(predictable))
-            cof_svg_number(out, left + width + 10, y, "soft", "%.0f%% predictable",
-                           100 * predictable);
+            cof_svg_text(out, left + width + 10, y, COF_PAGE_WIDTH, "soft", text);
     }
     cof_svg_close(out);
     fputs("<div class=\"row legend\">", out);

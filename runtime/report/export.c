@@ -1,9 +1,10 @@
 /* A fit's tables as CSV, in the data's units. */
+#include "runtime/analyse/weighted.h"
 #include "runtime/base/vector.h"
 #include "runtime/io/index.h"
 #include "runtime/io/output.h"
 #include "runtime/model/map/linear/map.h"
-#include "runtime/report/findings.h"
+#include "runtime/report/labels.h"
 #include "runtime/report/report.h"
 
 #include <math.h>
@@ -30,6 +31,10 @@ static cof_status write_latents(const cof_findings *findings, const char *folder
     table.values = cof_doubles(&scratch, table.rows * table.columns);
     COF_TRY(cof_arena_status(&scratch));
     for (long i = 0; i < table.rows * table.columns; i++) table.values[i] = sqrt(fit->variance[i]);
+    COF_TRY(write_table(fit->context, folder, table));
+    table.name = "latents_weighted";
+    cof_copy(table.rows * table.columns, fit->mean, table.values);
+    COF_TRY(cof_weigh_latents(fit, table.rows, table.values));
     return write_table(fit->context, folder, table);
 }
 
@@ -123,11 +128,14 @@ static cof_status write_view(const cof_fit *fit, long view, const char *folder)
     return write_table(fit->context, folder, tables.columns);
 }
 
-cof_status cof_export(const cof_fit *fit, double threshold, const char *folder)
+cof_status cof_export(const cof_fit *fit, double threshold, const cof_table *labels,
+                      const char *folder)
 {
     COF_SCRATCH(scratch, fit->context);
     COF_FINDINGS(findings);
     COF_TRY(cof_findings_gather(&scratch, fit, threshold, &findings));
+    cof_labelling labelling;
+    if (labels) COF_TRY(cof_describe_labels(&findings, labels, &labelling));
     COF_TRY(write_latents(&findings, folder));
     for (long view = 0; view < findings.structure.views; view++)
         COF_TRY(write_view(fit, view, folder));

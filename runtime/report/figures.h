@@ -2,20 +2,20 @@
 #ifndef COF_REPORT_FIGURES_H
 #define COF_REPORT_FIGURES_H
 
-#include "runtime/report/findings.h"
+#include "runtime/report/labels.h"
 
 #include <stdio.h>
 
 typedef struct {
     FILE *out;
     const cof_findings *findings;
-    const cof_table *labels; /* with the fit's rows; or NULL */
+    const cof_labelling *labels; /* or NULL */
 } cof_page;
 
 typedef cof_status cof_figure(const cof_page *page);
 
 cof_figure cof_draw_structure, cof_draw_relevance, cof_draw_split, cof_draw_latents,
-    cof_draw_columns, cof_draw_trace;
+    cof_draw_columns, cof_draw_curves, cof_draw_trace;
 
 /* Lists the dimensions that are on in a view, or in any if it is COF_NONE, the most relevant first.
  * NULL if memory runs out. */

@@ -1,5 +1,6 @@
 libcofactor_a_SOURCES += \
 	runtime/report/charts.c \
+	runtime/report/curves.c \
 	runtime/report/diagram.c \
 	runtime/report/effects.c \
 	runtime/report/estimates.c \
@@ -8,6 +9,7 @@ libcofactor_a_SOURCES += \
 	runtime/report/findings.c \
 	runtime/report/grid.c \
 	runtime/report/html.c \
+	runtime/report/labels.c \
 	runtime/report/overview.c \
 	runtime/report/page.c \
 	runtime/report/scatter.c \
@@ -22,6 +24,7 @@ nobase_pkginclude_HEADERS += \
 	runtime/report/findings.h \
 	runtime/report/grid.h \
 	runtime/report/html.h \
+	runtime/report/labels.h \
 	runtime/report/overview.h \
 	runtime/report/report.h \
 	runtime/report/svg.h

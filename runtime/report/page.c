@@ -41,9 +41,9 @@ static cof_status write_model(const cof_page *page)
 
 static cof_status write_page(const void *content, FILE *out)
 {
-    static cof_figure *const nodes[] = {write_warnings, cof_draw_structure, cof_draw_relevance,
-                                        cof_draw_split, cof_draw_latents,   cof_draw_columns,
-                                        write_panels,   cof_draw_trace,     write_model};
+    static cof_figure *const nodes[] = {
+        write_warnings,   cof_draw_structure, cof_draw_relevance, cof_draw_split, cof_draw_latents,
+        cof_draw_columns, cof_draw_curves,    write_panels,       cof_draw_trace, write_model};
     cof_page page = *(const cof_page *)content;
     const cof_findings *findings = page.findings;
     const char *title = cof_format(findings->arena, "Fit of %s", findings->fit->model->name);
@@ -61,9 +61,9 @@ cof_status cof_report_write(const cof_fit *fit, double threshold, const cof_tabl
 {
     COF_SCRATCH(scratch, fit->context);
     COF_FINDINGS(findings);
-    cof_table aligned = labels ? *labels : (cof_table){0};
-    if (labels) COF_TRY(cof_table_align(&scratch, &aligned, fit->rows, fit->ids));
+    cof_labelling labelling;
     COF_TRY(cof_findings_gather(&scratch, fit, threshold, &findings));
-    const cof_page page = {NULL, &findings, labels ? &aligned : NULL};
+    if (labels) COF_TRY(cof_describe_labels(&findings, labels, &labelling));
+    const cof_page page = {NULL, &findings, labels ? &labelling : NULL};
     return cof_write_file(fit->context, path, write_page, &page);
 }

@@ -10,8 +10,10 @@ cof_status cof_summary_store(const cof_fit *fit);
 /* Prints the summary on standard output, for people or as JSON. */
 cof_status cof_summary_print(const cof_fit *fit, double threshold, bool json);
 
-/* Writes latents, loadings, relevance and the model's other tables as CSV. Creates the folder. */
-cof_status cof_export(const cof_fit *fit, double threshold, const char *folder);
+/* Writes latents, loadings, relevance and the model's other tables as CSV. Creates the folder.
+ * `labels` is as for a report. */
+cof_status cof_export(const cof_fit *fit, double threshold, const cof_table *labels,
+                      const char *folder);
 
 /* One self-contained HTML file. `labels`, as read and in any row order, may be NULL. */
 cof_status cof_report_write(const cof_fit *fit, double threshold, const cof_table *labels,

@@ -1,4 +1,6 @@
 /* The verbs that ask something of a fit. */
+#include "runtime/analyse/select.h"
+#include "runtime/analyse/weighted.h"
 #include "runtime/base/vector.h"
 #include "runtime/io/output.h"
 #include "runtime/report/report.h"
@@ -9,7 +11,7 @@
 #include <jansson.h>
 #include <string.h>
 
-enum { DEFAULT_SAMPLE_ROWS = 100 };
+enum { DEFAULT_SAMPLE_ROWS = 100, DEFAULT_PANEL = 10 };
 
 static const char *option(const cof_command *command, const char *name)
 {
@@ -112,6 +114,10 @@ static cof_status embed(const cof_command *command, const cof_fit *fit)
     cof_table mean, sd;
     COF_TRY(read_rows(command, fit, NULL, &data));
     COF_TRY(cof_embed(command->arena, fit, &data, &mean, &sd));
+    if (option(command, "weighted")) {
+        COF_TRY(cof_weigh_latents(fit, mean.rows, mean.values));
+        COF_TRY(cof_weigh_latents(fit, sd.rows, sd.values));
+    }
     return write_with_sd(command, &mean, &sd);
 }
 
@@ -228,7 +234,10 @@ static cof_status select_columns(const cof_command *command, const cof_fit *fit)
     cof_selection selection;
     COF_TRY(named_slot(command, "from", &from));
     COF_TRY(named_slot(command, "for", &target));
-    COF_TRY(cof_select(command->arena, fit, from, target, &selection));
+    COF_TRY(option(command, "jointly")
+                ? cof_select_jointly(command->arena, fit, from, target,
+                                     whole(command, "top", DEFAULT_PANEL), &selection)
+                : cof_select(command->arena, fit, from, target, &selection));
     cof_table *columns = &selection.columns;
     columns->rows = cof_min(columns->rows, whole(command, "top", columns->rows));
     if (option(command, "json")) return print_selection(command, &selection);
@@ -243,18 +252,20 @@ static cof_status select_columns(const cof_command *command, const cof_fit *fit)
 typedef struct {
     const cof_fit *fit;
     double threshold;
+    cof_table *labels;
     const char *folder;
 } export_job;
 
 static cof_status write_export(const void *closure)
 {
     const export_job *job = closure;
-    return cof_export(job->fit, job->threshold, job->folder);
+    return cof_export(job->fit, job->threshold, job->labels, job->folder);
 }
 
 static cof_status export_tables(const cof_command *command, const cof_fit *fit)
 {
-    const export_job job = {fit, threshold(command), option(command, "output")};
+    export_job job = {fit, threshold(command), NULL, option(command, "output")};
+    COF_TRY(read_option_table(command, "labels", &job.labels));
     return cof_outputs_renew(command->context, job.folder, write_export, &job);
 }
 

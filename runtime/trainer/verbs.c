@@ -78,7 +78,11 @@ static const cof_option predict_options[] = {
     {WHOLE("modes", "K", 1, 1000, "give up to K candidates a row, with probabilities")},
     {0}};
 
-static const cof_option embed_options[] = {{TABLE_OUTPUT}, {SD}, {0}};
+static const cof_option embed_options[] = {
+    {TABLE_OUTPUT},
+    {SD},
+    {FLAG("weighted", "scale each dimension by the root of its relevance")},
+    {0}};
 
 static const cof_option score_options[] = {
     {VALUE("target", "NAME", COF_VALUE_TEXT, "score this view alone, given the others")},
@@ -100,15 +104,20 @@ static const cof_option select_options[] = {
     {VALUE("from", "VIEW", COF_VALUE_TEXT, "the view whose columns are ranked"), .required = true},
     {VALUE("for", "VIEW", COF_VALUE_TEXT, "the view they should tell of"), .required = true},
     {WHOLE("top", "K", 1, 1e9, "keep the best K")},
+    {FLAG("jointly", "choose K columns (10) that predict the other view together")},
     {JSON},
     {TABLE_OUTPUT},
     {0}};
 
-static const cof_option export_options[] = {{FOLDER_OUTPUT("export")}, {THRESHOLD}, {0}};
+static const cof_option export_options[] = {
+    {FOLDER_OUTPUT("export")},
+    {VALUE("labels", "FILE", COF_VALUE_FILE, "test each dimension against this table")},
+    {THRESHOLD},
+    {0}};
 
 static const cof_option report_options[] = {
     {OUTPUT("report", "REPORT.html", COF_VALUE_FILE, "the page to write"), .required = true},
-    {VALUE("labels", "FILE", COF_VALUE_FILE, "colour the rows by this table")},
+    {VALUE("labels", "FILE", COF_VALUE_FILE, "test and draw the dimensions against this table")},
     {THRESHOLD},
     {0}};
 
@@ -144,7 +153,7 @@ const cof_verb cof_trainer_verbs[] = {
     {"select", "FIT", "Rank one view's columns by what they tell of another", true, COF_DATA_NEVER,
      WITHOUT_TABLES(select_options)},
     {"export", "FIT", "Write latents, loadings and relevance as CSV", true, COF_DATA_NEVER,
-     WITHOUT_TABLES(export_options)},
+     WITH_TABLES(export_options)},
     {"report", "FIT", "Draw the fit as one HTML page", true, COF_DATA_NEVER,
      WITH_TABLES(report_options)},
     {0}};

@@ -151,7 +151,7 @@ static cof_status ask(cof_arena *arena, const cof_fit *fit, cof_tables given, ui
     switch (verb % VERBS) {
     case SUMMARY: return cof_summary_store(fit);
     case REPORT: return cof_report_write(fit, COF_DEFAULT_THRESHOLD, given.tables, "/dev/null");
-    case EXPORT: return cof_export(fit, COF_DEFAULT_THRESHOLD, fuzz_scratch_path(""));
+    case EXPORT: return cof_export(fit, COF_DEFAULT_THRESHOLD, given.tables, fuzz_scratch_path(""));
     case EMBED: return cof_embed(arena, fit, &data, &mean, &sd);
     case PREDICT:
         return cof_predict(arena, fit, &data, &(cof_question){target, true, verb > 127 ? 2 : 0},

@@ -1,0 +1,12 @@
+/* The columns of one view, by what they tell of another. */
+#ifndef COF_ANALYSE_SELECT_H
+#define COF_ANALYSE_SELECT_H
+
+#include "runtime/infer/query.h"
+
+/* As cof_select, but for the `count` columns that predict the target together, in the order of
+ * their choice. The table's last column is `cumulative`: see panel.h. */
+cof_status cof_select_jointly(cof_arena *arena, const cof_fit *fit, long from, long target,
+                              long count, cof_selection *selection);
+
+#endif
