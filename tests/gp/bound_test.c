@@ -29,7 +29,7 @@ static double gpy_view(const json_t *all, const char *name, long D, double *d_la
     static const char *const names[][2] = {{"inducing", "inducing"},
                                            {"kernel variances", "variance"},
                                            {"kernel weights", "weights"},
-                                           {"noise", "noise_variance"}};
+                                           {"dispersion", "noise_variance"}};
     const json_t *view = json_object_get(json_object_get(all, "views"), name);
     fixture *self = fixture_new((recipe){RBF, N, D, 5, true, .y = numbers(view, "y")});
     cof_copy(N * K, numbers(json_object_get(all, "latent"), "mean"), self->mean);

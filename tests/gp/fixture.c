@@ -26,7 +26,8 @@ static void make_node(fixture *self, const recipe *how)
     static const long dimensions[K] = {0, 1, 2};
     long *columns = COF_NEW(&arena, long, how->D);
     for (long d = 0; d < how->D; d++) columns[d] = d;
-    self->spec = (cof_node_spec){.noise = how->noise,
+    self->spec = (cof_node_spec){.family = &cof_normal_family,
+                                 .noise = how->noise,
                                  .form = COF_MAP_GP,
                                  .dimension_count = K,
                                  .dimensions = dimensions,

@@ -144,7 +144,7 @@ START_TEST(a_view_of_noise_gets_a_warning)
 {
     for (int noisy = 0; noisy < 2; noisy++) {
         fixture *self = fixture_new(variant_of(RBF, 6, true, 0));
-        fixture_parameter(self, "noise")->value[0] = noisy ? 0.9 : 0.01;
+        fixture_parameter(self, "dispersion")->value[0] = noisy ? 0.9 : 0.01;
         COF_ARCHIVE(fit, &context);
         fixture_map(self, &fit);
         ck_assert_int_eq(cof_find(&(cof_folder){.archive = &fit}, "warnings") != NULL, noisy);

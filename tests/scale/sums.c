@@ -74,9 +74,11 @@ static void create_both(const trial *self, void **alone, void **spread)
 
 static void compare_sweeps(trial *self)
 {
-    void *states[2];
-    create_both(self, &states[0], &states[1]);
-    cof_variational *alone = states[0], *spread = states[1];
+    cof_variational *alone = NULL, *spread = NULL;
+    cof_random random = cof_random_seeded(1, 0);
+    ASSERT_OK(cof_vb_create(&arena, &cof_model_spread, self->all, 0, &alone));
+    ASSERT_OK(cof_vb_create(self->shared, &cof_model_spread, &self->own, 0, &spread));
+    ASSERT_OK(cof_vb_start(alone, 0, &random));
     cof_copy(alone->state_size, alone->state, spread->state);
     ASSERT_OK(cof_update_latents(alone));
     ASSERT_OK(cof_update_latents(spread));
