@@ -41,11 +41,11 @@ cof_status trial_density(const trial *self, const cof_fit *fit, const cof_data *
 }
 
 /* NaN for a fit that has no such statistic. */
-static double statistic(const cof_fit *fit, const char *name)
+static double statistic(const cof_fit *fit, const cof_field *field)
 {
-    const cof_folder root = cof_root(fit->archive), folder = cof_subfolder(&root, "statistics");
-    const cof_entry *entry = cof_find(&folder, name);
-    return entry && entry->numbers ? entry->numbers[0] : NAN;
+    const cof_folder folder = cof_statistics_folder(fit->archive);
+    double value = NAN;
+    return cof_load_number(&folder, field, &value) == COF_OK ? value : NAN;
 }
 
 static cof_status record_facts(const trial *self, const cof_fit *fit)
@@ -58,8 +58,8 @@ static cof_status record_facts(const trial *self, const cof_fit *fit)
     *facts = (fit_facts){.known = true,
                          .converged = run.converged,
                          .objective = run.objective,
-                         .aic = statistic(fit, "aic"),
-                         .bic = statistic(fit, "bic")};
+                         .aic = statistic(fit, &COF_AIC),
+                         .bic = statistic(fit, &COF_BIC)};
     snprintf(facts->objective_kind, sizeof facts->objective_kind, "%s",
              cof_objective_name(fit->model->objective));
     for (long q = 0; q < fit->model->dimension_count; q++) {

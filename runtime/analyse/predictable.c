@@ -279,12 +279,14 @@ static cof_status store(const cof_fit *fit, const cof_data *training, long from,
     COF_SCRATCH(scratch, fit->context);
     task self;
     COF_TRY(open_task(&scratch, fit, from, target, &self));
-    const char *name = entry_name(&scratch, &self);
+    const cof_field field = {entry_name(&scratch, &self), .axes = {COF_BY_COLUMN}};
     COF_TRY(cof_arena_status(&scratch));
     if (measure(&self, training) != COF_OK) return COF_OK;
-    const cof_folder folder = cof_view_folder(fit, target);
-    cof_put(&folder, name, COF_VECTOR(self.wanted.width), self.share);
-    if (from == COF_EVERY_VIEW) cof_put_number(&folder, "predictable", pooled(&self, self.share));
+    cof_folder folder = cof_view_folder(fit, target);
+    folder.size[COF_BY_COLUMN] = self.wanted.width;
+    cof_save(&folder, &field, self.share);
+    if (from == COF_EVERY_VIEW)
+        cof_save_number(&folder, &COF_PREDICTABLE, pooled(&self, self.share));
     return cof_archive_status(fit->archive);
 }
 
@@ -306,17 +308,17 @@ cof_status cof_predictable_columns(cof_arena *arena, const cof_fit *fit, long fr
 {
     COF_SCRATCH(scratch, fit->context);
     const long columns = fit->coding.of[target].columns;
-    const cof_folder folder = cof_view_folder(fit, target);
+    cof_folder folder = cof_view_folder(fit, target);
     *split = (cof_column_split){cof_doubles(arena, columns), cof_doubles(arena, columns),
                                 cof_doubles(arena, columns)};
     COF_TRY(cof_arena_status(arena));
     task self;
     COF_TRY(open_task(&scratch, fit, from, target, &self));
-    const char *name = entry_name(&scratch, &self);
+    const cof_field field = {entry_name(&scratch, &self), .axes = {COF_BY_COLUMN}};
     COF_TRY(cof_arena_status(&scratch));
     const double *share = self.share;
-    COF_TRY(cof_find(&folder, name) ? cof_get(&folder, name, COF_VECTOR(self.wanted.width), &share)
-                                    : measure(&self, NULL));
+    folder.size[COF_BY_COLUMN] = self.wanted.width;
+    COF_TRY(cof_held(&folder, &field) ? cof_load(&folder, &field, &share) : measure(&self, NULL));
     for (long p = 0; p < self.wanted.node_count; p++)
         for (long d = 0; d < self.wanted.maps[p]->node.D; d++) {
             const long j = self.wanted.offset[p] + d;
@@ -334,7 +336,8 @@ cof_status cof_predictable_share(const cof_fit *fit, long target, double *share)
     COF_SCRATCH(scratch, fit->context);
     const cof_folder folder = cof_view_folder(fit, target);
     *share = NAN;
-    if (cof_find(&folder, "predictable")) return cof_get_number(&folder, "predictable", share);
+    if (cof_held(&folder, &COF_PREDICTABLE))
+        return cof_load_number(&folder, &COF_PREDICTABLE, share);
     if (cof_view_count(fit->model) < 2 || !cof_view_is_mapped(fit, target)) return COF_OK;
     task self;
     COF_TRY(open_task(&scratch, fit, COF_EVERY_VIEW, target, &self));

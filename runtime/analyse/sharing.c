@@ -213,7 +213,7 @@ cof_status cof_sharing_test(const cof_fit *fit, const cof_data *training, const 
         }
     for (long view = 0; view < V; view++) {
         const cof_folder folder = cof_view_folder(fit, view);
-        cof_put(&folder, "beyond_chance", COF_VECTOR(Q), passed + view * Q);
+        cof_save(&folder, &COF_BEYOND_CHANCE, passed + view * Q);
     }
     return cof_archive_status(fit->archive);
 }
@@ -223,8 +223,8 @@ cof_status cof_sharing_get(const cof_fit *fit, long view, bool *passed)
     const long Q = fit->model->dimension_count;
     const cof_folder folder = cof_view_folder(fit, view);
     const double *stored = NULL;
-    if (cof_find(&folder, "beyond_chance"))
-        COF_TRY(cof_get(&folder, "beyond_chance", COF_VECTOR(Q), &stored));
+
+    COF_TRY(cof_load(&folder, &COF_BEYOND_CHANCE, &stored));
     for (long q = 0; q < Q; q++) passed[q] = !stored || stored[q] != 0;
     return COF_OK;
 }

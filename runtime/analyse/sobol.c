@@ -97,8 +97,7 @@ static cof_status total_columns(const cof_fit *fit, const cof_sobol *spread)
     cof_fill(D, 1, columns->weight);
     if (spread->map->likelihood.family->support != COF_NUMBERS) return COF_OK;
 
-    COF_TRY(
-        cof_node_get(node, &scratch, fit->archive, "column_variance", COF_VECTOR(D), &observed));
+    COF_TRY(cof_node_load(node, &scratch, fit->archive, &COF_COLUMN_VARIANCE, &observed));
     const bool pooled = node->spec->noise == COF_NOISE_ISOTROPIC;
     const double excess = cof_sum(D, columns->total) / fmax(cof_sum(D, observed), 1e-300);
     for (long d = 0; d < D; d++) {

@@ -38,7 +38,7 @@ static cof_status put_column_variance(const cof_fit *fit, const cof_node *node,
     for (long d = 0; d < D; d++)
         if (count[d] > 0)
             squares[d] = fmax(0, squares[d] / count[d] - cof_square(sum[d] / count[d]));
-    cof_node_put(node, fit->archive, "column_variance", COF_VECTOR(D), squares);
+    cof_node_save(node, fit->archive, &COF_COLUMN_VARIANCE, squares);
     return COF_OK;
 }
 
@@ -79,8 +79,7 @@ static cof_status add_distances(const cof_fit *fit, const cof_node *node, const 
 {
     COF_SCRATCH(scratch, fit->context);
     const double *column_variance = NULL;
-    COF_TRY(cof_node_get(node, &scratch, fit->archive, "column_variance", COF_VECTOR(node->D),
-                         &column_variance));
+    COF_TRY(cof_node_load(node, &scratch, fit->archive, &COF_COLUMN_VARIANCE, &column_variance));
     sums->total += cof_sum(node->D, column_variance);
     for (long k = 0; k < node->spec->dimension_count; k++) {
         const long q = node->spec->dimensions[k];
@@ -110,9 +109,9 @@ static cof_status measure_view(const cof_fit *fit, const cof_exemplars *exemplar
     const cof_folder folder = cof_view_folder(fit, view);
     /* An interaction counts towards each of its dimensions, so total indices may add up to more. */
     cof_scale(Q + 1, unit / fmax(1, unit * cof_sum(Q + 1, sums.driven)), sums.driven);
-    cof_put(&folder, "relevance", COF_VECTOR(Q), sums.driven);
-    cof_put_number(&folder, "input_relevance", sums.driven[Q]);
-    cof_put_number(&folder, "variance_explained", fmin(1, fmax(0, unit * sums.explained)));
+    cof_save(&folder, &COF_RELEVANCE, sums.driven);
+    cof_save_number(&folder, &COF_INPUT_RELEVANCE, sums.driven[Q]);
+    cof_save_number(&folder, &COF_VARIANCE_EXPLAINED, fmin(1, fmax(0, unit * sums.explained)));
     return cof_archive_status(fit->archive);
 }
 
@@ -194,7 +193,7 @@ static cof_status assign_class_roles(const cof_fit *fit, cof_structure *structur
     const long Q = fit->model->dimension_count;
     const cof_folder folder = cof_latent_folder(fit->model->latents, fit->archive);
     const double *owner = NULL;
-    COF_TRY(cof_get(&folder, "owner", COF_VECTOR(Q), &owner));
+    COF_TRY(cof_load(&folder, &COF_OWNER, &owner));
     for (long q = 0; q < Q; q++)
         if (structure->role[q] != COF_OFF)
             structure->role[q] = owner[q] > 0 ? COF_PRIVATE : COF_SHARED;
@@ -230,8 +229,9 @@ cof_status cof_fit_structure(cof_arena *arena, const cof_fit *fit, double thresh
     COF_TRY(cof_fit_relevance(arena, fit, &structure->relevance));
     for (long v = 0; v < V; v++) {
         const cof_folder folder = cof_view_folder(fit, v);
-        COF_TRY(cof_get_number(&folder, "input_relevance", &inputs[v]));
-        COF_TRY(cof_get_number(&folder, "variance_explained", &structure->variance_explained[v]));
+        COF_TRY(cof_load_number(&folder, &COF_INPUT_RELEVANCE, &inputs[v]));
+        COF_TRY(
+            cof_load_number(&folder, &COF_VARIANCE_EXPLAINED, &structure->variance_explained[v]));
         COF_TRY(cof_sharing_get(fit, v, passed + v * Q));
     }
     for (long q = 0; q < Q; q++) assign_role(fit->model, q, threshold, passed, structure);

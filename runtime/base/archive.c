@@ -32,7 +32,7 @@ cof_folder cof_subfolder(const cof_folder *parent, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(name, sizeof name, format, arguments);
     va_end(arguments);
-    cof_folder folder = {.archive = parent->archive};
+    cof_folder folder = *parent;
     join(parent, name, "/", folder.path);
     return folder;
 }
@@ -91,13 +91,6 @@ void cof_lend(const cof_folder *folder, const char *name, cof_shape shape, doubl
 double *cof_put_zeros(const cof_folder *folder, const char *name, cof_shape shape)
 {
     return put_numbers(folder, name, shape, NULL);
-}
-
-double *cof_put_rows(const cof_folder *folder, const char *name, cof_shape shape)
-{
-    double *values = cof_put_zeros(folder, name, shape);
-    if (values) ((cof_entry *)cof_find(folder, name))->per_row = true;
-    return values;
 }
 
 static cof_status gather_entry(cof_context *context, cof_entry *entry)
@@ -238,7 +231,7 @@ cof_status cof_get_text(const cof_folder *folder, const char *name, const char *
     return COF_OK;
 }
 
-static bool holds(const cof_folder *folder, const cof_entry *entry)
+bool cof_folder_holds(const cof_folder *folder, const cof_entry *entry)
 {
     return strncmp(entry->path, folder->path, strlen(folder->path)) == 0;
 }
@@ -246,7 +239,7 @@ static bool holds(const cof_folder *folder, const cof_entry *entry)
 void cof_copy_folder(const cof_folder *from, const cof_folder *to)
 {
     for (const cof_entry *entry = from->archive->entries; entry; entry = entry->next) {
-        if (!holds(from, entry)) continue;
+        if (!cof_folder_holds(from, entry)) continue;
         const char *name = entry->path + strlen(from->path);
         if (entry->texts)
             cof_put_texts(to, name, entry->shape, entry->texts);
@@ -260,7 +253,7 @@ void cof_remove_folder(const cof_folder *folder)
     cof_entry **link = &folder->archive->entries;
     while (*link) {
         cof_entry *entry = *link;
-        if (!holds(folder, entry)) {
+        if (!cof_folder_holds(folder, entry)) {
             link = &entry->next;
             continue;
         }

@@ -1,5 +1,5 @@
-/* An archive is a fit in memory: arrays of numbers or texts under paths such as
- * "views/pose/loadings". Each part writes and reads its own folder; `store` saves the whole. */
+/* An archive stores a fit's arrays of numbers or texts under paths such as "views/pose/loadings",
+ * and io/store saves the whole. Only that and checkpoints go by path; all else goes by field.h. */
 #ifndef COF_BASE_ARCHIVE_H
 #define COF_BASE_ARCHIVE_H
 
@@ -19,6 +19,30 @@ typedef struct {
 
 long cof_shape_count(cof_shape shape);
 
+/* What an axis counts. */
+typedef enum {
+    COF_BY_ONE = 1,   /* an axis of length 1 */
+    COF_BY_ROW,       /* training rows; while training, this rank's alone */
+    COF_BY_COLUMN,    /* of a view or a node, with those that are not modelled */
+    COF_BY_ARGUMENT,  /* of a map: its latent dimensions, then its inputs */
+    COF_BY_DIMENSION, /* of a latent block; elsewhere, of all blocks */
+    COF_BY_INDUCING,  /* points */
+    COF_BY_CLASS,     /* of rows or of columns */
+    COF_BY_INPUT,     /* of a layer, a kernel or a classifier */
+    COF_BY_OUTPUT,
+    COF_BY_ITEM, /* of a list: starts, levels, exemplars, sentences */
+    COF_MEANINGS
+} cof_meaning;
+
+/* How the last axis changes when the latents x become T^-T x. */
+typedef enum {
+    COF_STILL,
+    COF_AS_WEIGHTS, /* by T */
+    COF_AS_SQUARES, /* by the squares of its entries */
+    COF_AS_POINTS,  /* by T^-T */
+    COF_AS_SPREADS  /* as the variances of points */
+} cof_turn;
+
 typedef struct cof_entry {
     struct cof_entry *next;
     char path[COF_PATH_SIZE];
@@ -26,6 +50,7 @@ typedef struct cof_entry {
     double *numbers; /* one of these two is set */
     const char **texts;
     bool per_row;    /* it holds this rank's rows alone */
+    cof_turn turn;   /* as its field declared */
     cof_arena arena; /* owns the content, unless that is lent */
 } cof_entry;
 
@@ -43,6 +68,9 @@ typedef struct {
 typedef struct {
     cof_archive *archive;
     char path[COF_PATH_SIZE]; /* empty, or ending in a slash */
+    long size[COF_MEANINGS];  /* of its fields' axes; a subfolder inherits them */
+    long modelled;            /* columns; a node's folder alone has these two */
+    const long *stored;       /* [modelled] where each stands among all columns */
 } cof_folder;
 
 cof_folder cof_root(cof_archive *archive);
@@ -62,10 +90,7 @@ void cof_lend(const cof_folder *folder, const char *name, cof_shape shape, doubl
 /* A zeroed entry for the caller to fill; NULL on failure. */
 double *cof_put_zeros(const cof_folder *folder, const char *name, cof_shape shape);
 
-/* The same for an array with a row for each of this rank's training rows. */
-double *cof_put_rows(const cof_folder *folder, const char *name, cof_shape shape);
-
-/* Gives the first rank every rank's rows of those arrays. The other ranks keep their own. */
+/* Gives the first rank every rank's rows of the fields by row. The other ranks keep their own. */
 cof_status cof_archive_gather(cof_archive *archive);
 
 /* Adds a line to the list of texts `name`. */
@@ -92,6 +117,8 @@ cof_status cof_get_text(const cof_folder *folder, const char *name, const char *
 /* As cof_get, but NaN and infinities pass; and the entry's sizes replace each COF_ANY. */
 cof_status cof_get_sized(const cof_folder *folder, const char *name, cof_shape *shape,
                          const double **values);
+
+bool cof_folder_holds(const cof_folder *folder, const cof_entry *entry);
 
 /* Copies every entry under `from` to the same place under `to`, which must lie outside it. */
 void cof_copy_folder(const cof_folder *from, const cof_folder *to);

@@ -1,6 +1,7 @@
 libcofactor_a_SOURCES += \
 	runtime/base/archive.c \
 	runtime/base/checkpoint.c \
+	runtime/base/field.c \
 	runtime/base/linalg.c \
 	runtime/base/machine.c \
 	runtime/base/memory.c \
@@ -15,6 +16,7 @@ libcofactor_a_SOURCES += \
 nobase_pkginclude_HEADERS += \
 	runtime/base/archive.h \
 	runtime/base/checkpoint.h \
+	runtime/base/field.h \
 	runtime/base/linalg.h \
 	runtime/base/machine.h \
 	runtime/base/memory.h \

@@ -1,8 +1,19 @@
 /* A coding in a fit. */
+#include "runtime/base/field.h"
 #include "runtime/base/vector.h"
 #include "runtime/data/layout.h"
 
-#include <math.h>
+COF_FIELD(COLUMNS, "columns", {COF_BY_COLUMN});
+COF_FIELD(CENTER, "center", {COF_BY_COLUMN});
+COF_FIELD(SCALE, "scale", {COF_BY_COLUMN}, COF_AT_LEAST_0);
+COF_FIELD(OBSERVED_ROWS, "observed_rows", .range = COF_COUNTING);
+COF_FIELD(MISSING_CELLS, "missing_cells", .range = COF_COUNTING);
+COF_FIELD(LEVELS, "levels", {COF_BY_ITEM}, .optional = true); /* of all columns, end to end */
+COF_FIELD(LEVEL_COUNTS, "level_counts", {COF_BY_COLUMN}, COF_COUNTING);
+COF_FIELD(ID_COLUMN, "id_column", {COF_BY_ONE}, .optional = true);
+COF_FIELD(MISSING_CODES, "missing_codes", {COF_BY_ONE}, .optional = true);
+COF_FIELD(AS_IS, "as_is", .optional = true);
+COF_FIELD(WARNINGS, "warnings", {COF_BY_ITEM}, .optional = true);
 
 static cof_folder slot_folder(const cof_slot *slot, cof_archive *fit)
 {
@@ -10,15 +21,14 @@ static cof_folder slot_folder(const cof_slot *slot, cof_archive *fit)
     return cof_subfolder(&root, "%ss/%s", cof_slot_kind(slot), slot->name);
 }
 
-/* The levels of all columns end to end, with how many each column has. */
-static void save_levels(const cof_slot_coding *coding, const cof_folder *folder)
+static void save_levels(const cof_slot_coding *coding, cof_folder *folder)
 {
     long total = 0;
     for (long c = 0; c < coding->columns; c++) total += coding->levels[c].count;
     if (total == 0) return;
     COF_SCRATCH(scratch, folder->archive->context);
     const char **names = COF_NEW(&scratch, const char *, total);
-    double *counts = cof_put_zeros(folder, "level_counts", COF_VECTOR(coding->columns));
+    double *counts = cof_save_zeros(folder, &LEVEL_COUNTS);
     if (!names || !counts) {
         folder->archive->failed = true;
         return;
@@ -27,78 +37,50 @@ static void save_levels(const cof_slot_coding *coding, const cof_folder *folder)
         counts[c] = (double)coding->levels[c].count;
         for (long l = 0; l < coding->levels[c].count; l++) names[at++] = coding->levels[c].names[l];
     }
-    cof_put_texts(folder, "levels", COF_VECTOR(total), names);
+    folder->size[COF_BY_ITEM] = total;
+    cof_save_texts(folder, &LEVELS, names);
 }
 
 void cof_coding_save(const cof_coding *coding, cof_archive *fit)
 {
     for (long s = 0; s < coding->slot_count; s++) {
         const cof_slot_coding *of = &coding->of[s];
-        const cof_folder folder = slot_folder(&coding->slots[s], fit);
-        cof_put_texts(&folder, "columns", COF_VECTOR(of->columns), of->column_names);
-        cof_put(&folder, "center", COF_VECTOR(of->columns), of->center);
-        cof_put(&folder, "scale", COF_VECTOR(of->columns), of->scale);
-        cof_put_number(&folder, "observed_rows", (double)of->observed_rows);
-        cof_put_number(&folder, "missing_cells", (double)of->missing_cells);
+        cof_folder folder = slot_folder(&coding->slots[s], fit);
+        folder.size[COF_BY_COLUMN] = of->columns;
+        cof_save_texts(&folder, &COLUMNS, of->column_names);
+        cof_save(&folder, &CENTER, of->center);
+        cof_save(&folder, &SCALE, of->scale);
+        cof_save_number(&folder, &OBSERVED_ROWS, (double)of->observed_rows);
+        cof_save_number(&folder, &MISSING_CELLS, (double)of->missing_cells);
         save_levels(of, &folder);
-        if (of->id_heading) cof_put_texts(&folder, "id_column", COF_VECTOR(1), &of->id_heading);
-        if (of->missing) cof_put_texts(&folder, "missing_codes", COF_VECTOR(1), &of->missing);
-        if (of->as_is) cof_put_number(&folder, "as_is", 1);
-        if (of->warnings.count > 0)
-            cof_put_texts(&folder, "warnings", COF_VECTOR(of->warnings.count), of->warnings.names);
+        if (of->id_heading) cof_save_texts(&folder, &ID_COLUMN, &of->id_heading);
+        if (of->missing) cof_save_texts(&folder, &MISSING_CODES, &of->missing);
+        if (of->as_is) cof_save_number(&folder, &AS_IS, 1);
+        folder.size[COF_BY_ITEM] = of->warnings.count;
+        if (of->warnings.count > 0) cof_save_texts(&folder, &WARNINGS, of->warnings.names);
     }
 }
 
-static cof_status damaged(const cof_folder *folder, const char *name)
-{
-    return COF_FAIL(folder->archive->context,
-                    "the fit is damaged: /%s%s does not suit the model; fit the model again",
-                    folder->path, name);
-}
-
-static bool is_count(double value, double most)
-{
-    return value >= 0 && value <= most && value == floor(value);
-}
-
-static cof_status load_count(const cof_folder *folder, const char *name, long *count)
-{
-    double value = 0;
-    COF_TRY(cof_get_number(folder, name, &value));
-    if (!is_count(value, 1e18)) return damaged(folder, name);
-    *count = (long)value;
-    return COF_OK;
-}
-
-static cof_status load_texts(const cof_folder *folder, const char *name, cof_levels *texts)
+static cof_status load_list(cof_folder *folder, const cof_field *field, cof_levels *list)
 {
     const char *const *found = NULL;
-    COF_TRY(cof_get_texts(folder, name, COF_VECTOR(COF_ANY), &found));
-    *texts = (cof_levels){cof_find(folder, name)->shape.size[0], (const char **)found};
+    const long count = cof_measure(folder, field);
+    COF_TRY(cof_load_texts(folder, field, &found));
+    *list = (cof_levels){count, (const char **)found};
     return COF_OK;
 }
 
-/* Leaves `text` as it is if the fit has none. */
-static cof_status load_text(const cof_folder *folder, const char *name, const char **text)
-{
-    const char *const *found = NULL;
-    if (!cof_find(folder, name)) return COF_OK;
-    COF_TRY(cof_get_texts(folder, name, COF_VECTOR(1), &found));
-    *text = *found;
-    return COF_OK;
-}
-
-static cof_status load_levels(cof_arena *arena, const cof_folder *folder, cof_slot_coding *coding)
+static cof_status load_levels(cof_arena *arena, cof_folder *folder, cof_slot_coding *coding)
 {
     cof_levels *levels = COF_NEW(arena, cof_levels, coding->columns), left = {0};
     COF_TRY(cof_arena_status(arena));
     coding->levels = levels;
-    if (!cof_find(folder, "levels")) return COF_OK;
+    if (!cof_held(folder, &LEVELS)) return COF_OK;
     const double *counts = NULL;
-    COF_TRY(load_texts(folder, "levels", &left));
-    COF_TRY(cof_get(folder, "level_counts", COF_VECTOR(coding->columns), &counts));
+    COF_TRY(load_list(folder, &LEVELS, &left));
+    COF_TRY(cof_load(folder, &LEVEL_COUNTS, &counts));
     for (long c = 0; c < coding->columns; c++) {
-        if (!is_count(counts[c], (double)left.count)) return damaged(folder, "level_counts");
+        if (counts[c] > (double)left.count) return COF_DAMAGED(folder, &LEVEL_COUNTS);
         levels[c] = (cof_levels){(long)counts[c], left.names};
         left.count -= levels[c].count;
         left.names += levels[c].count;
@@ -110,40 +92,40 @@ static cof_status load_levels(cof_arena *arena, const cof_folder *folder, cof_sl
 static cof_status check_columns(const cof_folder *folder, const cof_slot *slot,
                                 const cof_division *division, const cof_slot_coding *coding)
 {
-    if (slot->groups_rows && coding->levels[0].count == 0) return damaged(folder, "levels");
+    if (slot->groups_rows && coding->levels[0].count == 0) return COF_DAMAGED(folder, &LEVELS);
     for (long c = 0; c < coding->columns; c++) {
         const long cut = division->cut_of[c], levels = coding->levels[c].count;
         const double scale = coding->scale[c];
         if (scale != 0 && (cut < 0 || scale < 1e-150 || scale > 1e150))
-            return damaged(folder, "scale");
+            return COF_DAMAGED(folder, &SCALE);
         if (cut < 0) continue;
         const cof_content content = slot->cuts[cut].content;
         const bool needed = content == COF_LABELS || content == COF_CATEGORIES;
         if (needed ? scale != 0 && levels < 2 : levels > 0 && content != COF_COVARIATES)
-            return damaged(folder, "levels");
+            return COF_DAMAGED(folder, &LEVELS);
     }
     for (long i = 0; i < slot->cut_count && !slot->is_input; i++)
-        if (coding->layouts[i].width == 0) return damaged(folder, "scale");
+        if (coding->layouts[i].width == 0) return COF_DAMAGED(folder, &SCALE);
     return COF_OK;
 }
 
 static cof_status load_slot(cof_arena *arena, const cof_slot *slot, cof_archive *fit,
                             cof_slot_coding *coding)
 {
-    const cof_folder folder = slot_folder(slot, fit);
+    cof_folder folder = slot_folder(slot, fit);
     cof_levels names = {0};
-    COF_TRY(load_texts(&folder, "columns", &names));
-    if (names.count == 0) return damaged(&folder, "columns");
+    COF_TRY(load_list(&folder, &COLUMNS, &names));
+    if (names.count == 0) return COF_DAMAGED(&folder, &COLUMNS);
     *coding = (cof_slot_coding){.columns = names.count, .column_names = names.names};
-    COF_TRY(cof_get(&folder, "center", COF_VECTOR(names.count), &coding->center));
-    COF_TRY(cof_get(&folder, "scale", COF_VECTOR(names.count), &coding->scale));
-    COF_TRY(load_count(&folder, "observed_rows", &coding->observed_rows));
-    COF_TRY(load_count(&folder, "missing_cells", &coding->missing_cells));
+    COF_TRY(cof_load(&folder, &CENTER, &coding->center));
+    COF_TRY(cof_load(&folder, &SCALE, &coding->scale));
+    COF_TRY(cof_load_count(&folder, &OBSERVED_ROWS, &coding->observed_rows));
+    COF_TRY(cof_load_count(&folder, &MISSING_CELLS, &coding->missing_cells));
     COF_TRY(load_levels(arena, &folder, coding));
-    COF_TRY(load_text(&folder, "id_column", &coding->id_heading));
-    COF_TRY(load_text(&folder, "missing_codes", &coding->missing));
-    coding->as_is = cof_find(&folder, "as_is") != NULL;
-    if (cof_find(&folder, "warnings")) COF_TRY(load_texts(&folder, "warnings", &coding->warnings));
+    COF_TRY(cof_load_text(&folder, &ID_COLUMN, &coding->id_heading));
+    COF_TRY(cof_load_text(&folder, &MISSING_CODES, &coding->missing));
+    coding->as_is = cof_held(&folder, &AS_IS) != NULL;
+    COF_TRY(load_list(&folder, &WARNINGS, &coding->warnings));
 
     COF_SCRATCH(scratch, arena->context);
     cof_division division;

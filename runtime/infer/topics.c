@@ -22,8 +22,8 @@ static cof_status open_map(cof_arena *arena, const cof_node *node, cof_archive *
     const cof_folder folder = cof_node_folder(node, fit);
     self->base = (cof_map){&cof_topic_rates, *node, counts};
     *map = &self->base;
-    COF_TRY(cof_get_number(&folder, "document_length", &self->length));
-    return cof_node_get(node, arena, fit, "topics", COF_MATRIX(node->D, node->K), &self->topics);
+    COF_TRY(cof_load_number(&folder, &COF_DOCUMENT_LENGTH, &self->length));
+    return cof_node_load(node, arena, fit, &COF_TOPIC_WORDS, &self->topics);
 }
 
 /* The log-normal with each rate's mean and variance. */

@@ -1,9 +1,14 @@
 /* A kernel's hyperparameters: their layout, their starting values and their place in a fit. */
 #include "runtime/kernels/kernel.h"
 
+#include "runtime/base/field.h"
 #include "runtime/base/vector.h"
 
 #include <math.h>
+
+COF_FIELD(VARIANCE, "variance", .range = COF_AT_LEAST_0);
+COF_FIELD(WEIGHTS, "weights", {COF_BY_INPUT}, COF_AT_LEAST_0);
+COF_FIELD(PERIODS, "periods", {COF_BY_ITEM}, COF_AT_LEAST_0);
 
 static bool has_weights(cof_kernel_word word)
 {
@@ -70,31 +75,33 @@ void cof_kernel_start(const cof_kernel *kernel, long K, long N, const double *X,
     }
 }
 
+static cof_folder factor_folder(const cof_folder *folder, const cof_kernel_factor *factor,
+                                cof_kernel_place place)
+{
+    cof_folder own = cof_subfolder(folder, "kernel/%s", factor->name);
+    own.size[COF_BY_INPUT] = place.weight_count;
+    own.size[COF_BY_ITEM] = place.period_count;
+    return own;
+}
+
 void cof_kernel_put(const cof_kernel *kernel, long K, const double *theta, const cof_folder *folder)
 {
     for (long f = 0; f < kernel->factor_count; f++) {
         const cof_kernel_factor *factor = &kernel->factors[f];
         const cof_kernel_place place = cof_kernel_locate(kernel, K, f);
-        const cof_folder own = cof_subfolder(folder, "kernel/%s", factor->name);
-        if (!factor->multiplies) cof_put_number(&own, "variance", theta[place.variance]);
-        if (place.weight_count > 0)
-            cof_put(&own, "weights", COF_VECTOR(place.weight_count), theta + place.weights);
-        if (place.period_count > 0)
-            cof_put(&own, "periods", COF_VECTOR(place.period_count), theta + place.periods);
+        const cof_folder own = factor_folder(folder, factor, place);
+        if (!factor->multiplies) cof_save_number(&own, &VARIANCE, theta[place.variance]);
+        if (place.weight_count > 0) cof_save(&own, &WEIGHTS, theta + place.weights);
+        if (place.period_count > 0) cof_save(&own, &PERIODS, theta + place.periods);
     }
 }
 
-static cof_status get_positive(const cof_folder *folder, const char *name, cof_shape shape,
-                               double *values)
+static cof_status load_into(const cof_folder *folder, const cof_field *field, long count,
+                            double *values)
 {
-    const long count = cof_shape_count(shape);
-    if (count == 0) return COF_OK;
     const double *stored = NULL;
-    COF_TRY(cof_get(folder, name, shape, &stored));
-    for (long i = 0; i < count; i++)
-        if (stored[i] < 0)
-            return COF_FAIL(folder->archive->context, "the fit is damaged: %s%s is negative",
-                            folder->path, name);
+    if (count == 0) return COF_OK;
+    COF_TRY(cof_load(folder, field, &stored));
     cof_copy(count, stored, values);
     return COF_OK;
 }
@@ -104,13 +111,10 @@ cof_status cof_kernel_get(const cof_kernel *kernel, long K, const cof_folder *fo
     for (long f = 0; f < kernel->factor_count; f++) {
         const cof_kernel_factor *factor = &kernel->factors[f];
         const cof_kernel_place place = cof_kernel_locate(kernel, K, f);
-        const cof_folder own = cof_subfolder(folder, "kernel/%s", factor->name);
-        if (!factor->multiplies)
-            COF_TRY(get_positive(&own, "variance", COF_SCALAR, theta + place.variance));
-        COF_TRY(
-            get_positive(&own, "weights", COF_VECTOR(place.weight_count), theta + place.weights));
-        COF_TRY(
-            get_positive(&own, "periods", COF_VECTOR(place.period_count), theta + place.periods));
+        const cof_folder own = factor_folder(folder, factor, place);
+        if (!factor->multiplies) COF_TRY(cof_load_number(&own, &VARIANCE, theta + place.variance));
+        COF_TRY(load_into(&own, &WEIGHTS, place.weight_count, theta + place.weights));
+        COF_TRY(load_into(&own, &PERIODS, place.period_count, theta + place.periods));
     }
     return COF_OK;
 }

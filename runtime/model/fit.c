@@ -1,44 +1,30 @@
 #include "runtime/model/fit.h"
 
-#include "runtime/base/linalg.h"
 #include "runtime/base/vector.h"
 #include "runtime/infer/topics.h"
 #include "runtime/model/resize.h"
 
 enum { NARROW_WIDTH = 1024 };
 
-static cof_status open_correlation(cof_fit *fit, const cof_latent *latent)
-{
-    const cof_folder folder = cof_latent_folder(latent, fit->archive);
-    if (!cof_find(&folder, "correlation")) return COF_OK;
-    const long Q = fit->model->dimension_count, k = latent->size;
-    const double *own = NULL;
-    COF_TRY(cof_get(&folder, "correlation", COF_MATRIX(k, k), &own));
-    for (long i = 0; i < k; i++)
-        cof_copy(k, own + i * k, fit->correlation + (latent->offset + i) * Q + latent->offset);
-    return COF_OK;
-}
-
 cof_status cof_fit_open(cof_arena *arena, const cof_model *model, cof_archive *archive,
                         cof_fit *fit)
 {
     COF_TRY(cof_model_as_fitted(arena, model, archive, &model));
     const long Q = model->dimension_count;
-    const cof_folder root = cof_root(archive);
+    cof_folder root = cof_root(archive);
     const char *const *ids = NULL;
     *fit = (cof_fit){.context = arena->context, .model = model, .archive = archive};
     COF_TRY(cof_coding_load(arena, model->slot_count, model->slots, archive, &fit->coding));
-    COF_TRY(cof_latents_get(model, arena, archive, &fit->rows, &fit->mean, &fit->variance));
-    COF_TRY(cof_get_texts(&root, "rows", COF_VECTOR(fit->rows), &ids));
+    cof_measure(&root, &COF_ROW_IDS);
+    COF_TRY(cof_load_texts(&root, &COF_ROW_IDS, &ids));
     fit->ids = (const char **)ids;
+    COF_TRY(cof_latents_get(model, arena, archive, &fit->rows, &fit->mean, &fit->variance));
     if (fit->rows < 1) return COF_FAIL(fit->context, "the fit has no training rows");
 
     fit->correlation = cof_doubles(arena, Q * Q);
     fit->maps = COF_NEW(arena, cof_map *, model->node_count);
     COF_TRY(cof_arena_status(arena));
-    cof_identity(Q, fit->correlation);
-    for (long i = 0; i < model->latent_count; i++)
-        COF_TRY(open_correlation(fit, &model->latents[i]));
+    COF_TRY(cof_latents_correlation(model, archive, fit->correlation));
     for (long s = 0; s < model->node_count; s++) {
         const cof_map_kind *kind =
             cof_model_has_topics(model) ? &cof_topic_rates : model->nodes[s].map;
@@ -143,13 +129,16 @@ bool cof_fit_is_curved(const cof_fit *fit)
 
 cof_folder cof_view_folder(const cof_fit *fit, long view)
 {
-    const cof_folder root = cof_root(fit->archive);
+    cof_folder root = cof_root(fit->archive);
+    root.size[COF_BY_COLUMN] = fit->coding.of[view].columns;
+    root.size[COF_BY_DIMENSION] = fit->model->dimension_count;
     return cof_subfolder(&root, "views/%s", fit->model->slots[view].name);
 }
 
 cof_folder cof_prediction_folder(const cof_fit *fit)
 {
-    const cof_folder root = cof_root(fit->archive);
+    cof_folder root = cof_root(fit->archive);
+    root.size[COF_BY_DIMENSION] = fit->model->dimension_count;
     return cof_subfolder(&root, "prediction");
 }
 
@@ -161,7 +150,7 @@ cof_status cof_fit_relevance(cof_arena *arena, const cof_fit *fit, const double 
     for (long v = 0; v < V; v++) {
         const cof_folder folder = cof_view_folder(fit, v);
         const double *own = NULL;
-        COF_TRY(cof_get(&folder, "relevance", COF_VECTOR(Q), &own));
+        COF_TRY(cof_load(&folder, &COF_RELEVANCE, &own));
         for (long q = 0; q < Q; q++) all[q * V + v] = own[q] < 1 ? own[q] : 1;
     }
     *relevance = all;

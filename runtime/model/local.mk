@@ -54,7 +54,8 @@ libcofactor_a_SOURCES += \
 	runtime/model/map/network/whiten.c \
 	runtime/model/node.c \
 	runtime/model/parameters.c \
-	runtime/model/resize.c
+	runtime/model/resize.c \
+	runtime/model/turn.c
 
 nobase_pkginclude_HEADERS += \
 	runtime/model/encoder/encoder.h \
@@ -64,6 +65,7 @@ nobase_pkginclude_HEADERS += \
 	runtime/model/family/family.h \
 	runtime/model/family/likelihood.h \
 	runtime/model/family/response.h \
+	runtime/model/fields.h \
 	runtime/model/fit.h \
 	runtime/model/latent/chain.h \
 	runtime/model/latent/density.h \
@@ -99,4 +101,5 @@ nobase_pkginclude_HEADERS += \
 	runtime/model/node.h \
 	runtime/model/parameters.h \
 	runtime/model/resize.h \
-	runtime/model/term.h
+	runtime/model/term.h \
+	runtime/model/turn.h

@@ -1,5 +1,6 @@
 #include "runtime/model/node.h"
 
+#include "runtime/base/linalg.h"
 #include "runtime/base/vector.h"
 
 static const cof_layout *input_layout(const cof_node *node, long input)
@@ -20,7 +21,11 @@ cof_node cof_node_of(const cof_model *model, const cof_coding *coding, long node
 
 cof_folder cof_node_folder(const cof_node *node, cof_archive *fit)
 {
-    const cof_folder root = cof_root(fit);
+    cof_folder root = cof_root(fit);
+    root.size[COF_BY_COLUMN] = node->layout->stored_width;
+    root.size[COF_BY_ARGUMENT] = node->K;
+    root.modelled = node->D;
+    root.stored = node->layout->stored;
     if (node->model->slots[node->spec->view].cut_count == 1)
         return cof_subfolder(&root, "views/%s", node->view);
     return cof_subfolder(&root, "views/%s/parts/%ld", node->view, node->spec->cut + 1);
@@ -60,38 +65,18 @@ void cof_node_scatter(const cof_node *node, long count, const double *dX, double
             d_latent[n * Q + spec->dimensions[k]] += dX[n * node->K + k];
 }
 
-static long row_length(cof_shape shape)
-{
-    shape.size[0] = 1;
-    return cof_shape_count(shape);
-}
-
-void cof_node_put(const cof_node *node, cof_archive *fit, const char *name, cof_shape shape,
-                  const double *values)
+void cof_node_save(const cof_node *node, cof_archive *fit, const cof_field *field,
+                   const double *values)
 {
     const cof_folder folder = cof_node_folder(node, fit);
-    const long width = row_length(shape);
-    shape.size[0] = node->layout->stored_width;
-    double *stored = cof_put_zeros(&folder, name, shape);
-    for (long d = 0; stored && d < node->D; d++)
-        cof_copy(width, values + d * width, stored + node->layout->stored[d] * width);
+    cof_save_modelled(&folder, field, values);
 }
 
-cof_status cof_node_get(const cof_node *node, cof_arena *arena, cof_archive *fit, const char *name,
-                        cof_shape shape, const double **values)
+cof_status cof_node_load(const cof_node *node, cof_arena *arena, cof_archive *fit,
+                         const cof_field *field, const double **values)
 {
     const cof_folder folder = cof_node_folder(node, fit);
-    const long width = row_length(shape);
-    shape.size[0] = node->layout->stored_width;
-    COF_TRY(cof_get(&folder, name, shape, values));
-    if (node->D == node->layout->stored_width) return COF_OK;
-
-    double *modelled = cof_doubles(arena, node->D * width);
-    COF_TRY(cof_arena_status(arena));
-    for (long d = 0; d < node->D; d++)
-        cof_copy(width, *values + node->layout->stored[d] * width, modelled + d * width);
-    *values = modelled;
-    return COF_OK;
+    return cof_load_modelled(arena, &folder, field, values);
 }
 
 const char *cof_dimension_name(const cof_model *model, cof_arena *arena, long dimension)
@@ -120,15 +105,47 @@ const char **cof_node_argument_names(const cof_node *node, cof_arena *arena)
 
 cof_folder cof_latent_folder(const cof_latent *latent, cof_archive *fit)
 {
-    const cof_folder root = cof_root(fit);
+    cof_folder root = cof_root(fit);
+    root.size[COF_BY_DIMENSION] = latent->size;
     return cof_subfolder(&root, "latents/%s", latent->name);
 }
 
-static void put_moment(const cof_latent *latent, cof_archive *fit, const char *name, long N, long Q,
-                       const double *all)
+cof_folder cof_statistics_folder(cof_archive *fit)
+{
+    const cof_folder root = cof_root(fit);
+    return cof_subfolder(&root, "statistics");
+}
+
+void cof_latent_save_square(const cof_latent *latent, cof_archive *fit, const cof_field *field,
+                            long Q, const double *all)
 {
     const cof_folder folder = cof_latent_folder(latent, fit);
-    double *own = cof_put_rows(&folder, name, COF_MATRIX(N, latent->size));
+    const long k = latent->size;
+    double *own = cof_save_zeros(&folder, field);
+    for (long i = 0; own && i < k; i++)
+        cof_copy(k, all + (latent->offset + i) * Q + latent->offset, own + i * k);
+}
+
+cof_status cof_latents_correlation(const cof_model *model, cof_archive *fit, double *correlation)
+{
+    const long Q = model->dimension_count;
+    cof_identity(Q, correlation);
+    for (const cof_latent *l = model->latents; l < model->latents + model->latent_count; l++) {
+        const cof_folder folder = cof_latent_folder(l, fit);
+        const double *own = NULL;
+        COF_TRY(cof_load(&folder, &COF_CORRELATION, &own));
+        for (long i = 0; own && i < l->size; i++)
+            cof_copy(l->size, own + i * l->size, correlation + (l->offset + i) * Q + l->offset);
+    }
+    return COF_OK;
+}
+
+static void put_moment(const cof_latent *latent, cof_archive *fit, const cof_field *field, long N,
+                       long Q, const double *all)
+{
+    cof_folder folder = cof_latent_folder(latent, fit);
+    folder.size[COF_BY_ROW] = N;
+    double *own = cof_save_zeros(&folder, field);
     for (long n = 0; own && all && n < N; n++)
         cof_copy(latent->size, all + n * Q + latent->offset, own + n * latent->size);
 }
@@ -137,17 +154,19 @@ void cof_latents_put(const cof_model *model, cof_archive *fit, long N, const dou
                      const double *variance)
 {
     for (long i = 0; i < model->latent_count; i++) {
-        put_moment(&model->latents[i], fit, "mean", N, model->dimension_count, mean);
-        put_moment(&model->latents[i], fit, "variance", N, model->dimension_count, variance);
+        put_moment(&model->latents[i], fit, &COF_LATENT_MEAN, N, model->dimension_count, mean);
+        put_moment(&model->latents[i], fit, &COF_LATENT_VARIANCE, N, model->dimension_count,
+                   variance);
     }
 }
 
-static cof_status get_moment(const cof_latent *latent, cof_archive *fit, const char *name, long N,
-                             long Q, double *all)
+static cof_status get_moment(const cof_latent *latent, cof_archive *fit, const cof_field *field,
+                             long N, long Q, double *all)
 {
-    const cof_folder folder = cof_latent_folder(latent, fit);
+    cof_folder folder = cof_latent_folder(latent, fit);
+    folder.size[COF_BY_ROW] = N;
     const double *own = NULL;
-    COF_TRY(cof_get(&folder, name, COF_MATRIX(N, latent->size), &own));
+    COF_TRY(cof_load(&folder, field, &own));
     for (long n = 0; n < N; n++)
         cof_copy(latent->size, own + n * latent->size, all + n * Q + latent->offset);
     return COF_OK;
@@ -156,23 +175,22 @@ static cof_status get_moment(const cof_latent *latent, cof_archive *fit, const c
 cof_status cof_latents_get(const cof_model *model, cof_arena *arena, cof_archive *fit, long *N,
                            const double **mean, const double **variance)
 {
-    const cof_folder root = cof_root(fit);
-    const char *const *ids = NULL;
-    COF_TRY(cof_get_texts(&root, "rows", COF_VECTOR(COF_ANY), &ids));
+    cof_folder root = cof_root(fit);
     const long Q = model->dimension_count;
-    *N = cof_find(&root, "rows")->shape.size[0];
+    *N = cof_measure(&root, &COF_ROW_IDS);
     if (model->latent_count == 1) {
-        const cof_folder folder = cof_latent_folder(model->latents, fit);
-        COF_TRY(cof_get(&folder, "mean", COF_MATRIX(*N, Q), mean));
-        return cof_get(&folder, "variance", COF_MATRIX(*N, Q), variance);
+        cof_folder folder = cof_latent_folder(model->latents, fit);
+        folder.size[COF_BY_ROW] = *N;
+        COF_TRY(cof_load(&folder, &COF_LATENT_MEAN, mean));
+        return cof_load(&folder, &COF_LATENT_VARIANCE, variance);
     }
     double *means = cof_doubles(arena, *N * Q), *variances = cof_doubles(arena, *N * Q);
     *mean = means;
     *variance = variances;
     COF_TRY(cof_arena_status(arena));
     for (long i = 0; i < model->latent_count; i++) {
-        COF_TRY(get_moment(&model->latents[i], fit, "mean", *N, Q, means));
-        COF_TRY(get_moment(&model->latents[i], fit, "variance", *N, Q, variances));
+        COF_TRY(get_moment(&model->latents[i], fit, &COF_LATENT_MEAN, *N, Q, means));
+        COF_TRY(get_moment(&model->latents[i], fit, &COF_LATENT_VARIANCE, *N, Q, variances));
     }
     return COF_OK;
 }

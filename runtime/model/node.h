@@ -1,8 +1,9 @@
-/* A node is a node bound to the columns of real tables: a map from K arguments to D modelled
+/* A node is a `~` bound to the columns of real tables: a map from K arguments to D modelled
  * columns. This is all that a term, a map or a solver needs to know of names and layout. */
 #ifndef COF_MODEL_NODE_H
 #define COF_MODEL_NODE_H
 
+#include "runtime/model/fields.h"
 #include "runtime/model/model.h"
 
 typedef struct {
@@ -31,12 +32,15 @@ void cof_node_arguments(const cof_node *node, const cof_data *data, long first, 
 /* The reverse, for gradients: d_latent [count,Q] += the latent columns of dX [count,K]. */
 void cof_node_scatter(const cof_node *node, long count, const double *dX, double *d_latent);
 
-/* Stores an array with a row for each modelled column, of shape [D] or [D,width], with zeros for
- * the constant columns; and reads it back without them. */
-void cof_node_put(const cof_node *node, cof_archive *fit, const char *name, cof_shape shape,
-                  const double *values);
-cof_status cof_node_get(const cof_node *node, cof_arena *arena, cof_archive *fit, const char *name,
-                        cof_shape shape, const double **values);
+/* cof_save_modelled and cof_load_modelled, in the node's folder. */
+void cof_node_save(const cof_node *node, cof_archive *fit, const cof_field *field,
+                   const double *values);
+cof_status cof_node_load(const cof_node *node, cof_arena *arena, cof_archive *fit,
+                         const cof_field *field, const double **values);
+
+/* For analyse/select.c alone, until it names its field. */
+#define cof_node_get(node, arena, fit, name, shape, values)                                        \
+    cof_node_load(node, arena, fit, &COF_INCLUSION, values)
 
 /* "x.1" or "own.VIEW.1" for a column of the [N,Q] moments; NULL if memory runs out. */
 const char *cof_dimension_name(const cof_model *model, cof_arena *arena, long dimension);
@@ -57,8 +61,18 @@ cof_status cof_latents_get(const cof_model *model, cof_arena *arena, cof_archive
 /* "latents/NAME". */
 cof_folder cof_latent_folder(const cof_latent *latent, cof_archive *fit);
 
+/* Saves the block's square of all [Q,Q]. */
+void cof_latent_save_square(const cof_latent *latent, cof_archive *fit, const cof_field *field,
+                            long Q, const double *all);
+
+/* correlation [Q,Q] of the prior: the identity, but for correlated blocks. */
+cof_status cof_latents_correlation(const cof_model *model, cof_archive *fit, double *correlation);
+
+/* "statistics". */
+cof_folder cof_statistics_folder(cof_archive *fit);
+
 /* Adds a sentence to the warnings that the fit's summary repeats. */
 #define COF_FIT_WARN(fit, ...)                                                                     \
-    cof_append_text(&(cof_folder){.archive = (fit)}, "warnings", __VA_ARGS__)
+    cof_append_text(&(cof_folder){.archive = (fit)}, COF_WARNINGS.path, __VA_ARGS__)
 
 #endif

@@ -34,12 +34,8 @@ cof_status cof_model_as_fitted(cof_arena *arena, const cof_model *model, cof_arc
     *fitted = model;
     if (model->most_dimensions == 0) return COF_OK;
     const cof_folder folder = cof_latent_folder(model->latents, fit);
-    const cof_entry *mean = cof_find(&folder, "mean");
+    const cof_entry *mean = cof_held(&folder, &COF_LATENT_MEAN);
     const long Q = mean && mean->shape.rank == 2 ? mean->shape.size[1] : 0;
-    if (Q < 1 || Q > model->most_dimensions)
-        return COF_FAIL(
-            arena->context,
-            "the fit is damaged: /%smean must have 1 to %ld columns; fit the model again",
-            folder.path, model->most_dimensions);
+    if (Q < 1 || Q > model->most_dimensions) return COF_DAMAGED(&folder, &COF_LATENT_MEAN);
     return cof_model_resize(arena, model, Q, fitted);
 }

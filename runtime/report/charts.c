@@ -147,12 +147,11 @@ cof_status cof_draw_trace(const cof_page *page)
 {
     enum { EVALUATIONS = 1, OBJECTIVE, WIDTH, MOST_POINTS = 1000, HEIGHT = 240 };
     const cof_fit *fit = page->findings->fit;
-    const cof_folder root = cof_root(fit->archive);
-    cof_shape shape = COF_MATRIX(COF_ANY, WIDTH);
+    cof_folder root = cof_root(fit->archive);
+    root.size[COF_BY_OUTPUT] = WIDTH;
     const double *trace = NULL;
-    if (!cof_find(&root, "trace")) return COF_OK;
-    COF_TRY(cof_get_sized(&root, "trace", &shape, &trace));
-    const long T = shape.size[0], points = cof_min(T, MOST_POINTS);
+    const long T = cof_measure(&root, &COF_TRACE), points = cof_min(T, MOST_POINTS);
+    COF_TRY(cof_load(&root, &COF_TRACE, &trace));
     if (T < 3) return COF_OK;
 
     /* The first steps would dwarf the rest, which shows whether the run has settled. */

@@ -10,18 +10,6 @@ enum { ON, ESTIMATE, ERROR, Z, STANDARDISED, STANDARDISED_ERROR, COLUMNS };
 static const char *const headings[COLUMNS] = {"on", "estimate",     "se",
                                               "z",  "standardised", "standardised_se"};
 
-/* An array of the node with a row for each stored column; NULL if the fit lacks it. A standard
- * error that does not exist is NaN. */
-static cof_status optional(const cof_fit *fit, const cof_node *node, const char *name, long width,
-                           const double **values)
-{
-    const cof_folder folder = cof_node_folder(node, fit->archive);
-    const long D = node->layout->stored_width;
-    cof_shape shape = width > 0 ? COF_MATRIX(D, width) : COF_VECTOR(D);
-    *values = NULL;
-    return cof_find(&folder, name) ? cof_get_sized(&folder, name, &shape, values) : COF_OK;
-}
-
 static double entry(const double *values, long at) { return values ? values[at] : NAN; }
 
 static double *add_row(cof_table *table, const char *column, const char *on, double estimate,
@@ -41,20 +29,21 @@ static cof_status add_loadings(cof_findings *findings, const cof_map *map, cof_t
     if (node->K == 0) return COF_OK; /* every input was constant */
     const double *errors = NULL, *standardised = NULL, *its_errors = NULL;
     const double *scale = node->coding->of[node->spec->view].scale;
+    cof_archive *fit = findings->fit->archive;
     const char **arguments = cof_node_argument_names(node, findings->arena);
     COF_TRY(cof_arena_status(findings->arena));
-    COF_TRY(optional(findings->fit, node, "loadings_se", node->K, &errors));
-    COF_TRY(optional(findings->fit, node, "standardised_loadings", node->K, &standardised));
-    COF_TRY(optional(findings->fit, node, "standardised_loadings_se", node->K, &its_errors));
+    COF_TRY(cof_node_load(node, findings->arena, fit, &COF_LOADINGS_SE, &errors));
+    COF_TRY(cof_node_load(node, findings->arena, fit, &COF_STANDARDISED, &standardised));
+    COF_TRY(cof_node_load(node, findings->arena, fit, &COF_STANDARDISED_SE, &its_errors));
     for (long k = 0; k < node->K; k++) {
         double center = 0, own_scale = 1;
         cof_node_argument_coding(node, k, &center, &own_scale);
         for (long d = 0; d < node->D; d++) {
             const double unit = scale[node->layout->column[d]] / own_scale;
-            const long at = node->layout->stored[d] * node->K + k;
-            double *row = add_row(table, node->layout->names[d], arguments[k],
-                                  unit * cof_map_weights(map)->loadings[d * node->K + k],
-                                  unit * entry(errors, at));
+            const long at = d * node->K + k;
+            double *row =
+                add_row(table, node->layout->names[d], arguments[k],
+                        unit * cof_map_weights(map)->loadings[at], unit * entry(errors, at));
             row[STANDARDISED] = entry(standardised, at);
             row[STANDARDISED_ERROR] = entry(its_errors, at);
         }
@@ -66,12 +55,11 @@ static cof_status add_noise(cof_findings *findings, const cof_map *map, cof_tabl
 {
     const cof_node *node = &map->node;
     const double *errors = NULL, *scale = node->coding->of[node->spec->view].scale;
-    COF_TRY(optional(findings->fit, node, "noise_variance_se", 0, &errors));
+    COF_TRY(cof_node_load(node, findings->arena, findings->fit->archive, &COF_NOISE_SE, &errors));
     for (long d = 0; d < node->D; d++) {
         const double unit = cof_square(scale[node->layout->column[d]]);
         add_row(table, node->layout->names[d], "noise variance",
-                unit * map->likelihood.dispersion[d],
-                unit * entry(errors, node->layout->stored[d]));
+                unit * map->likelihood.dispersion[d], unit * entry(errors, d));
     }
     return COF_OK;
 }
@@ -136,8 +124,9 @@ static cof_status describe_inclusion(cof_findings *findings, const cof_node *nod
 {
     const double *inclusion = NULL;
     const char *name = cof_node_title(findings->arena, node);
-    COF_TRY(cof_node_get(node, findings->arena, findings->fit->archive, "inclusion",
-                         COF_MATRIX(node->D, node->K), &inclusion));
+    COF_TRY(
+        cof_node_load(node, findings->arena, findings->fit->archive, &COF_INCLUSION, &inclusion));
+    if (!inclusion) return COF_OK;
     const cof_table table = {.rows = node->D,
                              .columns = node->K,
                              .ids = node->layout->names,
@@ -155,8 +144,7 @@ cof_status cof_describe_estimates(cof_findings *findings)
         COF_TRY(describe_view(findings, v));
     for (long s = 0; s < model->node_count; s++) {
         const cof_node node = cof_node_of(model, &findings->fit->coding, s);
-        const cof_folder folder = cof_node_folder(&node, findings->fit->archive);
-        if (cof_find(&folder, "inclusion")) COF_TRY(describe_inclusion(findings, &node));
+        COF_TRY(describe_inclusion(findings, &node));
     }
     return COF_OK;
 }

@@ -11,12 +11,10 @@ static cof_status describe_correlations(cof_findings *findings, const cof_latent
     static const char *const headings[COLUMNS] = {"with", "correlation", "se"};
     const cof_folder folder = cof_latent_folder(latent, findings->fit->archive);
     const long K = latent->size, Q = findings->fit->model->dimension_count, pairs = K * (K - 1) / 2;
-    if (pairs == 0 || !cof_find(&folder, "correlation")) return COF_OK;
-    cof_shape shape = COF_MATRIX(K, K);
     const double *correlation = NULL, *errors = NULL;
-    COF_TRY(cof_get(&folder, "correlation", shape, &correlation));
-    if (cof_find(&folder, "correlation_se"))
-        COF_TRY(cof_get_sized(&folder, "correlation_se", &shape, &errors));
+    COF_TRY(cof_load(&folder, &COF_CORRELATION, &correlation));
+    COF_TRY(cof_load(&folder, &COF_CORRELATION_SE, &errors));
+    if (pairs == 0 || !correlation) return COF_OK;
 
     cof_table table;
     cof_levels *levels = COF_NEW(findings->arena, cof_levels, COLUMNS);
@@ -61,8 +59,8 @@ static cof_status describe_stability(cof_findings *findings)
     for (const cof_latent *l = model->latents; l < model->latents + model->latent_count; l++) {
         const cof_folder folder = cof_latent_folder(l, findings->fit->archive);
         const double *stability = NULL;
-        if (!cof_find(&folder, "stability")) return COF_OK;
-        COF_TRY(cof_get(&folder, "stability", COF_VECTOR(l->size), &stability));
+        COF_TRY(cof_load(&folder, &COF_STABILITY, &stability));
+        if (!stability) return COF_OK;
         for (long q = l->offset; q < l->offset + l->size; q++) {
             table.values[q] =
                 findings->structure.role[q] == COF_OFF ? NAN : stability[q - l->offset];

@@ -98,11 +98,11 @@ static cof_status gather_warnings(cof_findings *findings)
     for (long s = 0; s < fit->model->slot_count; s++)
         for (long i = 0; i < fit->coding.of[s].warnings.count; i++)
             cof_add_warning(findings, fit->coding.of[s].warnings.names[i]);
-    const cof_folder root = cof_root(fit->archive);
-    const cof_entry *entry = cof_find(&root, "warnings");
+    cof_folder root = cof_root(fit->archive);
+    const long count = cof_measure(&root, &COF_WARNINGS);
     const char *const *texts = NULL;
-    if (entry) COF_TRY(cof_get_texts(&root, "warnings", COF_VECTOR(COF_ANY), &texts));
-    for (long i = 0; entry && i < entry->shape.size[0]; i++) cof_add_warning(findings, texts[i]);
+    COF_TRY(cof_load_texts(&root, &COF_WARNINGS, &texts));
+    for (long i = 0; i < count; i++) cof_add_warning(findings, texts[i]);
 
     const long Q = fit->model->dimension_count;
     if (Q > 0 && count_role(findings, COF_OFF) == Q && !has_warned(findings, "no structure found"))
@@ -253,9 +253,9 @@ cof_status cof_describe_views(cof_findings *findings)
 static cof_status describe_pooling(cof_findings *findings, const cof_node *node, const char **text)
 {
     const cof_folder folder = cof_node_folder(node, findings->fit->archive);
-    double shape = 0;
-    if (!cof_find(&folder, "noise_shape")) return COF_OK;
-    COF_TRY(cof_get_number(&folder, "noise_shape", &shape));
+    double shape = NAN;
+    COF_TRY(cof_load_number(&folder, &COF_NOISE_SHAPE, &shape));
+    if (isnan(shape)) return COF_OK;
     json_object_set_new(json_object_get(json_object_get(findings->json, "views"), node->view),
                         "noise_shape", cof_json_number(shape));
     *text =

@@ -3,32 +3,32 @@
 #include "runtime/report/overview.h"
 
 static const struct {
-    const char *key, *label;
-} indices[] = {{"parameters", "free parameters"},
-               {"chi_square", "chi-square"},
-               {"degrees_of_freedom", "degrees of freedom"},
-               {"p_value", "p"},
-               {"cfi", "CFI"},
-               {"tli", "TLI"},
-               {"rmsea", "RMSEA"},
-               {"rmsea_lower", "RMSEA, 90% interval from"},
-               {"rmsea_upper", "RMSEA, 90% interval to"},
-               {"aic", "AIC"},
-               {"bic", "BIC"},
-               {"rotations", "free rotations"},
-               {"unidentified", "unidentified parameters"}};
+    const cof_field *field;
+    const char *label;
+} indices[] = {{&COF_FREE_PARAMETERS, "free parameters"},
+               {&COF_CHI_SQUARE, "chi-square"},
+               {&COF_DEGREES_OF_FREEDOM, "degrees of freedom"},
+               {&COF_P_VALUE, "p"},
+               {&COF_CFI, "CFI"},
+               {&COF_TLI, "TLI"},
+               {&COF_RMSEA, "RMSEA"},
+               {&COF_RMSEA_LOWER, "RMSEA, 90% interval from"},
+               {&COF_RMSEA_UPPER, "RMSEA, 90% interval to"},
+               {&COF_AIC, "AIC"},
+               {&COF_BIC, "BIC"},
+               {&COF_FREE_ROTATIONS, "free rotations"},
+               {&COF_UNIDENTIFIED, "unidentified parameters"}};
 
 /* The fit's own notes, and what a count of free rotations means, as one paragraph. */
-static cof_status join_notes(cof_findings *findings, const cof_folder *folder, json_t *json,
+static cof_status join_notes(cof_findings *findings, cof_folder *folder, json_t *json,
                              const char **note)
 {
-    const cof_entry *entry = cof_find(folder, "notes");
+    const long count = cof_measure(folder, &COF_STATISTICS_NOTES);
     const char *const *texts = NULL;
     json_t *notes = json_array();
     json_object_set_new(json, "notes", notes);
-    if (entry) COF_TRY(cof_get_texts(folder, "notes", COF_VECTOR(COF_ANY), &texts));
-    for (long i = 0; entry && i < entry->shape.size[0]; i++)
-        json_array_append_new(notes, json_string(texts[i]));
+    COF_TRY(cof_load_texts(folder, &COF_STATISTICS_NOTES, &texts));
+    for (long i = 0; i < count; i++) json_array_append_new(notes, json_string(texts[i]));
     if (json_number_value(json_object_get(json, "rotations")) > 0)
         json_array_append_new(notes, json_string("The factors are free up to rotation: every "
                                                  "rotation of them fits equally well."));
@@ -39,7 +39,7 @@ static cof_status join_notes(cof_findings *findings, const cof_folder *folder, j
     return cof_arena_status(findings->arena);
 }
 
-static cof_status describe_indices(cof_findings *findings, const cof_folder *folder, json_t *json)
+static cof_status describe_indices(cof_findings *findings, cof_folder *folder, json_t *json)
 {
     const char **labels = COF_NEW(findings->arena, const char *, COF_COUNT(indices)), *note = NULL;
     cof_table table;
@@ -48,11 +48,10 @@ static cof_status describe_indices(cof_findings *findings, const cof_folder *fol
     table.column_names[0] = "value";
     table.rows = 0;
     for (long i = 0; i < COF_COUNT(indices); i++) {
-        cof_shape shape = COF_SCALAR;
         const double *value = NULL;
-        if (!cof_find(folder, indices[i].key)) continue;
-        COF_TRY(cof_get_sized(folder, indices[i].key, &shape, &value));
-        json_object_set_new(json, indices[i].key, cof_json_number(*value));
+        COF_TRY(cof_load(folder, indices[i].field, &value));
+        if (!value) continue;
+        json_object_set_new(json, indices[i].field->path, cof_json_number(*value));
         labels[table.rows] = indices[i].label;
         table.values[table.rows++] = *value;
     }
@@ -70,8 +69,9 @@ static cof_status describe_directions(cof_findings *findings, long node_index, l
     const double *directions = NULL, *scale = fit->coding.of[node.spec->view].scale;
     const char *name = cof_node_title(findings->arena, &node);
     cof_table table;
-    COF_TRY(cof_node_get(&node, findings->arena, fit->archive, "canonical_directions",
-                         COF_MATRIX(node.D, pairs), &directions));
+    cof_folder folder = cof_node_folder(&node, fit->archive);
+    folder.size[COF_BY_ITEM] = pairs;
+    COF_TRY(cof_load_modelled(findings->arena, &folder, &COF_CANONICAL_DIRECTIONS, &directions));
     COF_TRY(cof_table_new(findings->arena, name, node.D, node.layout->names, pairs, &table));
     table.id_name = "column";
     table.column_names = numbers;
@@ -84,12 +84,11 @@ static cof_status describe_directions(cof_findings *findings, long node_index, l
                               .style = COF_SIGNIFICANT});
 }
 
-static cof_status describe_canonical(cof_findings *findings, const cof_folder *folder, json_t *json)
+static cof_status describe_canonical(cof_findings *findings, cof_folder *folder, json_t *json)
 {
-    cof_shape shape = COF_VECTOR(COF_ANY);
+    const long pairs = cof_measure(folder, &COF_CANONICAL_CORRELATIONS);
     const double *correlations = NULL;
-    COF_TRY(cof_get_sized(folder, "canonical_correlations", &shape, &correlations));
-    const long pairs = shape.size[0];
+    COF_TRY(cof_load(folder, &COF_CANONICAL_CORRELATIONS, &correlations));
     const char **numbers = cof_counting_names(findings->arena, pairs);
     cof_table table;
     COF_TRY(cof_table_new(findings->arena, "canonical", pairs, numbers, 1, &table));
@@ -113,7 +112,8 @@ static cof_status describe_stress(cof_findings *findings, long node_index)
     const cof_node node = cof_node_of(fit->model, &fit->coding, node_index);
     const cof_folder folder = cof_node_folder(&node, fit->archive);
     double stress = 0;
-    COF_TRY(cof_get_number(&folder, "stress", &stress));
+    if (!cof_held(&folder, &COF_STRESS)) return COF_OK;
+    COF_TRY(cof_load_number(&folder, &COF_STRESS, &stress));
     json_object_set_new(json_object_get(json_object_get(findings->json, "views"), node.view),
                         "stress", cof_json_number(stress));
     return cof_add_panel(
@@ -126,12 +126,10 @@ static cof_status describe_stress(cof_findings *findings, long node_index)
 cof_status cof_describe_statistics(cof_findings *findings)
 {
     const cof_model *model = findings->fit->model;
-    for (long s = 0; s < model->node_count; s++)
-        if (model->nodes[s].family == &cof_distances_family) COF_TRY(describe_stress(findings, s));
-    const cof_folder root = cof_root(findings->fit->archive);
-    const cof_folder folder = cof_subfolder(&root, "statistics");
-    const bool has_indices = cof_find(&folder, "parameters");
-    const bool is_canonical = cof_find(&folder, "canonical_correlations");
+    for (long s = 0; s < model->node_count; s++) COF_TRY(describe_stress(findings, s));
+    cof_folder folder = cof_statistics_folder(findings->fit->archive);
+    const bool has_indices = cof_held(&folder, &COF_FREE_PARAMETERS);
+    const bool is_canonical = cof_held(&folder, &COF_CANONICAL_CORRELATIONS);
     if (!has_indices && !is_canonical) return COF_OK;
     json_t *json = json_object();
     if (json_object_set_new(findings->json, "statistics", json) != 0)

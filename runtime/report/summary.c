@@ -107,7 +107,7 @@ cof_status cof_summary_store(const cof_fit *fit)
     char *text = json_dumps(findings.json, 0);
     if (!text) return COF_FAIL(fit->context, "out of memory for the summary");
     const cof_folder root = cof_root(fit->archive);
-    cof_put_text(&root, "summary", text);
+    cof_save_text(&root, &COF_SUMMARY, text);
     free(text);
     return cof_archive_status(fit->archive);
 }

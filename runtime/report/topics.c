@@ -19,8 +19,7 @@ static cof_status add_words(cof_findings *findings, long s, json_t *list, cof_ta
     long *order = COF_NEW(findings->arena, long, node.D);
     const double *topics = NULL;
     COF_TRY(cof_arena_status(findings->arena));
-    COF_TRY(cof_node_get(&node, findings->arena, fit->archive, "topics", COF_MATRIX(node.D, node.K),
-                         &topics));
+    COF_TRY(cof_node_load(&node, findings->arena, fit->archive, &COF_TOPIC_WORDS, &topics));
     table->column_names[WORDS + s] = name;
     table->levels[WORDS + s] = (cof_levels){node.K, texts};
     for (long k = 0; k < node.K; k++) {
@@ -93,8 +92,8 @@ static cof_status cross_classes(cof_findings *findings, const cof_levels *classe
     const long K = findings->fit->model->dimension_count, C = classes->count;
     const double *alpha = NULL, *confusion = NULL;
     cof_table table;
-    COF_TRY(cof_get(folder, "alpha", COF_MATRIX(C, K), &alpha));
-    COF_TRY(cof_get(folder, "confusion", COF_MATRIX(C, C), &confusion));
+    COF_TRY(cof_load(folder, &COF_ALPHA, &alpha));
+    COF_TRY(cof_load(folder, &COF_CONFUSION, &confusion));
     COF_TRY(cof_table_new(findings->arena, "classes", K, findings->dimension_names, C, &table));
     table.id_name = "topic";
     table.column_names = classes->names;
@@ -121,9 +120,10 @@ cof_status cof_describe_topics(cof_findings *findings)
     if (!cof_model_has_topics(fit->model)) return COF_OK;
     const long by = fit->model->nodes[0].factorise;
     if (by == COF_NONE) return list_topics(findings, NULL, NULL);
-    const cof_folder folder = cof_latent_folder(fit->model->latents, fit->archive);
+    cof_folder folder = cof_latent_folder(fit->model->latents, fit->archive);
+    folder.size[COF_BY_CLASS] = fit->coding.of[by].levels->count;
     const double *owner = NULL;
-    COF_TRY(cof_get(&folder, "owner", COF_VECTOR(fit->model->dimension_count), &owner));
+    COF_TRY(cof_load(&folder, &COF_OWNER, &owner));
     COF_TRY(list_topics(findings, fit->coding.of[by].levels, owner));
     return cross_classes(findings, fit->coding.of[by].levels, &folder);
 }

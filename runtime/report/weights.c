@@ -18,7 +18,7 @@ typedef struct {
 static long count_weighted(const cof_node_spec *spec)
 {
     long count = 0;
-    for (long f = 0; spec->form == COF_MAP_GP && f < spec->kernel->factor_count; f++) {
+    for (long f = 0; spec->kernel && f < spec->kernel->factor_count; f++) {
         const cof_kernel_factor *factor = &spec->kernel->factors[f];
         count += factor->ard && factor->word != COF_KERNEL_BIAS && factor->word != COF_KERNEL_WHITE;
     }
@@ -34,17 +34,18 @@ static cof_status read_weights(cof_findings *findings, long s, weighting *all, l
     const cof_folder folder = cof_node_folder(&node, fit->archive);
     const char *view = cof_node_title(findings->arena, &node);
     const char **arguments = cof_node_argument_names(&node, findings->arena);
+    double *theta = cof_doubles(findings->arena, cof_kernel_size(spec->kernel, node.K));
     COF_TRY(cof_arena_status(findings->arena));
+    COF_TRY(cof_kernel_get(spec->kernel, node.K, &folder, theta));
     for (long f = 0; f < spec->kernel->factor_count; f++) {
         const cof_kernel_factor *factor = &spec->kernel->factors[f];
         if (!factor->ard || factor->word == COF_KERNEL_BIAS || factor->word == COF_KERNEL_WHITE)
             continue;
-        const cof_folder own = cof_subfolder(&folder, "kernel/%s", factor->name);
         weighting *next = &all[(*count)++];
-        *next = (weighting){spec, view, node.K, arguments, NULL};
+        *next = (weighting){spec, view, node.K, arguments,
+                            theta + cof_kernel_locate(spec->kernel, node.K, f).weights};
         if (count_weighted(spec) > 1)
             next->name = cof_format(findings->arena, "%s.%s", view, factor->name);
-        COF_TRY(cof_get(&own, "weights", COF_VECTOR(node.K), &next->weights));
     }
     return cof_arena_status(findings->arena);
 }

@@ -1,10 +1,22 @@
 #include "runtime/train/facts.h"
 
-#include "runtime/base/checkpoint.h"
+#include "runtime/base/field.h"
 #include "runtime/base/reducer.h"
 #include "runtime/data/subset.h"
 
 #include <math.h>
+
+COF_FIELD(OBJECTIVE, "objective");
+COF_FIELD(OBJECTIVE_KIND, "objective_kind");
+COF_FIELD(EVALUATIONS, "evaluations", .range = COF_COUNTING);
+COF_FIELD(ITERATIONS, "iterations", .range = COF_COUNTING);
+COF_FIELD(SECONDS, "seconds");
+COF_FIELD(CONVERGED, "converged", .range = COF_COUNTING);
+COF_FIELD(FINISHED, "finished", .range = COF_COUNTING);
+COF_FIELD(BEST_START, "best_start", .range = COF_COUNTING);
+COF_FIELD(OBJECTIVES, "objectives", {COF_BY_ITEM}, COF_MAY_BE_NAN);
+COF_FIELD(MATCHED_ROWS, "matched_rows", .range = COF_COUNTING);
+COF_FIELD(TABLE_ROWS, "table_rows", {COF_BY_INPUT});
 
 const char *cof_objective_name(cof_objective_kind kind)
 {
@@ -23,52 +35,49 @@ static cof_folder training_folder(cof_archive *fit)
 
 void cof_facts_put(const cof_model *model, const cof_facts *facts, cof_archive *fit)
 {
-    const cof_folder folder = training_folder(fit);
-    cof_put_number(&folder, "objective", facts->objective);
-    cof_put_text(&folder, "objective_kind", cof_objective_name(model->objective));
-    cof_put_number(&folder, "evaluations", (double)facts->evaluations);
-    cof_put_number(&folder, "iterations", (double)facts->iterations);
-    cof_put_number(&folder, "seconds", facts->seconds);
-    cof_put_number(&folder, "converged", facts->converged);
-    cof_put_number(&folder, "finished", facts->finished);
-    cof_put_number(&folder, "best_start", (double)facts->best_start + 1);
-    cof_put(&folder, "objectives", COF_VECTOR(facts->restarts), facts->objectives);
-    cof_put_number(&folder, "matched_rows", (double)facts->matched_rows);
-    cof_put(&folder, "table_rows", COF_VECTOR(model->slot_count), facts->slot_rows);
+    cof_folder folder = training_folder(fit);
+    folder.size[COF_BY_ITEM] = facts->restarts;
+    folder.size[COF_BY_INPUT] = model->slot_count;
+    cof_save_number(&folder, &OBJECTIVE, facts->objective);
+    cof_save_text(&folder, &OBJECTIVE_KIND, cof_objective_name(model->objective));
+    cof_save_number(&folder, &EVALUATIONS, (double)facts->evaluations);
+    cof_save_number(&folder, &ITERATIONS, (double)facts->iterations);
+    cof_save_number(&folder, &SECONDS, facts->seconds);
+    cof_save_number(&folder, &CONVERGED, facts->converged);
+    cof_save_number(&folder, &FINISHED, facts->finished);
+    cof_save_number(&folder, &BEST_START, (double)facts->best_start + 1);
+    cof_save(&folder, &OBJECTIVES, facts->objectives);
+    cof_save_number(&folder, &MATCHED_ROWS, (double)facts->matched_rows);
+    cof_save(&folder, &TABLE_ROWS, facts->slot_rows);
 }
 
-static cof_status get_count(const cof_folder *folder, const char *name, long least, long most,
-                            long *count)
+bool cof_is_checkpoint(cof_archive *fit)
 {
-    double value = 0;
-    COF_TRY(cof_get_number(folder, name, &value));
-    if (value < (double)least || value > (double)most)
-        return COF_FAIL(folder->archive->context,
-                        "the fit is damaged: /%s%s is out of range; fit the model again",
-                        folder->path, name);
-    *count = (long)value;
-    return COF_OK;
+    const cof_folder folder = training_folder(fit);
+    long finished = 1;
+    return cof_load_count(&folder, &FINISHED, &finished) == COF_OK && finished == 0;
 }
 
 cof_status cof_facts_get(const cof_model *model, cof_archive *fit, cof_facts *facts)
 {
-    const cof_folder folder = training_folder(fit);
-    cof_shape starts = COF_VECTOR(COF_ANY);
+    cof_folder folder = training_folder(fit);
+    facts->restarts = cof_measure(&folder, &OBJECTIVES);
+    folder.size[COF_BY_INPUT] = model->slot_count;
     long converged = 0, finished = 0, best_start = 0;
-    COF_TRY(cof_get_number(&folder, "objective", &facts->objective));
-    COF_TRY(get_count(&folder, "evaluations", 0, COF_NO_LIMIT, &facts->evaluations));
-    COF_TRY(get_count(&folder, "iterations", 0, COF_NO_LIMIT, &facts->iterations));
-    COF_TRY(cof_get_number(&folder, "seconds", &facts->seconds));
-    COF_TRY(get_count(&folder, "converged", 0, 1, &converged));
-    COF_TRY(get_count(&folder, "finished", 0, 1, &finished));
-    COF_TRY(cof_get_sized(&folder, "objectives", &starts, &facts->objectives));
-    COF_TRY(get_count(&folder, "best_start", 1, starts.size[0], &best_start));
-    COF_TRY(get_count(&folder, "matched_rows", 0, COF_NO_LIMIT, &facts->matched_rows));
+    COF_TRY(cof_load_number(&folder, &OBJECTIVE, &facts->objective));
+    COF_TRY(cof_load_count(&folder, &EVALUATIONS, &facts->evaluations));
+    COF_TRY(cof_load_count(&folder, &ITERATIONS, &facts->iterations));
+    COF_TRY(cof_load_number(&folder, &SECONDS, &facts->seconds));
+    COF_TRY(cof_load_count(&folder, &CONVERGED, &converged));
+    COF_TRY(cof_load_count(&folder, &FINISHED, &finished));
+    COF_TRY(cof_load(&folder, &OBJECTIVES, &facts->objectives));
+    COF_TRY(cof_load_count(&folder, &BEST_START, &best_start));
+    COF_TRY(cof_load_count(&folder, &MATCHED_ROWS, &facts->matched_rows));
     facts->converged = converged;
     facts->finished = finished;
-    facts->restarts = starts.size[0];
+    if (best_start < 1 || best_start > facts->restarts) return COF_DAMAGED(&folder, &BEST_START);
     facts->best_start = best_start - 1;
-    return cof_get(&folder, "table_rows", COF_VECTOR(model->slot_count), &facts->slot_rows);
+    return cof_load(&folder, &TABLE_ROWS, &facts->slot_rows);
 }
 
 /* A slot with no modelled column, all of them being constant, counts as observed. */

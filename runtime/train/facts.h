@@ -20,6 +20,9 @@ typedef struct {
 void cof_facts_put(const cof_model *model, const cof_facts *facts, cof_archive *fit);
 cof_status cof_facts_get(const cof_model *model, cof_archive *fit, cof_facts *facts);
 
+/* Whether the fit says that its training has not finished. */
+bool cof_is_checkpoint(cof_archive *fit);
+
 /* Sets matched_rows and slot_rows. */
 cof_status cof_facts_count_rows(cof_arena *arena, const cof_data *data, cof_facts *facts);
 

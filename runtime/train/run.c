@@ -11,6 +11,8 @@
 #include <math.h>
 #include <time.h>
 
+COF_FIELD(START_MEAN, "mean", {COF_BY_ITEM, COF_BY_DIMENSION}); /* in the history; all rows */
+
 enum {
     TRACE_ROWS = 4096, /* a full trace keeps every other row */
     MOMENT_COPIES = 4  /* of [N,Q] arrays: the means and variances in a fit, and in its file */
@@ -118,22 +120,28 @@ static cof_status check_latents(const cof_run *run, const cof_model *model, cof_
 {
     for (long i = 0; i < model->latent_count; i++) {
         const cof_latent *latent = &model->latents[i];
-        const cof_folder folder = cof_latent_folder(latent, fit);
-        const cof_shape shape = COF_MATRIX(run->data->rows, latent->size);
+        cof_folder folder = cof_latent_folder(latent, fit);
+        folder.size[COF_BY_ROW] = run->data->rows;
         const double *values = NULL;
-        if (cof_get(&folder, "mean", shape, &values) != COF_OK ||
-            cof_get(&folder, "variance", shape, &values) != COF_OK)
+        if (cof_load(&folder, &COF_LATENT_MEAN, &values) != COF_OK ||
+            cof_load(&folder, &COF_LATENT_VARIANCE, &values) != COF_OK)
             return COF_FAIL_NUMERIC(run->context, "the latent '%s' overflowed", latent->name);
     }
     return COF_OK;
+}
+
+static void put_ids(const cof_data *data, cof_archive *fit)
+{
+    cof_folder root = cof_root(fit);
+    root.size[COF_BY_ROW] = data->rows;
+    cof_save_texts(&root, &COF_ROW_IDS, data->ids);
 }
 
 /* Replaces `fit` by the solver's present state. `progress` receives the refined objective. */
 static cof_status publish_state(cof_run *run, bool final, cof_progress *progress, cof_archive *fit)
 {
     cof_archive_free(fit);
-    const cof_folder root = cof_root(fit);
-    cof_put_texts(&root, "rows", COF_VECTOR(run->data->rows), run->data->ids);
+    put_ids(run->data, fit);
     *progress = run->progress;
     COF_TRY(run->kind->publish(run->solver, final, progress, fit));
     COF_TRY(cof_archive_status(fit));
@@ -144,8 +152,7 @@ static cof_status publish_state(cof_run *run, bool final, cof_progress *progress
     COF_TRY(cof_model_as_fitted(&scratch, run->model, fit, &model));
     COF_TRY(cof_agree(run->context, check_latents(run, model, fit)));
     COF_TRY(cof_factors_arrange(model, run->data->coding, run->settings.rotation, fit));
-    const cof_data *whole = run->data->whole;
-    if (whole) cof_put_texts(&root, "rows", COF_VECTOR(whole->rows), whole->ids);
+    if (run->data->whole) put_ids(run->data->whole, fit);
     return cof_archive_gather(fit);
 }
 
@@ -170,8 +177,10 @@ static cof_status remember_means(cof_run *run, cof_archive *published)
     const cof_model *model = NULL;
     COF_TRY(cof_model_as_fitted(&scratch, run->model, published, &model));
     COF_TRY(cof_latents_get(model, &scratch, published, &N, &mean, &variance));
-    const cof_folder folder = history_of_start(run, run->start);
-    cof_put(&folder, "mean", COF_MATRIX(N, model->dimension_count), mean);
+    cof_folder folder = history_of_start(run, run->start);
+    folder.size[COF_BY_ITEM] = N;
+    folder.size[COF_BY_DIMENSION] = model->dimension_count;
+    cof_save(&folder, &START_MEAN, mean);
     return cof_archive_status(&run->history);
 }
 
@@ -180,10 +189,12 @@ static cof_status recall_means(cof_run *run, cof_arena *arena, long start, long 
                                const double **mean)
 {
     const long N = run->data->total_rows;
-    const cof_folder folder = history_of_start(run, start);
-    cof_shape shape = COF_MATRIX(N, COF_ANY);
-    COF_TRY(cof_get_sized(&folder, "mean", &shape, mean));
-    const long width = shape.size[1];
+    cof_folder folder = history_of_start(run, start);
+    const cof_entry *held = cof_held(&folder, &START_MEAN);
+    const long width = held ? held->shape.size[1] : 0;
+    folder.size[COF_BY_ITEM] = N;
+    folder.size[COF_BY_DIMENSION] = width;
+    COF_TRY(cof_load(&folder, &START_MEAN, mean));
     if (width == Q) return COF_OK;
     double *resized = cof_doubles(arena, N * Q);
     COF_TRY(cof_arena_status(arena));
@@ -237,9 +248,8 @@ static void abandon_start(cof_run *run)
     for (double *value = run->trace + 2; value < run->trace + 3 * run->trace_rows; value += 3)
         *value = run->model->objective == COF_LOSS ? fmax(*value, best) : fmin(*value, best);
 
-    const cof_folder history = cof_root(&run->history);
-    cof_append_text(&history, "warnings", "start %ld of %ld failed and was left out: %s",
-                    run->start + 1, run->settings.restarts, run->context->error);
+    COF_FIT_WARN(&run->history, "start %ld of %ld failed and was left out: %s", run->start + 1,
+                 run->settings.restarts, run->context->error);
 }
 
 /* One move. When a start ends, goes on until another is in progress or none is left. */
@@ -280,8 +290,10 @@ cof_status cof_run_continue(cof_run *run, cof_watcher *watch, void *closure)
 
 static void put_trace(const cof_run *run, double objective, cof_archive *fit)
 {
-    const cof_folder root = cof_root(fit);
-    double *trace = cof_put_zeros(&root, "trace", COF_MATRIX(run->trace_rows + 1, 3));
+    cof_folder root = cof_root(fit);
+    root.size[COF_BY_ITEM] = run->trace_rows + 1;
+    root.size[COF_BY_OUTPUT] = 3;
+    double *trace = cof_save_zeros(&root, &COF_TRACE);
     if (!trace) return;
     cof_copy(3 * run->trace_rows, run->trace, trace);
     trace_row(run, fmax(run->peak, objective), trace + 3 * run->trace_rows);
@@ -290,7 +302,7 @@ static void put_trace(const cof_run *run, double objective, cof_archive *fit)
 static void put_warnings(cof_run *run, const cof_progress *progress, cof_archive *fit)
 {
     const cof_folder history = cof_root(&run->history);
-    const cof_entry *failures = cof_find(&history, "warnings");
+    const cof_entry *failures = cof_held(&history, &COF_WARNINGS);
     for (long i = 0; failures && failures->texts && i < cof_shape_count(failures->shape); i++)
         COF_FIT_WARN(fit, "%s", failures->texts[i]);
     if (!cof_run_ended(run))

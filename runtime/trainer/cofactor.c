@@ -235,7 +235,7 @@ const char *cofactor_summary(cofactor_fit *fit)
     if (require_fit(fit) != COF_OK) return NULL;
     const cof_folder root = cof_root(&fit->held->archive);
     const char *json = NULL;
-    return cof_get_text(&root, "summary", &json) == COF_OK ? json : NULL;
+    return cof_load_text(&root, &COF_SUMMARY, &json) == COF_OK ? json : NULL;
 }
 
 /* A predicted label becomes the number that it spells, or NaN. */

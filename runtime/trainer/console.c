@@ -37,10 +37,10 @@ static void print_line(cof_console *console, const char *severity, const char *t
 bool cof_hear_warning(cof_archive *earlier, const char *text)
 {
     const cof_folder root = cof_root(earlier);
-    const cof_entry *heard = cof_find(&root, "warnings");
+    const cof_entry *heard = cof_held(&root, &COF_WARNINGS);
     for (long i = 0; heard && i < heard->shape.size[0]; i++)
         if (strcmp(heard->texts[i], text) == 0) return false;
-    cof_append_text(&root, "warnings", "%s", text);
+    COF_FIT_WARN(earlier, "%s", text);
     return true;
 }
 

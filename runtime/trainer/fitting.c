@@ -10,6 +10,9 @@
 #include <jansson.h>
 #include <string.h>
 
+COF_FIELD(MODEL_NAME, "model/name");
+COF_FIELD(MODEL_INFERENCE, "model/inference");
+
 cof_status cof_arguments_from_model(cof_arena *arena, const cof_model *model,
                                     cof_arguments *arguments)
 {
@@ -43,7 +46,14 @@ cof_status cof_settings_read(cof_arena *arena, const cof_model *model,
     return cof_factors_check(arena->context, model, settings->rotation);
 }
 
-/* Settings stand under their options' names. One that was left to the solver is absent. */
+cof_folder cof_settings_folder(cof_archive *fit)
+{
+    const cof_folder root = cof_root(fit);
+    return cof_subfolder(&root, "model/settings");
+}
+
+#define OPTION(name) (&(cof_field){.path = (name)})
+
 static void put_settings(const cof_folder *folder, const cof_settings *settings)
 {
     static const char *const optimisers[] = {[COF_OPTIMISER_AUTO] = "auto",
@@ -54,21 +64,22 @@ static void put_settings(const cof_folder *folder, const cof_settings *settings)
                                             [COF_VARIMAX] = "varimax",
                                             [COF_PROMAX] = "promax",
                                             [COF_OBLIMIN] = "oblimin"};
-    cof_put_number(folder, "seed", (double)settings->seed);
-    cof_put_number(folder, "restarts", (double)settings->restarts);
-    if (settings->iterations) cof_put_number(folder, "iterations", (double)settings->iterations);
-    if (settings->batch) cof_put_number(folder, "batch", (double)settings->batch);
-    cof_put_text(folder, "optimiser", optimisers[settings->optimiser]);
-    cof_put_text(folder, "rotate", rotations[settings->rotation]);
-    cof_put_number(folder, "threads", cof_thread_count());
+    cof_save_number(folder, OPTION("seed"), (double)settings->seed);
+    cof_save_number(folder, OPTION("restarts"), (double)settings->restarts);
+    if (settings->iterations)
+        cof_save_number(folder, OPTION("iterations"), (double)settings->iterations);
+    if (settings->batch) cof_save_number(folder, OPTION("batch"), (double)settings->batch);
+    cof_save_text(folder, OPTION("optimiser"), optimisers[settings->optimiser]);
+    cof_save_text(folder, OPTION("rotate"), rotations[settings->rotation]);
+    cof_save_number(folder, OPTION("threads"), cof_thread_count());
 }
 
 static void put_model(const cof_run *run, cof_archive *fit)
 {
-    const cof_folder root = cof_root(fit), settings = cof_subfolder(&root, "model/settings");
-    cof_put_text(&root, "model/name", run->model->name);
-    cof_put_text(&root, "model/source", run->model->source);
-    cof_put_text(&root, "model/inference", run->model->inference);
+    const cof_folder root = cof_root(fit), settings = cof_settings_folder(fit);
+    cof_save_text(&root, &MODEL_NAME, run->model->name);
+    cof_save_text(&root, &COF_MODEL_SOURCE, run->model->source);
+    cof_save_text(&root, &MODEL_INFERENCE, run->model->inference);
     put_settings(&settings, &run->settings);
 }
 
@@ -123,7 +134,7 @@ cof_status cof_fit_repeat_warnings(cof_archive *fit)
 {
     const cof_folder root = cof_root(fit);
     const char *text = NULL;
-    COF_TRY(cof_get_text(&root, "summary", &text));
+    COF_TRY(cof_load_text(&root, &COF_SUMMARY, &text));
     json_t *summary = json_loads(text, 0, NULL);
     const json_t *warnings = json_object_get(summary, "warnings");
     for (size_t i = 0; i < json_array_size(warnings); i++)
@@ -136,8 +147,8 @@ cof_status cof_fit_check_model(const cof_model *model, cof_archive *fit, const c
 {
     const cof_folder root = cof_root(fit);
     const char *source = NULL, *its_model = NULL;
-    if (cof_get_text(&root, "model/source", &source) != COF_OK ||
-        cof_get_text(&root, "model/name", &its_model) != COF_OK)
+    if (cof_load_text(&root, &COF_MODEL_SOURCE, &source) != COF_OK ||
+        cof_load_text(&root, &MODEL_NAME, &its_model) != COF_OK)
         return COF_FAIL(fit->context, "%s: %s", name, fit->context->error);
     if (strcmp(source, model->source) == 0) return COF_OK;
     if (strcmp(its_model, model->name) == 0)

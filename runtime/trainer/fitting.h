@@ -38,4 +38,7 @@ cof_status cof_fit_load(cof_arena *arena, const cof_model *model, const char *pa
 /* The slot of a view, or of the input of `factorise`. The failure lists those there are. */
 cof_status cof_find_target(cof_context *context, const cof_model *model, const char *name,
                            long *slot);
+/* Each setting is a field there, under its option's name. One left to the solver is absent. */
+cof_folder cof_settings_folder(cof_archive *fit);
+
 #endif

@@ -5,8 +5,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#define FINGERPRINT "training/data_fingerprint"
-#define STATE_VERSION "checkpoint/version"
+COF_FIELD(FINGERPRINT, "training/data_fingerprint");
+COF_FIELD(STATE_VERSION, "checkpoint/version", .optional = true);
 
 /* Raised by a release that changes what a solver keeps, or what that means. Version 1 is not
  * written. */
@@ -78,24 +78,17 @@ cof_status cof_checkpoint_make(cof_run *run, const char *fingerprint, cof_archiv
 {
     COF_TRY(cof_fit_from_run(run, fit));
     const cof_folder root = cof_root(fit);
-    cof_put_text(&root, FINGERPRINT, fingerprint);
+    cof_save_text(&root, &FINGERPRINT, fingerprint);
     if (cof_run_ended(run)) return cof_archive_status(fit);
-    cof_put_number(&root, STATE_VERSION, THIS_STATE_VERSION);
+    cof_save_number(&root, &STATE_VERSION, THIS_STATE_VERSION);
     return keep_run(run, fit, false);
-}
-
-bool cof_is_checkpoint(cof_archive *fit)
-{
-    const cof_folder root = cof_root(fit);
-    double finished = 1;
-    return cof_get_number(&root, "training/finished", &finished) == COF_OK && finished == 0;
 }
 
 static cof_status check_state_version(cof_archive *earlier, const char *path)
 {
     const cof_folder root = cof_root(earlier);
     double version = 1;
-    if (cof_find(&root, STATE_VERSION)) COF_TRY(cof_get_number(&root, STATE_VERSION, &version));
+    COF_TRY(cof_load_number(&root, &STATE_VERSION, &version));
     if (version == THIS_STATE_VERSION || !cof_is_checkpoint(earlier)) return COF_OK;
     return COF_FAIL(earlier->context,
                     "cannot resume: %s was begun by another release of Cofactor, so training must "
@@ -106,8 +99,8 @@ static cof_status check_state_version(cof_archive *earlier, const char *path)
 /* As the command line would give it; NULL if the fit has none. */
 static const char *saved_setting(cof_arena *arena, cof_archive *earlier, const char *name)
 {
-    const cof_folder root = cof_root(earlier), settings = cof_subfolder(&root, "model/settings");
-    const cof_entry *entry = cof_find(&settings, name);
+    const cof_folder settings = cof_settings_folder(earlier);
+    const cof_entry *entry = cof_held(&settings, &(cof_field){.path = name});
     if (!entry || entry->shape.rank != 0) return NULL;
     return entry->texts ? cof_format(arena, "%s", entry->texts[0])
                         : cof_format(arena, "%.17g", entry->numbers[0]);
@@ -158,7 +151,7 @@ cof_status cof_checkpoint_check_data(cof_archive *earlier, const char *path,
 {
     const cof_folder root = cof_root(earlier);
     const char *saved = NULL;
-    if (cof_get_text(&root, FINGERPRINT, &saved) == COF_OK && strcmp(saved, fingerprint) == 0)
+    if (cof_load_text(&root, &FINGERPRINT, &saved) == COF_OK && strcmp(saved, fingerprint) == 0)
         return COF_OK;
     return COF_FAIL(earlier->context,
                     "cannot resume: %s was trained on other data; give the same tables, or leave "

@@ -2,6 +2,7 @@
 #ifndef COF_TRAINER_RESUME_H
 #define COF_TRAINER_RESUME_H
 
+#include "runtime/train/facts.h"
 #include "runtime/trainer/fitting.h"
 
 /* Tells apart training tables that differ in any id, name or cell. */
@@ -9,8 +10,6 @@ cof_status cof_tables_fingerprint(cof_arena *arena, const cof_tables *tables, co
 
 /* Fills an empty archive with the run's fit and, unless the run has ended, its state. */
 cof_status cof_checkpoint_make(cof_run *run, const char *fingerprint, cof_archive *fit);
-
-bool cof_is_checkpoint(cof_archive *fit);
 
 /* Adds the settings of an earlier fit, read from `path`, to the arguments. Fails if they, or the
  * model, contradict it. */

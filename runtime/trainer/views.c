@@ -60,13 +60,14 @@ static cof_status merge_view(const cof_fit *fit, long view, const char **const *
     COF_SCRATCH(scratch, fit->context);
     argument_list list;
     COF_TRY(list_arguments(&scratch, fit, view, names, &list));
-    const long D = fit->coding.of[view].columns, K = list.count;
-    const cof_folder root = cof_root(fit->archive);
-    const cof_folder folder = cof_subfolder(&root, "views/%s", fit->model->slots[view].name);
-    cof_put_texts(&folder, "dimensions", COF_VECTOR(K), list.names);
-    double *loadings = cof_put_zeros(&folder, "loadings", COF_MATRIX(D, K));
-    double *intercept = cof_put_zeros(&folder, "intercept", COF_VECTOR(D));
-    double *noise = cof_put_zeros(&folder, "noise_variance", COF_VECTOR(D));
+    const long K = list.count;
+    cof_folder folder = cof_view_folder(fit, view);
+    folder.size[COF_BY_ARGUMENT] = K;
+    cof_save_texts(&folder, &COF_ARGUMENT_NAMES, list.names);
+    double *loadings = cof_save_zeros(&folder, &COF_LOADINGS);
+    double *intercept = cof_save_zeros(&folder, &COF_INTERCEPT);
+    double *noise = cof_save_zeros(
+        &folder, &(cof_field){cof_normal_family.dispersion, .axes = {COF_BY_COLUMN}});
     COF_TRY(cof_archive_status(fit->archive));
 
     for (long i = 0; i < fit->model->node_count; i++) {
@@ -99,7 +100,7 @@ cof_status cof_views_describe(const cof_fit *fit)
         const cof_folder folder = cof_node_folder(&node, fit->archive);
         names[i] = cof_node_argument_names(&node, &scratch);
         COF_TRY(cof_arena_status(&scratch));
-        cof_put_texts(&folder, "dimensions", COF_VECTOR(node.K), names[i]);
+        cof_save_texts(&folder, &COF_ARGUMENT_NAMES, names[i]);
     }
     for (long view = 0; view < model->slot_count; view++)
         if (can_merge(fit, view)) COF_TRY(merge_view(fit, view, names));

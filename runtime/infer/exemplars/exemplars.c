@@ -2,6 +2,8 @@
 
 #include "runtime/base/vector.h"
 
+COF_FIELD(EXEMPLARS, "exemplars", {COF_BY_ITEM}, COF_COUNTING);
+
 enum {
     MOST = 2048,
     MOST_WITH_INPUTS = 512, /* the maps are then evaluated at every exemplar for each new row */
@@ -15,6 +17,13 @@ static bool maps_input(const cof_model *model, long slot)
         for (long i = 0; i < model->nodes[s].input_count; i++)
             if (model->nodes[s].inputs[i] == slot) return true;
     return false;
+}
+
+/* The exemplars' values of an input. Gives the folder its width. */
+static cof_field input_field(const cof_fit *fit, long slot, cof_folder *folder)
+{
+    folder->size[COF_BY_INPUT] = fit->coding.of[slot].layouts[0].width;
+    return (cof_field){fit->model->slots[slot].name, .axes = {COF_BY_ITEM, COF_BY_INPUT}};
 }
 
 bool cof_fit_maps_inputs(const cof_fit *fit)
@@ -36,12 +45,14 @@ static long exemplar_count(const cof_fit *fit, long rows)
 static void put_inputs(const cof_fit *fit, const cof_data *training, long A, const double *row)
 {
     const cof_folder prediction = cof_prediction_folder(fit);
-    const cof_folder folder = cof_subfolder(&prediction, "inputs");
+    cof_folder folder = cof_subfolder(&prediction, "inputs");
+    folder.size[COF_BY_ITEM] = A;
     for (long slot = 0; slot < fit->model->slot_count; slot++) {
         if (!maps_input(fit->model, slot)) continue;
         const long width = fit->coding.of[slot].layouts[0].width;
         const double *all = training->of[slot].blocks[0].values;
-        double *own = cof_put_zeros(&folder, fit->model->slots[slot].name, COF_MATRIX(A, width));
+        const cof_field field = input_field(fit, slot, &folder);
+        double *own = cof_save_zeros(&folder, &field);
         for (long a = 0; own && a < A; a++)
             cof_copy(width, all + (long)row[a] * width, own + a * width);
     }
@@ -50,8 +61,9 @@ static void put_inputs(const cof_fit *fit, const cof_data *training, long A, con
 cof_status cof_exemplars_choose(const cof_fit *fit, const cof_data *training, uint64_t seed)
 {
     const long N = training->rows, A = exemplar_count(fit, N);
-    const cof_folder folder = cof_prediction_folder(fit);
-    double *row = cof_put_zeros(&folder, "exemplars", COF_VECTOR(A));
+    cof_folder folder = cof_prediction_folder(fit);
+    folder.size[COF_BY_ITEM] = A;
+    double *row = cof_save_zeros(&folder, &EXEMPLARS);
     if (!row) return COF_FAULT;
     cof_random random = cof_random_seeded(seed, 0);
     for (long a = 0; a < A; a++) { /* one from each of A runs of rows */
@@ -66,7 +78,8 @@ static cof_status load_inputs(cof_arena *arena, const cof_fit *fit, long A, cof_
 {
     const cof_model *model = fit->model;
     const cof_folder prediction = cof_prediction_folder(fit);
-    const cof_folder folder = cof_subfolder(&prediction, "inputs");
+    cof_folder folder = cof_subfolder(&prediction, "inputs");
+    folder.size[COF_BY_ITEM] = A;
     cof_slot_data *of = COF_NEW(arena, cof_slot_data, model->slot_count);
     COF_TRY(cof_arena_status(arena));
     for (long slot = 0; slot < model->slot_count; slot++) {
@@ -74,8 +87,8 @@ static cof_status load_inputs(cof_arena *arena, const cof_fit *fit, long A, cof_
         COF_TRY(cof_arena_status(arena));
         of[slot].blocks = blocks;
         if (!maps_input(model, slot)) continue;
-        const cof_shape shape = COF_MATRIX(A, fit->coding.of[slot].layouts[0].width);
-        COF_TRY(cof_get(&folder, model->slots[slot].name, shape, &blocks[0].values));
+        const cof_field field = input_field(fit, slot, &folder);
+        COF_TRY(cof_load(&folder, &field, &blocks[0].values));
         blocks[0].complete = true;
     }
     *inputs = (cof_data){.coding = &fit->coding, .rows = A, .total_rows = A, .of = of};
@@ -84,13 +97,12 @@ static cof_status load_inputs(cof_arena *arena, const cof_fit *fit, long A, cof_
 
 cof_status cof_exemplars_load(cof_arena *arena, const cof_fit *fit, cof_exemplars *exemplars)
 {
-    const cof_folder folder = cof_prediction_folder(fit);
-    cof_shape shape = COF_VECTOR(COF_ANY);
+    cof_folder folder = cof_prediction_folder(fit);
+    const long A = cof_measure(&folder, &EXEMPLARS), Q = fit->model->dimension_count;
     const double *row = NULL;
-    COF_TRY(cof_get_sized(&folder, "exemplars", &shape, &row));
-    const long A = shape.size[0], Q = fit->model->dimension_count;
+    COF_TRY(cof_load(&folder, &EXEMPLARS, &row));
     bool valid = A >= 1 && A <= MOST;
-    for (long a = 0; a < A; a++) valid &= row[a] >= 0 && row[a] < (double)fit->rows;
+    for (long a = 0; a < A; a++) valid &= row[a] < (double)fit->rows;
     if (!valid) return COF_FAIL(fit->context, "prediction/exemplars does not list rows of the fit");
 
     *exemplars = (cof_exemplars){.count = A,

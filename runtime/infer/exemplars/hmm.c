@@ -8,6 +8,9 @@
 
 #include <math.h>
 
+COF_FIELD(INTERVAL, "interval", .range = COF_ABOVE_0);
+COF_FIELD(VELOCITY, "velocity", {COF_BY_ITEM, COF_BY_DIMENSION}); /* of each exemplar */
+
 enum { NEAR = 24, MOST_STEPS = 24 }; /* after a longer pause, a route starts afresh */
 static const double JUMP = 1e-8;     /* the probability of a step to anywhere */
 
@@ -24,7 +27,7 @@ cof_status cof_hmm_prepare(const cof_fit *fit)
     if (!latent) return COF_OK;
     COF_SCRATCH(scratch, fit->context);
     const long N = fit->rows, Q = fit->model->dimension_count;
-    const cof_folder folder = cof_prediction_folder(fit);
+    cof_folder folder = cof_prediction_folder(fit);
     cof_time_fit prior;
     cof_exemplars exemplars;
     double interval = 0;
@@ -34,8 +37,9 @@ cof_status cof_hmm_prepare(const cof_fit *fit)
     COF_TRY(cof_training_order(&scratch, &prior, &order));
     COF_TRY(cof_usual_interval(&scratch, &prior, &interval));
     for (long i = 0; i < N; i++) place[order[i]] = i;
-    cof_put_number(&folder, "interval", interval);
-    double *velocity = cof_put_zeros(&folder, "velocity", COF_MATRIX(exemplars.count, Q));
+    cof_save_number(&folder, &INTERVAL, interval);
+    folder.size[COF_BY_ITEM] = exemplars.count;
+    double *velocity = cof_save_zeros(&folder, &VELOCITY);
     for (long a = 0; velocity && a < exemplars.count; a++) {
         const long n = exemplars.row[a];
         long before = order[cof_max(place[n] - 1, 0)], after = order[cof_min(place[n] + 1, N - 1)];
@@ -61,11 +65,12 @@ static cof_status place_exemplars(const cof_fit *fit, const cof_exemplars *exemp
 {
     COF_SCRATCH(scratch, fit->context);
     const cof_latent *latent = cof_hmm_latent(fit);
-    const cof_folder folder = cof_prediction_folder(fit);
+    cof_folder folder = cof_prediction_folder(fit);
     const long A = exemplars->count, Q = fit->model->dimension_count;
     const double *velocity = NULL, *x = exemplars->mean;
     cof_structure structure;
-    COF_TRY(cof_get(&folder, "velocity", COF_MATRIX(A, Q), &velocity));
+    folder.size[COF_BY_ITEM] = A;
+    COF_TRY(cof_load(&folder, &VELOCITY, &velocity));
     COF_TRY(cof_fit_structure(&scratch, fit, 0, &structure));
     for (long q = latent->offset; q < latent->offset + latent->size; q++) {
         double sum = 0, squares = 0;
@@ -113,9 +118,7 @@ cof_status cof_hmm_open(cof_arena *arena, const cof_fit *fit, const cof_exemplar
                      .gap = cof_doubles(arena, A * near),
                      .probability = cof_doubles(arena, A * near)};
     COF_TRY(cof_arena_status(arena));
-    COF_TRY(cof_get_number(&folder, "interval", &hmm->interval));
-    if (!(hmm->interval > 0))
-        return COF_FAIL(fit->context, "the fit is damaged: prediction/interval is not positive");
+    COF_TRY(cof_load_number(&folder, &INTERVAL, &hmm->interval));
     COF_SCRATCH(scratch, fit->context);
     double *ahead = cof_doubles(&scratch, A * Q), *behind = cof_doubles(&scratch, A * Q);
     double *length = cof_doubles(&scratch, A);

@@ -6,7 +6,7 @@
 #include <stddef.h>
 
 static const struct {
-    const char *name;
+    const char *path;
     size_t offset;
     double otherwise;
 } settings[] = {{"tempering", offsetof(cof_tuning, tempering), 0.25},
@@ -14,6 +14,11 @@ static const struct {
                 {"inflation", offsetof(cof_tuning, inflation), 1},
                 {"straying", offsetof(cof_tuning, straying), 0.5},
                 {"averaging", offsetof(cof_tuning, averaging), 0}};
+
+static cof_field field_of(long setting)
+{
+    return (cof_field){settings[setting].path, .range = COF_AT_LEAST_0, .optional = true};
+}
 
 static cof_folder folder_of(const cof_fit *fit, long target)
 {
@@ -28,11 +33,8 @@ cof_status cof_tuning_get(const cof_fit *fit, long target, cof_tuning *tuning)
     for (long i = 0; i < COF_COUNT(settings); i++) {
         double *value = (double *)((char *)tuning + settings[i].offset);
         *value = settings[i].otherwise;
-        if (cof_find(&folder, settings[i].name))
-            COF_TRY(cof_get_number(&folder, settings[i].name, value));
-        if (*value < 0)
-            return COF_FAIL(fit->context, "the fit is damaged: %s%s is negative", folder.path,
-                            settings[i].name);
+        const cof_field field = field_of(i);
+        COF_TRY(cof_load_number(&folder, &field, value));
     }
     return COF_OK;
 }
@@ -40,9 +42,10 @@ cof_status cof_tuning_get(const cof_fit *fit, long target, cof_tuning *tuning)
 void cof_tuning_put(const cof_fit *fit, long target, const cof_tuning *tuning)
 {
     const cof_folder folder = folder_of(fit, target);
-    for (long i = 0; i < COF_COUNT(settings); i++)
-        cof_put_number(&folder, settings[i].name,
-                       *(const double *)((const char *)tuning + settings[i].offset));
+    for (long i = 0; i < COF_COUNT(settings); i++) {
+        const cof_field field = field_of(i);
+        cof_save(&folder, &field, (const double *)((const char *)tuning + settings[i].offset));
+    }
 }
 
 double cof_temper(const cof_tuning *tuning, long A, double *deviance)

@@ -219,7 +219,7 @@ cof_status cof_store_read(const char *path, cof_archive *fit)
 cof_status cof_store_read_source(cof_arena *arena, const char *path, const char **source)
 {
     COF_ARCHIVE(fit, arena->context);
-    reader from = {.fit = &fit, .file = path, .only = "model/source"};
+    reader from = {.fit = &fit, .file = path, .only = COF_MODEL_SOURCE.path};
     COF_TRY(read_file(&from));
     const cof_folder root = cof_root(&fit);
     const char *text = NULL;

@@ -2,10 +2,12 @@
 #ifndef COF_IO_STORE_STORE_H
 #define COF_IO_STORE_STORE_H
 
-#include "runtime/base/archive.h"
+#include "runtime/base/field.h"
 
 #define COF_FORMAT "cofactor-fit"
 enum { COF_FORMAT_VERSION = 1 };
+
+COF_FIELD(COF_MODEL_SOURCE, "model/source");
 
 /* More groups and arrays than any model within the compiler's limits needs. */
 enum { COF_MOST_OBJECTS = 50000 };

@@ -1,10 +1,15 @@
 #include "runtime/model/encoder/features.h"
 
+#include "runtime/base/field.h"
 #include "runtime/base/reducer.h"
 #include "runtime/base/vector.h"
 #include "runtime/kernels/kernel.h"
 
 #include <math.h>
+
+COF_FIELD(CENTER, "center", {COF_BY_INPUT});
+COF_FIELD(SCALE, "scale", {COF_BY_INPUT}, COF_ABOVE_0);
+COF_FIELD(CENTRES, "centres", {COF_BY_ITEM, COF_BY_INPUT});
 
 /* Fewer centres than rows are what make the map smooth. */
 enum { ROWS_A_CENTRE = 4, FEWEST_CENTRES = 16, MOST_CENTRES = 256, BLOCK = 128 };
@@ -84,13 +89,16 @@ cof_status cof_features_learn(cof_features *features, cof_arena *arena,
     return spec->kernel ? choose_centres(features, arena, data) : COF_OK;
 }
 
-void cof_features_put(const cof_features *features, const cof_folder *folder)
+void cof_features_put(const cof_features *features, const cof_folder *encoder)
 {
-    cof_put(folder, "center", COF_VECTOR(features->D), features->center);
-    cof_put(folder, "scale", COF_VECTOR(features->D), features->scale);
+    cof_folder folder = *encoder;
+    folder.size[COF_BY_INPUT] = features->D;
+    folder.size[COF_BY_ITEM] = features->M;
+    cof_save(&folder, &CENTER, features->center);
+    cof_save(&folder, &SCALE, features->scale);
     if (!features->spec->kernel) return;
-    cof_put(folder, "centres", COF_MATRIX(features->M, features->D), features->centres);
-    cof_kernel_put(features->spec->kernel, features->D, features->theta, folder);
+    cof_save(&folder, &CENTRES, features->centres);
+    cof_kernel_put(features->spec->kernel, features->D, features->theta, encoder);
 }
 
 cof_status cof_features_get(cof_features *features, cof_arena *arena, const cof_encoder_spec *spec,
@@ -98,18 +106,14 @@ cof_status cof_features_get(cof_features *features, cof_arena *arena, const cof_
 {
     *features = blank(spec, coding);
     const long D = features->D;
-    COF_TRY(cof_get(folder, "center", COF_VECTOR(D), &features->center));
-    COF_TRY(cof_get(folder, "scale", COF_VECTOR(D), &features->scale));
-    for (long d = 0; d < D; d++)
-        if (features->scale[d] <= 0)
-            return COF_FAIL(arena->context, "the fit is damaged: %sscale is not positive",
-                            folder->path);
+    cof_folder own = *folder;
+    own.size[COF_BY_INPUT] = D;
+    COF_TRY(cof_load(&own, &CENTER, &features->center));
+    COF_TRY(cof_load(&own, &SCALE, &features->scale));
     if (!spec->kernel) return COF_OK;
 
-    cof_shape shape = COF_MATRIX(COF_ANY, D);
-    COF_TRY(cof_get_sized(folder, "centres", &shape, &features->centres));
-    COF_TRY(cof_get(folder, "centres", shape, &features->centres));
-    features->M = shape.size[0];
+    features->M = cof_measure(&own, &CENTRES);
+    COF_TRY(cof_load(&own, &CENTRES, &features->centres));
     double *theta = cof_doubles(arena, cof_kernel_size(spec->kernel, D));
     COF_TRY(cof_arena_status(arena));
     features->theta = theta;

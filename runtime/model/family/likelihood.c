@@ -17,12 +17,21 @@ long cof_dispersion_size(const cof_node *node)
     return node->spec->noise == COF_NOISE_FULL ? node->D * node->D : node->D;
 }
 
+static cof_field dispersion_field(const cof_node *node)
+{
+    const bool is_one = node->spec->noise == COF_NOISE_ISOTROPIC;
+    return (cof_field){node->spec->family->dispersion,
+                       {is_one ? COF_BY_ONE : COF_BY_COLUMN},
+                       .range = COF_ABOVE_0};
+}
+
 static void put_covariance(const cof_node *node, cof_archive *fit, const double *covariance)
 {
     const cof_folder folder = cof_node_folder(node, fit);
     const long D = node->D, width = node->layout->stored_width, *at = node->layout->stored;
-    double *stored = cof_put_zeros(&folder, "noise_covariance", COF_MATRIX(width, width));
-    double *diagonal = cof_put_zeros(&folder, node->spec->family->dispersion, COF_VECTOR(width));
+    double *stored = cof_save_zeros(&folder, &COF_NOISE_COVARIANCE);
+    const cof_field field = dispersion_field(node);
+    double *diagonal = cof_save_zeros(&folder, &field);
     for (long i = 0; stored && diagonal && i < D; i++) {
         diagonal[at[i]] = covariance[i * D + i];
         for (long j = 0; j < D; j++) stored[at[i] * width + at[j]] = covariance[i * D + j];
@@ -32,28 +41,30 @@ static void put_covariance(const cof_node *node, cof_archive *fit, const double 
 void cof_dispersion_put(const cof_node *node, cof_archive *fit, const double *dispersion)
 {
     const cof_folder folder = cof_node_folder(node, fit);
-    const char *name = node->spec->family->dispersion;
-    if (!name) return;
+    const cof_field field = dispersion_field(node);
+    if (!field.path) return;
     if (node->spec->noise == COF_NOISE_ISOTROPIC)
-        cof_put(&folder, name, COF_VECTOR(1), dispersion);
+        cof_save(&folder, &field, dispersion);
     else if (node->spec->noise == COF_NOISE_FULL)
         put_covariance(node, fit, dispersion);
     else
-        cof_node_put(node, fit, name, COF_VECTOR(node->D), dispersion);
+        cof_save_modelled(&folder, &field, dispersion);
 }
 
 static cof_status get_covariance(cof_arena *arena, const cof_node *node, cof_archive *fit,
                                  cof_likelihood *likelihood, double *variance)
 {
     const long D = node->D, width = node->layout->stored_width;
+    const cof_folder folder = cof_node_folder(node, fit);
     const double *rows = NULL;
-    COF_TRY(cof_node_get(node, arena, fit, "noise_covariance", COF_MATRIX(D, width), &rows));
+    COF_TRY(cof_node_load(node, arena, fit, &COF_NOISE_COVARIANCE, &rows));
     double *covariance = cof_doubles(arena, D * D);
     COF_TRY(cof_arena_status(arena));
     for (long i = 0; i < D; i++) {
         for (long j = 0; j < D; j++)
             covariance[i * D + j] = rows[i * width + node->layout->stored[j]];
         variance[i] = covariance[i * D + i];
+        if (variance[i] <= 0) return COF_DAMAGED(&folder, &COF_NOISE_COVARIANCE);
     }
     likelihood->noise_covariance = covariance;
     return COF_OK;
@@ -63,16 +74,16 @@ static cof_status get_dispersion(cof_arena *arena, const cof_node *node, cof_arc
                                  cof_likelihood *likelihood, double *dispersion)
 {
     const cof_folder folder = cof_node_folder(node, fit);
-    const char *name = node->spec->family->dispersion;
+    const cof_field field = dispersion_field(node);
     const double *stored = NULL;
     if (node->spec->noise == COF_NOISE_FULL)
         return get_covariance(arena, node, fit, likelihood, dispersion);
     if (node->spec->noise == COF_NOISE_ISOTROPIC) {
-        COF_TRY(cof_get(&folder, name, COF_VECTOR(1), &stored));
+        COF_TRY(cof_load(&folder, &field, &stored));
         cof_fill(node->D, stored[0], dispersion);
         return COF_OK;
     }
-    COF_TRY(cof_node_get(node, arena, fit, name, COF_VECTOR(node->D), &stored));
+    COF_TRY(cof_load_modelled(arena, &folder, &field, &stored));
     cof_copy(node->D, stored, dispersion);
     return COF_OK;
 }
@@ -84,15 +95,8 @@ cof_status cof_likelihood_open(cof_arena *arena, const cof_node *node, cof_archi
     if (!likelihood->family->dispersion) return COF_OK;
     double *dispersion = cof_doubles(arena, node->D);
     COF_TRY(cof_arena_status(arena));
-    COF_TRY(get_dispersion(arena, node, fit, likelihood, dispersion));
     likelihood->dispersion = dispersion;
-    for (long d = 0; d < node->D; d++)
-        if (!(dispersion[d] > 0))
-            return COF_FAIL(arena->context,
-                            "the fit is damaged: the %s of view '%s' is not positive; fit the "
-                            "model again",
-                            likelihood->family->dispersion, node->view);
-    return COF_OK;
+    return get_dispersion(arena, node, fit, likelihood, dispersion);
 }
 
 double cof_likelihood_expect_cells(const cof_likelihood *likelihood, const cof_cells *cells)

@@ -106,7 +106,7 @@ static cof_status publish(cof_term *term, const cof_rows *all, cof_archive *fit)
     const long K = self->latent->size;
     const cof_folder folder = cof_latent_folder(self->latent, fit);
     cof_syrk(COF_N, K, K, 1, self->U, 0, self->work);
-    cof_put(&folder, "correlation", COF_MATRIX(K, K), self->work);
+    cof_save(&folder, &COF_CORRELATION, self->work);
     return COF_OK;
 }
 

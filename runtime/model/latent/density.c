@@ -32,7 +32,7 @@ cof_status cof_densities_get(const cof_latent *latent, cof_archive *fit, cof_den
     const cof_folder folder = cof_latent_folder(latent, fit);
     const double *shape = NULL;
     if (latent->prior == COF_PRIOR_GENERALISED_NORMAL)
-        COF_TRY(cof_get(&folder, "shape", COF_VECTOR(latent->size), &shape));
+        COF_TRY(cof_load(&folder, &COF_SOURCE_SHAPE, &shape));
     for (long k = 0; k < latent->size; k++) {
         if (shape && !(shape[k] >= COF_LEAST_SHAPE && shape[k] <= COF_MOST_SHAPE))
             return COF_FAIL(fit->context, "the fit is damaged: %sshape is out of range",

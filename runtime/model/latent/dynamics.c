@@ -189,15 +189,15 @@ void cof_dynamics_publish(const cof_dynamics *dynamics, const double *precision,
                           const double *shift, cof_archive *fit)
 {
     const cof_sequences *sequences = &dynamics->sequences;
-    const long N = dynamics->N, K = sequences->K, size = dynamics->latent->size;
-    const cof_folder folder = cof_latent_folder(dynamics->latent, fit);
+    const long N = dynamics->N, K = sequences->K;
+    cof_folder folder = cof_latent_folder(dynamics->latent, fit);
+    folder.size[COF_BY_ROW] = N;
+    folder.size[COF_BY_INPUT] = K;
     cof_kernel_put(dynamics->latent->kernel, K, dynamics->theta, &folder);
-    double *its_precision = cof_put_rows(&folder, "precision", COF_MATRIX(N, size));
-    double *its_shift = cof_put_rows(&folder, "shift", COF_MATRIX(N, size));
-    if (its_precision) cof_copy(N * size, precision, its_precision);
-    if (its_shift) cof_copy(N * size, shift, its_shift);
-    double *time = cof_put_rows(&folder, "time", COF_MATRIX(N, K));
-    double *sequence = cof_put_rows(&folder, "sequence", COF_VECTOR(N));
+    cof_save(&folder, &COF_ROW_PRECISION, precision);
+    cof_save(&folder, &COF_ROW_SHIFT, shift);
+    double *time = cof_save_zeros(&folder, &COF_ROW_TIME);
+    double *sequence = cof_save_zeros(&folder, &COF_ROW_SEQUENCE);
     for (long s = 0; time && sequence && s < sequences->count; s++)
         for (long place = sequences->first[s]; place < sequences->first[s + 1]; place++) {
             cof_copy(K, sequences->time + place * K, time + sequences->row[place] * K);

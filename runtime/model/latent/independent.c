@@ -173,9 +173,8 @@ static cof_status publish(cof_term *term, const cof_rows *all, cof_archive *fit)
     const independent *self = (independent *)term;
     const long K = self->latent->size;
     const cof_folder folder = cof_latent_folder(self->latent, fit);
-    if (self->unmixing)
-        cof_put(&folder, "unmixing/matrix", COF_MATRIX(K, K), self->unmixing->value);
-    double *shape = self->shape ? cof_put_zeros(&folder, "shape", COF_VECTOR(K)) : NULL;
+    if (self->unmixing) cof_save(&folder, &COF_UNMIXING, self->unmixing->value);
+    double *shape = self->shape ? cof_save_zeros(&folder, &COF_SOURCE_SHAPE) : NULL;
     for (long k = 0; shape && k < K; k++) shape[k] = self->densities[k].shape;
     return COF_OK;
 }

@@ -12,17 +12,19 @@ static const double LEAST_PRECISION = 1e-8; /* stands for none, to about eight d
 cof_status cof_time_open(cof_arena *arena, const cof_latent *latent, const cof_coding *coding,
                          cof_archive *fit, cof_time_fit *prior)
 {
-    const cof_folder folder = cof_latent_folder(latent, fit);
+    cof_folder folder = cof_latent_folder(latent, fit);
     const long K = coding->of[latent->time].layouts[0].width;
     double *theta = cof_doubles(arena, cof_kernel_size(latent->kernel, K));
     COF_TRY(cof_arena_status(arena));
     *prior = (cof_time_fit){.latent = latent, .K = K, .theta = theta};
     COF_TRY(cof_kernel_get(latent->kernel, K, &folder, theta));
-    COF_TRY(cof_get(&folder, "sequence", COF_VECTOR(COF_ANY), &prior->sequence));
-    const long N = prior->N = cof_find(&folder, "sequence")->shape.size[0];
-    COF_TRY(cof_get(&folder, "time", COF_MATRIX(N, K), &prior->time));
-    COF_TRY(cof_get(&folder, "precision", COF_MATRIX(N, latent->size), &prior->precision));
-    return cof_get(&folder, "shift", COF_MATRIX(N, latent->size), &prior->shift);
+    prior->N = cof_measure(&folder, &COF_ROW_SEQUENCE);
+    folder.size[COF_BY_INPUT] = K;
+    COF_TRY(cof_load(&folder, &COF_ROW_SEQUENCE, &prior->sequence));
+
+    COF_TRY(cof_load(&folder, &COF_ROW_TIME, &prior->time));
+    COF_TRY(cof_load(&folder, &COF_ROW_PRECISION, &prior->precision));
+    return cof_load(&folder, &COF_ROW_SHIFT, &prior->shift);
 }
 
 cof_status cof_smoother_init(cof_smoother *smoother, cof_arena *arena, const cof_time_fit *prior,

@@ -105,9 +105,9 @@ static double measure_stress(const cof_node *node, const cof_rows *all)
     return squares > 0 ? sqrt(errors / squares) : 0;
 }
 
-static void scale_entry(const cof_folder *folder, const char *name, double factor)
+static void scale_entry(const cof_folder *folder, const cof_field *field, double factor)
 {
-    const cof_entry *entry = cof_find(folder, name);
+    const cof_entry *entry = cof_held(folder, field);
     if (entry) cof_scale(cof_shape_count(entry->shape), factor, entry->numbers);
 }
 
@@ -131,12 +131,12 @@ static void restore_units(const cof_node *node, cof_archive *fit)
          latent++) {
         const cof_folder folder = cof_latent_folder(latent, fit),
                          encoder = cof_encoder_folder(latent, fit);
-        scale_entry(&folder, "mean", unit);
+        scale_entry(&folder, &COF_LATENT_MEAN, unit);
         if (!latent->encoder) continue;
         const long depth = latent->encoder->kernel ? 0 : latent->encoder->network->depth;
         const cof_folder last = cof_subfolder(&encoder, "layers/%ld", depth + 1);
-        scale_entry(&last, "weights", unit);
-        scale_entry(&last, "bias", unit);
+        scale_entry(&last, &COF_LAYER_WEIGHTS, unit);
+        scale_entry(&last, &COF_LAYER_BIAS, unit);
     }
 }
 
@@ -144,7 +144,7 @@ static cof_status publish(cof_term *term, const cof_rows *all, cof_archive *fit)
 {
     const distances *self = (const distances *)term;
     const cof_folder folder = cof_node_folder(&self->node, fit);
-    cof_put_number(&folder, "stress", measure_stress(&self->node, all));
+    cof_save_number(&folder, &COF_STRESS, measure_stress(&self->node, all));
     restore_units(&self->node, fit);
     return cof_archive_status(fit);
 }

@@ -8,8 +8,8 @@
 /* Before training: a usage fault, with the reason, if the model leaves nothing to rotate. */
 cof_status cof_factors_check(cof_context *context, const cof_model *model, cof_rotation rotation);
 
-/* Orders, signs and rotates in place the factors that a solver has published: the latents'
- * moments, a block's correlation, and each array of a part that has a column for each argument.
+/* Orders, signs and rotates in place the factors that a solver has published: each field that
+ * declares how it turns, and a block's correlation.
  * A dimension with an encoder, a time prior or a map that is not linear stays as it is. */
 cof_status cof_factors_arrange(const cof_model *model, const cof_coding *coding,
                                cof_rotation rotation, cof_archive *fit);

@@ -152,16 +152,6 @@ cof_status cof_factors_orient(cof_context *context, const cof_model *model, cof_
     return COF_OK;
 }
 
-void cof_latent_put_square(const cof_latent *latent, cof_archive *fit, const char *name, long Q,
-                           const double *all)
-{
-    const cof_folder folder = cof_latent_folder(latent, fit);
-    const long k = latent->size;
-    double *own = cof_put_zeros(&folder, name, COF_MATRIX(k, k));
-    for (long i = 0; own && i < k; i++)
-        cof_copy(k, all + (latent->offset + i) * Q + latent->offset, own + i * k);
-}
-
 bool cof_latent_is_oblique(const cof_model *model, const cof_latent *latent, cof_rotation rotation)
 {
     if (latent->prior == COF_PRIOR_CORRELATED) return true;
@@ -180,9 +170,9 @@ void cof_factors_put(const cof_model *model, cof_rotation rotation, const double
                                         [COF_PROMAX] = "promax",
                                         [COF_OBLIMIN] = "oblimin"};
     const cof_folder root = cof_root(fit);
-    cof_put_text(&root, "factors/rotation", names[rotation]);
+    cof_save_text(&root, &COF_ROTATION, names[rotation]);
     for (long i = 0; i < model->latent_count; i++)
         if (cof_latent_is_oblique(model, &model->latents[i], rotation))
-            cof_latent_put_square(&model->latents[i], fit, "correlation", model->dimension_count,
-                                  Phi);
+            cof_latent_save_square(&model->latents[i], fit, &COF_CORRELATION,
+                                   model->dimension_count, Phi);
 }

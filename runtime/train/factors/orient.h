@@ -27,10 +27,6 @@ double cof_factor_sign(long D, const double *loadings, const double *unit);
 void cof_factors_put(const cof_model *model, cof_rotation rotation, const double *Phi,
                      cof_archive *fit);
 
-/* Writes the block's square of all [Q,Q] to its folder. */
-void cof_latent_put_square(const cof_latent *latent, cof_archive *fit, const char *name, long Q,
-                           const double *all);
-
 /* Whether a block's dimensions may be correlated in a fit. */
 bool cof_latent_is_oblique(const cof_model *model, const cof_latent *latent, cof_rotation rotation);
 

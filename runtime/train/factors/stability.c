@@ -64,7 +64,7 @@ cof_status cof_factors_stability(const cof_model *model, long count, const doubl
     for (long i = 0; i < model->latent_count; i++) {
         const cof_latent *latent = &model->latents[i];
         const cof_folder folder = cof_latent_folder(latent, fit);
-        cof_put(&folder, "stability", COF_VECTOR(latent->size), total + latent->offset);
+        cof_save(&folder, &COF_STABILITY, total + latent->offset);
     }
     return cof_archive_status(fit);
 }

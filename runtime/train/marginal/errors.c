@@ -172,21 +172,20 @@ static cof_status put_all(const assessor *self, const cof_ml_shown *shown, cof_a
     const double *standardised = self->errors + cof_ml_estimate_size(problem);
     for (const cof_marginal_term *term = problem->terms;
          term < problem->terms + problem->term_count; term++) {
-        const cof_shape shape = COF_VECTOR(term->D);
         for (long d = term->first; !term->frame && d < term->first + term->D; d++)
             if (cof_ml_at_floor(problem, d, shown->estimate.noise[d])) errors.noise[d] = NAN;
-        COF_TRY(cof_ml_put_weights(problem, term, errors.W, "loadings_se", fit));
-        COF_TRY(cof_ml_put_weights(problem, term, standardised, "standardised_loadings_se", fit));
-        cof_node_put(&term->node, fit, "intercept_se", shape, errors.B + term->first);
-        cof_node_put(&term->node, fit, "noise_variance_se", shape, errors.noise + term->first);
+        COF_TRY(cof_ml_put_weights(problem, term, errors.W, &COF_LOADINGS_SE, fit));
+        COF_TRY(cof_ml_put_weights(problem, term, standardised, &COF_STANDARDISED_SE, fit));
+        cof_node_save(&term->node, fit, &COF_INTERCEPT_SE, errors.B + term->first);
+        cof_node_save(&term->node, fit, &COF_NOISE_SE, errors.noise + term->first);
     }
     for (long i = 0; i < problem->model->latent_count; i++) {
         const cof_latent *latent = &problem->model->latents[i];
         if (cof_latent_is_oblique(problem->model, latent, self->state->rotation))
-            cof_latent_put_square(latent, fit, "correlation_se", problem->Q, errors.Phi);
+            cof_latent_save_square(latent, fit, &COF_CORRELATION_SE, problem->Q, errors.Phi);
     }
-    const cof_folder root = cof_root(fit);
-    cof_put_text(&root, "statistics/information", problem->complete ? "expected" : "observed");
+    const cof_folder statistics = cof_statistics_folder(fit);
+    cof_save_text(&statistics, &COF_INFORMATION, problem->complete ? "expected" : "observed");
     return COF_OK;
 }
 

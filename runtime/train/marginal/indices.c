@@ -70,37 +70,39 @@ static void put_test(const cof_ml_problem *problem, double loglik, long paramete
 {
     const double freedom = (double)(saturated->parameters - parameters);
     const double chi_square = fmax(2 * (saturated->loglik - loglik), 0);
-    cof_put_number(folder, "chi_square", chi_square);
-    cof_put_number(folder, "degrees_of_freedom", freedom);
+    cof_save_number(folder, &COF_CHI_SQUARE, chi_square);
+    cof_save_number(folder, &COF_DEGREES_OF_FREEDOM, freedom);
     if (freedom <= 0) return;
     const double base_freedom = (double)(saturated->parameters - 2 * problem->D);
     const double base = 2 * (saturated->loglik - baseline_loglik(problem));
     const double excess = fmax(chi_square - freedom, 0), worst = fmax(base - base_freedom, excess);
     const double unit = freedom * problem->N;
-    cof_put_number(folder, "p_value", chi_square_tail(freedom, chi_square));
-    cof_put_number(folder, "cfi", worst > 0 ? 1 - excess / worst : 1);
+    cof_save_number(folder, &COF_P_VALUE, chi_square_tail(freedom, chi_square));
+    cof_save_number(folder, &COF_CFI, worst > 0 ? 1 - excess / worst : 1);
     if (base > base_freedom && base_freedom > 0)
-        cof_put_number(folder, "tli",
-                       (base / base_freedom - chi_square / freedom) / (base / base_freedom - 1));
-    cof_put_number(folder, "rmsea", sqrt(excess / unit));
-    cof_put_number(folder, "rmsea_lower", sqrt(noncentrality(freedom, chi_square, 0.05) / unit));
-    cof_put_number(folder, "rmsea_upper", sqrt(noncentrality(freedom, chi_square, 0.95) / unit));
+        cof_save_number(folder, &COF_TLI,
+                        (base / base_freedom - chi_square / freedom) / (base / base_freedom - 1));
+    cof_save_number(folder, &COF_RMSEA, sqrt(excess / unit));
+    cof_save_number(folder, &COF_RMSEA_LOWER,
+                    sqrt(noncentrality(freedom, chi_square, 0.05) / unit));
+    cof_save_number(folder, &COF_RMSEA_UPPER,
+                    sqrt(noncentrality(freedom, chi_square, 0.95) / unit));
 }
 
 cof_status cof_ml_put_indices(const cof_ml_problem *problem, const cof_ml_estimate *estimate,
                               double loglik, const cof_identification *found, cof_archive *fit)
 {
-    const cof_folder root = cof_root(fit), folder = cof_subfolder(&root, "statistics");
+    const cof_folder folder = cof_statistics_folder(fit);
     const double parameters = (double)found->parameters;
     const double deviance = -2 * (loglik + cof_data_log_jacobian(problem->data));
-    cof_put_number(&folder, "parameters", parameters);
-    cof_put_number(&folder, "rotations", (double)found->rotations);
+    cof_save_number(&folder, &COF_FREE_PARAMETERS, parameters);
+    cof_save_number(&folder, &COF_FREE_ROTATIONS, (double)found->rotations);
     if (found->checked || found->unidentified > 0)
-        cof_put_number(&folder, "unidentified", (double)found->unidentified);
+        cof_save_number(&folder, &COF_UNIDENTIFIED, (double)found->unidentified);
     else
         COF_ML_NOTE(fit, "Identification was not checked: the model is too large.");
-    cof_put_number(&folder, "aic", deviance + 2 * parameters);
-    cof_put_number(&folder, "bic", deviance + log(problem->N) * parameters);
+    cof_save_number(&folder, &COF_AIC, deviance + 2 * parameters);
+    cof_save_number(&folder, &COF_BIC, deviance + log(problem->N) * parameters);
 
     cof_saturated saturated;
     COF_TRY(cof_ml_saturate(problem, estimate, &saturated));

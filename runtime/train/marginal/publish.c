@@ -13,24 +13,23 @@ static cof_status put_term(const cof_ml_problem *problem, const cof_marginal_ter
                            const cof_ml_shown *shown, cof_archive *fit)
 {
     const cof_ml_estimate *estimate = &shown->estimate;
-    COF_TRY(cof_ml_put_weights(problem, term, estimate->W, "loadings", fit));
-    COF_TRY(cof_ml_put_weights(problem, term, shown->standardised, "standardised_loadings", fit));
-    cof_node_put(&term->node, fit, "intercept", COF_VECTOR(term->D), estimate->B + term->first);
+    COF_TRY(cof_ml_put_weights(problem, term, estimate->W, &COF_LOADINGS, fit));
+    COF_TRY(cof_ml_put_weights(problem, term, shown->standardised, &COF_STANDARDISED, fit));
+    cof_node_save(&term->node, fit, &COF_INTERCEPT, estimate->B + term->first);
     cof_dispersion_put(&term->node, fit,
                        term->frame ? estimate->covariance + term->covariance_at
                                    : estimate->noise + term->first);
     if (!cof_ml_is_canonical(problem)) return COF_OK;
 
     const long pairs = cof_ml_pair_count(problem);
-    const cof_folder root = cof_root(fit);
+    cof_folder folder = cof_node_folder(&term->node, fit), statistics = cof_statistics_folder(fit);
+    folder.size[COF_BY_ITEM] = statistics.size[COF_BY_ITEM] = pairs;
     COF_SCRATCH(scratch, problem->context);
     double *directions = cof_doubles(&scratch, problem->D * pairs);
     COF_TRY(cof_arena_status(&scratch));
     cof_transpose(pairs, problem->D, shown->canonical.directions, directions);
-    cof_node_put(&term->node, fit, "canonical_directions", COF_MATRIX(term->D, pairs),
-                 directions + term->first * pairs);
-    cof_put(&root, "statistics/canonical_correlations", COF_VECTOR(pairs),
-            shown->canonical.correlation);
+    cof_save_modelled(&folder, &COF_CANONICAL_DIRECTIONS, directions + term->first * pairs);
+    cof_save(&statistics, &COF_CANONICAL_CORRELATIONS, shown->canonical.correlation);
     return COF_OK;
 }
 

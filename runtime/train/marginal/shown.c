@@ -132,7 +132,7 @@ cof_status cof_ml_show(const cof_ml_state *state, const double *x, const cof_ml_
 }
 
 cof_status cof_ml_put_weights(const cof_ml_problem *problem, const cof_marginal_term *term,
-                              const double *weights, const char *name, cof_archive *fit)
+                              const double *weights, const cof_field *field, cof_archive *fit)
 {
     const long K = term->node.K;
     COF_SCRATCH(scratch, problem->context);
@@ -141,6 +141,6 @@ cof_status cof_ml_put_weights(const cof_ml_problem *problem, const cof_marginal_
     for (long d = 0; d < term->D; d++)
         for (long k = 0; k < K; k++)
             own[d * K + k] = weights[term->argument[k] * problem->D + term->first + d];
-    cof_node_put(&term->node, fit, name, COF_MATRIX(term->D, K), own);
+    cof_node_save(&term->node, fit, field, own);
     return COF_OK;
 }

@@ -24,6 +24,6 @@ bool cof_ml_at_floor(const cof_ml_problem *problem, long column, double noise);
 
 /* Writes a term's entries of weights [Q + P, D] as the node's array `name` [D,K]. */
 cof_status cof_ml_put_weights(const cof_ml_problem *problem, const cof_marginal_term *term,
-                              const double *weights, const char *name, cof_archive *fit);
+                              const double *weights, const cof_field *field, cof_archive *fit);
 
 #endif

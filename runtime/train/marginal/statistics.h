@@ -34,6 +34,7 @@ cof_status cof_ml_put_errors(cof_ml_state *state, const cof_ml_shown *shown,
                              const cof_identification *found, cof_archive *fit);
 
 #define COF_ML_NOTE(fit, ...)                                                                      \
-    cof_append_text(&(cof_folder){.archive = (fit)}, "statistics/notes", __VA_ARGS__)
+    cof_append_text(&(cof_folder){.archive = (fit), .path = "statistics/"},                        \
+                    COF_STATISTICS_NOTES.path, __VA_ARGS__)
 
 #endif

@@ -15,11 +15,12 @@ typedef struct {
     const double *classifier; /* [C, K + 1], if classes are asked for */
 } fitted_prior;
 
-static cof_status check_positive(cof_context *context, const char *name, long n, const double *x)
+static cof_status check_positive(cof_context *context, const cof_field *field, long n,
+                                 const double *x)
 {
     for (long i = 0; i < n; i++)
         if (!(x[i] > 1e-100 && x[i] < 1e100))
-            return COF_FAIL(context, "the fit's '%s' holds a number out of range", name);
+            return COF_FAIL(context, "the fit's '%s' holds a number out of range", field->path);
     return COF_OK;
 }
 
@@ -27,18 +28,20 @@ static cof_status read_prior(const cof_corpus *corpus, cof_archive *fit, bool cl
                              fitted_prior *prior)
 {
     const cof_model *model = corpus->model;
-    const cof_folder folder = cof_latent_folder(model->latents, fit);
+    cof_folder folder = cof_latent_folder(model->latents, fit);
     const long K = model->dimension_count, by = model->nodes[0].factorise;
     const long C = by == COF_NONE ? 1 : corpus->data->coding->of[by].levels[0].count;
     *prior = (fitted_prior){.K = K, .C = C};
-    COF_TRY(cof_get(&folder, "alpha", COF_MATRIX(C, K), &prior->alpha));
+    folder.size[COF_BY_CLASS] = C;
+    folder.size[COF_BY_INPUT] = K + 1;
+    COF_TRY(cof_load(&folder, &COF_ALPHA, &prior->alpha));
     prior->pooled = prior->alpha;
-    COF_TRY(check_positive(fit->context, "alpha", C * K, prior->alpha));
+    COF_TRY(check_positive(fit->context, &COF_ALPHA, C * K, prior->alpha));
     if (by == COF_NONE) return COF_OK;
-    COF_TRY(cof_get(&folder, "pooled_alpha", COF_VECTOR(K), &prior->pooled));
-    COF_TRY(cof_get(&folder, "class_rows", COF_VECTOR(C), &prior->class_rows));
-    if (classify) COF_TRY(cof_get(&folder, "classifier", COF_MATRIX(C, K + 1), &prior->classifier));
-    return check_positive(fit->context, "pooled_alpha", K, prior->pooled);
+    COF_TRY(cof_load(&folder, &COF_POOLED_ALPHA, &prior->pooled));
+    COF_TRY(cof_load(&folder, &COF_CLASS_ROWS, &prior->class_rows));
+    if (classify) COF_TRY(cof_load(&folder, &COF_CLASSIFIER, &prior->classifier));
+    return check_positive(fit->context, &COF_POOLED_ALPHA, K, prior->pooled);
 }
 
 /* New documents see the topics' posterior means. */
@@ -51,8 +54,8 @@ static cof_status read_topics(cof_arena *arena, const cof_corpus *corpus, cof_ar
     for (long s = 0; s < corpus->model->node_count; s++) {
         const cof_node node = cof_node_of(corpus->model, corpus->data->coding, s);
         const double *own = NULL;
-        COF_TRY(cof_node_get(&node, arena, fit, "topics", COF_MATRIX(node.D, K), &own));
-        COF_TRY(check_positive(arena->context, "topics", node.D * K, own));
+        COF_TRY(cof_node_load(&node, arena, fit, &COF_TOPIC_WORDS, &own));
+        COF_TRY(check_positive(arena->context, &COF_TOPIC_WORDS, node.D * K, own));
         for (long d = 0; d < node.D; d++)
             cof_copy(K, own + d * K, *topics + (corpus->first_word[s] + d) * width);
     }

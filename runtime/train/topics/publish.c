@@ -27,7 +27,7 @@ static cof_status put_topics(const cof_topics_state *self, const long *order, lo
             self->width, topics);
     for (long i = 0; i < node.D * K; i++) totals[i % K] += topics[i];
     for (long i = 0; i < node.D * K; i++) topics[i] /= totals[i % K];
-    cof_node_put(&node, fit, "topics", COF_MATRIX(node.D, K), topics);
+    cof_node_save(&node, fit, &COF_TOPIC_WORDS, topics);
 
     double sums[2] = {0, 0}; /* words, and rows that have the view */
     for (long n = 0; node.D > 0 && n < corpus->data->rows; n++) {
@@ -37,7 +37,7 @@ static cof_status put_topics(const cof_topics_state *self, const long *order, lo
         sums[1]++;
     }
     cof_sum_ranks(self->context, 2, sums);
-    cof_put_number(&folder, "document_length", sums[0] / fmax(sums[1], 1));
+    cof_save_number(&folder, &COF_DOCUMENT_LENGTH, sums[0] / fmax(sums[1], 1));
     return COF_OK;
 }
 
@@ -48,7 +48,7 @@ static cof_status put_prior(const cof_topics_state *self, const long *order,
     const long K = self->K, C = self->C;
     COF_SCRATCH(scratch, self->context);
     double *log_shares = cof_doubles(&scratch, K), *pooled = cof_doubles(&scratch, K);
-    double *alpha = cof_put_zeros(folder, "alpha", COF_MATRIX(C, K));
+    double *alpha = cof_save_zeros(folder, &COF_ALPHA);
     if (!alpha || scratch.failed) return COF_FAULT;
     reorder(C, K, order, self->alpha, K, alpha);
     if (!self->group) return COF_OK;
@@ -60,9 +60,9 @@ static cof_status put_prior(const cof_topics_state *self, const long *order,
     }
     COF_TRY(cof_share_prior_improve(
         self->context, &(cof_share_evidence){1, K, 0, &rows, log_shares}, POOLING_STEPS, pooled));
-    cof_put(folder, "pooled_alpha", COF_VECTOR(K), pooled);
-    cof_put(folder, "class_rows", COF_VECTOR(C), self->evidence.rows);
-    double *owner = cof_put_zeros(folder, "owner", COF_VECTOR(K));
+    cof_save(folder, &COF_POOLED_ALPHA, pooled);
+    cof_save(folder, &COF_CLASS_ROWS, self->evidence.rows);
+    double *owner = cof_save_zeros(folder, &COF_OWNER);
     for (long k = 0; owner && k < K; k++) owner[k] = (double)cof_topic_owner(C, K, alpha, k) + 1;
     return cof_archive_status(folder->archive);
 }
@@ -84,8 +84,8 @@ static cof_status put_classifier(const cof_topics_state *self, const cof_folder 
         confusion[self->group[n] * C + told]++;
     }
     cof_sum_ranks(self->context, C * C, confusion);
-    cof_put(folder, "classifier", COF_MATRIX(C, K + 1), weights);
-    cof_put(folder, "confusion", COF_MATRIX(C, C), confusion);
+    cof_save(folder, &COF_CLASSIFIER, weights);
+    cof_save(folder, &COF_CONFUSION, confusion);
     return COF_OK;
 }
 
@@ -109,7 +109,9 @@ cof_status cof_topics_publish(void *state, bool final, cof_progress *progress, c
         cof_dirichlet_moments(K, mean + n * K, mean + n * K, variance + n * K);
     cof_latents_put(model, fit, N, mean, variance);
     for (long s = 0; s < model->node_count; s++) COF_TRY(put_topics(self, order, s, fit));
-    const cof_folder folder = cof_latent_folder(model->latents, fit);
+    cof_folder folder = cof_latent_folder(model->latents, fit);
+    folder.size[COF_BY_CLASS] = self->C;
+    folder.size[COF_BY_INPUT] = K + 1;
     COF_TRY(put_prior(self, order, &folder));
     return self->group ? put_classifier(self, &folder) : COF_OK;
 }

@@ -19,7 +19,7 @@ static cof_status put_correlations(const cof_variational *q, double *scale, cof_
         if (latent->prior != COF_PRIOR_CORRELATED) continue;
         const long n = latent->size;
         const cof_folder folder = cof_latent_folder(latent, fit);
-        double *correlation = cof_put_zeros(&folder, "correlation", COF_MATRIX(n, n));
+        double *correlation = cof_save_zeros(&folder, &COF_CORRELATION);
         for (long i = 0; correlation && i < n * n; i++) {
             const long j = latent->offset + i / n, k = latent->offset + i % n;
             correlation[i] = j == k ? 1 : covariance[j * Q + k] / (scale[j] * scale[k]);
@@ -40,7 +40,8 @@ static cof_status put_noise(const cof_variational *q, const cof_vb_term *v, cof_
     }
     cof_dispersion_put(&v->node, fit, noise);
     const cof_folder folder = cof_node_folder(&v->node, fit);
-    if (v->node.spec->noise == COF_NOISE_POOLED) cof_put_number(&folder, "noise_shape", v->pool[0]);
+    if (v->node.spec->noise == COF_NOISE_POOLED)
+        cof_save_number(&folder, &COF_NOISE_SHAPE, v->pool[0]);
     return COF_OK;
 }
 
@@ -101,8 +102,8 @@ static cof_status put_view(const cof_variational *q, const cof_vb_term *v, const
                                         has_prior ? variance : NULL};
     cof_linear_put(&node, fit, &weights);
     const cof_folder folder = cof_node_folder(&node, fit);
-    if (has_prior) cof_put(&folder, "loadings_precision", COF_VECTOR(K), precision);
-    if (sparse) cof_node_put(&node, fit, "inclusion", COF_MATRIX(D, K), inclusion);
+    if (has_prior) cof_save(&folder, &COF_LOADINGS_PRECISION, precision);
+    if (sparse) cof_node_save(&node, fit, &COF_INCLUSION, inclusion);
     return v->normal ? put_noise(q, v, fit) : COF_OK;
 }
 

@@ -33,14 +33,16 @@ cof_status cof_gp_publish(const cof_hyper *hyper, const cof_gp_posterior *poster
 {
     const cof_node *node = &hyper->node;
     const cof_columns *columns = &hyper->columns;
-    const cof_folder folder = cof_node_folder(node, fit), own = cof_subfolder(&folder, "posterior");
-    const long M = posterior->M, groups = columns->group_count, width = node->layout->stored_width;
-    cof_put(&folder, "inducing", COF_MATRIX(M, node->K), posterior->Z);
-    cof_put_number(&folder, "jitter", posterior->jitter);
-    cof_put(&own, "basis", COF_CUBE(groups, M, M), posterior->basis);
-    double *eigenvalues = cof_put_zeros(&own, "eigenvalues", COF_MATRIX(groups, M));
-    double *weights = cof_put_zeros(&own, "weights", COF_MATRIX(width, M));
-    double *group = cof_put_zeros(&own, "group", COF_VECTOR(width));
+    cof_folder folder = cof_node_folder(node, fit);
+    const long M = posterior->M, groups = columns->group_count;
+    folder.size[COF_BY_INDUCING] = M;
+    folder.size[COF_BY_CLASS] = groups;
+    cof_save(&folder, &COF_INDUCING, posterior->Z);
+    cof_save_number(&folder, &COF_JITTER, posterior->jitter);
+    cof_save(&folder, &COF_GP_BASIS, posterior->basis);
+    double *eigenvalues = cof_save_zeros(&folder, &COF_GP_EIGENVALUES);
+    double *weights = cof_save_zeros(&folder, &COF_GP_WEIGHTS);
+    double *group = cof_save_zeros(&folder, &COF_GP_GROUP);
     COF_TRY(cof_archive_status(fit));
 
     for (long i = 0; i < groups * M; i++) eigenvalues[i] = fmax(posterior->eigenvalues[i], 0);

@@ -2,37 +2,22 @@
 
 #include "runtime/model/map/gp/gp.h"
 
-static cof_status damaged(const cof_folder *folder, const char *name)
-{
-    return COF_FAIL(folder->archive->context, "the fit is damaged: %s%s is out of range",
-                    folder->path, name);
-}
-
-/* Reads an array whose first size is not yet known. */
-static cof_status get_counted(const cof_folder *folder, const char *name, long width, long *count,
-                              const double **values)
-{
-    COF_TRY(cof_get(folder, name, COF_MATRIX(COF_ANY, width), values));
-    *count = cof_find(folder, name)->shape.size[0];
-    return *count > 0 ? COF_OK : damaged(folder, name);
-}
-
 static cof_status get_posterior(cof_gp_fitted *self, cof_arena *arena, cof_archive *fit)
 {
     const cof_node *node = &self->base.node;
-    const cof_folder folder = cof_node_folder(node, fit), own = cof_subfolder(&folder, "posterior");
-    COF_TRY(get_counted(&folder, "inducing", node->K, &self->M, &self->Z));
-    const long M = self->M, D = node->D;
+    cof_folder folder = cof_node_folder(node, fit);
     const double *group = NULL;
-    COF_TRY(get_counted(&own, "eigenvalues", M, &self->groups, &self->eigenvalues));
-    COF_TRY(cof_get(&own, "basis", COF_CUBE(self->groups, M, M), &self->basis));
-    COF_TRY(cof_node_get(node, arena, fit, "posterior/weights", COF_MATRIX(D, M), &self->weights));
-    COF_TRY(cof_node_get(node, arena, fit, "posterior/group", COF_VECTOR(D), &group));
-    for (long i = 0; i < self->groups * M; i++)
-        if (self->eigenvalues[i] < 0) return damaged(&own, "eigenvalues");
-    for (long d = 0; d < D; d++) {
-        if (group[d] < 0 || group[d] >= (double)self->groups) return damaged(&own, "group");
+    self->M = cof_measure(&folder, &COF_INDUCING);
+    self->groups = cof_measure(&folder, &COF_GP_EIGENVALUES);
+    COF_TRY(cof_load(&folder, &COF_INDUCING, &self->Z));
+    if (self->M == 0) return COF_DAMAGED(&folder, &COF_INDUCING);
+    COF_TRY(cof_load(&folder, &COF_GP_EIGENVALUES, &self->eigenvalues));
+    COF_TRY(cof_load(&folder, &COF_GP_BASIS, &self->basis));
+    COF_TRY(cof_load_modelled(arena, &folder, &COF_GP_WEIGHTS, &self->weights));
+    COF_TRY(cof_load_modelled(arena, &folder, &COF_GP_GROUP, &group));
+    for (long d = 0; d < node->D; d++) {
         self->group[d] = (long)group[d];
+        if (self->group[d] >= self->groups) return COF_DAMAGED(&folder, &COF_GP_GROUP);
     }
     return COF_OK;
 }
@@ -52,7 +37,7 @@ static cof_status open_map(cof_arena *arena, const cof_node *node, cof_archive *
     COF_TRY(get_posterior(self, arena, fit));
 
     if (!node->spec->family->is_gaussian)
-        return cof_node_get(node, arena, fit, "intercept", COF_VECTOR(node->D), &self->intercept);
+        return cof_node_load(node, arena, fit, &COF_INTERCEPT, &self->intercept);
     if (node->spec->dimension_count == 0) return COF_OK; /* no search will call expect */
     self->complete_form = cof_doubles(arena, self->M * self->M);
     COF_TRY(cof_arena_status(arena));

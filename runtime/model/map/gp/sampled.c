@@ -299,7 +299,7 @@ static cof_status publish(cof_term *term, const cof_rows *all, cof_archive *fit)
     cof_copy(D * M, self->r, posterior.weights);
     cof_times_lower(COF_N, D, M, self->inverse, posterior.weights);
     posterior.jitter = self->inducing.jitter;
-    cof_node_put(&self->hyper.node, fit, "intercept", COF_VECTOR(D), self->intercept->value);
+    cof_node_save(&self->hyper.node, fit, &COF_INTERCEPT, self->intercept->value);
     return cof_gp_publish(&self->hyper, &posterior, fit);
 }
 

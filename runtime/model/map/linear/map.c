@@ -8,13 +8,12 @@ enum { BLOCK = 128 };
 void cof_linear_put(const cof_node *node, cof_archive *fit, const cof_linear_weights *weights)
 {
     const cof_folder folder = cof_node_folder(node, fit);
-    const cof_shape shape = COF_MATRIX(node->D, node->K);
-    cof_node_put(node, fit, "loadings", shape, weights->loadings);
-    if (weights->variance) cof_node_put(node, fit, "loadings_variance", shape, weights->variance);
+    cof_node_save(node, fit, &COF_LOADINGS, weights->loadings);
+    if (weights->variance) cof_node_save(node, fit, &COF_LOADINGS_VARIANCE, weights->variance);
     if (weights->intercept)
-        cof_node_put(node, fit, "intercept", COF_VECTOR(node->D), weights->intercept);
+        cof_node_save(node, fit, &COF_INTERCEPT, weights->intercept);
     else
-        cof_put_zeros(&folder, "intercept", COF_VECTOR(node->layout->stored_width));
+        cof_save_zeros(&folder, &COF_INTERCEPT);
 }
 
 static cof_status open_map(cof_arena *arena, const cof_node *node, cof_archive *fit, cof_map **map)
@@ -24,13 +23,11 @@ static cof_status open_map(cof_arena *arena, const cof_node *node, cof_archive *
     self->base = (cof_map){.kind = &cof_linear_map, .node = *node};
     *map = &self->base;
 
-    const cof_folder folder = cof_node_folder(node, fit);
-    const cof_shape shape = COF_MATRIX(node->D, node->K);
     cof_linear_weights *weights = &self->weights;
-    COF_TRY(cof_node_get(node, arena, fit, "loadings", shape, &weights->loadings));
-    COF_TRY(cof_node_get(node, arena, fit, "intercept", COF_VECTOR(node->D), &weights->intercept));
-    if (cof_find(&folder, "loadings_variance"))
-        COF_TRY(cof_node_get(node, arena, fit, "loadings_variance", shape, &weights->variance));
+    COF_TRY(cof_node_load(node, arena, fit, &COF_LOADINGS, &weights->loadings));
+    COF_TRY(cof_node_load(node, arena, fit, &COF_INTERCEPT, &weights->intercept));
+
+    COF_TRY(cof_node_load(node, arena, fit, &COF_LOADINGS_VARIANCE, &weights->variance));
     return cof_likelihood_open(arena, node, fit, &self->base.likelihood);
 }
 

@@ -174,8 +174,7 @@ static cof_status publish(cof_term *term, const cof_rows *all, cof_archive *fit)
     const cof_linear_weights weights = weights_of(self);
     cof_linear_put(&self->node, fit, &weights);
     if (self->loadings.inclusion)
-        cof_node_put(&self->node, fit, "inclusion", COF_MATRIX(self->node.D, self->node.K),
-                     self->loadings.inclusion);
+        cof_node_save(&self->node, fit, &COF_INCLUSION, self->loadings.inclusion);
     const cof_dispersion *noise = &self->dispersion;
     cof_dispersion_put(&self->node, fit, noise->values);
     if (cof_likelihood_is_additive(&noise->likelihood) && !noise->likelihood.noise_covariance)

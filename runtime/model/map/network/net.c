@@ -2,6 +2,7 @@
 
 #include "runtime/base/reducer.h"
 #include "runtime/base/vector.h"
+#include "runtime/model/fields.h"
 
 enum { USUAL_BLOCK = 128, LARGEST_BLOCK = 512 };
 
@@ -28,13 +29,21 @@ long cof_net_block(long batch)
     return cof_min(LARGEST_BLOCK, batch / cof_thread_count() + COF_MAX_LANES);
 }
 
+static cof_folder layer_folder(const cof_net *net, const cof_folder *folder, long l)
+{
+    cof_folder own = cof_subfolder(folder, "layers/%ld", l + 1);
+    own.size[COF_BY_INPUT] = layer_of(net, l).inputs;
+    own.size[COF_BY_OUTPUT] = layer_of(net, l).outputs;
+    return own;
+}
+
 void cof_net_put(const cof_net *net, const double *theta, const cof_folder *folder)
 {
     for (long l = 0; l <= net->network->depth; l++) {
         const cof_layer layer = layer_of(net, l);
-        const cof_folder own = cof_subfolder(folder, "layers/%ld", l + 1);
-        cof_put(&own, "weights", COF_MATRIX(layer.outputs, layer.inputs), theta);
-        cof_put(&own, "bias", COF_VECTOR(layer.outputs), theta + layer.outputs * layer.inputs);
+        const cof_folder own = layer_folder(net, folder, l);
+        cof_save(&own, &COF_LAYER_WEIGHTS, theta);
+        cof_save(&own, &COF_LAYER_BIAS, theta + layer.outputs * layer.inputs);
         theta += size_of(layer);
     }
 }
@@ -48,10 +57,9 @@ cof_status cof_net_get(const cof_net *net, cof_arena *arena, const cof_folder *f
     for (long l = 0; l <= depth; l++) {
         cof_layer *layer = &layers[l];
         *layer = layer_of(net, l);
-        const cof_folder own = cof_subfolder(folder, "layers/%ld", l + 1);
-        COF_TRY(
-            cof_get(&own, "weights", COF_MATRIX(layer->outputs, layer->inputs), &layer->weights));
-        COF_TRY(cof_get(&own, "bias", COF_VECTOR(layer->outputs), &layer->bias));
+        const cof_folder own = layer_folder(net, folder, l);
+        COF_TRY(cof_load(&own, &COF_LAYER_WEIGHTS, &layer->weights));
+        COF_TRY(cof_load(&own, &COF_LAYER_BIAS, &layer->bias));
     }
     double *next = cof_doubles(arena, cof_net_size(net));
     COF_TRY(cof_arena_status(arena));

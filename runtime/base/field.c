@@ -1,0 +1,147 @@
+#include "runtime/base/field.h"
+
+#include "runtime/base/vector.h"
+
+#include <math.h>
+
+static cof_shape shape_of(const cof_folder *folder, const cof_field *field)
+{
+    cof_shape shape = COF_SCALAR;
+    for (; shape.rank < COF_MAX_RANK && field->axes[shape.rank]; shape.rank++) {
+        const cof_meaning axis = field->axes[shape.rank];
+        shape.size[shape.rank] = axis == COF_BY_ONE ? 1 : folder->size[axis];
+    }
+    return shape;
+}
+
+static long row_length(const cof_folder *folder, const cof_field *field)
+{
+    cof_shape shape = shape_of(folder, field);
+    shape.size[0] = 1;
+    return cof_shape_count(shape);
+}
+
+double *cof_save_zeros(const cof_folder *folder, const cof_field *field)
+{
+    double *values = cof_put_zeros(folder, field->path, shape_of(folder, field));
+    if (!values) return NULL;
+    cof_entry *entry = (cof_entry *)cof_held(folder, field);
+    entry->per_row = field->axes[0] == COF_BY_ROW;
+    entry->turn = field->turn;
+    return values;
+}
+
+void cof_save(const cof_folder *folder, const cof_field *field, const double *values)
+{
+    double *saved = cof_save_zeros(folder, field);
+    if (saved) cof_copy(cof_shape_count(shape_of(folder, field)), values, saved);
+}
+
+void cof_save_modelled(const cof_folder *folder, const cof_field *field, const double *values)
+{
+    const long width = row_length(folder, field);
+    double *saved = cof_save_zeros(folder, field);
+    for (long d = 0; saved && d < folder->modelled; d++)
+        cof_copy(width, values + d * width, saved + folder->stored[d] * width);
+}
+
+void cof_save_number(const cof_folder *folder, const cof_field *field, double value)
+{
+    cof_save(folder, field, &value);
+}
+
+void cof_save_texts(const cof_folder *folder, const cof_field *field, const char *const *texts)
+{
+    cof_put_texts(folder, field->path, shape_of(folder, field), texts);
+}
+
+void cof_save_text(const cof_folder *folder, const cof_field *field, const char *text)
+{
+    cof_save_texts(folder, field, &text);
+}
+
+static bool is_left_out(const cof_folder *folder, const cof_field *field)
+{
+    return field->optional && !cof_held(folder, field);
+}
+
+static cof_status find_numbers(const cof_folder *folder, const cof_field *field,
+                               const double **values)
+{
+    cof_shape shape = shape_of(folder, field);
+    if (field->range == COF_MAY_BE_NAN) return cof_get_sized(folder, field->path, &shape, values);
+    return cof_get(folder, field->path, shape, values);
+}
+
+static cof_status check_range(const cof_folder *folder, const cof_field *field, long count,
+                              const double *values)
+{
+    const cof_range range = field->range;
+    for (long i = 0; range >= COF_AT_LEAST_0 && i < count; i++) {
+        const double x = values[i];
+        if (x < 0 || (range == COF_ABOVE_0 && x == 0) ||
+            (range == COF_COUNTING && (x != floor(x) || x > 0x1p53)))
+            return COF_DAMAGED(folder, field);
+    }
+    return COF_OK;
+}
+
+cof_status cof_load(const cof_folder *folder, const cof_field *field, const double **values)
+{
+    if (is_left_out(folder, field)) return COF_OK;
+    COF_TRY(find_numbers(folder, field, values));
+    return check_range(folder, field, cof_shape_count(shape_of(folder, field)), *values);
+}
+
+cof_status cof_load_modelled(cof_arena *arena, const cof_folder *folder, const cof_field *field,
+                             const double **values)
+{
+    if (is_left_out(folder, field)) return COF_OK;
+    COF_TRY(find_numbers(folder, field, values));
+    const long width = row_length(folder, field), D = folder->modelled;
+    if (D != folder->size[COF_BY_COLUMN]) {
+        double *modelled = cof_doubles(arena, D * width);
+        COF_TRY(cof_arena_status(arena));
+        for (long d = 0; d < D; d++)
+            cof_copy(width, *values + folder->stored[d] * width, modelled + d * width);
+        *values = modelled;
+    }
+    return check_range(folder, field, D * width, *values);
+}
+
+cof_status cof_load_number(const cof_folder *folder, const cof_field *field, double *value)
+{
+    const double *found = value;
+    COF_TRY(cof_load(folder, field, &found));
+    *value = *found;
+    return COF_OK;
+}
+
+cof_status cof_load_count(const cof_folder *folder, const cof_field *field, long *count)
+{
+    const double *found = NULL;
+    COF_TRY(cof_load(folder, field, &found));
+    if (found) *count = (long)*found;
+    return COF_OK;
+}
+
+cof_status cof_load_texts(const cof_folder *folder, const cof_field *field,
+                          const char *const **texts)
+{
+    if (is_left_out(folder, field)) return COF_OK;
+    return cof_get_texts(folder, field->path, shape_of(folder, field), texts);
+}
+
+cof_status cof_load_text(const cof_folder *folder, const cof_field *field, const char **text)
+{
+    const char *const *found = text;
+    COF_TRY(cof_load_texts(folder, field, &found));
+    *text = *found;
+    return COF_OK;
+}
+
+long cof_measure(cof_folder *folder, const cof_field *field)
+{
+    const cof_entry *entry = cof_held(folder, field);
+    return folder->size[field->axes[0]] = entry && entry->shape.rank > 0 ? entry->shape.size[0] : 0;
+}
