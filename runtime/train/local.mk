@@ -47,6 +47,10 @@ libcofactor_a_SOURCES += \
 	runtime/train/variational/block.c \
 	runtime/train/variational/cells.c \
 	runtime/train/variational/columns.c \
+	runtime/train/variational/create.c \
+	runtime/train/variational/dead.c \
+	runtime/train/variational/few_gaps.c \
+	runtime/train/variational/folding.c \
 	runtime/train/variational/gaps.c \
 	runtime/train/variational/growth.c \
 	runtime/train/variational/krylov.c \
@@ -66,6 +70,8 @@ libcofactor_a_SOURCES += \
 	runtime/train/variational/state.c \
 	runtime/train/variational/stream.c \
 	runtime/train/variational/survey.c \
+	runtime/train/variational/term.c \
+	runtime/train/variational/transfer.c \
 	runtime/train/variational/weights.c
 
 nobase_pkginclude_HEADERS += \

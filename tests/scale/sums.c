@@ -78,7 +78,8 @@ static void compare_sweeps(trial *self)
     cof_random random = cof_random_seeded(1, 0);
     ASSERT_OK(cof_vb_create(&arena, &cof_model_spread, self->all, 0, &alone));
     ASSERT_OK(cof_vb_create(self->shared, &cof_model_spread, &self->own, 0, &spread));
-    ASSERT_OK(cof_vb_start(alone, 0, &random));
+    ASSERT_OK(cof_vb_seed(alone, 0, &random, NULL));
+    ASSERT_OK(cof_vb_begin_sweeps(alone));
     cof_copy(alone->state_size, alone->state, spread->state);
     ASSERT_OK(cof_update_latents(alone));
     ASSERT_OK(cof_update_latents(spread));

@@ -1,5 +1,4 @@
 /* Properties that hold for every combination of parts. */
-#include "runtime/train/variational/state.h"
 #include "tests/variational/world.h"
 
 enum { COMBINATIONS = 150, SWEEPS = 6, STEPS = 12 };
@@ -37,15 +36,6 @@ static world *random_world(uint64_t seed)
     return simulate(&plan, seed);
 }
 
-static cof_variational *started(const world *simulated, long start)
-{
-    cof_variational *q = NULL;
-    cof_random random = cof_random_seeded(1, (uint64_t)start);
-    ASSERT_OK(cof_vb_create(&arena, &simulated->model, &simulated->data, 0, &q));
-    ASSERT_OK(cof_vb_start(q, start, &random));
-    return q;
-}
-
 /* Rounding alone stays far below this, even with a noise at its floor. */
 static void assert_no_fall(uint64_t seed, double before, double after)
 {
@@ -56,7 +46,7 @@ static void assert_no_fall(uint64_t seed, double before, double after)
 START_TEST(the_bound_never_falls)
 {
     for (uint64_t seed = 0; seed < COMBINATIONS; seed++) {
-        cof_variational *q = started(random_world(seed), (long)seed % 2);
+        cof_variational *q = started(random_world(seed), (long)seed % 2).q;
         for (int i = 0; i < 2 * SWEEPS + STEPS; i++) {
             const double before = q->bound;
             ASSERT_OK(i < SWEEPS || i >= SWEEPS + STEPS ? cof_vb_sweep(q) : cof_vb_step(q));
@@ -71,7 +61,7 @@ START_TEST(a_restored_state_repeats_bit_for_bit)
 {
     for (uint64_t seed = 0; seed < COMBINATIONS / 5; seed++) {
         const world *simulated = random_world(seed);
-        cof_variational *q = started(simulated, 0), *copy = NULL;
+        cof_variational *q = started(simulated, 0).q, *copy = NULL;
         for (int i = 0; i < 3; i++) ASSERT_OK(cof_vb_step(q));
         COF_ARCHIVE(saved, &context);
         COF_ARCHIVE(fit, &context);
@@ -95,11 +85,11 @@ START_TEST(a_start_does_not_depend_on_earlier_ones)
 {
     for (uint64_t seed = 0; seed < COMBINATIONS / 5; seed++) {
         const world *simulated = random_world(seed);
-        cof_variational *used = started(simulated, 0);
-        for (int i = 0; i < 3; i++) ASSERT_OK(cof_vb_step(used));
-        cof_random random = cof_random_seeded(1, 1);
-        ASSERT_OK(cof_vb_start(used, 1, &random));
-        ck_assert(used->bound == started(simulated, 1)->bound);
+        cof_vb_fit used = started(simulated, 0);
+        for (int i = 0; i < 3; i++) ASSERT_OK(cof_vb_fit_step(&used));
+        const cof_random random = cof_random_seeded(1, 1);
+        ASSERT_OK(cof_vb_fit_start(&used, 1, &random));
+        ck_assert(used.q->bound == started(simulated, 1).q->bound);
     }
 }
 END_TEST

@@ -7,10 +7,7 @@ enum { DRAWS = 2000, MOST = 8 /* columns of a view, or dimensions */ };
 
 static cof_variational *fitted(const world *simulated, int steps)
 {
-    cof_variational *q = NULL;
-    cof_random random = cof_random_seeded(1, 0);
-    ASSERT_OK(cof_vb_create(&arena, &simulated->model, &simulated->data, 0, &q));
-    ASSERT_OK(cof_vb_start(q, 0, &random));
+    cof_variational *q = started(simulated, 0).q;
     for (int i = 0; i < steps && !cof_vb_converged(q); i++) ASSERT_OK(cof_vb_step(q));
     return q;
 }

@@ -2,7 +2,6 @@
 
 #include "runtime/model/map/linear/map.h"
 #include "runtime/train/run.h"
-#include "runtime/train/variational/state.h"
 
 extern const cof_family cof_bernoulli_family, cof_categorical_family;
 static const cof_family *const families[] = {&cof_normal_family, &cof_bernoulli_family,
@@ -173,6 +172,7 @@ world *simulate(const world_plan *plan, uint64_t seed)
                               .slot_count = V + has_inputs,
                               .slots = slots,
                               .dimension_count = plan->dimensions,
+                              .most_dimensions = plan->most_dimensions,
                               .latent_count = plan->dimensions > 0,
                               .latents = latent,
                               .node_count = V,
@@ -184,6 +184,15 @@ world *simulate(const world_plan *plan, uint64_t seed)
     ASSERT_OK(cof_coding_learn(&arena, V + has_inputs, slots, &tables, coding));
     ASSERT_OK(cof_data_code(&arena, coding, &tables, false, &made->data));
     return made;
+}
+
+cof_vb_fit started(const world *simulated, long start)
+{
+    cof_vb_fit fit;
+    const cof_random random = cof_random_seeded(1, (uint64_t)start);
+    ASSERT_OK(cof_vb_fit_create(&arena, &simulated->model, &simulated->data, 0, &fit));
+    ASSERT_OK(cof_vb_fit_start(&fit, start, &random));
+    return fit;
 }
 
 double train(const world *simulated, cof_archive *fit)

@@ -2,7 +2,7 @@
 #ifndef TESTS_VARIATIONAL_WORLD_H
 #define TESTS_VARIATIONAL_WORLD_H
 
-#include "runtime/train/variational/solver.h"
+#include "runtime/train/variational/state.h"
 #include "tests/support/support.h"
 
 enum { MOST_VIEWS = 3, MOST_DIMENSIONS = 16 };
@@ -26,6 +26,7 @@ typedef struct {
 typedef struct {
     long rows, dimensions, view_count;
     bool correlated;
+    long most_dimensions; /* as under `latent x[auto]` */
     view_plan views[MOST_VIEWS];
 } world_plan;
 
@@ -37,6 +38,9 @@ typedef struct {
 } world;
 
 world *simulate(const world_plan *plan, uint64_t seed);
+
+/* Its posterior at a start. */
+cof_vb_fit started(const world *simulated, long start);
 
 /* Trains it, and returns the bound in modelled units. */
 double train(const world *simulated, cof_archive *fit);

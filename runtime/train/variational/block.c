@@ -37,6 +37,8 @@ static cof_status create_block(cof_arena *arena, const cof_variational *q, cof_v
     block->plain = new_cells(arena, widest);
     block->work = cof_doubles(arena, 2 * E * E * B);
     block->gaps = cof_doubles(arena, 2 * widest_full * (widest_full + E + 1));
+    block->gap_end = COF_NEW(arena, long, B);
+    block->gap_column = COF_NEW(arena, long, B *widest / COF_VB_CELLS_A_GAP + 1);
     block->missing = COF_NEW(arena, long, widest_full);
     return cof_arena_status(arena);
 }

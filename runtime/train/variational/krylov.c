@@ -138,6 +138,7 @@ cof_status cof_vb_krylov_create(cof_arena *arena, cof_variational *q)
     for (cof_vb_term *v = q->terms; v < q->end; v++)
         for (long d = 0; d < v->D; d++)
             krylov->norm[v->offset + d] *= v->variance[d] + cof_square(v->centre[d]);
+    if (krylov->gram) return COF_OK;
     const long passes = q->condensed ? GRAM_PASSES : GRAM_PASSES / 2;
     return width < 4 * passes * q->Q && (double)width < q->N ? form_gram(arena, q) : COF_OK;
 }

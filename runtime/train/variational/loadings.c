@@ -1,4 +1,4 @@
-/* A node's weights under `prior = ard`, or with no prior, and the node's update. */
+/* A node's weights under `prior = ard`, or with no prior. */
 #include "runtime/train/variational/state.h"
 
 /* Weights without a prior are drawn to their last values by this share of their precision, which
@@ -172,13 +172,6 @@ void cof_vb_update_alpha(cof_vb_term *v)
     for (long k = 0; k < v->K && v->prior == COF_LOADINGS_ARD; k++) v->alpha[k] = best_alpha(v, k);
 }
 
-/* Where the Gamma prior stops the precision of weights that the data do not need. `evidence` is
- * the precision that the data give one such weight. */
-double cof_vb_off_precision(const cof_vb_term *v, double evidence)
-{
-    return sqrt(0.5 * (double)v->D * evidence / (COF_VB_VAGUE * v->unit));
-}
-
 /* Updated in turn, alpha and the weights creep towards a switched-off state. Their joint optimum
  * for one argument has a closed form if the columns are alike (Tipping and Faul 2003). */
 void cof_vb_foresee_alpha(cof_vb_term *v)
@@ -196,26 +189,4 @@ void cof_vb_foresee_alpha(cof_vb_term *v)
         if (excess > 0) target = fmin(target, determined * determined / excess);
         v->boost[k] = target / best_alpha(v, k);
     }
-}
-
-cof_status cof_update_view(cof_variational *q, long node_index)
-{
-    cof_vb_term *v = &q->terms[node_index];
-    COF_TRY(v->normal ? cof_vb_solve_weights(q, v) : cof_vb_step_columns(q, v));
-    cof_vb_summarise(v);
-    if (v->prior == COF_LOADINGS_ARD) cof_vb_foresee_alpha(v);
-    cof_vb_update_alpha(v);
-    return v->normal ? cof_vb_update_noise(q, v) : COF_OK;
-}
-
-double cof_view_bound(const cof_variational *q, long node_index)
-{
-    cof_vb_term *v = &q->terms[node_index];
-    double bound = v->data_bound - cof_vb_restrain(q, v);
-    if (v->prior == COF_LOADINGS_FREE) return bound;
-    if (v->prior == COF_LOADINGS_SPARSE) return bound + cof_vb_sparse_bound(v);
-    bound += 0.5 * (v->log_det + (double)(v->D * v->K));
-    for (long k = 0; k < v->K; k++)
-        bound += cof_vb_gamma_bound(v, (double)v->D, v->second[k * v->K + k], v->alpha[k]);
-    return bound;
 }

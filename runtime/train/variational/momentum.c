@@ -9,22 +9,13 @@ enum { PATIENT_SWEEPS = 20 };
 /* A step over all rows is one sweep, which may gain little by chance. */
 enum { CALM_SWEEPS = 3 };
 
+/* The most by which one guess multiplies an alpha. A guess that loses is undone, so this sets only
+ * the speed. */
 static const double LARGEST_BOOST = 10;
 
 /* The least gain that is worth three more sweeps: a millionth of a nat for each observed cell, and
  * down to a tenth of that for small data, whose sweeps are cheap. */
 double cof_vb_tolerance(double cells) { return cells * fmin(fmax(1e-9 * sqrt(cells), 1e-7), 1e-6); }
-
-cof_status cof_vb_sweep(cof_variational *q)
-{
-    q->sweeps++;
-    COF_TRY(q->program->sweep(q));
-    const double bound = q->program->bound(q);
-    if (!isfinite(bound)) return COF_FAIL_NUMERIC(q->context, "the bound overflowed");
-    q->gain = isfinite(q->bound) ? bound - q->bound : 0;
-    q->bound = bound;
-    return COF_OK;
-}
 
 static void carry_weights(cof_vb_term *v, double momentum)
 {
@@ -104,15 +95,6 @@ static bool wants_centring(const cof_variational *q)
     return q->centring && 0.5 * cof_dot(q->Q, sums, sums) / q->N > fmax(q->gain, 1e-3);
 }
 
-static void copy_state(const cof_variational *q, bool restoring)
-{
-    const long rows = q->kept_rows ? q->data->rows * q->row_size : 0;
-    cof_copy(q->state_size, restoring ? q->saved_state : q->state,
-             restoring ? q->state : q->saved_state);
-    cof_copy(rows, restoring ? q->saved_rows : q->kept_rows,
-             restoring ? q->kept_rows : q->saved_rows);
-}
-
 static cof_status extrapolate(cof_variational *q)
 {
     const double bound = q->bound, streak = (double)q->streak;
@@ -120,7 +102,7 @@ static cof_status extrapolate(cof_variational *q)
         q->switching |= q->settled > PATIENT_SWEEPS || q->gain < 2 * cof_vb_tolerance(q->cells);
         const bool centring = wants_centring(q);
         const double boost = q->switching ? fmin(1 + streak, LARGEST_BOOST) : 1;
-        copy_state(q, false);
+        cof_vb_copy_state(q, false);
         for (cof_vb_term *v = q->terms; v < q->end; v++) carry(v, streak / (streak + 3), boost);
         if (centring) centre(q);
         const cof_status status = cof_vb_sweep(q);
@@ -129,7 +111,7 @@ static cof_status extrapolate(cof_variational *q)
             q->streak++, q->settled++;
             return COF_OK;
         }
-        copy_state(q, true);
+        cof_vb_copy_state(q, true);
         q->bound = bound;
         q->gain = 0;
         if (centring && q->streak == 1) q->centring = false;
@@ -137,60 +119,6 @@ static cof_status extrapolate(cof_variational *q)
     for (cof_vb_term *v = q->terms; v < q->end; v++) carry(v, 0, 1);
     q->streak = 1, q->settled++;
     return cof_vb_sweep(q);
-}
-
-/* With many rows, spare factors can stand in for part of each column's own noise, and leave too
- * slowly for sweeps to tell: fits of 4,096 rows shed them, and one of 100,000 kept nine. */
-enum { FOLDING_ROWS = 4000, FOLDING_SWEEPS = 25 };
-static const double FOLDED = 0.05; /* what is left of a loading, from which a true factor regrows */
-
-static bool has_own_noises(const cof_vb_term *v)
-{
-    return v->normal && !v->full_noise && v->prior == COF_LOADINGS_ARD &&
-           v->node.spec->noise != COF_NOISE_ISOTROPIC;
-}
-
-/* What argument k adds to a row, in units of the noise. */
-static double strength(const cof_vb_term *v, long k)
-{
-    double sum = 0;
-    for (long d = 0; d < v->D; d++) sum += v->tau[d] * cof_square(v->w.mean[k * v->D + d]);
-    return sum;
-}
-
-/* Gives the factors' variance to the noise, if they are many beside the columns. */
-static bool fold(cof_vb_term *v)
-{
-    long used = 0;
-    for (long k = 0; k < v->latents; k++) used += strength(v, k) * v->rows > 1;
-    if (4 * used < v->D) return false;
-    for (long k = 0; k < v->latents; k++) {
-        double *w = v->w.mean + k * v->D;
-        for (long d = 0; d < v->D; d++) v->tau[d] /= 1 + v->tau[d] * w[d] * w[d];
-        cof_scale(v->D, FOLDED, w);
-    }
-    return true;
-}
-
-/* Folds one node's factors, and keeps the result if a few sweeps raise the bound. */
-static cof_status try_folding(cof_variational *q, cof_vb_term *v)
-{
-    const double bound = q->bound, gain = q->gain;
-    if (!has_own_noises(v) || v->rows < FOLDING_ROWS) return COF_OK;
-    copy_state(q, false);
-    if (!fold(v)) return COF_OK;
-    cof_status status = cof_vb_sweep(q);
-    for (long i = 1; i < FOLDING_SWEEPS && status == COF_OK; i++) {
-        if (q->bound > bound + 1 || (i > 6 && q->bound + FOLDING_SWEEPS * q->gain < bound)) break;
-        status = cof_vb_sweep(q);
-    }
-    if (status == COF_OK && q->bound > bound + 1) {
-        q->calm = q->streak = 0;
-        return COF_OK;
-    }
-    copy_state(q, true);
-    q->bound = bound, q->gain = gain;
-    return status == COF_NUMERIC ? COF_OK : status;
 }
 
 /* Sweeps within the span cost little beside the pass that widens it: about this many as much. */
@@ -213,7 +141,7 @@ cof_status cof_vb_step(cof_variational *q)
     }
     q->calm = was_switching && q->bound - before < least ? q->calm + 1 : 0;
     if (!cof_vb_converged(q)) return COF_OK;
-    for (cof_vb_term *v = q->terms; v < q->end; v++) COF_TRY(try_folding(q, v));
+    for (cof_vb_term *v = q->terms; v < q->end; v++) COF_TRY(cof_vb_try_folding(q, v));
     if (!cof_vb_converged(q)) return COF_OK;
     for (cof_vb_term *v = q->terms; v < q->end; v++)
         if (cof_vb_release_pool(v)) q->calm = 0;

@@ -24,6 +24,13 @@ double cof_vb_alpha_cost(const cof_vb_term *v, long k)
     return 0.5 * D * log(v->alpha[k]) - cof_vb_gamma_bound(v, D, 0, v->alpha[k]);
 }
 
+/* Where the Gamma prior stops the precision of weights that the data do not need. `evidence` is
+ * the precision that the data give one such weight. */
+double cof_vb_off_precision(const cof_vb_term *v, double evidence)
+{
+    return sqrt(0.5 * (double)v->D * evidence / (COF_VB_VAGUE * v->unit));
+}
+
 /* work [size,D] = gram mean - 2 cross, so that a column's residual is y'y + mean' work. */
 static void measure_misfit(const cof_vb_term *v)
 {

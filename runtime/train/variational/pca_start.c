@@ -12,8 +12,8 @@ static const double LEAST_NOISE = 1e-3; /* of a node's variance, when it is weig
 typedef struct {
     cof_variational *q;
     double *weight;  /* [width] of each column's square */
-    double *noise;   /* [view_count] the share of each node's variance that seems noise */
-    double *favour;  /* [view_count] 1, or random after the first start */
+    double *noise;   /* [term_count] the share of each node's variance that seems noise */
+    double *favour;  /* [term_count] 1, or random after the first start */
     long *order;     /* [Q] the dimensions, from the most shared down, with those alike together */
     double *ranking; /* [Q] scratch */
     long *ranked;    /* [Q] scratch */
@@ -46,11 +46,10 @@ static void order_dimensions(const seeder *self)
     cof_sort_order(q->Q, self->ranking, self->order);
 }
 
-/* Columns count equally unless they share one noise variance. */
+/* Columns count in units of their first noise, which is all their variance unless it is known. */
 static double column_weight(const cof_vb_term *v, long d)
 {
-    const bool isotropic = v->normal && v->node.spec->noise == COF_NOISE_ISOTROPIC;
-    return 1 / (isotropic ? v->unit : v->variance[d]);
+    return v->normal ? v->tau[d] : 1 / v->variance[d];
 }
 
 /* The largest eigenvalue of Y'Y for noise of unit variance (Marchenko and Pastur). */

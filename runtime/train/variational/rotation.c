@@ -52,6 +52,16 @@ bool cof_vb_may_mix(const cof_variational *q, long j, long k)
     return true;
 }
 
+void cof_vb_turn(long n, double angle, double *a, double *b)
+{
+    const double c = cos(angle), s = sin(angle);
+    for (long i = 0; i < n; i++) {
+        const double turned = c * a[i] + s * b[i];
+        b[i] = c * b[i] - s * a[i];
+        a[i] = turned;
+    }
+}
+
 /* Sets inverse and log_det. */
 static bool invert(rotation *self, const double *R)
 {
@@ -232,7 +242,7 @@ static void rotate_sparse(cof_vb_term *v, const double *own)
     cof_vb_sparse_moments(v);
 }
 
-static void rotate_view(rotation *self, cof_vb_term *v, const double *R)
+static void rotate_term(rotation *self, cof_vb_term *v, const double *R)
 {
     const long D = v->D, K = v->K;
     double *own = self->small[0], *turned = self->small[1], log_det = 0;
@@ -270,7 +280,7 @@ cof_status cof_vb_rotate(cof_variational *q, const double *R)
     rotation *self = q->rotation;
     const long E = q->E, n = self->n;
     if (!invert(self, R)) return COF_FAIL_NUMERIC(q->context, "a rotation was singular");
-    for (cof_vb_term *v = q->terms; v < q->end; v++) rotate_view(self, v, R);
+    for (cof_vb_term *v = q->terms; v < q->end; v++) rotate_term(self, v, R);
     double *map = self->small[0], *moved = self->small[1];
     const double log_det = -cof_sum(q->Q, self->log_det);
     cof_identity(E, map);

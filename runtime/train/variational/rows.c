@@ -9,7 +9,9 @@ static void send(const cof_variational *q, cof_vb_block *block, const cof_vb_ter
     if (v->latents == 0) return;
     cof_vb_block_aim(q, block, v);
     cof_gemm(COF_N, COF_T, v->latents, count, v->D, 1, v->gain, cells->shift, 0, x->shift);
-    if (v->by_cell)
+    if (cof_vb_list_few_gaps(block, v, cells))
+        cof_vb_inform_past_gaps(block, v);
+    else if (v->by_cell)
         cof_gemm(COF_N, COF_T, packed, count, v->D, 1, v->information, cells->precision, 0,
                  x->precision);
     else
@@ -118,7 +120,9 @@ static void add_node(const cof_variational *q, cof_vb_block *block, const cof_vb
     double *rest = cross + v->size * D;
     cof_vb_block_take(q, block, v);
     if (v->full_noise && v->ragged) cof_vb_fill_gaps(block, v, cells.shift, cross, rest);
-    if (v->by_cell)
+    if (cof_vb_list_few_gaps(block, v, &cells))
+        cof_vb_add_grams_past_gaps(block, v, gram);
+    else if (v->by_cell)
         cof_gemm(COF_N, COF_N, packed, D, count, 1, block->x.second, cells.precision, 1, gram);
     else
         cof_gemv(COF_N, packed, count, 1, block->x.second, block->present, 1, gram);

@@ -10,6 +10,10 @@ typedef struct {
     double *precision, *shift, *value;
 } cof_vb_cells;
 
+/* Gaps are few if at most one cell in so many is one. A listed gap costs about as much as that many
+ * cells of a matrix product. */
+enum { COF_VB_CELLS_A_GAP = 12 };
+
 /* One thread's rows. */
 typedef struct cof_vb_block {
     long first, count;
@@ -21,10 +25,11 @@ typedef struct cof_vb_block {
     double *value[2];         /* [count] each row's share of the bound, before and after */
     cof_arguments x;          /* of the node at hand */
     cof_vb_cells plain;       /* of the normal node at hand */
-    cof_vb_cells (*cells)[2]; /* [view_count] of the others, before and after */
+    cof_vb_cells (*cells)[2]; /* [term_count] of the others, before and after */
     double *work;
     double *gaps; /* scratch for gaps under full noise */
     long *missing;
+    long *gap_end, *gap_column; /* [count], [gaps] of the node at hand, row by row, if few */
 } cof_vb_block;
 
 /* block.c */
@@ -43,6 +48,11 @@ cof_vb_cells cof_vb_normal_cells(cof_vb_block *block, const cof_vb_term *v);
 void cof_vb_other_cells(const cof_variational *q, cof_vb_block *block, const cof_vb_term *v,
                         const cof_vb_cells *cells);
 long cof_vb_group_end(const cof_vb_term *v, long d); /* of the indicators of one table column */
+
+/* few_gaps.c. The other two may be called if the first is true. */
+bool cof_vb_list_few_gaps(cof_vb_block *block, const cof_vb_term *v, const cof_vb_cells *cells);
+void cof_vb_inform_past_gaps(cof_vb_block *block, const cof_vb_term *v); /* sets x.precision */
+void cof_vb_add_grams_past_gaps(const cof_vb_block *block, const cof_vb_term *v, double *gram);
 
 /* gaps.c: gaps beside observed cells under full noise. */
 void cof_vb_discount_gaps(cof_vb_block *block, const cof_vb_term *v, const double *y);

@@ -3,60 +3,36 @@
 
 enum { MOST_ITERATIONS = 5000 };
 
-typedef struct {
-    cof_arena *arena;
-    cof_variational *first,
-        *q; /* at the size that every start begins with, and at the present one */
-    long start;
-    cof_random random;
-} fitter;
-
 static cof_status create(cof_arena *arena, const cof_model *model, const cof_data *data,
                          const cof_settings *settings, void **state)
 {
     if (settings->optimiser != COF_OPTIMISER_AUTO)
         cof_warn(arena->context,
                  "--optimiser is ignored: this model is fitted by coordinate updates");
-    fitter *self = *state = COF_NEW(arena, fitter, 1);
+    cof_vb_fit *self = *state = COF_NEW(arena, cof_vb_fit, 1);
     COF_TRY(cof_arena_status(arena));
-    COF_TRY(cof_vb_create(arena, model, data, 0, &self->first));
-    self->arena = arena;
-    self->q = self->first;
-    return COF_OK;
+    return cof_vb_fit_create(arena, model, data, 0, self);
 }
 
-static void report(const cof_variational *q, cof_progress *progress)
+static void report(const cof_vb_fit *self, cof_progress *progress)
 {
-    progress->objective = cof_vb_live_bound(q, q->bound);
-    progress->evaluations = q->sweeps;
+    progress->objective = cof_vb_live_bound(self->q, self->q->bound);
+    progress->evaluations = self->q->sweeps;
     progress->limit = MOST_ITERATIONS;
-    progress->converged = cof_vb_converged(q);
+    progress->converged = cof_vb_fit_converged(self);
 }
 
 static cof_status start(void *state, long index, cof_random *random, cof_progress *progress)
 {
-    fitter *self = state;
-    self->q = self->first;
-    self->start = index;
-    self->random = *random;
-    COF_TRY(cof_vb_start(self->q, index, &self->random));
-    report(self->q, progress);
-    progress->converged &= self->q->model->most_dimensions == 0; /* only a step can grow it */
+    COF_TRY(cof_vb_fit_start(state, index, random));
+    report(state, progress);
     return COF_OK;
 }
 
 static cof_status step(void *state, cof_progress *progress)
 {
-    fitter *self = state;
-    cof_variational *smaller = self->q;
-    COF_TRY(cof_vb_step(smaller));
-    COF_TRY(cof_vb_grow(self->arena, smaller, &self->q));
-    if (self->q != smaller) {
-        COF_TRY(cof_vb_start(self->q, self->start, &self->random));
-        self->q->sweeps += smaller->sweeps;
-    }
-    report(self->q, progress);
-    progress->converged &= self->q == smaller;
+    COF_TRY(cof_vb_fit_step(state));
+    report(state, progress);
     return COF_OK;
 }
 
@@ -87,19 +63,16 @@ void cof_vb_keep(cof_variational *q, const cof_checkpoint *checkpoint)
 
 static void keep(void *state, const cof_checkpoint *checkpoint)
 {
-    fitter *self = state;
-    cof_vb_keep_size(self->arena, &self->q, checkpoint);
+    cof_vb_fit *self = state;
+    cof_vb_fit_keep(self, checkpoint);
     cof_vb_keep(self->q, checkpoint);
-    if (self->q->model->most_dimensions == 0) return;
-    cof_keep_count(checkpoint, "start", COF_NO_LIMIT, &self->start);
-    cof_keep_random(checkpoint, "random", &self->random);
 }
 
 static cof_status publish(void *state, bool final, cof_progress *progress, cof_archive *fit)
 {
     (void) final;
     (void)progress;
-    return cof_vb_publish(((fitter *)state)->q, fit);
+    return cof_vb_publish(((cof_vb_fit *)state)->q, fit);
 }
 
 const cof_solver cof_variational_solver = {create, start,   step,

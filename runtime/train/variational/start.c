@@ -5,23 +5,12 @@
 enum {
     NORMAL_ROUNDS = 2, /* of fitting the views to the seeded latents */
     OTHER_ROUNDS = 6,  /* the same if some are not normal */
-    DENSE_STEPS = 30,  /* before a sparse prior takes over */
     SIMPLIFYING_ROUNDS = 20
 };
 
 static const double STARTING_VARIANCE = 0.05;
 static const double ACTIVE =
     0.005; /* a dimension is in use above this share of a view's variance */
-
-void cof_vb_turn(long n, double angle, double *a, double *b)
-{
-    const double c = cos(angle), s = sin(angle);
-    for (long i = 0; i < n; i++) {
-        const double turned = c * a[i] + s * b[i];
-        b[i] = c * b[i] - s * a[i];
-        a[i] = turned;
-    }
-}
 
 static double first_intercept(const cof_vb_term *v, long d)
 {
@@ -32,7 +21,7 @@ static double first_intercept(const cof_vb_term *v, long d)
 }
 
 /* Weights of zero, a broad prior, and all variance left to the noise. */
-static void reset_view(cof_vb_term *v)
+static void reset_term(cof_vb_term *v)
 {
     const long D = v->D, K = v->K;
     const bool isotropic = v->node.spec->noise == COF_NOISE_ISOTROPIC;
@@ -152,7 +141,7 @@ static void make_sparse(const cof_variational *q, cof_vb_term *v)
     cof_vb_sparse_moments(v);
 }
 
-static cof_status begin_sweeps(cof_variational *q)
+cof_status cof_vb_begin_sweeps(cof_variational *q)
 {
     cof_vb_rotation_renew(q);
     q->bound = -INFINITY;
@@ -162,25 +151,25 @@ static cof_status begin_sweeps(cof_variational *q)
     return cof_vb_sweep(q);
 }
 
-cof_status cof_vb_start(cof_variational *q, long start, cof_random *random)
+cof_status cof_vb_seed(cof_variational *q, long start, cof_random *random,
+                       const cof_variational *guide)
 {
-    bool sparse = false;
     cof_fill(q->state_size, 0, q->state);
     cof_identity(q->Q, q->omega);
     q->sweeps = 0;
     q->gain = 0;
     for (cof_vb_term *v = q->terms; v < q->end; v++) {
-        sparse |= v->node.spec->loading_prior == COF_LOADINGS_SPARSE;
-        reset_view(v);
+        reset_term(v);
+        if (guide && !v->full_noise) cof_copy(v->D, guide->terms[v - q->terms].tau, v->tau);
     }
     COF_TRY(cof_vb_pca_start(q, start, random));
-    COF_TRY(fit_to_start(q));
-    COF_TRY(begin_sweeps(q));
-    if (!sparse) return COF_OK;
+    return fit_to_start(q);
+}
 
-    while (q->settled < DENSE_STEPS && !cof_vb_converged(q)) COF_TRY(cof_vb_step(q));
+cof_status cof_vb_make_sparse(cof_variational *q)
+{
     COF_TRY(simplify(q));
     for (cof_vb_term *v = q->terms; v < q->end; v++)
         if (v->node.spec->loading_prior == COF_LOADINGS_SPARSE) make_sparse(q, v);
-    return begin_sweeps(q);
+    return cof_vb_begin_sweeps(q);
 }

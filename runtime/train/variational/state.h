@@ -109,13 +109,12 @@ struct cof_variational {
     const cof_variational_program *program;
     const cof_data *data;
     long Q, E, width, term_count;
-    cof_vb_term *terms, *end; /* [view_count], and just past them */
+    cof_vb_term *terms, *end; /* [term_count], and just past them */
     double N, cells;          /* rows and observed cells, over all ranks */
     bool condensed;           /* every node is normal and complete */
     bool trusts_steps;        /* statistics are running averages, so no update can be checked */
     long capacity;            /* 0; or, if other rows than `data` will come, the most at once */
     cof_vb_krylov krylov;
-    cof_variational *larger; /* the next size of `latent x[auto]`, once it has been needed */
 
     double *moments; /* [E,E] the sum over rows of E e e', for e = (z, u, 1) */
     double log_det;  /* the sum over rows, of the covariances of z */
@@ -166,9 +165,17 @@ static inline long cof_vb_members(const cof_vb_term *v)
 
 static inline long cof_vb_grams(const cof_vb_term *v) { return v->by_cell ? v->D : 1; }
 
-/* state.c */
+/* create.c */
 cof_status cof_vb_create(cof_arena *arena, const cof_model *model, const cof_data *data,
                          long capacity, cof_variational **made);
+/* The same with Q dimensions. It borrows from `like` what the data alone settle. */
+cof_status cof_vb_create_like(cof_arena *arena, const cof_variational *like, long Q,
+                              cof_variational **made);
+
+/* state.c */
+cof_status cof_vb_sweep(cof_variational *q); /* a plain one, which sets the bound */
+void cof_vb_copy_state(const cof_variational *q, bool restoring); /* to its saved copy, or back */
+long cof_vb_input_width(const cof_variational *q, long slot); /* what it adds to the arguments */
 void cof_vb_reduce(const cof_variational *q, long size, long block, cof_row_job *job, void *closure,
                    double *sums);
 /* given [P + 1,count] = the inputs of these rows, and 1. */
@@ -176,7 +183,8 @@ void cof_vb_given(const cof_variational *q, long first, long count, double *give
 cof_status cof_vb_broke(const cof_variational *q, const cof_vb_term *v, const char *what);
 
 /* survey.c: what the node's cells alone settle. */
-cof_status cof_vb_survey(cof_arena *arena, cof_variational *q, cof_vb_term *v);
+cof_status cof_vb_survey(cof_arena *arena, cof_variational *q, cof_vb_term *v,
+                         const cof_vb_term *like);
 
 /* packed.c */
 void cof_vb_unpack(long n, const double *packed, double *A);
@@ -201,7 +209,6 @@ cof_status cof_vb_solve_weights(const cof_variational *q, cof_vb_term *v);
 cof_gaussians cof_vb_columns(const cof_vb_term *v);
 void cof_vb_update_alpha(cof_vb_term *v);
 void cof_vb_foresee_alpha(cof_vb_term *v);
-double cof_vb_off_precision(const cof_vb_term *v, double evidence);
 
 /* sparse.c */
 void cof_vb_sparse_solve(cof_vb_term *v);
@@ -221,6 +228,7 @@ cof_status cof_vb_update_noise(const cof_variational *q, cof_vb_term *v);
 double cof_vb_gamma_bound(const cof_vb_term *v, double n, double square, double precision);
 /* The KL of argument k's alpha, beyond the weights' KLs at its mean. */
 double cof_vb_alpha_cost(const cof_vb_term *v, long k);
+double cof_vb_off_precision(const cof_vb_term *v, double evidence);
 
 /* restraint.c: a penalty on Poisson rates that are far above the data. */
 double cof_vb_restrain(const cof_variational *q,
@@ -258,26 +266,52 @@ bool cof_vb_may_mix(const cof_variational *q, long j, long k); /* w_k may gain a
 /* w <- R' w and (z, u) <- R^-1 (z, u), for an allowed R [E - 1, E - 1]. */
 cof_status cof_vb_rotate(cof_variational *q, const double *R);
 
-/* momentum.c */
-cof_status cof_vb_sweep(cof_variational *q); /* a plain one, which sets the bound */
-cof_status cof_vb_step(cof_variational *q);  /* one iteration: one or more sweeps */
-double cof_vb_tolerance(double cells); /* a gain in the bound that is too small to go on for */
-bool cof_vb_converged(const cof_variational *q);
-
-/* start.c and pca_start.c */
-cof_status cof_vb_start(cof_variational *q, long start, cof_random *random);
-cof_status cof_vb_pca_start(cof_variational *q, long start,
-                            cof_random *random); /* sets the coordinates */
-
 /* Turns the pairs (a_i, b_i) by an angle. */
 void cof_vb_turn(long n, double angle, double *a, double *b);
 
-/* growth.c. Only the dimensions of `latent x[auto]` count as dead. */
+/* folding.c: folds a node's factors, and keeps the result if a few sweeps raise the bound. */
+cof_status cof_vb_try_folding(cof_variational *q, cof_vb_term *v);
+
+/* momentum.c */
+cof_status cof_vb_step(cof_variational *q); /* one iteration: one or more sweeps */
+double cof_vb_tolerance(double cells);      /* a gain in the bound that is too small to go on for */
+bool cof_vb_converged(const cof_variational *q);
+
+/* pca_start.c: sets the span's coordinates. */
+cof_status cof_vb_pca_start(cof_variational *q, long start, cof_random *random);
+
+/* start.c */
+/* Fits the nodes to principal components, with `ard` for a sparse prior. The columns' noises begin
+ * as those of `guide`, if it is given. */
+cof_status cof_vb_seed(cof_variational *q, long start, cof_random *random,
+                       const cof_variational *guide);
+cof_status cof_vb_begin_sweeps(cof_variational *q);
+cof_status cof_vb_make_sparse(cof_variational *q);
+
+/* dead.c. Only the dimensions of `latent x[auto]` count as dead. */
 bool cof_vb_is_dead(const cof_variational *q, long k);
 double cof_vb_live_bound(const cof_variational *q, double bound); /* as if the dead were left out */
-/* After a step: `next` is q, or a larger posterior that is to be started in its place. */
-cof_status cof_vb_grow(cof_arena *arena, cof_variational *q, cof_variational **next);
-void cof_vb_keep_size(cof_arena *arena, cof_variational **q, const cof_checkpoint *checkpoint);
+
+/* transfer.c: gives the first `count` dimensions of `to` the marginals of dimensions kept [count]
+ * of `from`, with its inputs' weights, intercepts and noise. The bound is then stale. */
+cof_status cof_vb_transfer(const cof_variational *from, long count, const long *kept,
+                           cof_variational *to);
+
+/* growth.c: a fit, whose posterior is replaced when `latent x[auto]` takes another size. */
+typedef struct {
+    cof_variational *first, *q; /* at the size that every start begins with, and at the present */
+    cof_arena *memory;          /* [2] q's, unless it is `first`; and the next one's */
+    long most;                  /* dimensions that the model and the memory allow */
+    long start;
+    cof_random random;
+} cof_vb_fit;
+
+cof_status cof_vb_fit_create(cof_arena *arena, const cof_model *model, const cof_data *data,
+                             long capacity, cof_vb_fit *fit);
+cof_status cof_vb_fit_start(cof_vb_fit *fit, long start, const cof_random *random);
+cof_status cof_vb_fit_step(cof_vb_fit *fit);
+bool cof_vb_fit_converged(const cof_vb_fit *fit);
+void cof_vb_fit_keep(cof_vb_fit *fit, const cof_checkpoint *checkpoint); /* its size, not q */
 
 /* solver.c */
 void cof_vb_keep(cof_variational *q, const cof_checkpoint *checkpoint);

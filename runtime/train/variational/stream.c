@@ -18,8 +18,7 @@ enum {
 
 typedef struct {
     cof_arena *arena;
-    cof_variational *first,
-        *q; /* at the size that every start begins with, and at the present one */
+    cof_vb_fit fit;
     const cof_data *all;
     cof_data sample;
     cof_batches batches;
@@ -37,8 +36,9 @@ static long survey_size(const cof_vb_term *v) { return 2 * v->D + 1; }
 /* Makes room for the statistics of the present size. */
 static cof_status make_room(stream *self)
 {
-    self->size = self->q->sums_size;
-    for (const cof_vb_term *v = self->q->terms; v < self->q->end; v++) self->size += survey_size(v);
+    self->size = self->fit.q->sums_size;
+    for (const cof_vb_term *v = self->fit.q->terms; v < self->fit.q->end; v++)
+        self->size += survey_size(v);
     if (self->size <= self->room) return COF_OK;
     self->room = self->size;
     self->running = cof_doubles(self->arena, self->size);
@@ -59,8 +59,7 @@ static cof_status create(cof_arena *arena, const cof_model *model, const cof_dat
     COF_TRY(cof_batches_sample(arena, data, SAMPLE_ROWS, &self->sample, &index));
     COF_TRY(cof_batches_init(&self->batches, arena, data, self->batch));
     const long capacity = cof_max(self->sample.rows, cof_batch_rows(data, self->batch));
-    COF_TRY(cof_vb_create(arena, model, &self->sample, capacity, &self->first));
-    self->q = self->first;
+    COF_TRY(cof_vb_fit_create(arena, model, &self->sample, capacity, &self->fit));
 
     const long count = self->batches.count, steps = count * ((LEAST_STEPS + count - 1) / count);
     self->per_iteration = cof_min(count, LONGEST_ITERATION);
@@ -88,7 +87,7 @@ static void add_survey(const cof_variational *q, const cof_vb_term *v, double *s
 /* Turns to these rows, and writes their part of the statistics [size] that needs no posterior. */
 static void survey_rows(const stream *self, const cof_data *rows, double *statistics)
 {
-    cof_variational *q = self->q;
+    cof_variational *q = self->fit.q;
     double *survey = statistics + q->sums_size;
     q->data = rows;
     cof_fill(self->size - q->sums_size, 0, survey);
@@ -102,7 +101,7 @@ static void survey_rows(const stream *self, const cof_data *rows, double *statis
 /* Infers these rows, and writes all their statistics, summed over ranks. */
 static void summarise(const stream *self, const cof_data *rows, double *statistics)
 {
-    cof_variational *q = self->q;
+    cof_variational *q = self->fit.q;
     survey_rows(self, rows, statistics);
     if (q->kept_rows) cof_vb_forget_rows(q);
     for (long round = 0; round < (q->kept_rows ? ROW_ROUNDS : 1); round++) cof_vb_infer_rows(q);
@@ -139,21 +138,18 @@ static cof_status update(cof_variational *q, const double *statistics, double *b
     return COF_OK;
 }
 
-/* Fits the sample at the present size, and stops early if `next` is a larger one. */
-static cof_status fit_sample(stream *self, long number, cof_random *random, cof_variational **next)
+static cof_status fit_sample(stream *self, long number, const cof_random *random)
 {
-    cof_variational *q = self->q;
+    cof_variational *q = self->fit.q = self->fit.first;
     COF_TRY(make_room(self));
     survey_rows(self, &self->sample, self->fresh);
     adopt_survey(q, self->fresh);
     q->N = (double)self->sample.total_rows;
     q->trusts_steps = false;
-    COF_TRY(cof_vb_start(q, number, random));
-    for (long i = 0;; i++) {
-        COF_TRY(cof_vb_grow(self->arena, q, next));
-        if (*next != q || i == SAMPLE_ITERATIONS || cof_vb_converged(q)) return COF_OK;
-        COF_TRY(cof_vb_step(q));
-    }
+    COF_TRY(cof_vb_fit_start(&self->fit, number, random));
+    for (long i = 0; i < SAMPLE_ITERATIONS && !cof_vb_fit_converged(&self->fit); i++)
+        COF_TRY(cof_vb_fit_step(&self->fit));
+    return make_room(self);
 }
 
 static cof_status start(void *state, long number, cof_random *random, cof_progress *progress)
@@ -162,12 +158,9 @@ static cof_status start(void *state, long number, cof_random *random, cof_progre
     self->seed.state = cof_random_bits(random);
     self->steps = 0;
     self->bound = -INFINITY;
-    cof_variational *q = self->first;
-    do {
-        self->q = q;
-        COF_TRY(fit_sample(self, number, random, &q));
-    } while (q != self->q);
+    COF_TRY(fit_sample(self, number, random));
 
+    cof_variational *q = self->fit.q;
     summarise(self, &self->sample, self->running);
     cof_scale(self->size, (double)self->all->total_rows / q->N, self->running);
     *progress = (cof_progress){.evaluations = 1, .limit = self->iterations + MOST_SWEEPS};
@@ -177,7 +170,7 @@ static cof_status start(void *state, long number, cof_random *random, cof_progre
 /* The shares weigh each row in proportion to how many came before it. */
 static cof_status take_batch(stream *self, double *bound)
 {
-    cof_variational *q = self->q;
+    cof_variational *q = self->fit.q;
     COF_SCRATCH(scratch, q->context);
     cof_data rows;
     const long *index = NULL;
@@ -203,7 +196,7 @@ static cof_status visit_piece(void *closure, const cof_data *piece, const long *
     const stream *self = pass->self;
     summarise(self, piece, self->fresh);
     cof_axpy(self->size, 1, self->fresh, pass->total);
-    if (pass->marginals) cof_vb_row_marginals(self->q, pass->marginals, index[0]);
+    if (pass->marginals) cof_vb_row_marginals(self->fit.q, pass->marginals, index[0]);
     return COF_OK;
 }
 
@@ -212,9 +205,9 @@ static cof_status sweep_all(whole_pass *pass, double *bound)
 {
     const stream *self = pass->self;
     cof_fill(self->size, 0, pass->total);
-    COF_TRY(cof_data_scan(self->q->context, self->all, self->batches.count, visit_piece, pass));
-    self->q->data = &self->sample;
-    return update(self->q, pass->total, bound);
+    COF_TRY(cof_data_scan(self->fit.q->context, self->all, self->batches.count, visit_piece, pass));
+    self->fit.q->data = &self->sample;
+    return update(self->fit.q, pass->total, bound);
 }
 
 static long scheduled_steps(const stream *self) { return self->iterations * self->per_iteration; }
@@ -222,7 +215,7 @@ static long scheduled_steps(const stream *self) { return self->iterations * self
 static cof_status step(void *state, cof_progress *progress)
 {
     stream *self = state;
-    cof_variational *q = self->q;
+    cof_variational *q = self->fit.q;
     if (self->steps < scheduled_steps(self)) {
         for (long i = 0; i < self->per_iteration; i++)
             COF_TRY(take_batch(self, &progress->objective));
@@ -245,9 +238,9 @@ static cof_status step(void *state, cof_progress *progress)
 static void keep(void *state, const cof_checkpoint *checkpoint)
 {
     stream *self = state;
-    cof_vb_keep_size(self->arena, &self->q, checkpoint);
+    cof_vb_fit_keep(&self->fit, checkpoint);
     if (*checkpoint->status == COF_OK) *checkpoint->status = make_room(self);
-    cof_keep(checkpoint, "state", self->q->state_size, self->q->state);
+    cof_keep(checkpoint, "state", self->fit.q->state_size, self->fit.q->state);
     cof_keep(checkpoint, "running", self->size, self->running);
     cof_keep_count(checkpoint, "steps", COF_NO_LIMIT, &self->steps);
     cof_keep_random(checkpoint, "seed", &self->seed);
@@ -259,7 +252,7 @@ static cof_status publish(void *state, bool final, cof_progress *progress, cof_a
 {
     (void) final;
     stream *self = state;
-    cof_variational *q = self->q;
+    cof_variational *q = self->fit.q;
     COF_SCRATCH(scratch, q->context);
     const long N = self->all->rows;
     cof_vb_marginals marginals;

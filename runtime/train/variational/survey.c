@@ -65,17 +65,7 @@ static cof_status survey_full_noise(cof_arena *arena, const cof_variational *q, 
     return COF_OK;
 }
 
-/* totals [D] become the log limits. */
-static cof_status survey_counts(cof_arena *arena, cof_vb_term *v, double *totals)
-{
-    for (long d = 0; d < v->D; d++)
-        totals[d] = log(RATE_MARGIN * (totals[d] + 1) / fmax(v->count[d], 1));
-    v->restraint = (cof_vb_restraint){totals, cof_doubles(arena, v->latents * v->latents),
-                                      cof_doubles(arena, v->D), cof_doubles(arena, v->D)};
-    return cof_arena_status(arena);
-}
-
-cof_status cof_vb_survey(cof_arena *arena, cof_variational *q, cof_vb_term *v)
+static cof_status survey(cof_arena *arena, const cof_variational *q, cof_vb_term *v)
 {
     const long D = v->D;
     double *sums = cof_doubles(arena, 4 * D + 2);
@@ -93,7 +83,6 @@ cof_status cof_vb_survey(cof_arena *arena, cof_variational *q, cof_vb_term *v)
                     (!v->complete && v->node.coding->of[v->node.spec->view].missing_cells > 0);
     }
     v->by_cell = !v->normal || (v->ragged && !v->full_noise);
-    q->cells += cof_sum(D, v->count);
 
     for (long d = 0; d < D; d++) {
         const double count = fmax(v->count[d], 1), mean_square = v->square[d] / count;
@@ -103,7 +92,34 @@ cof_status cof_vb_survey(cof_arena *arena, cof_variational *q, cof_vb_term *v)
             v->variance[d] = 1; /* constant in these rows */
     }
     v->unit = v->normal && D > 0 ? cof_sum(D, v->variance) / (double)D : 1;
-    if (v->node.spec->family->support == COF_RATES && v->latents > 0)
-        return survey_counts(arena, v, sums + 3 * D + 2);
+    if (v->node.spec->family->support == COF_RATES && v->latents > 0) {
+        double *totals = v->restraint.log_limit = sums + 3 * D + 2;
+        for (long d = 0; d < D; d++)
+            totals[d] = log(RATE_MARGIN * (totals[d] + 1) / fmax(v->count[d], 1));
+    }
     return v->full_noise ? survey_full_noise(arena, q, v) : COF_OK;
+}
+
+static void borrow(const cof_vb_term *like, cof_vb_term *v)
+{
+    v->complete = like->complete, v->ragged = like->ragged, v->by_cell = like->by_cell;
+    v->rows = like->rows, v->count = like->count;
+    v->centre = like->centre, v->square = like->square, v->scatter = like->scatter;
+    v->variance = like->variance, v->unit = like->unit;
+    v->restraint.log_limit = like->restraint.log_limit;
+}
+
+cof_status cof_vb_survey(cof_arena *arena, cof_variational *q, cof_vb_term *v,
+                         const cof_vb_term *like)
+{
+    if (like)
+        borrow(like, v);
+    else
+        COF_TRY(survey(arena, q, v));
+    q->cells += cof_sum(v->D, v->count);
+    if (!v->restraint.log_limit) return COF_OK;
+    v->restraint =
+        (cof_vb_restraint){v->restraint.log_limit, cof_doubles(arena, v->latents * v->latents),
+                           cof_doubles(arena, v->D), cof_doubles(arena, v->D)};
+    return cof_arena_status(arena);
 }
