@@ -58,13 +58,13 @@ diff found - <<<$'dose number 270\nsite category 300\narm category 300'
 awk -F, '$2 == "arm" && $8 < 0.05 { exit ($5 - 0.637) ^ 2 > 0.05 ^ 2 }' tables/associations.csv # 2 / pi
 cofactor report single.h5 --labels meta.csv -o report.html -q
 contains report.html '3 of 20 pairs'
-contains report.html '&lt;b'
+contains report.html '&#60;b&#62;'
 
 # A weight is the root of the summed relevance, for training rows and new ones.
 cofactor export fit.h5 -o tables -q
 cofactor embed fit.h5 data -o plain.csv -q
 cofactor embed fit.h5 data --weighted -o weighted.csv -q
-relevance=$(cofactor summary fit.h5 --json | jq '[.dimensions[] | select(.name == "x.1").relevance[]] | add')
+relevance=$(cofactor summary fit.h5 --json | jq '[.dimensions[0].relevance[]] | add')
 for pair in 'plain.csv weighted.csv' 'tables/latents.csv tables/latents_weighted.csv'; do
     read -r plain weighted <<<"$pair"
     paste -d, <(cut -d, -f2 "$plain") <(cut -d, -f2 "$weighted") |
