@@ -12,9 +12,12 @@ static cof_status create(cof_arena *arena, const cof_model *model, const cof_dat
                          const cof_settings *settings, void **state)
 {
     if (settings->optimiser == COF_ADAM)
-        cof_warn(arena->context, "--optimiser adam is ignored: maximum likelihood uses L-BFGS");
+        return COF_FAIL_USAGE(arena->context,
+                              "maximum likelihood takes the optimiser lbfgs or scg, not adam");
     if (settings->batch > 0)
-        cof_warn(arena->context, "--batch is ignored: maximum likelihood uses all rows at once");
+        return COF_FAIL_USAGE(arena->context,
+                              "maximum likelihood uses all rows at once; omit --batch, or give the "
+                              "loadings 'prior = ard', as bayesian_fa does");
     cof_ml_state *self = *state = COF_NEW(arena, cof_ml_state, 1);
     COF_TRY(cof_arena_status(arena));
     cof_ml_problem *problem = &self->problem;

@@ -7,8 +7,8 @@ static cof_status create(cof_arena *arena, const cof_model *model, const cof_dat
                          const cof_settings *settings, void **state)
 {
     if (settings->optimiser != COF_OPTIMISER_AUTO)
-        cof_warn(arena->context,
-                 "--optimiser is ignored: this model is fitted by coordinate updates");
+        return COF_FAIL_USAGE(arena->context,
+                              "coordinate updates have no optimiser; omit --optimiser");
     cof_vb_fit *self = *state = COF_NEW(arena, cof_vb_fit, 1);
     COF_TRY(cof_arena_status(arena));
     return cof_vb_fit_create(arena, model, data, 0, self);

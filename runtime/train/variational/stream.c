@@ -49,6 +49,9 @@ static cof_status make_room(stream *self)
 static cof_status create(cof_arena *arena, const cof_model *model, const cof_data *data,
                          const cof_settings *settings, void **state)
 {
+    if (settings->optimiser != COF_OPTIMISER_AUTO)
+        return COF_FAIL_USAGE(arena->context,
+                              "coordinate updates have no optimiser; omit --optimiser");
     stream *self = *state = COF_NEW(arena, stream, 1);
     COF_TRY(cof_arena_status(arena));
     const long *index = NULL;
