@@ -58,6 +58,7 @@ include tests/gradient/local.mk
 include tests/infer/local.mk
 include tests/local.mk
 include tests/marginal/local.mk
+include tests/matrix/local.mk
 include tests/network/local.mk
 include tests/report/local.mk
 include tests/scale/local.mk

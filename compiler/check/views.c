@@ -78,6 +78,9 @@ static void read_arguments(checker *c, graph_node *node, const syntax *call, int
         const syntax *argument = arguments.at[i];
         const declared_name *name = expect_name(c, argument, kinds, wanted);
         all_known &= name != NULL;
+        if (!name && node->form == MAP_NONE && argument->kind == SYNTAX_CALL)
+            diag_help(c->diags, "it has no map: write %s(x), or put the map in normal(...)",
+                      call->text);
         if (!name) continue;
         if (name->kind == NAMES_INPUT) {
             read_input(&in, name->index, argument);

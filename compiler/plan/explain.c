@@ -133,7 +133,11 @@ static void add_solver(buffer *out, const graph_model *model)
         buffer_add(out, "  %s declines %s: %s\n", solvers[i].name,
                    child_text(out->memory, model, model->refusals[i].node),
                    model->refusals[i].reason);
-    buffer_add(out, "  --batch %s\n", solver->batches);
+    const char *batches = solver->batches;
+    for (long i = 0; i < model->latent_count; i++)
+        if (model->latents[i].node.family == FAMILY_PROCESS)
+            batches = "is refused: a gp prior ties rows together";
+    buffer_add(out, "  --batch %s\n", batches);
 }
 
 static void add_nodes(buffer *out, const graph_model *model)

@@ -29,6 +29,34 @@ static void warn_of_memorising(diagnostics *diags, const graph_model *model,
     }
 }
 
+/* Whether some node takes a part of the block, but not all. */
+static bool is_sliced(const graph_model *model, const graph_latent *latent)
+{
+    for (long i = 0; i < node_total(model); i++) {
+        const graph_node *node = node_at(model, i);
+        long taken = 0;
+        for (long k = 0; k < node->dimension_count; k++)
+            taken += latent_holds(latent, node->dimensions[k]);
+        if (taken > 0 && taken < latent->size) return true;
+    }
+    return false;
+}
+
+/* With no zeros, loadings W and correlations L L' give the likelihood that L' W gives with none. */
+static void warn_of_idle_correlations(diagnostics *diags, const graph_model *model,
+                                      const graph_latent *latent)
+{
+    if (model->solver != SOLVER_MARGINAL || latent->node.noise != NOISE_FULL) return;
+    if (latent->size == 1 || is_sliced(model, latent)) return;
+    diag_warning(diags, latent->node.family_span,
+                 "every map takes all of '%s', so any correlations fit the data equally well",
+                 latent->name);
+    diag_help(diags,
+              "give columns their own factors, as in linear(%s[1]); or write 'normal', and "
+              "fit with --rotate oblimin",
+              latent->name);
+}
+
 /* Distances, and the principal components that maximum likelihood finds under one noise, are
  * defined by the columns' sizes. For them `scale = auto` is one divisor, which keeps those sizes.
  */
@@ -86,6 +114,8 @@ bool plan(diagnostics *diags, graph_model *model)
     for (long i = 0; i < node_total(model); i++)
         node_at(model, i)->uncertain = uncertain_parent(model, node_at(model, i)) != NULL;
     for (long i = 0; i < model->node_count; i++) choose_scaling(model, &model->nodes[i]);
+    for (long i = 0; i < model->latent_count; i++)
+        warn_of_idle_correlations(diags, model, &model->latents[i]);
     choose_methods(model);
     model->objective = choose_objective(model);
     model->inference = describe_inference(model);

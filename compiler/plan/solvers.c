@@ -260,6 +260,7 @@ static void topics_declines(review *r, const graph_node *node)
         decline(r, node->map_span,
                 "the views share their topics, so they need the same 'factorise'");
         see_also(r, model->nodes[0].map_span, "the first is here");
+        instead(r, "give both the same input, or leave it out of both");
     }
 }
 
