@@ -4,7 +4,7 @@
 
 #include "driver/verbs.h"
 #include "driver/words.h"
-#include "runtime/io/source.h"
+#include "runtime/data/bind.h"
 
 /* The status for a failure that the compiler has reported. */
 cof_status compiler_said_why(invocation *call);

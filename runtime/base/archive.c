@@ -206,14 +206,6 @@ cof_status cof_get(const cof_folder *folder, const char *name, cof_shape shape,
     return damaged(folder, name, "holds a value that is not finite");
 }
 
-cof_status cof_get_number(const cof_folder *folder, const char *name, double *value)
-{
-    const double *values = NULL;
-    COF_TRY(cof_get(folder, name, COF_SCALAR, &values));
-    *value = values[0];
-    return COF_OK;
-}
-
 cof_status cof_get_texts(const cof_folder *folder, const char *name, cof_shape shape,
                          const char *const **texts)
 {

@@ -109,7 +109,6 @@ const cof_entry *cof_find(const cof_folder *folder, const char *name);
  * is a fault that names the path. The results point into the archive. */
 cof_status cof_get(const cof_folder *folder, const char *name, cof_shape shape,
                    const double **values);
-cof_status cof_get_number(const cof_folder *folder, const char *name, double *value);
 cof_status cof_get_texts(const cof_folder *folder, const char *name, cof_shape shape,
                          const char *const **texts);
 cof_status cof_get_text(const cof_folder *folder, const char *name, const char **text);

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <time.h>
 #include <unistd.h>
 
 /* A number of the file's first line, by position; INFINITY for "max", -1 or no such file. */
@@ -93,3 +94,10 @@ static double statm_bytes(int position)
 
 double cof_resident_bytes(void) { return statm_bytes(1); }
 double cof_address_overhead(void) { return statm_bytes(0) - statm_bytes(1); }
+
+double cof_clock(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}

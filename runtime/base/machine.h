@@ -16,4 +16,7 @@ double cof_resident_bytes(void);
 /* Bytes that are mapped but not in memory, which count against that limit alone. */
 double cof_address_overhead(void);
 
+/* Seconds from an arbitrary moment. */
+double cof_clock(void);
+
 #endif

@@ -30,8 +30,6 @@ double cof_sigmoid(double x)
     return (x < 0 ? e : 1) / (1 + e);
 }
 
-double cof_normal_cdf(double x) { return 0.5 * erfc(-x * M_SQRT1_2); }
-
 /* The continued fraction 1 + t1 / (1 + t2 / ...) of DLMF 8.17.22, by Lentz's method. It converges
  * quickly below the mean; above it, the symmetry is used. */
 double cof_beta_cdf(double a, double b, double x)

@@ -6,7 +6,6 @@ double cof_log_gamma(double x); /* for x > 0; unlike lgamma, safe in threads */
 double cof_digamma(double x);   /* for x > 0 */
 double cof_softplus(double x);  /* log(1 + exp x) */
 double cof_sigmoid(double x);
-double cof_normal_cdf(double x);
 double cof_beta_cdf(double a, double b, double x); /* the regularised incomplete beta function */
 
 /* Gauss-Hermite rule for a standard normal z: E f(z) is about sum_i weight_i f(node_i). */

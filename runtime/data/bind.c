@@ -1,4 +1,5 @@
-/* Which table becomes which view or input. */
+#include "runtime/data/bind.h"
+
 #include "runtime/data/layout.h"
 #include "runtime/io/formats.h"
 

@@ -127,4 +127,11 @@ cof_status cof_data_code(cof_arena *arena, const cof_coding *coding, cof_tables 
 /* Adding this to a log density in modelled units gives it in the data's units. */
 double cof_data_log_jacobian(const cof_data *data);
 
+/* Joins `each` [count] in place. The rows are the union of the ids, in order of first appearance;
+ * if no table has ids they are 1, 2, ... A table already in that order is not copied. */
+cof_status cof_tables_join(cof_arena *arena, long count, cof_table *each, cof_tables *joined);
+
+/* Gives a table of labels, groups or folds exactly these rows: gaps where it lacks one. */
+cof_status cof_table_align(cof_arena *arena, cof_table *table, long rows, const char **ids);
+
 #endif

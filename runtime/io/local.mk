@@ -13,6 +13,7 @@ libcofactor_a_SOURCES += \
 	runtime/io/binary/tenx.c \
 	runtime/io/cells.c \
 	runtime/io/dates.c \
+	runtime/io/formats.c \
 	runtime/io/h5file.c \
 	runtime/io/index.c \
 	runtime/io/number.c \

@@ -1,21 +1,6 @@
 /* Reading sources, whose first bytes tell their format. */
 #include "runtime/io/formats.h"
 
-cof_status cof_check_size(cof_context *context, const char *source, double rows, double columns,
-                          double copies)
-{
-    if (rows < 1 || columns < 1)
-        return COF_FAIL(context, "%s has no %s", source, rows < 1 ? "rows" : "columns");
-    if (rows > COF_MAX_ROWS || columns > COF_MAX_COLUMNS)
-        return COF_FAIL(context,
-                        "%s has %.0f rows and %.0f columns, and a table may have at most %d and %d",
-                        source, rows, columns, COF_MAX_ROWS, COF_MAX_COLUMNS);
-    const double names = 16 * (rows + columns);
-    return cof_memory_check(context, copies * rows * columns * sizeof(double) + names,
-                            "reading %s, with about %.0f rows of %.0f columns,", source, rows,
-                            columns);
-}
-
 cof_status cof_table_read(cof_arena *arena, const cof_source *source, cof_table *table)
 {
     COF_STREAM(stream);

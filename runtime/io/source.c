@@ -16,26 +16,6 @@ enum { MOST_SOURCES = 1000 };
 static const char name_characters[] =
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789";
 
-cof_status cof_split_list(cof_arena *arena, const char *list, cof_names *items)
-{
-    char *text = cof_format(arena, "%s", list), *rest = NULL;
-    *items = (cof_names){0, COF_NEW(arena, const char *, (long)strlen(list) / 2 + 1)};
-    COF_TRY(cof_arena_status(arena));
-    for (char *item = strtok_r(text, ",", &rest); item; item = strtok_r(NULL, ",", &rest))
-        items->names[items->count++] = item + strspn(item, " ");
-    return COF_OK;
-}
-
-bool cof_list_has(const char *list, const char *name)
-{
-    const size_t length = strlen(name);
-    for (const char *at = list; length > 0 && *at; at += strcspn(at, ",")) {
-        at += strspn(at, ", ");
-        if (strncmp(at, name, length) == 0 && (!at[length] || at[length] == ',')) return true;
-    }
-    return false;
-}
-
 static bool exists(const char *path)
 {
     struct stat facts;

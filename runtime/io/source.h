@@ -1,8 +1,8 @@
-/* The DATA of a command line: which files there are, what each is for, and reading them. */
+/* The DATA of a command line: which files there are, and reading each. */
 #ifndef COF_IO_SOURCE_H
 #define COF_IO_SOURCE_H
 
-#include "runtime/data/data.h"
+#include "runtime/io/table.h"
 
 typedef struct {
     long count;
@@ -54,23 +54,7 @@ const cof_source *cof_sources_find(const cof_sources *sources, const char *name)
 /* Whether `name` is the whole of "a,b,c", or one of its items. */
 bool cof_list_has(const char *list, const char *name);
 
-/* The views of `view ...`: those of --views (`listed`, which may be NULL), or else the sources
- * that are neither `claimed` by a declared view or input nor named as times or labels are. */
-cof_status cof_sources_views(cof_arena *arena, const cof_sources *sources, const char *listed,
-                             cof_names claimed, cof_names *views);
-
-/* Gives sources to slots, in the slots' order, and says which became which through cof_note.
- * Training needs `every` slot; new rows need at least one. */
-cof_status cof_sources_bind(cof_arena *arena, const cof_sources *sources, long slot_count,
-                            const cof_slot *slots, bool every, cof_sources *bound);
-
-/* Has new rows read as the training rows were, where no option says otherwise. */
-void cof_sources_recall(const cof_coding *coding, cof_sources *bound);
-
 cof_status cof_table_read(cof_arena *arena, const cof_source *source, cof_table *table);
-
-/* Reads every source, and joins the tables. */
-cof_status cof_tables_read(cof_arena *arena, const cof_sources *sources, cof_tables *tables);
 
 /* Reads the FILE or FILE:a,b of an option such as --labels. `options` may be NULL. */
 cof_status cof_table_read_word(cof_arena *arena, const char *word, const cof_read_options *options,

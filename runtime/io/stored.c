@@ -1,11 +1,8 @@
 #include "runtime/io/stored.h"
 
-#include "runtime/base/ranks.h"
 #include "runtime/base/vector.h"
 
 #include <math.h>
-
-enum { PIECE_CELLS = 1 << 17 };
 
 long *cof_row_range(cof_arena *arena, long first, long count)
 {
@@ -39,7 +36,7 @@ cof_status cof_stored_rows(cof_context *context, const cof_table *table, long co
 {
     if (!table->picked) return read_rows(context, table->stored, count, rows, values);
     COF_SCRATCH(scratch, context);
-    const long wide = table->stored->columns, D = table->columns, step = PIECE_CELLS / wide + 1;
+    const long wide = table->stored->columns, D = table->columns, step = COF_PIECE_CELLS / wide + 1;
     double *piece = cof_doubles(&scratch, cof_min(step, count) * wide);
     COF_TRY(cof_arena_status(&scratch));
     for (long first = 0; first < count; first += step) {
@@ -78,23 +75,4 @@ cof_status cof_stored_reorder(cof_arena *arena, cof_table *table, long count, co
     table->stored = &self->base;
     table->rows = count;
     return COF_OK;
-}
-
-cof_status cof_table_scan(cof_context *context, const cof_table *table, cof_table_visitor *visit,
-                          void *closure)
-{
-    if (!table->stored) return visit(closure, 0, table);
-    const long ranks = context->ranks ? context->ranks->count : 1;
-    const long rank = context->ranks ? context->ranks->rank : 0;
-    const long end = table->rows * (rank + 1) / ranks, step = PIECE_CELLS / table->columns + 1;
-    cof_status status = COF_OK;
-    for (long first = table->rows * rank / ranks; first < end && status == COF_OK; first += step) {
-        COF_SCRATCH(scratch, context);
-        const long count = cof_min(step, end - first),
-                   *rows = cof_row_range(&scratch, first, count);
-        cof_table piece;
-        status = rows ? cof_table_subset(&scratch, table, count, rows, &piece) : COF_FAULT;
-        if (status == COF_OK) status = visit(closure, first, &piece);
-    }
-    return cof_agree(context, status);
 }

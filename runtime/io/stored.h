@@ -4,6 +4,8 @@
 
 #include "runtime/io/table.h"
 
+enum { COF_PIECE_CELLS = 1 << 17 }; /* read at a time: 1 MiB, which stays in a core's cache */
+
 /* Consecutive rows of the file, and where their values [count, file columns] go. */
 typedef struct {
     long first, count;

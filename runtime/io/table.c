@@ -1,5 +1,6 @@
 #include "runtime/io/table.h"
 
+#include "runtime/base/ranks.h"
 #include "runtime/base/vector.h"
 #include "runtime/io/dates.h"
 #include "runtime/io/number.h"
@@ -219,4 +220,23 @@ cof_status cof_table_groups(cof_arena *arena, const cof_table *table, long colum
         levels->names[i] = cof_format(arena, "%s", cof_table_text(table, first[i], column, buffer));
     }
     return cof_arena_status(arena);
+}
+
+cof_status cof_table_scan(cof_context *context, const cof_table *table, cof_table_visitor *visit,
+                          void *closure)
+{
+    if (!table->stored) return visit(closure, 0, table);
+    const long ranks = context->ranks ? context->ranks->count : 1;
+    const long rank = context->ranks ? context->ranks->rank : 0;
+    const long end = table->rows * (rank + 1) / ranks, step = COF_PIECE_CELLS / table->columns + 1;
+    cof_status status = COF_OK;
+    for (long first = table->rows * rank / ranks; first < end && status == COF_OK; first += step) {
+        COF_SCRATCH(scratch, context);
+        const long count = cof_min(step, end - first),
+                   *rows = cof_row_range(&scratch, first, count);
+        cof_table piece;
+        status = rows ? cof_table_subset(&scratch, table, count, rows, &piece) : COF_FAULT;
+        if (status == COF_OK) status = visit(closure, first, &piece);
+    }
+    return cof_agree(context, status);
 }

@@ -105,11 +105,4 @@ cof_status cof_table_keep_columns(cof_arena *arena, cof_table *table, long count
 cof_status cof_table_groups(cof_arena *arena, const cof_table *table, long column,
                             cof_levels *levels, long **group);
 
-/* Joins `each` [count] in place. The rows are the union of the ids, in order of first appearance;
- * if no table has ids they are 1, 2, ... A table already in that order is not copied. */
-cof_status cof_tables_join(cof_arena *arena, long count, cof_table *each, cof_tables *joined);
-
-/* Gives a table of labels, groups or folds exactly these rows: gaps where it lacks one. */
-cof_status cof_table_align(cof_arena *arena, cof_table *table, long rows, const char **ids);
-
 #endif

@@ -83,17 +83,6 @@ cof_status cof_psi_init(cof_psi *psi, cof_arena *arena, const cof_kernel *kernel
     return init_summands(psi, arena);
 }
 
-void cof_psi_mask(const cof_psi *psi, long group, double factor, const double *from, double keep,
-                  double *to)
-{
-    const double *member = psi->member + group * ROWS;
-    for (long m = 0; m < psi->M; m++, from += psi->stride, to += psi->stride) {
-#pragma omp simd
-        for (long n = 0; n < psi->count; n++)
-            to[n] = factor * member[n] * from[n] + (keep == 0 ? 0 : keep * to[n]);
-    }
-}
-
 /* The job for the product of two bumps, or for one alone if `right` is NULL. */
 static const cof_psi_job *job_of(cof_psi *psi, const cof_bump *left, const cof_bump *right)
 {

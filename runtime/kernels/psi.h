@@ -83,7 +83,15 @@ void cof_psi2_add(cof_psi *psi, long groups, double *Psi2);
 void cof_psi_backprop(cof_psi *psi, long groups, const double *dPsi2, const cof_psi_gradients *out);
 
 /* For affine.c and psi.c: to [M,stride] (+)= from [M,stride], each row n times member[group,n]. */
-void cof_psi_mask(const cof_psi *psi, long group, double factor, const double *from, double keep,
-                  double *to);
+static inline void cof_psi_mask(const cof_psi *psi, long group, double factor, const double *from,
+                                double keep, double *to)
+{
+    const double *member = psi->member + group * COF_PSI_ROWS;
+    for (long m = 0; m < psi->M; m++, from += psi->stride, to += psi->stride) {
+#pragma omp simd
+        for (long n = 0; n < psi->count; n++)
+            to[n] = factor * member[n] * from[n] + (keep == 0 ? 0 : keep * to[n]);
+    }
+}
 
 #endif

@@ -9,7 +9,6 @@
 
 #include <malloc.h>
 #include <math.h>
-#include <time.h>
 
 COF_FIELD(START_MEAN, "mean", {COF_BY_ITEM, COF_BY_DIMENSION}); /* in the history; all rows */
 
@@ -20,13 +19,6 @@ enum {
 
 /* A later start must win by this share of the objective, so that rounding does not choose. */
 static const double WINNING_MARGIN = 1e-10;
-
-double cof_clock(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
 
 double cof_run_reported(const cof_run *run, double objective)
 {

@@ -2,6 +2,7 @@
 #ifndef COF_TRAIN_RUN_H
 #define COF_TRAIN_RUN_H
 
+#include "runtime/base/machine.h"
 #include "runtime/train/solver.h"
 
 enum { COF_MOST_RESTARTS = 10000 };
@@ -70,8 +71,5 @@ double cof_run_reported(const cof_run *run, double objective);
 
 /* The most iterations that the start in progress may take. */
 long cof_run_limit(const cof_run *run);
-
-/* Seconds from an arbitrary moment. */
-double cof_clock(void);
 
 #endif

@@ -3,7 +3,7 @@
 #define COF_TRAINER_COMMAND_H
 
 #include "runtime/base/ranks.h"
-#include "runtime/io/source.h"
+#include "runtime/data/bind.h"
 #include "runtime/trainer/console.h"
 #include "runtime/trainer/fitting.h"
 

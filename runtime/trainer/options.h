@@ -3,7 +3,7 @@
 #ifndef COF_TRAINER_OPTIONS_H
 #define COF_TRAINER_OPTIONS_H
 
-#include "runtime/io/source.h"
+#include "runtime/data/bind.h"
 
 #include <stdio.h>
 

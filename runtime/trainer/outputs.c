@@ -1,7 +1,7 @@
 #include "runtime/trainer/outputs.h"
 
+#include "runtime/data/bind.h"
 #include "runtime/io/output.h"
-#include "runtime/io/source.h"
 #include "runtime/io/store/store.h"
 #include "runtime/trainer/mark.h"
 

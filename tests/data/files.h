@@ -2,7 +2,7 @@
 #ifndef TESTS_DATA_FILES_H
 #define TESTS_DATA_FILES_H
 
-#include "runtime/io/source.h"
+#include "runtime/data/bind.h"
 #include "tests/support/support.h"
 
 /* Moves into a new folder, once in each test. */

@@ -3,7 +3,7 @@
 #ifndef TESTS_FUZZ_H
 #define TESTS_FUZZ_H
 
-#include "runtime/io/source.h"
+#include "runtime/data/bind.h"
 
 #include <stdint.h>
 #include <stdio.h>
