@@ -7,6 +7,8 @@
 
 #include <math.h>
 
+/* Beyond this size the components come from a randomised range finder, with the oversampling and
+ * the few power iterations that Halko, Martinsson and Tropp (2011) advise. */
 enum { EXACT_UP_TO = 400, SPARE_DIRECTIONS = 10, ROUNDS = 4 };
 
 static const double RANK_TOLERANCE = 1e-10; /* of the largest variance */

@@ -123,21 +123,25 @@ cof_status cof_scale_columns(cof_context *context, const cof_slot *slot, const c
     return COF_OK;
 }
 
-const char *cof_scale_text(cof_arena *arena, const cof_slot_coding *coding)
+const char *cof_scale_text(cof_arena *arena, const cof_slot *slot, const cof_slot_coding *coding)
 {
     const char **others = COF_NEW(arena, const char *, coding->columns);
-    if (!others) return NULL;
-    double common = 0; /* by a majority vote */
-    long lead = 0, modelled = 0, count = 0;
-    for (long c = 0; c < coding->columns; c++) {
-        if (coding->scale[c] == 0) continue;
-        if (lead == 0) common = coding->scale[c];
-        lead += coding->scale[c] == common ? 1 : -1;
-        modelled++;
+    long *scaled = COF_NEW(arena, long, coding->columns), lead = 0, modelled = 0, count = 0;
+    if (!others || !scaled || slot->scaling != COF_SCALE_AUTO) return NULL;
+    for (long cut = 0; cut < slot->cut_count; cut++) {
+        const cof_content content = slot->cuts[cut].content;
+        if (content != COF_MEASUREMENTS && content != COF_COORDINATES) continue;
+        for (long d = 0; d < coding->layouts[cut].width; d++)
+            scaled[modelled++] = coding->layouts[cut].column[d];
     }
-    for (long c = 0; c < coding->columns; c++)
-        if (coding->scale[c] != 0 && coding->scale[c] != common)
-            others[count++] = coding->column_names[c];
+    double common = 0; /* by a majority vote */
+    for (long i = 0; i < modelled; i++) {
+        if (lead == 0) common = coding->scale[scaled[i]];
+        lead += coding->scale[scaled[i]] == common ? 1 : -1;
+    }
+    for (long i = 0; i < modelled; i++)
+        if (coding->scale[scaled[i]] != common) others[count++] = coding->column_names[scaled[i]];
+    if (modelled == 0) return NULL;
     if (count == 0) return "one divisor for all columns";
     if (2 * count >= modelled) return "a divisor for each column";
     return cof_format(arena, "one divisor, except for %s, in other units",

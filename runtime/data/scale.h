@@ -14,7 +14,7 @@ cof_status cof_scale_columns(cof_context *context, const cof_slot *slot, const c
                              const cof_column_summary *moments, long D, const long *columns,
                              double *scale);
 
-/* What `scale = auto` made of a view, in words; NULL if memory runs out. */
-const char *cof_scale_text(cof_arena *arena, const cof_slot_coding *coding);
+/* What `scale = auto` made of a view, in words. NULL if it had no part, or if memory runs out. */
+const char *cof_scale_text(cof_arena *arena, const cof_slot *slot, const cof_slot_coding *coding);
 
 #endif

@@ -13,6 +13,7 @@ libcofactor_a_SOURCES += \
 	runtime/report/overview.c \
 	runtime/report/page.c \
 	runtime/report/scatter.c \
+	runtime/report/sections.c \
 	runtime/report/statistics.c \
 	runtime/report/summary.c \
 	runtime/report/svg.c \

@@ -44,13 +44,14 @@ circles() {
 (cd "$top_srcdir" && grep -rE --include='*.[chly]' '^#include "(compiler|runtime|driver)/' \
     compiler runtime driver) | sed -E 's/:#include "([^"]*)".*/ \1/' >includes
 
-# Objects whose sources have gone are left in a build folder, and do not count.
+# Objects whose sources have gone are left in a build folder, and do not count. Flex's and bison's
+# call each other by design, and count as one.
 (cd "$top_builddir" && find compiler runtime driver -name '*.o') | while read -r object; do
     for source in "$top_srcdir/${object%o}"[cly]; do
         if [ -f "$source" ]; then echo "$object"; fi
     done
 done | sort -u | (cd "$top_builddir" && xargs nm -A -P -g) | awk '
-    { sub(":$", "", $1) }
+    { sub(":$", "", $1); sub("/scanner.o$", "/parser.o", $1) }
     $3 == "U" { uses[$1, $2] = 1; next }
     { home[$2] = $1 }
     END { for (use in uses) { split(use, u, SUBSEP); if (u[2] in home) print u[1], home[u[2]] } }' |

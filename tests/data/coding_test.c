@@ -75,12 +75,12 @@ START_TEST(one_noise_keeps_one_divisor_but_for_columns_in_other_units)
 {
     slot.has_one_noise = true;
     learn(COF_MEASUREMENTS, COF_SCALE_AUTO, "a,b,c,d\n1,0,4,2\n2,3,0,0\n0,1,1,7\n");
-    ck_assert_str_eq(cof_scale_text(&arena, coding.of), "one divisor for all columns");
+    ck_assert_str_eq(cof_scale_text(&arena, &slot, coding.of), "one divisor for all columns");
     learn(COF_MEASUREMENTS, COF_SCALE_AUTO, "a,b,c,d\n1,0,4,2000\n2,3,0,0\n0,1,1,7000\n");
-    ASSERT_HAS(cof_scale_text(&arena, coding.of), "except for 'd'");
+    ASSERT_HAS(cof_scale_text(&arena, &slot, coding.of), "except for 'd'");
     ck_assert_double_eq_tol(log10(coding.of->scale[3] / coding.of->scale[0]), 3.3, 0.3);
     learn(COF_MEASUREMENTS, COF_SCALE_AUTO, "a,b,c,d\n1,0,400,2000\n2,3,0,0\n0,1,100,7000\n");
-    ck_assert_str_eq(cof_scale_text(&arena, coding.of), "a divisor for each column");
+    ck_assert_str_eq(cof_scale_text(&arena, &slot, coding.of), "a divisor for each column");
     slot.has_one_noise = false;
 }
 END_TEST

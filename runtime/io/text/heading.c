@@ -10,6 +10,7 @@
 #include <string.h>
 #include <strings.h>
 
+/* Limits of a search, not tuned: lines above a table, and records that show its columns' kinds. */
 enum { MOST_TITLES = 40, TYPED_RECORDS = 12 };
 
 typedef enum { GAP, TEXT, WHOLE, FRACTION, KIND_COUNT } kind;

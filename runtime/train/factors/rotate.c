@@ -6,6 +6,7 @@
 
 #include <math.h>
 
+/* Guards against a criterion that never settles; they are not tuned. */
 enum { MOST_SWEEPS = 1000, MOST_STEPS = 2000 };
 
 static const double SETTLED_ANGLE = 1e-10;

@@ -12,6 +12,8 @@ enum {
     LIMIT = 1000
 };
 
+/* The priors are conventional and were not tuned. The tolerance and the opening below were chosen
+ * by the perplexity of held-out training rows of LabelMe. */
 static const double WORD_PRIOR = 0.1;     /* each topic is Dirichlet with this for every word */
 static const double FOREIGN_ALPHA = 0.02; /* of another class's topic, at the start */
 static const double STRENGTH = 0.25;      /* of the factorising prior, for each document */
