@@ -40,6 +40,7 @@ static void rescale(cof_term *term, const cof_rows *all, double *curvature)
     (void)all;
     cof_collapsed *self = (cof_collapsed *)term;
     cof_inducing_rescale(&self->inducing, self->rows, fmax(self->bound.freedom, 1), curvature);
+    cof_inducing_precondition(&self->inducing, self->bound.inverse, self->bound.dKuu);
 }
 
 static cof_status factor_covariance(cof_collapsed *self, cof_bound *bound)

@@ -35,6 +35,7 @@ cof_status cof_hyper_create(cof_hyper *hyper, const cof_setup *setup)
                          .size = size,
                          .theta = cof_doubles(setup->arena, size),
                          .is_variance = COF_NEW(setup->arena, bool, size),
+                         .squared_slope = cof_doubles(setup->arena, node->K),
                          .probe = cof_doubles(setup->arena, 2 * node->K)};
     COF_TRY(cof_covariance_init(&hyper->covariance, setup->arena, kernel, node->K, hyper->theta));
     COF_TRY(cof_columns_init(&hyper->columns, setup));
@@ -115,7 +116,10 @@ void cof_hyper_rescale(cof_hyper *hyper, double rows, double freedom, double *cu
     for (long j = 0; j < noises; j++)
         precision += D / (double)noises / hyper->noise.parameter->value[j];
     cof_hyper_read(hyper);
-    for (long q = 0; q < hyper->node.K; q++) curvature[q] = precision * squared_slope(hyper, q);
+    for (long q = 0; q < hyper->node.K; q++) {
+        hyper->squared_slope[q] = squared_slope(hyper, q);
+        curvature[q] = precision * hyper->squared_slope[q];
+    }
 
     cof_dispersion_rescale(&hyper->noise, rows);
     cof_fill(hyper->variances->spec.count, sqrt(2 / (freedom * D)), hyper->variances->step);

@@ -17,7 +17,8 @@ typedef struct {
     cof_parameter *variances, *shape;
     cof_dispersion noise; /* in the order of columns.order */
     cof_covariance covariance;
-    double *probe; /* [2,K] scratch */
+    double *squared_slope; /* [K] the prior's mean square of df / dx_q, at the last rescale */
+    double *probe;         /* [2,K] scratch */
 } cof_hyper;
 
 cof_status cof_hyper_create(cof_hyper *hyper, const cof_setup *setup);

@@ -8,6 +8,13 @@
 
 static const double JITTER_SHARE = 1e-6, LEAST_JITTER = 1e-30;
 
+/* Of a lengthscale, and in the arguments' units: long enough that rounding spares the difference.
+ */
+static const double PROBE = 0.03, LONGEST_PROBE = 3;
+
+static const double LEAST_CURVATURE =
+    0.1; /* a point that nothing holds moves as far as the rows spread */
+
 enum { CANDIDATES_A_POINT = 20 };
 
 cof_status cof_inducing_create(cof_inducing *inducing, cof_hyper *hyper, const cof_setup *setup)
@@ -20,7 +27,10 @@ cof_status cof_inducing_create(cof_inducing *inducing, cof_hyper *hyper, const c
                                                                        .count = M * hyper->node.K}),
         .jitter_share = JITTER_SHARE,
         .d_theta = cof_doubles(setup->arena, hyper->size),
-        .curvature = cof_doubles(setup->arena, hyper->node.K)};
+        .curvature = cof_doubles(setup->arena, hyper->node.K),
+        .pair = cof_doubles(setup->arena, 2 * hyper->node.K),
+        .cross = cof_doubles(setup->arena, 2 * M),
+        .slopes = cof_doubles(setup->arena, hyper->node.K * (M + 1))};
     return cof_arena_status(setup->arena);
 }
 
@@ -92,6 +102,48 @@ void cof_inducing_rescale(cof_inducing *inducing, double rows, double freedom, d
     cof_axpy(K, 1, inducing->curvature, curvature);
     for (long i = 0; i < inducing->M * K; i++)
         inducing->Z->step[i] = 1 / sqrt(1 + inducing->curvature[i % K]);
+}
+
+/* Fills slopes [K,M] with the covariances between df / dx_q at point m and the values u at all
+ * points, and the [K] after them with those slopes' variances. Each slope is a difference over a
+ * short share of its own lengthscale. */
+static void slopes_at(const cof_inducing *inducing, long m)
+{
+    cof_hyper *hyper = inducing->hyper;
+    const long M = inducing->M, K = hyper->node.K;
+    const double *Z = inducing->Z->value, variance = inducing->jitter / inducing->jitter_share;
+    double *pair = inducing->pair, C[4];
+    for (long q = 0; q < K; q++) {
+        const double reach = fmin(PROBE * sqrt(variance / hyper->squared_slope[q]), LONGEST_PROBE);
+        cof_copy(K, Z + m * K, pair);
+        cof_copy(K, Z + m * K, pair + K);
+        pair[q] += reach / 2;
+        pair[K + q] -= reach / 2;
+        cof_covariance_cross(&hyper->covariance, 2, pair, M, Z, inducing->cross);
+        for (long j = 0; j < M; j++)
+            inducing->slopes[q * M + j] = (inducing->cross[j] - inducing->cross[M + j]) / reach;
+        cof_covariance_cross(&hyper->covariance, 2, pair, 2, pair, C);
+        inducing->slopes[K * M + q] = (C[0] - C[1] - C[2] + C[3]) / (reach * reach);
+    }
+}
+
+/* The bound depends on the points only through the span of their kernel functions. Moving point m
+ * along q tilts that span by the part of the kernel's slope that lies outside it, whose squared
+ * norm is Var(df / dx_q (z_m) | u). The bound resists as it would a jitter of that size. */
+void cof_inducing_precondition(const cof_inducing *inducing, const double *inverse,
+                               const double *dKuu)
+{
+    const long M = inducing->M, K = inducing->hyper->node.K;
+    for (long m = 0; m < M; m++) {
+        slopes_at(inducing, m);
+        cof_times_lower(COF_T, K, M, inverse, inducing->slopes);
+        for (long q = 0; q < K; q++) {
+            const double *explained = inducing->slopes + q * M;
+            const double outside = inducing->slopes[K * M + q] - cof_dot(M, explained, explained);
+            const double curvature = fmax(-2 * dKuu[m * M + m], 0) * fmax(outside, 0);
+            inducing->Z->step[m * K + q] = 1 / sqrt(LEAST_CURVATURE + curvature);
+        }
+    }
 }
 
 cof_status cof_inducing_factor(cof_inducing *inducing, double *inverse)

@@ -7,11 +7,11 @@
 typedef struct {
     cof_hyper *hyper;
     long M;
-    cof_parameter *Z;    /* [M,K] */
-    double jitter_share; /* of Kuu's mean diagonal */
-    double jitter;       /* what was last added to the diagonal */
-    double *d_theta;     /* scratch */
-    double *curvature;   /* [K] scratch */
+    cof_parameter *Z;                          /* [M,K] */
+    double jitter_share;                       /* of Kuu's mean diagonal */
+    double jitter;                             /* what was last added to the diagonal */
+    double *d_theta;                           /* scratch */
+    double *curvature, *pair, *cross, *slopes; /* [K], [2,K], [2,M] and [K,M + 1] scratch */
 } cof_inducing;
 
 /* There are never more points than rows. */
@@ -25,6 +25,10 @@ cof_status cof_gp_check_memory(const cof_inducing *inducing);
 
 /* A term's `rescale`, for the points and the kernel; see cof_hyper_rescale. */
 void cof_inducing_rescale(cof_inducing *inducing, double rows, double freedom, double *curvature);
+
+/* After that, sets the points' steps from the collapsed bound's own curvature. */
+void cof_inducing_precondition(const cof_inducing *inducing, const double *inverse,
+                               const double *dKuu);
 
 /* inverse [M,M] = L^-1, where L L' is Kuu with its jitter. */
 cof_status cof_inducing_factor(cof_inducing *inducing, double *inverse);
