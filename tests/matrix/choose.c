@@ -1,9 +1,7 @@
 /* choose FOLDER: gives every combination of the parts to the compiler, and fails unless each that
- * is refused names an alternative. Of the rest it writes to FOLDER, as C, enough to hold
- *
- *   - every pair of words that can be fitted together, and
- *   - under each solver, two neighbours for every change of one word that stays with that solver.
- */
+ * is refused names an alternative. Of the rest it writes to FOLDER, as C, enough to hold, under
+ * each solver, every pair of words that it accepts together, and two neighbours for every change of
+ * one word. */
 #include "compiler/compile.h"
 #include "compiler/words.h"
 #include "tests/matrix/matrix.h"
@@ -29,7 +27,8 @@ typedef struct {
     bool fits, chosen;
 } combination;
 
-static bool paired[FACTORS][MOST][FACTORS][MOST], contrasted[SOLVER_COUNT][FACTORS][MOST][MOST];
+static bool paired[SOLVER_COUNT][FACTORS][MOST][FACTORS][MOST];
+static bool contrasted[SOLVER_COUNT][FACTORS][MOST][MOST];
 
 static void require(bool holds, const char *what, const char *detail)
 {
@@ -106,13 +105,13 @@ static void try_out(combination *c)
     pool_free(&memory);
 }
 
-/* How many pairs of its words no chosen combination has. */
+/* How many pairs of its words no chosen combination of its solver has. */
 static int new_pairs(const combination *c, bool mark)
 {
     int count = 0;
     for (int f = 0; f < FACTORS; f++)
         for (int g = 0; g < f; g++) {
-            bool *seen = &paired[f][c->at[f]][g][c->at[g]];
+            bool *seen = &paired[c->solver][f][c->at[f]][g][c->at[g]];
             count += !*seen;
             *seen |= mark;
         }
