@@ -39,9 +39,6 @@ const char *name_kind_text(name_kind kind); /* "a view" */
  * a view, but ...". */
 declared_name *expect_name(checker *c, const syntax *use, int kinds, const char *wanted);
 
-/* The slot of the input that an option such as `by` names, or NO_SLOT. */
-long read_grouping(checker *c, const syntax *call, const char *option);
-
 /* values.c. A `call` may also be a bare name, which has no arguments. */
 const word *expect_word(checker *c, word_kind kind,
                         const syntax *call); /* checks its options too */
@@ -54,6 +51,9 @@ bool read_whole(checker *c, const syntax *value, const char *what, long least, l
                 long *number);
 const graph_kernel *read_kernel(checker *c, const syntax *call); /* its `kernel` and `ard` */
 graph_network read_network(checker *c, const syntax *call);      /* its `hidden` and `activation` */
+
+/* The slot of the input that an option such as `by` names, or NO_SLOT. */
+long read_grouping(checker *c, const syntax *call, const char *option);
 
 /* columns.c: adds to a view the cut that `subject` selects. */
 long add_cut(checker *c, long view, const syntax *subject, cut_content content);

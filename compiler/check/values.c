@@ -137,6 +137,18 @@ int read_choice(checker *c, const syntax *call, const char *option, word_kind ki
     return entry->value;
 }
 
+long read_grouping(checker *c, const syntax *call, const char *option)
+{
+    const syntax *value = option_value(call, option);
+    if (!value) return NO_SLOT;
+    const char *wanted = pool_format(c->memory, "'%s' takes an input", option);
+    const declared_name *input = expect_name(c, value, NAMES_INPUT, wanted);
+    if (!input) return NO_SLOT;
+    if (value->kind == SYNTAX_INDEX)
+        diag_error(c->diags, value->span, "'%s' takes a whole input, of one column", option);
+    return input->index;
+}
+
 bool read_whole(checker *c, const syntax *value, const char *what, long least, long most,
                 long *number)
 {
