@@ -174,7 +174,8 @@ static void add_predictions(buffer *out, const graph_model *model)
 {
     bool is_curved = false;
     for (const graph_node *node = model->nodes; node < model->nodes + model->node_count; node++)
-        is_curved |= node->map && node->form != MAP_LINEAR && node->dimension_count > 0;
+        is_curved |=
+            node->form != MAP_NONE && node->form != MAP_LINEAR && node->dimension_count > 0;
     const char *usual = row_inference(model, is_curved);
     buffer_add(out, "\nPredictions\n");
     if (usual) buffer_add(out, "  %s\n", usual);

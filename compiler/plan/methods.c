@@ -7,6 +7,9 @@ static const graph_method maps[] = {
     [MAP_LINEAR] = {.symbol = "linear_map", "map/linear/map"},
     [MAP_GP] = {.symbol = "gp_map", "map/gp/gp"},
     [MAP_MLP] = {.symbol = "mlp_map", "map/network/mlp"}};
+static const graph_method
+    topics_map = {.symbol = "topics_map", "map/topics/map"},
+    distances_map = {.symbol = "distances_map", "map/distances"};
 
 /* The gradient solver's posteriors. */
 static const graph_method
@@ -78,6 +81,8 @@ void choose_methods(graph_model *model)
         graph_node *node = node_at(model, i);
         const graph_latent *child = latent_child(model, node);
         node->map = node->form == MAP_NONE ? NULL : &maps[node->form];
+        if (!child && !node->map)
+            node->map = node->family == FAMILY_TOPICS ? &topics_map : &distances_map;
         if (by_gradient)
             node->term = gradient_term(node, child);
         else

@@ -3,6 +3,7 @@
 #define DRIVER_COMPARE_TRIAL_H
 
 #include "driver/compare/comparison.h"
+#include "runtime/analyse/structure.h"
 #include "runtime/infer/query.h"
 
 /* The fold of a trial that trains on every row, for the objective, the criteria and the roles. */

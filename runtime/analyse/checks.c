@@ -2,12 +2,12 @@
  * tests/checks/checks_test.c tries; docs/checks.md lists them. */
 #include "runtime/analyse/checks.h"
 
+#include "runtime/analyse/structure.h"
 #include "runtime/base/linalg.h"
 #include "runtime/base/vector.h"
 #include "runtime/data/subset.h"
 #include "runtime/infer/answer.h"
 #include "runtime/infer/batch.h"
-#include "runtime/infer/query.h"
 
 #include <math.h>
 
@@ -56,7 +56,8 @@ static void report(const checker *self, fault kind, const char *finding)
 /* NULL unless the node has a map with a likelihood for each cell. */
 static const cof_map *map_of(const checker *self, long node_index)
 {
-    return self->fit->model->nodes[node_index].map ? self->fit->maps[node_index] : NULL;
+    const cof_map *map = self->fit->maps[node_index];
+    return map && map->kind->expect ? map : NULL;
 }
 
 static cof_content content_of(const cof_node *node)
@@ -344,7 +345,7 @@ static void check_direction(const checker *self, cloud *rows, long nearest)
     const double middle = quantile(N, score, 0.5);
     for (long n = 0; n < N; n++) score[n] = cof_square(score[n] - middle);
     const cof_prior prior = cof_latent_of(self->fit->model, rows->dimension[nearest])->prior;
-    const bool long_tails = prior == COF_PRIOR_LAPLACE || prior == COF_PRIOR_LOGISTIC;
+    const bool long_tails = cof_priors[prior].has_long_tails;
     /* 1.642 is that quantile of chi-square, which is steadier than the median. */
     const double bar = cof_square(long_tails ? OUTLYING_IN_LONG_TAILS : OUTLYING) *
                        (quantile(N, score, 0.8) / 1.642 + doubt);

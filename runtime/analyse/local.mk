@@ -19,4 +19,5 @@ nobase_pkginclude_HEADERS += \
 	runtime/analyse/select.h \
 	runtime/analyse/sharing.h \
 	runtime/analyse/sobol.h \
+	runtime/analyse/structure.h \
 	runtime/analyse/weighted.h

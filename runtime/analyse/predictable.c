@@ -8,7 +8,7 @@
 #include "runtime/infer/exemplars/kalman.h"
 #include "runtime/infer/exemplars/probes.h"
 #include "runtime/infer/exemplars/tuning.h"
-#include "runtime/infer/outcome.h"
+#include "runtime/infer/posterior.h"
 
 #include <math.h>
 
@@ -135,7 +135,8 @@ static cof_status predict_by_posterior(task *self, const cof_probes *probes, dou
             const long D = self->wanted.maps[p]->node.D;
             const cof_outcome outcome = {.mean = cof_doubles(&own, batch.rows * D)};
             COF_TRY(cof_arena_status(&own));
-            COF_TRY(cof_posterior_outcome(fit, self->wanted.maps[p], &batch, &posterior, &outcome));
+            COF_TRY(
+                cof_map_outcome(self->wanted.maps[p], fit->context, &batch, &posterior, &outcome));
             for (long n = 0; n < batch.rows; n++)
                 cof_copy(D, outcome.mean + n * D, mean + (first + n) * W + self->wanted.offset[p]);
         }

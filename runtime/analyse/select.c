@@ -4,6 +4,7 @@
 
 #include "runtime/analyse/panel.h"
 #include "runtime/analyse/predictable.h"
+#include "runtime/analyse/structure.h"
 #include "runtime/base/vector.h"
 #include "runtime/infer/batch.h"
 

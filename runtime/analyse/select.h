@@ -2,7 +2,17 @@
 #ifndef COF_ANALYSE_SELECT_H
 #define COF_ANALYSE_SELECT_H
 
-#include "runtime/infer/query.h"
+#include "runtime/model/fit.h"
+
+typedef struct {
+    cof_table columns; /* ids name the columns, best first: relevant, irrelevant, noise */
+    /* Shares of the target's variance, which sum to 1: what `from` predicts, the structure that it
+     * cannot tell, and noise. */
+    double predictable, ambiguous, noise;
+} cof_selection;
+
+cof_status cof_select(cof_arena *arena, const cof_fit *fit, long from, long target,
+                      cof_selection *selection);
 
 /* As cof_select, but for the `count` columns that predict the target together, in the order of
  * their choice. The table's last column is `cumulative`: see panel.h. */

@@ -112,7 +112,7 @@ cof_status cof_sobol_open(cof_arena *arena, const cof_fit *fit, const cof_exempl
                           const cof_map *map, cof_sobol *spread)
 {
     const long A = exemplars->count, K = map->node.K, D = map->node.D;
-    const bool closed = cof_map_is_linear_normal(map);
+    const bool closed = map->kind->spread;
     const long R = closed ? 0 : cof_max(FEWEST_PAIRS, cof_min(MOST_PAIRS, CELLS / (D + 1)));
     *spread = (cof_sobol){
         .map = map,
@@ -130,7 +130,7 @@ cof_status cof_sobol_open(cof_arena *arena, const cof_fit *fit, const cof_exempl
     cof_node_arguments(&map->node, &exemplars->inputs, 0, A, exemplars->mean, all);
     if (closed) {
         argument_covariance(fit, &map->node, variance, A, all, spread->covariance);
-        cof_copy(D, map->likelihood.dispersion, spread->columns.noise);
+        cof_likelihood_moments(&map->likelihood, spread->columns.total, spread->columns.noise);
         return total_columns(fit, spread);
     }
     cof_random random = cof_random_seeded(0, 0);
@@ -140,29 +140,19 @@ cof_status cof_sobol_open(cof_arena *arena, const cof_fit *fit, const cof_exempl
     return total_columns(fit, spread);
 }
 
-/* change_d = w_d' C w_d, over the shuffled arguments. */
-static void closed_form(const cof_sobol *spread, const bool *shuffled, double *change)
-{
-    const long K = spread->map->node.K, D = spread->map->node.D;
-    const double *W = cof_map_weights(spread->map)->loadings;
-    cof_fill(D, 0, change);
-    for (long k = 0; k < K; k++)
-        for (long l = 0; shuffled[k] && l < K; l++) {
-            const double c = shuffled[l] ? spread->covariance[k * K + l] : 0;
-            for (long d = 0; c != 0 && d < D; d++) change[d] += W[d * K + k] * c * W[d * K + l];
-        }
-}
-
 cof_status cof_sobol_of(const cof_sobol *spread, const bool *shuffled, double *change)
 {
-    if (spread->covariance) {
-        closed_form(spread, shuffled, change);
-        return COF_OK;
-    }
     COF_SCRATCH(scratch, spread->context);
     const long R = spread->pairs, K = spread->map->node.K, D = spread->map->node.D;
     double *X = cof_doubles(&scratch, R * K), *moved = cof_doubles(&scratch, R * D);
+    double *own = cof_doubles(&scratch, K * K);
     COF_TRY(cof_arena_status(&scratch));
+    if (spread->covariance) {
+        for (long i = 0; i < K * K; i++)
+            own[i] = shuffled[i / K] && shuffled[i % K] ? spread->covariance[i] : 0;
+        spread->map->kind->spread(spread->map, own, change);
+        return COF_OK;
+    }
     for (long i = 0; i < R * K; i++) X[i] = shuffled[i % K] ? spread->other[i] : spread->X[i];
     COF_TRY(fitted_means(spread, X, moved, NULL));
     cof_fill(D, 0, change);

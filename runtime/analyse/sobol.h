@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
     const cof_map *map;
     cof_context *context;
-    double *covariance; /* [K,K] of the arguments: all that a linear normal map needs */
+    double *covariance; /* [K,K] of the arguments: all that a map with a closed form needs */
     long pairs;         /* R, for any other */
     double *X, *other;  /* [R,K] the arguments of two rows */
     double *fitted;     /* [R,D] at X */

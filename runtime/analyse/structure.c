@@ -1,4 +1,5 @@
-/* Relevance, roles and variance explained. */
+#include "runtime/analyse/structure.h"
+
 #include "runtime/analyse/predictable.h"
 #include "runtime/analyse/sharing.h"
 #include "runtime/analyse/sobol.h"
@@ -6,9 +7,6 @@
 #include "runtime/data/subset.h"
 #include "runtime/infer/exemplars/calibration.h"
 #include "runtime/infer/exemplars/hmm.h"
-#include "runtime/infer/query.h"
-#include "runtime/infer/topics.h"
-#include "runtime/model/map/distances.h"
 
 #include <math.h>
 
@@ -73,9 +71,9 @@ static cof_status add_map(const cof_fit *fit, const cof_exemplars *exemplars, co
     return COF_OK;
 }
 
-/* A latent space that keeps a view's distances has the view's units, and is its own map. */
-static cof_status add_distances(const cof_fit *fit, const cof_node *node, const double *variance,
-                                view_sums *sums)
+/* Latents that stand for the cells themselves, as those that keep a view's distances do. */
+static cof_status add_mapless(const cof_fit *fit, const cof_node *node, const double *variance,
+                              view_sums *sums)
 {
     COF_SCRATCH(scratch, fit->context);
     const double *column_variance = NULL;
@@ -83,7 +81,7 @@ static cof_status add_distances(const cof_fit *fit, const cof_node *node, const 
     sums->total += cof_sum(node->D, column_variance);
     for (long k = 0; k < node->spec->dimension_count; k++) {
         const long q = node->spec->dimensions[k];
-        const double modelled = variance[q] / cof_square(cof_distances_unit(node));
+        const double modelled = variance[q] / cof_square(node->spec->map->unit(node));
         sums->driven[q] += modelled;
         sums->explained += modelled;
     }
@@ -101,9 +99,8 @@ static cof_status measure_view(const cof_fit *fit, const cof_exemplars *exemplar
     for (long s = 0; s < model->node_count; s++) {
         const cof_node node = cof_node_of(model, &fit->coding, s);
         if (node.spec->view != view) continue;
-        if (fit->maps[s]) COF_TRY(add_map(fit, exemplars, fit->maps[s], &sums));
-        if (node.spec->family == &cof_distances_family)
-            COF_TRY(add_distances(fit, &node, variance, &sums));
+        COF_TRY(fit->maps[s] ? add_map(fit, exemplars, fit->maps[s], &sums)
+                             : add_mapless(fit, &node, variance, &sums));
     }
     const double unit = sums.total > 0 ? 1 / sums.total : 0;
     const cof_folder folder = cof_view_folder(fit, view);
@@ -188,8 +185,7 @@ static void assign_role(const cof_model *model, long q, double threshold, const 
 /* Factorised topics are shared by the classes or private to one, whatever views they serve. */
 static cof_status assign_class_roles(const cof_fit *fit, cof_structure *structure)
 {
-    if (!cof_model_has_topics(fit->model) || fit->model->nodes[0].factorise == COF_NONE)
-        return COF_OK;
+    if (fit->model->nodes[0].factorise == COF_NONE) return COF_OK;
     const long Q = fit->model->dimension_count;
     const cof_folder folder = cof_latent_folder(fit->model->latents, fit->archive);
     const double *owner = NULL;

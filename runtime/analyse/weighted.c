@@ -1,7 +1,7 @@
 #include "runtime/analyse/weighted.h"
 
+#include "runtime/analyse/structure.h"
 #include "runtime/base/vector.h"
-#include "runtime/infer/query.h"
 
 #include <math.h>
 

@@ -1,6 +1,7 @@
 libcofactor_a_SOURCES += \
 	runtime/data/bind.c \
 	runtime/data/data.c \
+	runtime/data/gaps.c \
 	runtime/data/join.c \
 	runtime/data/keep.c \
 	runtime/data/layout.c \
@@ -12,6 +13,7 @@ libcofactor_a_SOURCES += \
 
 nobase_pkginclude_HEADERS += \
 	runtime/data/data.h \
+	runtime/data/gaps.h \
 	runtime/data/layout.h \
 	runtime/data/scale.h \
 	runtime/data/screen.h \

@@ -34,11 +34,12 @@ static cof_status answer_batch(const cof_fit *fit, const cof_data *batch,
         const cof_outcome *whole = &answer->of[s];
         if (!whole->mean) continue;
         COF_SCRATCH(scratch, fit->context);
-        const long D = fit->maps[s]->node.D;
+        const cof_map *map = fit->maps[s];
+        const long D = map->node.D;
         const cof_outcome own = {cof_doubles(&scratch, batch->rows * D),
                                  whole->variance ? cof_doubles(&scratch, batch->rows * D) : NULL};
         COF_TRY(cof_arena_status(&scratch));
-        COF_TRY(cof_posterior_outcome(fit, fit->maps[s], batch, posterior, &own));
+        COF_TRY(cof_map_outcome(map, fit->context, batch, posterior, &own));
         for (long i = 0; i < batch->rows; i++) {
             const long n = rows[i], first_mode = n * answer->modes;
             cof_copy(D, own.mean + i * D, whole->mean + n * D);

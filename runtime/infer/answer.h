@@ -2,7 +2,7 @@
 #ifndef COF_INFER_ANSWER_H
 #define COF_INFER_ANSWER_H
 
-#include "runtime/infer/outcome.h"
+#include "runtime/infer/posterior.h"
 
 typedef struct {
     long view; /* the one that is wanted, or COF_EVERY_VIEW */

@@ -72,7 +72,7 @@ cof_status cof_check_inputs(const cof_fit *fit, const cof_data *data, long wante
 const cof_latent *cof_timed_latent(const cof_model *model)
 {
     for (long i = 0; i < model->latent_count; i++)
-        if (model->latents[i].prior == COF_PRIOR_GP) return &model->latents[i];
+        if (cof_priors[model->latents[i].prior].is_timed) return &model->latents[i];
     return NULL;
 }
 

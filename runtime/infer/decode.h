@@ -2,7 +2,7 @@
 #ifndef COF_INFER_DECODE_H
 #define COF_INFER_DECODE_H
 
-#include "runtime/infer/outcome.h"
+#include "runtime/model/fit.h"
 
 typedef struct {
     long view;

@@ -56,21 +56,12 @@ static cof_status redraw_block(const cof_fit *fit, const cof_latent *latent, con
                                long rows, cof_random *random, double *X)
 {
     const long Q = fit->model->dimension_count;
-    if (latent->prior == COF_PRIOR_GP) return draw_sequences(fit, latent, inputs, rows, random, X);
-    if (latent->prior == COF_PRIOR_FLAT)
-        cof_note(
-            fit->context,
-            "'%s' has a flat prior, so it is drawn from a normal with the training rows' means "
-            "and variances",
-            latent->name);
-    if (latent->prior == COF_PRIOR_DIRICHLET)
-        cof_note(fit->context, "each row has the topic proportions of a random training row");
-    for (long n = 0; n < rows; n++) {
-        double *x = X + n * Q + latent->offset;
-        if (latent->prior == COF_PRIOR_DIRICHLET)
-            cof_copy(latent->size,
-                     fit->mean + cof_random_below(random, fit->rows) * Q + latent->offset, x);
-    }
+    const cof_prior_kind *prior = &cof_priors[latent->prior];
+    if (prior->is_timed) return draw_sequences(fit, latent, inputs, rows, random, X);
+    if (prior->draw_note) cof_note(fit->context, "'%s' %s", latent->name, prior->draw_note);
+    for (long n = 0; prior->is_resampled && n < rows; n++)
+        cof_copy(latent->size, fit->mean + cof_random_below(random, fit->rows) * Q + latent->offset,
+                 X + n * Q + latent->offset);
     return COF_OK;
 }
 
@@ -85,9 +76,10 @@ cof_status cof_draw_from_prior(const cof_fit *fit, const cof_data *inputs, long 
     for (long n = 0; n < rows; n++)
         for (long q = 0; q < Q; q++) {
             z[q] = cof_random_normal(random);
-            X[n * Q + q] = cof_prior_is_source(prior.densities[q].prior)
-                               ? cof_density_draw(&prior.densities[q], random)
-                               : prior.mean[q] + cof_dot(q + 1, prior.L + q * Q, z);
+            X[n * Q + q] =
+                cof_prior_is_source(prior.densities[q].prior)
+                    ? cof_priors[prior.densities[q].prior].draw(&prior.densities[q], random)
+                    : prior.mean[q] + cof_dot(q + 1, prior.L + q * Q, z);
         }
     for (long i = 0; i < fit->model->latent_count; i++)
         COF_TRY(redraw_block(fit, &fit->model->latents[i], inputs, rows, random, X));

@@ -107,8 +107,9 @@ static bool can_sample(const cof_fit *fit, const cof_data *data, long n)
     for (long s = 0; s < fit->model->node_count; s++) {
         const cof_map *map = fit->maps[s];
         if (!map || !cof_row_cells(&map->node, data, n)) continue;
-        if (map->likelihood.noise_covariance) return false; /* the solver has it exactly */
-        curved |= !cof_map_weights(map);
+        if (map->likelihood.noise_covariance)
+            return false; /* its evidence is exact, but is not by cell */
+        curved |= map->kind->accuracy == COF_ESTIMATE;
     }
     return curved;
 }

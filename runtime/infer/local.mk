@@ -1,10 +1,10 @@
 libcofactor_a_SOURCES += \
 	runtime/infer/answer.c \
 	runtime/infer/batch.c \
+	runtime/infer/classes.c \
 	runtime/infer/decode.c \
 	runtime/infer/draw.c \
 	runtime/infer/encoded.c \
-	runtime/infer/evidence.c \
 	runtime/infer/exemplars/calibration.c \
 	runtime/infer/exemplars/ensemble.c \
 	runtime/infer/exemplars/exemplars.c \
@@ -19,21 +19,19 @@ libcofactor_a_SOURCES += \
 	runtime/infer/expectation_propagation.c \
 	runtime/infer/importance.c \
 	runtime/infer/newton.c \
-	runtime/infer/outcome.c \
 	runtime/infer/posterior.c \
 	runtime/infer/predict.c \
 	runtime/infer/prior.c \
 	runtime/infer/sample.c \
-	runtime/infer/score.c \
-	runtime/infer/topics.c
+	runtime/infer/score.c
 
 nobase_pkginclude_HEADERS += \
 	runtime/infer/answer.h \
 	runtime/infer/batch.h \
+	runtime/infer/classes.h \
 	runtime/infer/decode.h \
 	runtime/infer/draw.h \
 	runtime/infer/encoded.h \
-	runtime/infer/evidence.h \
 	runtime/infer/exemplars/calibration.h \
 	runtime/infer/exemplars/ensemble.h \
 	runtime/infer/exemplars/exemplars.h \
@@ -48,8 +46,6 @@ nobase_pkginclude_HEADERS += \
 	runtime/infer/expectation_propagation.h \
 	runtime/infer/importance.h \
 	runtime/infer/newton.h \
-	runtime/infer/outcome.h \
 	runtime/infer/posterior.h \
 	runtime/infer/prior.h \
-	runtime/infer/query.h \
-	runtime/infer/topics.h
+	runtime/infer/query.h

@@ -1,9 +1,9 @@
 /* A Gaussian q(x) = N(mean, covariance) for one row's posterior, with a full covariance.
  *
- * Linear normal views and Gaussian priors are quadratic in x, and alone give the exact posterior.
- * Other likelihoods of linear maps, and the priors of sources, enter by their expectations under q,
- * so that q maximises a bound. A curved map enters by its value at the mean and its Gauss-Newton
- * curvature there, so that q is Laplace's approximation at the mode nearest the start. */
+ * Gaussian priors and the nodes that give exact evidence are quadratic in x, and alone give the
+ * exact posterior. Other nodes, and the priors of sources, are expanded about q again and again.
+ * If each expansion is an expectation under q, q maximises a bound; if one is taken at the mean, q
+ * is Laplace's approximation at the mode nearest the start. */
 #ifndef COF_INFER_NEWTON_H
 #define COF_INFER_NEWTON_H
 

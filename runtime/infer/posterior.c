@@ -5,15 +5,13 @@
 #include "runtime/infer/exemplars/weigh.h"
 #include "runtime/infer/expectation_propagation.h"
 #include "runtime/infer/newton.h"
-#include "runtime/infer/topics.h"
-#include "runtime/train/topics/infer.h"
 
 #include <math.h>
 
 enum { MOST_SWEEPS = 200, MOST_CURVED_SWEEPS = 8 };
 static const double SWEEP_STEP = 0.7, SWEEP_TOLERANCE = 1e-4;
 
-/* How tightly the solver holds an encoded dimension while it infers the others. */
+/* How tightly Newton's method holds an encoded dimension while it infers the others. */
 static const double PINNING_PRECISION = 1e10;
 
 cof_status cof_inference_open(cof_arena *arena, const cof_fit *fit, const cof_data *data,
@@ -47,7 +45,7 @@ typedef struct {
     bool *encoded;                     /* [Q] in the row in hand */
     double *precision, *shift;         /* [Q,Q], [Q] its prior */
     cof_ep **eps;                      /* [latent_count]; NULL for a block with no time prior */
-    bool started;                      /* the posterior's means are where the solver should start */
+    bool started;                      /* the posterior's means are where the search should start */
 } batch_state;
 
 static cof_status solve_row(const batch_state *self, long n)
@@ -109,7 +107,7 @@ static cof_status infer_sequences(cof_arena *arena, batch_state *self)
     const long Q = model->dimension_count;
     cof_ensemble *ensemble = self->inference->ensemble;
     for (long i = 0; i < model->latent_count; i++)
-        if (model->latents[i].prior == COF_PRIOR_GP)
+        if (cof_priors[model->latents[i].prior].is_timed)
             COF_TRY(cof_ep_open(arena, fit, &model->latents[i], self->data, &self->eps[i]));
     if (ensemble) COF_TRY(cof_heaviest_exemplars(ensemble, self->data, self->posterior->mean));
     self->started = true;
@@ -130,20 +128,6 @@ static cof_status infer_sequences(cof_arena *arena, batch_state *self)
     }
 }
 
-static cof_status infer_documents(const cof_fit *fit, const cof_data *data,
-                                  const cof_row_posterior *posterior)
-{
-    COF_SCRATCH(scratch, fit->context);
-    const long Q = fit->model->dimension_count;
-    const cof_topic_answers answers = {posterior->mean, cof_doubles(&scratch, data->rows * Q),
-                                       posterior->log_density, NULL};
-    COF_TRY(cof_arena_status(&scratch));
-    COF_TRY(cof_topics_infer(fit->context, fit->model, fit->archive, data, &answers));
-    for (long i = 0; i < data->rows * Q; i++)
-        posterior->covariance[i * Q + i % Q] = answers.variance[i];
-    return COF_OK;
-}
-
 cof_status cof_infer_rows(cof_arena *arena, const cof_inference *inference, const cof_data *data,
                           bool with_density, cof_row_posterior *posterior)
 {
@@ -154,7 +138,10 @@ cof_status cof_infer_rows(cof_arena *arena, const cof_inference *inference, cons
                             .covariance = cof_doubles(arena, data->rows * Q * Q),
                             .log_density = with_density ? cof_doubles(arena, data->rows) : NULL};
     COF_TRY(cof_arena_status(arena));
-    if (cof_model_has_topics(fit->model)) return infer_documents(fit, data, posterior);
+    for (long s = 0; s < fit->model->node_count; s++) {
+        const cof_map *map = fit->maps[s];
+        if (map && map->kind->infer) return map->kind->infer(map, fit->context, data, posterior);
+    }
     COF_SCRATCH(scratch, fit->context);
     batch_state self = {.inference = inference,
                         .data = data,

@@ -19,12 +19,6 @@ typedef struct {
 cof_status cof_inference_open(cof_arena *arena, const cof_fit *fit, const cof_data *data,
                               cof_inference *inference);
 
-typedef struct {
-    double *mean;        /* [rows,Q] */
-    double *covariance;  /* [rows,Q,Q] */
-    double *log_density; /* [rows] of the observed cells, in modelled units; NULL if not asked */
-} cof_row_posterior;
-
 /* Under curved maps a row starts at the exemplar that fits it best. A density is that of the maps
  * and the prior, so an encoder then gives only the start. */
 cof_status cof_infer_rows(cof_arena *arena, const cof_inference *inference, const cof_data *data,

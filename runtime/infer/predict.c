@@ -2,8 +2,8 @@
 #include "runtime/base/vector.h"
 #include "runtime/infer/answer.h"
 #include "runtime/infer/batch.h"
+#include "runtime/infer/classes.h"
 #include "runtime/infer/decode.h"
-#include "runtime/infer/topics.h"
 #include "runtime/io/index.h"
 
 #include <math.h>

@@ -17,7 +17,7 @@ cof_status cof_static_prior_of(cof_arena *arena, const cof_fit *fit, cof_static_
         const cof_latent *latent = cof_latent_of(fit->model, q);
         if (q == latent->offset)
             COF_TRY(cof_densities_get(latent, fit->archive, prior->densities + q));
-        if (latent->prior != COF_PRIOR_FLAT) continue;
+        if (!cof_priors[latent->prior].is_empirical) continue;
         if (q == latent->offset) cof_fit_latent_moments(fit, mean, variance);
         prior->mean[q] = mean[q];
         prior->L[q * Q + q] = variance[q] + 1e-12;

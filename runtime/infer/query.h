@@ -5,27 +5,6 @@
 
 #include "runtime/model/fit.h"
 
-/* Once, after training, while the training rows are at hand: measures relevance, tests which
- * dimensions are shared, calibrates prediction and measures what each view tells of the others, and
- * writes all that to the archive. Without `calibrate`, as for a checkpoint, the last two wait. */
-cof_status cof_fit_complete(const cof_fit *fit, const cof_data *training, uint64_t seed,
-                            bool calibrate);
-
-typedef enum { COF_OFF, COF_PRIVATE, COF_SHARED } cof_role;
-#define COF_DEFAULT_THRESHOLD 0.005
-
-typedef struct {
-    long views;              /* V: the model's first slots */
-    const double *relevance; /* [Q,V] share of the view's variance that a dimension drives */
-    bool *on;                /* [Q,V] above the threshold and, if in several views, beyond chance */
-    cof_role *role;          /* [Q] */
-    double *variance_explained; /* [V] */
-    double *split;              /* [V,4] shares: shared, private, inputs, noise */
-} cof_structure;
-
-cof_status cof_fit_structure(cof_arena *arena, const cof_fit *fit, double threshold,
-                             cof_structure *structure);
-
 /* The posterior marginals of new rows, with columns x.1, x.2, ... */
 cof_status cof_embed(cof_arena *arena, const cof_fit *fit, const cof_data *data, cof_table *mean,
                      cof_table *sd);
@@ -76,15 +55,5 @@ typedef struct {
 /* A table for each view, then one named "latent". */
 cof_status cof_sample(cof_arena *arena, const cof_fit *fit, const cof_sampling *sampling,
                       cof_tables *samples);
-
-typedef struct {
-    cof_table columns; /* ids name the columns, best first: relevant, irrelevant, noise */
-    /* Shares of the target's variance, which sum to 1: what `from` predicts, the structure that it
-     * cannot tell, and noise. */
-    double predictable, ambiguous, noise;
-} cof_selection;
-
-cof_status cof_select(cof_arena *arena, const cof_fit *fit, long from, long target,
-                      cof_selection *selection);
 
 #endif

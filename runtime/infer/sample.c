@@ -50,7 +50,7 @@ static cof_status sample_block(const cof_fit *fit, const cof_map *map, const cof
 {
     COF_SCRATCH(scratch, fit->context);
     const long D = map->node.D;
-    const bool plain = !random && map->likelihood.family->support == COF_NUMBERS;
+    const bool plain = !random && cof_likelihood_is_additive(&map->likelihood);
     double *variance = plain ? NULL : cof_doubles(&scratch, points->count * D);
     COF_TRY(cof_arena_status(&scratch));
     COF_TRY(cof_map_at(map, fit->context, points, cells, variance));
@@ -60,8 +60,7 @@ static cof_status sample_block(const cof_fit *fit, const cof_map *map, const cof
             cof_likelihood_moments(&map->likelihood, f, variance + n * D);
             continue;
         }
-        /* A linear map is taken at its posterior mean, as it is by score. */
-        for (long d = 0; !cof_map_weights(map) && d < D; d++)
+        for (long d = 0; !map->kind->at_mean && d < D; d++)
             f[d] += sqrt(variance[n * D + d]) * cof_random_normal(random);
         COF_TRY(cof_likelihood_sample(&map->likelihood, fit->context, random, f));
     }

@@ -1,41 +1,33 @@
 /* The log density of new rows. */
 #include "runtime/base/vector.h"
 #include "runtime/infer/batch.h"
+#include "runtime/infer/classes.h"
 #include "runtime/infer/importance.h"
-#include "runtime/infer/topics.h"
 
 #include <math.h>
 
-typedef enum { EXACT, BOUND, ESTIMATE } accuracy;
-
-static accuracy accuracy_of(const cof_fit *fit, const cof_data *data)
+/* The worst among the priors and the maps of the views that `data` has. */
+static cof_accuracy accuracy_of(const cof_fit *fit, const cof_data *data)
 {
     const cof_model *model = fit->model;
-    bool bound = false, estimate = false, observed = false;
-    for (long i = 0; i < model->latent_count; i++) {
-        const cof_prior prior = model->latents[i].prior;
-        bound |= cof_prior_is_source(prior);
-        estimate |= prior == COF_PRIOR_FLAT || prior == COF_PRIOR_GP;
-    }
+    long worst = COF_EXACT;
+    for (long i = 0; cof_has_mapped_cells(fit, data) && i < model->latent_count; i++)
+        worst = cof_max(worst, cof_priors[model->latents[i].prior].accuracy);
     for (long s = 0; s < model->node_count; s++) {
         const cof_map *map = fit->maps[s];
-        if (!map || !cof_node_block(&map->node, data)->values) continue;
-        const bool has_latents = map->node.spec->dimension_count > 0;
-        observed = true;
-        bound |= !map->likelihood.family->is_gaussian && has_latents;
-        estimate |= !cof_map_weights(map);
+        if (map && cof_node_block(&map->node, data)->values)
+            worst = cof_max(worst, map->kind->accuracy);
     }
-    if (observed && cof_model_has_topics(model)) return BOUND;
-    return !observed ? EXACT : estimate ? ESTIMATE : bound ? BOUND : EXACT;
+    return (cof_accuracy)worst;
 }
 
-/* What converts the density of row n's normal cells to the data's units. */
+/* What converts the density of each row's measurements to the data's units. */
 static void add_jacobians(const cof_map *map, const cof_data *data, double sign, double *of_row)
 {
     const cof_node *node = &map->node;
     const double *y = cof_node_block(node, data)->values;
     const double *scale = node->coding->of[node->spec->view].scale;
-    for (long d = 0; y && map->likelihood.family->support == COF_NUMBERS && d < node->D; d++) {
+    for (long d = 0; y && cof_likelihood_is_additive(&map->likelihood) && d < node->D; d++) {
         const double share = -sign * log(scale[node->layout->column[d]]);
         for (long n = 0; n < data->rows; n++) of_row[n] += isnan(y[n * node->D + d]) ? 0 : share;
     }
@@ -81,7 +73,7 @@ static cof_status check_scorable(const cof_fit *fit, const cof_data *data, long 
 }
 
 static cof_status score_views(const cof_fit *fit, const cof_data *data, long target, double *of_row,
-                              accuracy *kind)
+                              cof_accuracy *kind)
 {
     COF_TRY(check_scorable(fit, data, target));
     *kind = accuracy_of(fit, data);
@@ -92,7 +84,7 @@ static cof_status score_views(const cof_fit *fit, const cof_data *data, long tar
     cof_data others; /* p(target | others) = p(all) / p(others) */
     COF_TRY(cof_batch_of(&scratch, data, 0, data->rows, target, &others));
     if (!cof_has_mapped_cells(fit, &others)) return COF_OK;
-    if (accuracy_of(fit, &others) != EXACT) *kind = ESTIMATE;
+    if (accuracy_of(fit, &others) != COF_EXACT) *kind = COF_ESTIMATE;
     return add_densities(fit, &others, -1, of_row);
 }
 
@@ -102,7 +94,7 @@ cof_status cof_score_rows(cof_arena *arena, const cof_fit *fit, const cof_data *
     static const char *const kinds[] = {"exact", "bound", "estimate"};
     *score = (cof_score){.of_row = cof_doubles(arena, data->rows)};
     COF_TRY(cof_arena_status(arena));
-    accuracy kind = ESTIMATE;
+    cof_accuracy kind = COF_ESTIMATE;
     if (target != COF_NONE && fit->model->slots[target].is_input)
         COF_TRY(cof_score_class(fit, data, target, score->of_row));
     else

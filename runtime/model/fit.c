@@ -1,7 +1,6 @@
 #include "runtime/model/fit.h"
 
 #include "runtime/base/vector.h"
-#include "runtime/infer/topics.h"
 #include "runtime/model/resize.h"
 
 enum { NARROW_WIDTH = 1024 };
@@ -26,10 +25,9 @@ cof_status cof_fit_open(cof_arena *arena, const cof_model *model, cof_archive *a
     COF_TRY(cof_arena_status(arena));
     COF_TRY(cof_latents_correlation(model, archive, fit->correlation));
     for (long s = 0; s < model->node_count; s++) {
-        const cof_map_kind *kind =
-            cof_model_has_topics(model) ? &cof_topic_rates : model->nodes[s].map;
+        const cof_map_kind *kind = model->nodes[s].map;
         const cof_node node = cof_node_of(model, &fit->coding, s);
-        if (kind) COF_TRY(kind->open(arena, &node, archive, &fit->maps[s]));
+        if (kind->open) COF_TRY(kind->open(arena, &node, archive, &fit->maps[s]));
     }
     return COF_OK;
 }
@@ -107,22 +105,12 @@ cof_status cof_fit_narrow(cof_arena *arena, const cof_fit *fit, cof_fit *narrow)
     return COF_OK;
 }
 
-const cof_linear_weights *cof_map_weights(const cof_map *map)
-{
-    return map->kind == &cof_linear_map ? &((const cof_linear_fitted *)map)->weights : NULL;
-}
-
-bool cof_map_is_linear_normal(const cof_map *map)
-{
-    return cof_map_weights(map) && map->likelihood.family->is_gaussian;
-}
-
 bool cof_fit_is_curved(const cof_fit *fit)
 {
-    if (cof_model_has_topics(fit->model)) return false;
     for (long s = 0; s < fit->model->node_count; s++) {
         const cof_map *map = fit->maps[s];
-        if (map && !cof_map_weights(map) && map->node.spec->dimension_count > 0) return true;
+        if (map && map->kind->accuracy == COF_ESTIMATE && map->node.spec->dimension_count > 0)
+            return true;
     }
     return false;
 }
@@ -155,35 +143,6 @@ cof_status cof_fit_relevance(cof_arena *arena, const cof_fit *fit, const double 
     }
     *relevance = all;
     return COF_OK;
-}
-
-/* A map that was trained on points alone may have a kernel with no expectations. */
-static bool takes_variances(const cof_map *map)
-{
-    const cof_node_spec *spec = map->node.spec;
-    for (long k = 0; k < spec->dimension_count; k++)
-        if (!cof_latent_of(map->node.model, spec->dimensions[k])->is_point) return true;
-    return cof_map_weights(map) != NULL;
-}
-
-cof_status cof_map_at(const cof_map *map, cof_context *context, const cof_points *points,
-                      double *f_mean, double *f_variance)
-{
-    COF_SCRATCH(scratch, context);
-    const long size = points->count * map->node.K;
-    double *mean = cof_doubles(&scratch, size), *variance = cof_doubles(&scratch, size);
-    COF_TRY(cof_arena_status(&scratch));
-    const long K = map->node.K, Q = map->node.model->dimension_count;
-    for (long i = 0; i < points->count; i++)
-        cof_node_arguments(&map->node, points->data, points->first + (points->one_row ? 0 : i), 1,
-                           points->mean + i * Q, mean + i * K);
-    if (points->variance)
-        cof_node_arguments(&map->node, NULL, 0, points->count, points->variance, variance);
-
-    const bool uncertain = takes_variances(map) && cof_sum(size, variance) > 0;
-    const cof_rows rows = {
-        .count = points->count, .mean = mean, .variance = uncertain ? variance : NULL};
-    return map->kind->predict(map, context, &rows, f_mean, f_variance);
 }
 
 void cof_fit_latent_moments(const cof_fit *fit, double *mean, double *variance)

@@ -2,7 +2,7 @@
 #ifndef COF_MODEL_FIT_H
 #define COF_MODEL_FIT_H
 
-#include "runtime/model/map/linear/map.h"
+#include "runtime/model/map/map.h"
 
 typedef struct {
     cof_context *context;
@@ -40,10 +40,6 @@ double cof_map_share(const cof_map *map);
 /* Where column d of this map stands among the node's. */
 long cof_map_column(const cof_map *map, long d);
 
-/* NULL unless the map is linear. */
-const cof_linear_weights *cof_map_weights(const cof_map *map);
-bool cof_map_is_linear_normal(const cof_map *map);
-
 /* Whether some map bends a latent dimension, so that a posterior may have several modes. */
 bool cof_fit_is_curved(const cof_fit *fit);
 
@@ -51,20 +47,10 @@ bool cof_fit_is_curved(const cof_fit *fit);
 cof_folder cof_view_folder(const cof_fit *fit, long view);
 cof_folder cof_prediction_folder(const cof_fit *fit);
 
+#define COF_DEFAULT_THRESHOLD 0.005 /* the relevance below which a dimension is off */
+
 /* relevance [Q,V]: the share of each view's variance that each dimension drives. */
 cof_status cof_fit_relevance(cof_arena *arena, const cof_fit *fit, const double **relevance);
-
-/* Latent points [count,Q], with the inputs of rows first .. first + count - 1 of `data`. */
-typedef struct {
-    const cof_data *data;
-    long first, count;
-    bool one_row;                  /* every point has the inputs of row `first` */
-    const double *mean, *variance; /* variance may be NULL */
-} cof_points;
-
-/* The moments [count,D] of the map's output. f_variance may be NULL. */
-cof_status cof_map_at(const cof_map *map, cof_context *context, const cof_points *points,
-                      double *f_mean, double *f_variance);
 
 /* The mean [Q] and the variance [Q] of each dimension over the training rows, posterior
  * uncertainty included. */

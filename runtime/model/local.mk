@@ -6,6 +6,7 @@ libcofactor_a_SOURCES += \
 	runtime/model/family/categorical.c \
 	runtime/model/family/dispersion.c \
 	runtime/model/family/likelihood.c \
+	runtime/model/family/mapless.c \
 	runtime/model/family/normal.c \
 	runtime/model/family/poisson.c \
 	runtime/model/family/response.c \
@@ -44,14 +45,20 @@ libcofactor_a_SOURCES += \
 	runtime/model/map/linear/expect.c \
 	runtime/model/map/linear/loadings.c \
 	runtime/model/map/linear/map.c \
+	runtime/model/map/linear/posterior.c \
 	runtime/model/map/linear/solved.c \
 	runtime/model/map/linear/term.c \
+	runtime/model/map/map.c \
 	runtime/model/map/network/layers.c \
 	runtime/model/map/network/map.c \
 	runtime/model/map/network/mlp.c \
 	runtime/model/map/network/net.c \
 	runtime/model/map/network/start.c \
 	runtime/model/map/network/whiten.c \
+	runtime/model/map/topics/corpus.c \
+	runtime/model/map/topics/document.c \
+	runtime/model/map/topics/infer.c \
+	runtime/model/map/topics/map.c \
 	runtime/model/node.c \
 	runtime/model/parameters.c \
 	runtime/model/resize.c \
@@ -90,6 +97,7 @@ nobase_pkginclude_HEADERS += \
 	runtime/model/map/linear/expect.h \
 	runtime/model/map/linear/loadings.h \
 	runtime/model/map/linear/map.h \
+	runtime/model/map/linear/posterior.h \
 	runtime/model/map/linear/term.h \
 	runtime/model/map/map.h \
 	runtime/model/map/network/layers.h \
@@ -97,6 +105,11 @@ nobase_pkginclude_HEADERS += \
 	runtime/model/map/network/net.h \
 	runtime/model/map/network/whiten.h \
 	runtime/model/map/signs.h \
+	runtime/model/map/topics/corpus.h \
+	runtime/model/map/topics/document.h \
+	runtime/model/map/topics/infer.h \
+	runtime/model/map/topics/map.h \
+	runtime/model/map/topics/words.h \
 	runtime/model/model.h \
 	runtime/model/node.h \
 	runtime/model/parameters.h \

@@ -24,15 +24,11 @@ typedef struct {
 
 static const char *prior_text(cof_arena *arena, const cof_model *model, const cof_latent *latent)
 {
-    static const char *const words[] = {
-        [COF_PRIOR_NORMAL] = "normal",       [COF_PRIOR_CORRELATED] = "correlated normal",
-        [COF_PRIOR_FLAT] = "flat",           [COF_PRIOR_LAPLACE] = "laplace",
-        [COF_PRIOR_LOGISTIC] = "logistic",   [COF_PRIOR_GP] = "gp",
-        [COF_PRIOR_DIRICHLET] = "dirichlet", [COF_PRIOR_GENERALISED_NORMAL] = "generalised normal"};
-    const char *text = latent->prior == COF_PRIOR_GP
-                           ? cof_format(arena, "gp(%s)", model->slots[latent->time].name)
-                           : NULL;
-    return text ? text : words[latent->prior];
+    const cof_prior_kind *prior = &cof_priors[latent->prior];
+    const char *text =
+        prior->is_timed ? cof_format(arena, "%s(%s)", prior->name, model->slots[latent->time].name)
+                        : NULL;
+    return text ? text : prior->name;
 }
 
 /* Adds the block's dimensions of one role, and if that is private, of one view. */
@@ -71,7 +67,7 @@ static cof_status add_input(diagram *self, long slot)
     bool used = false;
     for (long s = 0; s < model->node_count; s++) {
         const cof_node_spec *spec = &model->nodes[s];
-        bool takes = spec->family == &cof_topics_family && spec->factorise == slot;
+        bool takes = spec->factorise == slot;
         for (long i = 0; i < spec->input_count; i++) takes |= spec->inputs[i] == slot;
         if (takes)
             strength[spec->view] = fmax(1e-3, structure->split[spec->view * COF_SPLIT_NODES + 2]);
@@ -105,16 +101,14 @@ static cof_status list_causes(diagram *self)
 /* "64 columns: normal, linear map", with each kind of node once. */
 static const char *view_text(cof_arena *arena, const cof_fit *fit, long view)
 {
-    static const char *const forms[] = {[COF_MAP_NONE] = "",
-                                        [COF_MAP_LINEAR] = ", linear map",
-                                        [COF_MAP_GP] = ", gp map",
-                                        [COF_MAP_MLP] = ", mlp map"};
     const long columns = fit->coding.of[view].columns;
     const char *text = cof_format(arena, "%ld column%s", columns, columns == 1 ? "" : "s");
     for (long s = 0; text && s < fit->model->node_count; s++) {
         const cof_node_spec *spec = &fit->model->nodes[s];
         if (spec->view != view) continue;
-        const char *kind = cof_format(arena, "; %s%s", spec->family->name, forms[spec->form]);
+        const char *kind =
+            spec->map->name ? cof_format(arena, "; %s, %s map", spec->family->name, spec->map->name)
+                            : cof_format(arena, "; %s", spec->family->name);
         if (kind && !strstr(text, kind)) text = cof_format(arena, "%s%s", text, kind);
     }
     return text ? text : "";

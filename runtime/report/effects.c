@@ -22,7 +22,7 @@ static cof_status measure_effect(const cof_fit *fit, const cof_map *map, long q,
 {
     COF_SCRATCH(scratch, fit->context);
     const long Q = fit->model->dimension_count, K = map->node.K, D = map->node.D;
-    const long probes = map->node.spec->form == COF_MAP_LINEAR ? 1 : PROBES;
+    const long probes = map->weights.loadings ? 1 : PROBES;
     double *latent = cof_doubles(&scratch, 2 * probes * Q),
            *X = cof_doubles(&scratch, 2 * probes * K);
     double *certain = cof_doubles(&scratch, 2 * probes * K),

@@ -41,9 +41,8 @@ static cof_status add_loadings(cof_findings *findings, const cof_map *map, cof_t
         for (long d = 0; d < node->D; d++) {
             const double unit = scale[node->layout->column[d]] / own_scale;
             const long at = d * node->K + k;
-            double *row =
-                add_row(table, node->layout->names[d], arguments[k],
-                        unit * cof_map_weights(map)->loadings[at], unit * entry(errors, at));
+            double *row = add_row(table, node->layout->names[d], arguments[k],
+                                  unit * map->weights.loadings[at], unit * entry(errors, at));
             row[STANDARDISED] = entry(standardised, at);
             row[STANDARDISED_ERROR] = entry(its_errors, at);
         }
@@ -80,7 +79,8 @@ static void add_json(const cof_findings *findings, const char *view, const cof_t
 
 static bool is_about(const cof_map *map, long view)
 {
-    return map && map->node.spec->view == view && cof_map_is_linear_normal(map);
+    return map && map->node.spec->view == view && map->weights.loadings &&
+           map->likelihood.family->is_gaussian;
 }
 
 static cof_status describe_view(cof_findings *findings, long view)

@@ -49,7 +49,7 @@ typedef struct {
 static void fill_linear(const cof_map *map, const char **arguments, long first, view_tables *tables)
 {
     const cof_node *node = &map->node;
-    const cof_linear_weights *weights = &((const cof_linear_fitted *)map)->weights;
+    const cof_linear_weights *weights = &map->weights;
     const cof_slot_coding *coding = &node->coding->of[node->spec->view];
     double *columns = tables->columns.values + first * PER_COLUMN;
     for (long d = 0; d < node->D; d++) {
@@ -99,7 +99,7 @@ static cof_status write_view(const cof_fit *fit, long view, const char *folder)
         if (!is_about(fit->maps[s], view)) continue;
         const cof_node *node = &fit->maps[s]->node;
         D += node->D;
-        if (node->spec->form != COF_MAP_LINEAR) continue;
+        if (!fit->maps[s]->weights.loadings) continue;
         arguments[s] = cof_node_argument_names(node, &scratch);
         COF_TRY(cof_arena_status(&scratch));
         COF_TRY(cof_index_add_all(&tables.arguments, node->K, arguments[s], NULL));

@@ -5,7 +5,7 @@
 #ifndef COF_REPORT_FINDINGS_H
 #define COF_REPORT_FINDINGS_H
 
-#include "runtime/infer/query.h"
+#include "runtime/analyse/structure.h"
 #include "runtime/train/facts.h"
 
 #include <jansson.h>

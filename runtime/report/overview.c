@@ -68,8 +68,8 @@ static bool has_warned(const cof_findings *findings, const char *words)
 static bool can_prune(const cof_model *model, const cof_latent *latent)
 {
     for (const cof_node_spec *s = model->nodes; s < model->nodes + model->node_count; s++) {
-        const bool prunes = s->form == COF_MAP_LINEAR ? s->loading_prior != COF_LOADINGS_FREE
-                                                      : s->kernel && !latent->is_point;
+        const bool prunes =
+            s->loading_prior != COF_LOADINGS_FREE || (s->kernel && !latent->is_point);
         for (long k = 0; prunes && k < s->dimension_count; k++)
             if (cof_latent_of(model, s->dimensions[k]) == latent) return true;
     }

@@ -2,7 +2,7 @@
 #ifndef COF_REPORT_REPORT_H
 #define COF_REPORT_REPORT_H
 
-#include "runtime/infer/query.h"
+#include "runtime/analyse/structure.h"
 
 /* Puts the summary at the default threshold in the archive, as JSON text under "summary". */
 cof_status cof_summary_store(const cof_fit *fit);

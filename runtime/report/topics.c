@@ -1,5 +1,4 @@
 /* Topics: each one's role and top words, their use by each class, and how well classes are told. */
-#include "runtime/infer/topics.h"
 #include "runtime/base/vector.h"
 #include "runtime/report/overview.h"
 
@@ -117,7 +116,7 @@ static cof_status cross_classes(cof_findings *findings, const cof_levels *classe
 cof_status cof_describe_topics(cof_findings *findings)
 {
     const cof_fit *fit = findings->fit;
-    if (!cof_model_has_topics(fit->model)) return COF_OK;
+    if (!fit->model->nodes[0].map->classify) return COF_OK;
     const long by = fit->model->nodes[0].factorise;
     if (by == COF_NONE) return list_topics(findings, NULL, NULL);
     cof_folder folder = cof_latent_folder(fit->model->latents, fit->archive);

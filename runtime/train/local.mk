@@ -38,9 +38,6 @@ libcofactor_a_SOURCES += \
 	runtime/train/regression.c \
 	runtime/train/run.c \
 	runtime/train/topics/classes.c \
-	runtime/train/topics/corpus.c \
-	runtime/train/topics/document.c \
-	runtime/train/topics/infer.c \
 	runtime/train/topics/prior.c \
 	runtime/train/topics/publish.c \
 	runtime/train/topics/solver.c \
@@ -108,9 +105,6 @@ nobase_pkginclude_HEADERS += \
 	runtime/train/run.h \
 	runtime/train/solver.h \
 	runtime/train/topics/classes.h \
-	runtime/train/topics/corpus.h \
-	runtime/train/topics/document.h \
-	runtime/train/topics/infer.h \
 	runtime/train/topics/prior.h \
 	runtime/train/topics/solver.h \
 	runtime/train/topics/state.h \

@@ -2,6 +2,7 @@
 #include "runtime/analyse/select.h"
 #include "runtime/analyse/weighted.h"
 #include "runtime/base/vector.h"
+#include "runtime/infer/query.h"
 #include "runtime/io/output.h"
 #include "runtime/report/report.h"
 #include "runtime/train/facts.h"

@@ -66,7 +66,7 @@ static cof_status save_checkpoint(training *job, cof_run *run)
 static bool takes_batches(const cof_model *model)
 {
     for (long i = 0; i < model->latent_count; i++)
-        if (model->latents[i].prior == COF_PRIOR_GP) return false;
+        if (cof_priors[model->latents[i].prior].is_timed) return false;
     return model->solver->for_batches;
 }
 

@@ -175,8 +175,7 @@ cof_status cof_find_target(cof_context *context, const cof_model *model, const c
     for (*slot = 0; *slot < model->slot_count; ++*slot) {
         bool is_target = !model->slots[*slot].is_input;
         for (long i = 0; i < model->node_count; i++)
-            is_target |=
-                model->nodes[i].family == &cof_topics_family && model->nodes[i].factorise == *slot;
+            is_target |= model->nodes[i].factorise == *slot;
         if (!is_target) continue;
         if (strcmp(model->slots[*slot].name, name) == 0) return COF_OK;
         const size_t used = strlen(views);

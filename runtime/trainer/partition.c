@@ -2,13 +2,14 @@
 
 #include "runtime/base/vector.h"
 #include "runtime/io/stored.h"
+#include "runtime/model/latent/density.h"
 
 /* The input whose groups must stay whole, or COF_NONE. */
 static cof_status find_grouping(cof_context *context, const cof_model *model, long *by)
 {
     *by = COF_NONE;
     for (const cof_latent *l = model->latents; l < model->latents + model->latent_count; l++) {
-        if (l->prior != COF_PRIOR_GP) continue;
+        if (!cof_priors[l->prior].is_timed) continue;
         if (l->by == COF_NONE || (*by != COF_NONE && *by != l->by))
             return COF_FAIL(context,
                             "the gp prior of '%s' ties all rows together, so they cannot be spread "

@@ -25,7 +25,8 @@ static bool can_merge(const cof_fit *fit, long view)
     for (long i = 0; i < fit->model->node_count; i++) {
         const cof_node_spec *spec = &fit->model->nodes[i];
         if (spec->view != view) continue;
-        if (spec->form != COF_MAP_LINEAR || spec->family->support == COF_SHARES) return false;
+        if (!fit->maps[i] || !fit->maps[i]->weights.loadings || spec->family->support == COF_SHARES)
+            return false;
     }
     return fit->model->slots[view].cut_count > 1;
 }
@@ -72,8 +73,8 @@ static cof_status merge_view(const cof_fit *fit, long view, const char **const *
 
     for (long i = 0; i < fit->model->node_count; i++) {
         if (fit->model->nodes[i].view != view) continue;
-        const cof_linear_fitted *map = (const cof_linear_fitted *)fit->maps[i];
-        const cof_node *node = &map->base.node;
+        const cof_map *map = fit->maps[i];
+        const cof_node *node = &map->node;
         const long *column = node->layout->column;
         for (long k = 0; k < node->K; k++) {
             const long merged = position_in(&list, names[i][k]);
@@ -82,8 +83,7 @@ static cof_status merge_view(const cof_fit *fit, long view, const char **const *
         }
         for (long d = 0; d < node->D; d++) {
             intercept[column[d]] = map->weights.intercept[d];
-            if (node->spec->family->is_gaussian)
-                noise[column[d]] = map->base.likelihood.dispersion[d];
+            if (node->spec->family->is_gaussian) noise[column[d]] = map->likelihood.dispersion[d];
         }
     }
     return COF_OK;

@@ -2,7 +2,9 @@
  *
  * HDF5's checksums would stop random bytes at the door, so an input is a list of edits to a sound
  * fit: its first byte chooses the model, its second the verb, and each edit takes EDIT_BYTES. */
+#include "runtime/analyse/select.h"
 #include "runtime/base/vector.h"
+#include "runtime/infer/query.h"
 #include "runtime/io/store/store.h"
 #include "runtime/report/report.h"
 #include "runtime/trainer/fitting.h"

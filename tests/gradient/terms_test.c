@@ -100,11 +100,11 @@ START_TEST(draws_follow_their_densities)
 {
     enum { N = 40000 };
     cof_random random = cof_random_seeded(1, 0);
-    for (long i = 0; i < COF_COUNT(DENSITIES); i++) {
+    for (long i = 1; i < COF_COUNT(DENSITIES); i++) { /* the sources */
         const cof_density density = cof_density_of(DENSITIES[i].prior, DENSITIES[i].shape);
         double square = 0, surprise = 0, entropy = 0;
         for (long n = 0; n < N; n++) {
-            const double x = cof_density_draw(&density, &random);
+            const double x = cof_priors[density.prior].draw(&density, &random);
             const double on_grid = cof_density_expect(&density, 30.0 * (double)n / N - 15, 0).value;
             square += x * x / N;
             surprise -= cof_density_expect(&density, x, 0).value / N;

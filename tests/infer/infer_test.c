@@ -34,9 +34,8 @@ static void implied_moments(const cof_fit *fit, double *mean, double *Sigma)
         const cof_slot_coding *coding = &fit->coding.of[d / HALF];
         const cof_map *map = fit->maps[d / HALF];
         const double scale = coding->scale[d % HALF];
-        for (long k = 0; k < 3; k++)
-            W[d * 3 + k] = scale * cof_map_weights(map)->loadings[d % HALF * 3 + k];
-        mean[d] = coding->center[d % HALF] + scale * cof_map_weights(map)->intercept[d % HALF];
+        for (long k = 0; k < 3; k++) W[d * 3 + k] = scale * map->weights.loadings[d % HALF * 3 + k];
+        mean[d] = coding->center[d % HALF] + scale * map->weights.intercept[d % HALF];
         noise[d] = scale * scale * map->likelihood.dispersion[d % HALF];
     }
     cof_syrk(COF_N, D, 3, 1, W, 0, Sigma);

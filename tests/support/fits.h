@@ -2,6 +2,8 @@
 #ifndef TESTS_SUPPORT_FITS_H
 #define TESTS_SUPPORT_FITS_H
 
+#include "runtime/analyse/select.h"
+#include "runtime/analyse/structure.h"
 #include "runtime/infer/query.h"
 #include "tests/support/gradient.h"
 

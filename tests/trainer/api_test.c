@@ -1,4 +1,5 @@
 /* The public interface, and what is best tested on real models in memory. */
+#include "runtime/analyse/structure.h"
 #include "runtime/infer/query.h"
 #include "runtime/train/facts.h"
 #include "runtime/trainer/cofactor.h"

@@ -8,7 +8,7 @@
 typedef struct {
     const cof_fit *fit;
     cof_exemplars exemplars;
-    cof_sheet given; /* the parts that the data holds; wide ones by a sample of columns */
+    cof_sheet given; /* the nodes that the data holds; wide ones by a sample of columns */
     double *natural, *cumulant; /* [A,W] */
     double *total;              /* [A] the cumulants summed over the columns */
     double *whitener;           /* [W] 1 / a column's standard deviation about its fitted mean */

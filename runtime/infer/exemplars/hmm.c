@@ -4,14 +4,13 @@
 #include "runtime/base/vector.h"
 #include "runtime/infer/batch.h"
 #include "runtime/infer/expectation_propagation.h"
-#include "runtime/infer/query.h"
 
 #include <math.h>
 
 COF_FIELD(INTERVAL, "interval", .range = COF_ABOVE_0);
 COF_FIELD(VELOCITY, "velocity", {COF_BY_ITEM, COF_BY_DIMENSION}); /* of each exemplar */
 
-enum { NEAR = 24, MOST_STEPS = 24 }; /* after a longer pause, a route starts afresh */
+enum { NEAR = 24, MOST_STEPS = 24 }; /* after a longer pause, the chain starts afresh */
 static const double JUMP = 1e-8;     /* the probability of a step to anywhere */
 
 const cof_latent *cof_hmm_latent(const cof_fit *fit)
@@ -67,17 +66,16 @@ static cof_status place_exemplars(const cof_fit *fit, const cof_exemplars *exemp
     const cof_latent *latent = cof_hmm_latent(fit);
     cof_folder folder = cof_prediction_folder(fit);
     const long A = exemplars->count, Q = fit->model->dimension_count;
-    const double *velocity = NULL, *x = exemplars->mean;
-    cof_structure structure;
+    const long V = cof_view_count(fit->model);
+    const double *velocity = NULL, *shares = NULL, *x = exemplars->mean;
     folder.size[COF_BY_ITEM] = A;
     COF_TRY(cof_load(&folder, &VELOCITY, &velocity));
-    COF_TRY(cof_fit_structure(&scratch, fit, 0, &structure));
+    COF_TRY(cof_fit_relevance(&scratch, fit, &shares));
     for (long q = latent->offset; q < latent->offset + latent->size; q++) {
         double sum = 0, squares = 0;
         for (long a = 0; a < A; a++) sum += x[a * Q + q];
         for (long a = 0; a < A; a++) squares += cof_square(x[a * Q + q] - sum / (double)A);
-        const double relevance =
-            cof_sum(structure.views, structure.relevance + q * structure.views);
+        const double relevance = cof_sum(V, shares + q * V);
         const double scale = squares > 0 ? sqrt(fmax(0, relevance) * (double)A / squares) : 0;
         for (long i = q; i < A * Q; i += Q) {
             ahead[i] = scale * (x[i] + 0.5 * interval * velocity[i]);

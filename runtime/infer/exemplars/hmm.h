@@ -1,11 +1,11 @@
-/* A sequence as a route through the exemplars: a hidden Markov chain whose state moves as the
+/* A sequence as a hidden Markov chain over the exemplars, whose state moves as the
  * training rows did. Neighbouring frames then settle which mode each frame is in. */
 #ifndef COF_INFER_EXEMPLARS_HMM_H
 #define COF_INFER_EXEMPLARS_HMM_H
 
 #include "runtime/infer/exemplars/exemplars.h"
 
-/* The block whose time orders a route, or NULL: the fit must be curved, and time one column. */
+/* The block whose time orders the chain, or NULL: the fit must be curved, and time one column. */
 const cof_latent *cof_hmm_latent(const cof_fit *fit);
 
 /* Writes the exemplars' velocities and the usual interval between training rows to the fit. */

@@ -48,7 +48,7 @@ static void distribute(const mixture *self, const cof_outcome *outcomes, long ro
     }
 }
 
-/* Each candidate is the blend of one mode's exemplars. */
+/* Each candidate is the Kalman update of one mode's exemplars. */
 static cof_status answer_modes(mixture *self, long n, double gain)
 {
     COF_SCRATCH(scratch, self->wanted.context);

@@ -1,5 +1,5 @@
 /* Prediction under curved maps, where a row's posterior has several modes: a mixture over the
- * exemplars, weighted by their tempered likelihoods and then blended. */
+ * exemplars, weighted by their tempered likelihoods and then conditioned on its cells. */
 #ifndef COF_INFER_EXEMPLARS_MIXTURE_H
 #define COF_INFER_EXEMPLARS_MIXTURE_H
 

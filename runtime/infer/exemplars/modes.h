@@ -9,7 +9,7 @@ enum { COF_MOST_MODES = 16 };
 typedef struct {
     long count;
     double probability[COF_MOST_MODES]; /* largest first; they sum to 1 */
-    long *of;                           /* [active] the mode of each of the blend's exemplars */
+    long *of;                           /* [active] the mode of each of the active exemplars */
 } cof_modes;
 
 /* `wanted` must have variances. */

@@ -14,7 +14,8 @@ typedef struct {
     long *fold;             /* [P] */
     long *fold_of_exemplar; /* [A] */
 
-    /* If the fit has routes, the probes are stretches of sequences, in order of time. */
+    /* If the fit has a hidden Markov chain, the probes are stretches of sequences, in order of
+     * time. */
     long stretch_count;
     long *first;   /* [stretch_count + 1] the probes of each */
     double *time;  /* [P] */
@@ -26,7 +27,7 @@ cof_status cof_probes_choose(cof_arena *arena, const cof_fit *fit, const cof_dat
                              cof_probes *probes);
 
 /* Up to `most` training rows that have cells in `view` and in `other`, which may be COF_EVERY_VIEW
- * for any other view. They have no routes. */
+ * for any other view. They have no chains. */
 cof_status cof_probes_matched(cof_arena *arena, const cof_fit *fit, const cof_data *training,
                               long view, long other, long most, cof_probes *probes);
 

@@ -1,7 +1,6 @@
 #include "runtime/infer/exemplars/sheet.h"
 
 #include "runtime/base/vector.h"
-#include "runtime/infer/query.h"
 
 #include <math.h>
 

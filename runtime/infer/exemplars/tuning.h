@@ -8,7 +8,7 @@ typedef struct {
     double tempering; /* a row's temperature is 1 + this times its least deviance */
     double gain;      /* a Kalman update trusts the row's cells by this over the temperature */
     double inflation; /* multiplies the variances of normal cells */
-    double straying;  /* the variance of a step along a route; 0 takes each row by itself */
+    double straying;  /* the variance of a step of the hidden chain; 0 takes each row by itself */
     double averaging; /* 1 averages over the dimensions that only the target uses; see sheet.h */
 } cof_tuning;
 

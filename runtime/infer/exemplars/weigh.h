@@ -1,5 +1,5 @@
-/* The exemplars' weights for each new row: its own tempered likelihoods, smoothed along a route if
- * it is part of a sequence. */
+/* The exemplars' weights for each new row: its own tempered likelihoods, smoothed by the hidden
+ * chain if it is part of a sequence. */
 #ifndef COF_INFER_EXEMPLARS_WEIGH_H
 #define COF_INFER_EXEMPLARS_WEIGH_H
 

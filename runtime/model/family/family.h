@@ -92,6 +92,5 @@ static inline long cof_indicators_end(const cof_likelihood *likelihood, long fir
 
 /* Those that the runtime itself names. Generated code declares any other. */
 extern const cof_family cof_normal_family, cof_poisson_family;
-extern const cof_family cof_distances_family, cof_topics_family;
 
 #endif

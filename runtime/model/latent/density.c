@@ -43,18 +43,20 @@ cof_status cof_densities_get(const cof_latent *latent, cof_archive *fit, cof_den
 }
 
 /* log p = -sqrt(2) |x| - log sqrt(2), and E |x| is the mean of a folded normal. */
-static cof_expected laplace_expect(double mean, double variance)
+static cof_expected laplace_expect(const cof_density *density, double mean, double variance)
 {
+    (void)density;
     const double sd = sqrt(variance), z = mean / sd;
-    const double density = exp(-0.5 * (z * z + COF_LOG_2PI)), sign = erf(z / M_SQRT2);
-    return (cof_expected){.value = -M_SQRT2 * (2 * sd * density + mean * sign) - 0.5 * M_LN2,
+    const double height = exp(-0.5 * (z * z + COF_LOG_2PI)), sign = erf(z / M_SQRT2);
+    return (cof_expected){.value = -M_SQRT2 * (2 * sd * height + mean * sign) - 0.5 * M_LN2,
                           .d_mean = -M_SQRT2 * sign,
-                          .d_variance = -M_SQRT2 * density / sd};
+                          .d_variance = -M_SQRT2 * height / sd};
 }
 
 /* log p = log(rate) - |u| - 2 log(1 + exp -|u|), with u = rate x; by quadrature. */
-static cof_expected logistic_expect(double mean, double variance)
+static cof_expected logistic_expect(const cof_density *density, double mean, double variance)
 {
+    (void)density;
     const double rate = COF_PI / sqrt(3), sd = sqrt(variance);
     cof_expected sum = {.value = log(rate)};
     for (int i = 0; i < COF_HERMITE_POINTS; i++) {
@@ -123,32 +125,52 @@ static cof_expected generalised_expect(const cof_density *density, double mean, 
 
 cof_expected cof_density_expect(const cof_density *density, double mean, double variance)
 {
-    switch (density->prior) {
-    case COF_PRIOR_LAPLACE: return laplace_expect(mean, variance + SMOOTHING);
-    case COF_PRIOR_LOGISTIC: return logistic_expect(mean, variance + SMOOTHING);
-    case COF_PRIOR_GENERALISED_NORMAL:
-        return generalised_expect(density, mean, variance + SMOOTHING);
-    default: return (cof_expected){-0.5 * (COF_LOG_2PI + mean * mean + variance), -mean, -0.5, 0};
-    }
+    if (!cof_prior_is_source(density->prior))
+        return (cof_expected){-0.5 * (COF_LOG_2PI + mean * mean + variance), -mean, -0.5, 0};
+    return cof_priors[density->prior].expect(density, mean, variance + SMOOTHING);
 }
 
-static double draw_laplace(cof_random *random)
+static double two_sided_exponential(cof_random *random)
 {
     const double u = cof_random_uniform(random);
     return u < 0.5 ? log(2 * u) : -log(2 - 2 * u);
 }
 
-double cof_density_draw(const cof_density *density, cof_random *random)
+static double laplace_draw(const cof_density *density, cof_random *random)
 {
-    if (density->prior == COF_PRIOR_LAPLACE) return draw_laplace(random) / M_SQRT2;
-    if (density->prior == COF_PRIOR_LOGISTIC) {
-        const double u = cof_random_uniform(random);
-        return sqrt(3.0) / COF_PI * log(u / (1 - u));
-    }
-    if (density->prior != COF_PRIOR_GENERALISED_NORMAL) return cof_random_normal(random);
+    (void)density;
+    return two_sided_exponential(random) / M_SQRT2;
+}
+
+static double logistic_draw(const cof_density *density, cof_random *random)
+{
+    (void)density;
+    const double u = cof_random_uniform(random);
+    return sqrt(3.0) / COF_PI * log(u / (1 - u));
+}
+
+static double generalised_draw(const cof_density *density, cof_random *random)
+{
     for (;;) { /* by rejection, since |u| - |u|^shape is at most 1 */
-        const double u = draw_laplace(random);
+        const double u = two_sided_exponential(random);
         if (log(cof_random_uniform(random)) < fabs(u) - pow(fabs(u), density->shape) - 1)
             return u / density->rate;
     }
 }
+
+const cof_prior_kind cof_priors[] = {
+    [COF_PRIOR_NORMAL] = {.name = "normal"},
+    [COF_PRIOR_CORRELATED] = {.name = "correlated normal"},
+    [COF_PRIOR_FLAT] = {"flat", COF_ESTIMATE, .is_empirical = true,
+                        .draw_note = "has a flat prior, so it is drawn from a normal with the "
+                                     "training rows' means and variances"},
+    [COF_PRIOR_LAPLACE] = {"laplace", COF_BOUND, .has_long_tails = true, .expect = laplace_expect,
+                           .draw = laplace_draw},
+    [COF_PRIOR_LOGISTIC] = {"logistic", COF_BOUND, .has_long_tails = true,
+                            .expect = logistic_expect, .draw = logistic_draw},
+    [COF_PRIOR_GENERALISED_NORMAL] = {"generalised normal", COF_BOUND, .expect = generalised_expect,
+                                      .draw = generalised_draw},
+    [COF_PRIOR_GP] = {"gp", COF_ESTIMATE, .is_timed = true},
+    [COF_PRIOR_DIRICHLET] = {
+        "dirichlet", COF_BOUND, .is_resampled = true,
+        .draw_note = "has, in each row, the topic proportions of a random training row"}};

@@ -1,5 +1,5 @@
-/* The priors under which a block's dimensions are independent, one dimension at a time. Each is
- * log-concave, with mean 0 and variance 1. Training and queries share them. */
+/* The latent priors: a table of what each is, and the densities of the sources, whose dimensions
+ * are independent and log-concave, with mean 0 and variance 1. Training and queries share them. */
 #ifndef COF_MODEL_LATENT_DENSITY_H
 #define COF_MODEL_LATENT_DENSITY_H
 
@@ -20,13 +20,6 @@ typedef struct {
 #define COF_LEAST_SHAPE 1.0
 #define COF_MOST_SHAPE 6.0
 
-/* Whether the prior is one of these, other than the normal. */
-static inline bool cof_prior_is_source(cof_prior prior)
-{
-    return prior == COF_PRIOR_LAPLACE || prior == COF_PRIOR_LOGISTIC ||
-           prior == COF_PRIOR_GENERALISED_NORMAL;
-}
-
 cof_density cof_density_of(cof_prior prior, double shape);
 
 /* A fitted block's densities [size], with the shapes of latents/NAME/shape. */
@@ -39,6 +32,25 @@ typedef struct {
 
 cof_expected cof_density_expect(const cof_density *density, double mean, double variance);
 
-double cof_density_draw(const cof_density *density, cof_random *random);
+/* How well a density is known, from best to worst. */
+typedef enum { COF_EXACT, COF_BOUND, COF_ESTIMATE } cof_accuracy;
+
+typedef struct {
+    const char *name;
+    cof_accuracy accuracy; /* of a new row's density under it */
+    bool is_timed;         /* it couples the rows of a sequence */
+    bool is_empirical;     /* new rows take a normal with the training rows' moments in its place */
+    bool is_resampled;     /* a draw is a training row's */
+    bool has_long_tails;
+    const char *draw_note; /* what to say of draws that are not the prior's own, or NULL */
+
+    /* Of a source; NULL for the others. */
+    cof_expected (*expect)(const cof_density *density, double mean, double variance);
+    double (*draw)(const cof_density *density, cof_random *random);
+} cof_prior_kind;
+
+extern const cof_prior_kind cof_priors[]; /* by cof_prior */
+
+static inline bool cof_prior_is_source(cof_prior prior) { return cof_priors[prior].expect; }
 
 #endif

@@ -111,9 +111,10 @@ static void scale_entry(const cof_folder *folder, const cof_field *field, double
     if (entry) cof_scale(cof_shape_count(entry->shape), factor, entry->numbers);
 }
 
-const cof_family cof_distances_family = {.name = "distances", .support = COF_NUMBERS};
-
-double cof_distances_unit(const cof_node *node)
+/* Points are trained against the scaled view. Where nothing else depends on their scale, a fit
+ * holds them multiplied by the view's divisor, so that their distances are in the data's own units.
+ * This gives that factor, or 1. */
+static double unit_of(const cof_node *node)
 {
     const cof_model *model = node->model;
     const long view = node->spec->view;
@@ -123,10 +124,12 @@ double cof_distances_unit(const cof_node *node)
     return node->D > 0 ? node->coding->of[view].scale[node->layout->column[0]] : 1;
 }
 
+const cof_map_kind cof_distances_map = {.unit = unit_of};
+
 static void restore_units(const cof_node *node, cof_archive *fit)
 {
     const cof_model *model = node->model;
-    const double unit = cof_distances_unit(node);
+    const double unit = unit_of(node);
     for (const cof_latent *latent = model->latents; latent < model->latents + model->latent_count;
          latent++) {
         const cof_folder folder = cof_latent_folder(latent, fit),

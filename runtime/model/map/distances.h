@@ -2,15 +2,12 @@
 #ifndef COF_MODEL_MAP_DISTANCES_H
 #define COF_MODEL_MAP_DISTANCES_H
 
-#include "runtime/model/term.h"
+#include "runtime/model/map/map.h"
 
 /* -sum over pairs of (|x_i - x_j| - |y_i - y_j|)^2 / (n - 1), for the n rows of a pass. It
  * publishes the view's `stress`: the root of that sum of squares over the sum of |y_i - y_j|^2. */
 extern const cof_term_kind cof_distances_term;
 
-/* Points are trained against the scaled view. Where nothing else depends on their scale, a fit
- * holds them multiplied by the view's divisor, so that their distances are in the data's own units.
- * This gives that factor, or 1. */
-double cof_distances_unit(const cof_node *node);
+extern const cof_map_kind cof_distances_map;
 
 #endif

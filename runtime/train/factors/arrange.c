@@ -1,7 +1,7 @@
 /* Orients the factors of a fit that a solver has already published. */
 #include "runtime/base/linalg.h"
 #include "runtime/base/vector.h"
-#include "runtime/model/map/linear/map.h"
+#include "runtime/model/map/map.h"
 #include "runtime/model/turn.h"
 #include "runtime/train/factors/factors.h"
 #include "runtime/train/factors/kinds.h"
@@ -39,8 +39,8 @@ static cof_status gather_node(const arranger *self, const cof_node *node, long f
                               const cof_factors *factors, double *noise, bool *own_noise)
 {
     cof_map *map = NULL;
-    COF_TRY(cof_linear_map.open(self->scratch, node, self->fit, &map));
-    const double *loadings = ((const cof_linear_fitted *)map)->weights.loadings;
+    COF_TRY(node->spec->map->open(self->scratch, node, self->fit, &map));
+    const double *loadings = map->weights.loadings;
     for (long d = 0; d < node->D; d++) {
         noise[first + d] = map->likelihood.dispersion ? map->likelihood.dispersion[d] : 1;
         own_noise[first + d] =
@@ -58,7 +58,7 @@ static cof_status gather(const arranger *self, cof_factors *factors)
     const long Q = self->Q;
     long D = 0;
     for (long s = 0; s < model->node_count; s++)
-        if (model->nodes[s].form == COF_MAP_LINEAR) D += cof_node_of(model, self->coding, s).D;
+        if (model->nodes[s].map->turns) D += cof_node_of(model, self->coding, s).D;
     double *noise = cof_doubles(self->scratch, D), *whitened = cof_doubles(self->scratch, Q * D);
     double *information = cof_doubles(self->scratch, Q * Q);
     bool *own_noise = COF_NEW(self->scratch, bool, D);
@@ -70,7 +70,7 @@ static cof_status gather(const arranger *self, cof_factors *factors)
                              own_noise};
     COF_TRY(cof_arena_status(self->scratch));
     for (long s = 0, first = 0; s < model->node_count; s++) {
-        if (model->nodes[s].form != COF_MAP_LINEAR) continue;
+        if (!model->nodes[s].map->turns) continue;
         const cof_node node = cof_node_of(model, self->coding, s);
         COF_TRY(gather_node(self, &node, first, factors, noise, own_noise));
         first += node.D;

@@ -1,5 +1,6 @@
 #include "runtime/train/factors/kinds.h"
 
+#include "runtime/model/map/map.h"
 #include "runtime/train/factors/factors.h"
 
 const cof_latent *cof_block_of(const cof_model *model, long dimension)
@@ -40,10 +41,10 @@ long cof_list_kind(const cof_model *model, long first, long *members)
 bool cof_dimension_moves(const cof_model *model, long dimension)
 {
     const cof_latent *latent = cof_block_of(model, dimension);
-    if (latent->encoder || latent->prior == COF_PRIOR_GP) return false;
+    if (latent->encoder || cof_priors[latent->prior].is_timed) return false;
     for (long s = 0; s < model->node_count; s++) {
         const cof_node_spec *spec = &model->nodes[s];
-        if (spec->form != COF_MAP_LINEAR && cof_node_takes(spec, dimension)) return false;
+        if (!spec->map->turns && cof_node_takes(spec, dimension)) return false;
     }
     return true;
 }

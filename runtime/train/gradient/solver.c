@@ -2,6 +2,7 @@
 #include "runtime/train/gradient/schedule.h"
 
 #include "runtime/base/vector.h"
+#include "runtime/model/map/map.h"
 #include "runtime/train/batches.h"
 #include "runtime/train/gradient/start.h"
 #include "runtime/train/gradient/subsample.h"
@@ -26,8 +27,7 @@ static long default_batch(const cof_model *model, const cof_data *data)
         if (l->encoder->corrupt > 0) batch = NETWORK_BATCH;
     }
     for (const cof_node_spec *s = model->nodes; s < model->nodes + model->node_count; s++) {
-        if (s->form == COF_MAP_MLP ||
-            (s->family == &cof_distances_family && data->total_rows > ALL_PAIRS))
+        if (s->form == COF_MAP_MLP || (!s->map->open && data->total_rows > ALL_PAIRS))
             batch = NETWORK_BATCH;
     }
     return batch;

@@ -1,11 +1,10 @@
 /* Groups rows by their gaps, and replaces a large group by a square root of its products. */
 #include "runtime/base/linalg.h"
 #include "runtime/base/vector.h"
+#include "runtime/data/gaps.h"
 #include "runtime/train/marginal/problem.h"
 
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
 
 enum {
     GRAM_ROWS = 512,     /* gathered at a time */
@@ -47,49 +46,24 @@ void cof_ml_gather(const cof_ml_problem *problem, long count, const long *rows, 
     }
 }
 
-typedef struct {
-    long D;
-    bool *observed; /* [N,D] */
-} masks;
-
-static int by_mask(const void *left, const void *right, void *closure)
-{
-    const masks *all = closure;
-    const long a = *(const long *)left, b = *(const long *)right;
-    const int order =
-        memcmp(all->observed + b * all->D, all->observed + a * all->D, (size_t)all->D);
-    return order ? order : (a > b) - (a < b);
-}
-
 static cof_status find_patterns(cof_ml_problem *problem, cof_arena *arena)
 {
-    const long N = problem->data->rows, D = problem->D;
-    bool has_gaps = false;
-    for (long s = 0; s < problem->term_count; s++)
-        has_gaps |= !cof_node_block(&problem->terms[s].node, problem->data)->complete;
-    const long distinct = has_gaps ? N : 1;
-    masks all = {D, COF_NEW(arena, bool, distinct *D)};
-    problem->order = COF_NEW(arena, long, N);
-    problem->patterns = COF_NEW(arena, cof_run_span, distinct);
+    cof_gapped *cells = COF_NEW(arena, cof_gapped, problem->term_count);
     COF_TRY(cof_arena_status(arena));
     for (long s = 0; s < problem->term_count; s++) {
-        const cof_marginal_term *term = &problem->terms[s];
-        const double *y = cof_node_block(&term->node, problem->data)->values;
-        for (long n = 0; n < distinct; n++)
-            for (long d = 0; d < term->D; d++)
-                all.observed[n * D + term->first + d] = !has_gaps || !isnan(y[n * term->D + d]);
+        const cof_block *block = cof_node_block(&problem->terms[s].node, problem->data);
+        cells[s] = (cof_gapped){problem->terms[s].D, block->complete ? NULL : block->values};
     }
-    for (long n = 0; n < N; n++) problem->order[n] = n;
-    if (has_gaps) qsort_r(problem->order, (size_t)N, sizeof(long), by_mask, &all);
-
-    cof_run_span *last = NULL;
-    for (long n = 0; n < N; n++) {
-        const bool *observed = all.observed + (has_gaps ? problem->order[n] * D : 0);
-        if (!last || (has_gaps && memcmp(last->observed, observed, (size_t)D) != 0)) {
-            last = &problem->patterns[problem->pattern_count++];
-            *last = (cof_run_span){.first = n, .observed = observed};
-        }
-        last->count = (double)++last->rows;
+    cof_patterns found;
+    COF_TRY(cof_row_patterns(arena, problem->data->rows, problem->term_count, cells, &found));
+    problem->order = found.order;
+    problem->pattern_count = found.count;
+    problem->patterns = COF_NEW(arena, cof_run_span, found.count);
+    COF_TRY(cof_arena_status(arena));
+    for (long g = 0; g < found.count; g++) {
+        const long rows = found.first[g + 1] - found.first[g];
+        problem->patterns[g] =
+            (cof_run_span){found.first[g], rows, (double)rows, found.observed[g]};
     }
     return COF_OK;
 }

@@ -31,13 +31,3 @@ cof_status cof_classes_learn(cof_context *context, long N, long K, long C, const
     }
     return COF_OK;
 }
-
-void cof_classes_tell(long K, long C, const double *weights, const double *shares,
-                      double *probability)
-{
-    for (long c = 0; c < C; c++, weights += K + 1) {
-        probability[c] = weights[K];
-        for (long k = 0; k < K; k++) probability[c] += weights[k] * sqrt(shares[k]);
-    }
-    cof_softmax(C, probability);
-}

@@ -9,7 +9,4 @@
 cof_status cof_classes_learn(cof_context *context, long N, long K, long C, const double *shares,
                              const long *group, double *weights);
 
-void cof_classes_tell(long K, long C, const double *weights, const double *shares,
-                      double *probability);
-
 #endif

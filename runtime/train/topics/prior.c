@@ -2,8 +2,8 @@
 
 #include "runtime/base/special.h"
 #include "runtime/base/vector.h"
+#include "runtime/model/map/topics/document.h"
 #include "runtime/optim/objective.h"
-#include "runtime/train/topics/document.h"
 
 static const double LEAST_ALPHA = 0.005, LARGEST_LOG = 12;
 

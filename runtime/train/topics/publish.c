@@ -1,7 +1,7 @@
 /* Writes a topic model, with the most used topic first. */
 #include "runtime/base/vector.h"
+#include "runtime/model/map/topics/infer.h"
 #include "runtime/train/topics/classes.h"
-#include "runtime/train/topics/infer.h"
 #include "runtime/train/topics/state.h"
 
 enum { POOLING_STEPS = 100 };

@@ -3,8 +3,9 @@
 #define COF_TRAIN_TOPICS_STATE_H
 
 #include "runtime/base/reducer.h"
-#include "runtime/train/topics/document.h"
+#include "runtime/model/map/topics/document.h"
 #include "runtime/train/topics/prior.h"
+#include "runtime/train/topics/solver.h"
 
 enum { COF_TOPICS_WINDOW = 10 }; /* sweeps over which convergence is judged */
 

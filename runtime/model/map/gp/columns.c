@@ -1,39 +1,23 @@
 #include "runtime/model/map/gp/columns.h"
 
 #include "runtime/base/linalg.h"
-#include "runtime/base/reducer.h"
 #include "runtime/base/vector.h"
+#include "runtime/data/gaps.h"
 
 #include <math.h>
 
-/* Each row has a random number, and a column's key is the sum of those of its gaps. Like patterns
- * then have like keys, on every rank, and unlike ones do not. */
-static void sum_keys(const cof_context *context, long N, long D, const double *Y, double *keys)
-{
-    cof_random random = cof_random_seeded(0, context->ranks ? (uint64_t)context->ranks->rank : 0);
-    for (long n = 0; n < N; n++) {
-        const double number = cof_random_uniform(&random);
-        for (long d = 0; d < D; d++)
-            if (isnan(Y[n * D + d])) keys[d] += number;
-    }
-    cof_sum_ranks(context, D, keys);
-}
-
 static cof_status find_groups(cof_columns *columns, cof_arena *arena, long N, const double *Y)
 {
-    const long D = columns->D;
-    COF_SCRATCH(scratch, arena->context);
-    double *keys = cof_doubles(&scratch, D);
-    COF_TRY(cof_arena_status(&scratch));
-    sum_keys(arena->context, columns->complete ? 0 : N, D, Y, keys);
-    cof_sort_order(D, keys, columns->order);
-    for (long j = 0; j < D; j++) {
-        if (j == 0 || keys[columns->order[j]] != keys[columns->order[j - 1]])
-            columns->groups[columns->group_count++].first = j;
-        cof_column_group *group = &columns->groups[columns->group_count - 1];
-        group->D = ++group->width;
+    cof_patterns patterns;
+    COF_TRY(cof_column_patterns(arena, N, (cof_gapped){columns->D, columns->complete ? NULL : Y},
+                                &patterns));
+    columns->order = patterns.order;
+    columns->complete = patterns.complete;
+    columns->group_count = patterns.count;
+    for (long g = 0; g < patterns.count; g++) {
+        const long width = patterns.first[g + 1] - patterns.first[g];
+        columns->groups[g] = (cof_column_group){patterns.first[g], width, width};
     }
-    columns->complete = cof_sum(D, keys) == 0;
     return COF_OK;
 }
 

@@ -2,6 +2,7 @@
  * backward pass, with its coefficients as the adjoints, gives the value and the gradient. The
  * coefficient of Psi2, the form, depends on which cells the row has. */
 #include "runtime/base/linalg.h"
+#include "runtime/data/gaps.h"
 #include "runtime/model/map/gp/map.h"
 
 enum { ROWS = COF_PSI_ROWS, PATTERNS = 4, CHUNK = 256 };
@@ -58,23 +59,13 @@ typedef struct {
     const double *example[PATTERNS]; /* a row of each */
 } expectation;
 
-static bool same_gaps(long D, const double *a, const double *b)
-{
-    for (long d = 0; d < D; d++)
-        if (isnan(a[d]) != isnan(b[d])) return false;
-    return true;
-}
-
 /* Sums over the observed columns, or takes the missing ones from the complete form. */
 static cof_status fill_form(expectation *work, const double *y, double *form)
 {
     const cof_gp_fitted *map = work->map;
     const long D = map->base.node.D, M = map->M;
-    long gaps = 0, count = 0;
-    for (long d = 0; d < D; d++) gaps += isnan(y[d]) != 0;
-    const bool subtract = map->complete_form && 2 * gaps < D;
-    for (long d = 0; d < D; d++)
-        if ((isnan(y[d]) != 0) == subtract) work->listed[count++] = d;
+    const bool subtract = map->complete_form && 2 * cof_list_cells(D, y, true, work->listed) < D;
+    const long count = cof_list_cells(D, y, subtract, work->listed);
     if (subtract)
         cof_copy(M * M, map->complete_form, form);
     else
@@ -91,7 +82,7 @@ static cof_status find_patterns(expectation *work, cof_rows *block, const double
     for (long n = 0; n < block->count; n++) {
         const double *y = block->y + n * D;
         long p = 0;
-        while (p < work->patterns && !same_gaps(D, y, work->example[p])) p++;
+        while (p < work->patterns && !cof_same_gaps(D, y, work->example[p])) p++;
         if (p == work->most) {
             block->count = n;
             break;

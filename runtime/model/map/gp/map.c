@@ -45,14 +45,10 @@ static cof_status open_map(cof_arena *arena, const cof_node *node, cof_archive *
     return cof_gp_add_form(self, arena->context, node->D, all, 1, self->complete_form);
 }
 
-cof_status cof_gp_psi_init(const cof_gp_fitted *map, cof_arena *arena, const cof_rows *rows,
-                           long groups, cof_psi *psi)
-{
-    const cof_node *node = &map->base.node;
-    const cof_kernel *kernel = node->spec->kernel;
-    const bool uncertain = rows->variance && cof_kernel_takes_variances(kernel);
-    return cof_psi_init(psi, arena, kernel, node->K, map->theta, map->M, map->Z,
-                        (cof_psi_needs){rows->count, groups, uncertain});
-}
-
-const cof_map_kind cof_gp_map = {open_map, cof_gp_predict, cof_gp_expect};
+const cof_map_kind cof_gp_map = {.name = "gp",
+                                 .accuracy = COF_ESTIMATE,
+                                 .open = open_map,
+                                 .predict = cof_gp_predict,
+                                 .expect = cof_gp_expect,
+                                 .expand = cof_laplace_expand,
+                                 .outcome = cof_marginal_outcome};

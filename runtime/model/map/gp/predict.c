@@ -142,6 +142,16 @@ static cof_status prepare_variances(prediction *work, cof_arena *arena)
     return COF_OK;
 }
 
+cof_status cof_gp_psi_init(const cof_gp_fitted *map, cof_arena *arena, const cof_rows *rows,
+                           long groups, cof_psi *psi)
+{
+    const cof_node *node = &map->base.node;
+    const cof_kernel *kernel = node->spec->kernel;
+    const bool uncertain = rows->variance && cof_kernel_takes_variances(kernel);
+    return cof_psi_init(psi, arena, kernel, node->K, map->theta, map->M, map->Z,
+                        (cof_psi_needs){rows->count, groups, uncertain});
+}
+
 cof_status cof_gp_predict(const cof_map *map, cof_context *context, const cof_rows *rows,
                           double *f_mean, double *f_variance)
 {

@@ -4,6 +4,7 @@
 
 #include "runtime/base/linalg.h"
 #include "runtime/base/vector.h"
+#include "runtime/data/gaps.h"
 
 #include <math.h>
 
@@ -93,13 +94,6 @@ static void expect_cells(const cof_linear_weights *weights, const cof_likelihood
     for (long i = 0; i < D * K; i++) sums->loadings[i] += 2 * weights->loadings[i] * work->d_W2[i];
 }
 
-static bool same_gaps(long D, const double *a, const double *b)
-{
-    for (long d = 0; d < D; d++)
-        if (!isnan(a[d]) != !isnan(b[d])) return false;
-    return true;
-}
-
 /* precision = the inverse noise covariance of y's observed cells, with zeros for the others.
  * `constant` is log |2 pi covariance|. */
 static bool invert_observed(const double *covariance, const double *y, cof_linear_work *work,
@@ -175,7 +169,7 @@ static bool expect_full(const cof_linear_weights *weights, const double *covaria
         double constant = 0;
         if (!invert_observed(covariance, y, work, &constant)) return false;
         cof_gemm(COF_N, COF_N, D, K, D, 1, work->precision, weights->loadings, 0, work->PW);
-        for (end = first; end < rows->count && same_gaps(D, y, rows->y + end * D); end++)
+        for (end = first; end < rows->count && cof_same_gaps(D, y, rows->y + end * D); end++)
             value[end] = expect_full_row(weights->loadings, rows, end, work) - 0.5 * constant;
         if (sums) add_full_gradient(rows, first, end, work, sums);
     }

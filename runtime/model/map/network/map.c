@@ -99,4 +99,10 @@ static cof_status expect(const cof_map *map, cof_context *context, const cof_row
     return COF_OK;
 }
 
-const cof_map_kind cof_mlp_map = {open_map, predict, expect};
+const cof_map_kind cof_mlp_map = {.name = "mlp",
+                                  .accuracy = COF_ESTIMATE,
+                                  .open = open_map,
+                                  .predict = predict,
+                                  .expect = expect,
+                                  .expand = cof_laplace_expand,
+                                  .outcome = cof_marginal_outcome};

@@ -2,11 +2,11 @@
  * summed out, so that its part of the bound is
  *
  *     sum_d y_d log sum_k exp(E log share_k + E log topic_kd) - KL(gamma || alpha). */
-#ifndef COF_TRAIN_TOPICS_DOCUMENT_H
-#define COF_TRAIN_TOPICS_DOCUMENT_H
+#ifndef COF_MODEL_MAP_TOPICS_DOCUMENT_H
+#define COF_MODEL_MAP_TOPICS_DOCUMENT_H
 
-#include "runtime/train/topics/corpus.h"
-#include "runtime/train/topics/solver.h"
+#include "runtime/model/map/topics/corpus.h"
+#include "runtime/model/map/topics/words.h"
 
 /* One thread's scratch. */
 typedef struct {

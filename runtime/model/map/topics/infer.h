@@ -1,9 +1,9 @@
 /* What a fitted topic model says of new documents. Each node's folder of the fit also holds
  * `topics` [D,K], whose columns are word probabilities, and `document_length`, the mean count. */
-#ifndef COF_TRAIN_TOPICS_INFER_H
-#define COF_TRAIN_TOPICS_INFER_H
+#ifndef COF_MODEL_MAP_TOPICS_INFER_H
+#define COF_MODEL_MAP_TOPICS_INFER_H
 
-#include "runtime/train/topics/corpus.h"
+#include "runtime/model/map/topics/corpus.h"
 
 /* Any member may be NULL. */
 typedef struct {
@@ -20,5 +20,9 @@ cof_status cof_topics_infer(cof_context *context, const cof_model *model, cof_ar
 cof_status cof_topics_infer_corpus(cof_context *context, const cof_corpus *corpus,
                                    const long *group, cof_archive *fit,
                                    const cof_topic_answers *out);
+
+/* probability [C] of a document's class, by logistic regression on the roots of its shares [K]. */
+void cof_classes_tell(long K, long C, const double *weights, const double *shares,
+                      double *probability);
 
 #endif

@@ -1,7 +1,7 @@
 /* Count tables as lists of the cells that are not zero. All nodes share one vocabulary, in
  * which each has a run of words. */
-#ifndef COF_TRAIN_TOPICS_CORPUS_H
-#define COF_TRAIN_TOPICS_CORPUS_H
+#ifndef COF_MODEL_MAP_TOPICS_CORPUS_H
+#define COF_MODEL_MAP_TOPICS_CORPUS_H
 
 #include "runtime/model/node.h"
 

@@ -1,4 +1,4 @@
-#include "runtime/train/topics/corpus.h"
+#include "runtime/model/map/topics/corpus.h"
 
 #include "runtime/base/special.h"
 

@@ -1,13 +1,8 @@
-/* Topic models among the queries. Their solver infers new documents; this gives them a map. */
-#ifndef COF_INFER_TOPICS_H
-#define COF_INFER_TOPICS_H
+/* Questions about a row's class, for a map that can classify. */
+#ifndef COF_INFER_CLASSES_H
+#define COF_INFER_CLASSES_H
 
 #include "runtime/infer/query.h"
-
-/* The log rate of each word in a document of the training rows' mean length. It only predicts. */
-extern const cof_map_kind cof_topic_rates;
-
-bool cof_model_has_topics(const cof_model *model);
 
 /* Of `target`, the input of `factorise`: a prediction, and the log probability of the given. */
 cof_status cof_predict_class(cof_arena *arena, const cof_fit *fit, const cof_data *data,

@@ -1,4 +1,4 @@
-#include "runtime/train/topics/document.h"
+#include "runtime/model/map/topics/document.h"
 
 #include "runtime/base/reducer.h"
 #include "runtime/base/special.h"

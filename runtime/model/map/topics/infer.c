@@ -1,9 +1,8 @@
-#include "runtime/train/topics/infer.h"
+#include "runtime/model/map/topics/infer.h"
 
 #include "runtime/base/reducer.h"
 #include "runtime/base/vector.h"
-#include "runtime/train/topics/classes.h"
-#include "runtime/train/topics/document.h"
+#include "runtime/model/map/topics/document.h"
 
 #include <omp.h>
 
@@ -60,6 +59,16 @@ static cof_status read_topics(cof_arena *arena, const cof_corpus *corpus, cof_ar
             cof_copy(K, own + d * K, *topics + (corpus->first_word[s] + d) * width);
     }
     return COF_OK;
+}
+
+void cof_classes_tell(long K, long C, const double *weights, const double *shares,
+                      double *probability)
+{
+    for (long c = 0; c < C; c++, weights += K + 1) {
+        probability[c] = weights[K];
+        for (long k = 0; k < K; k++) probability[c] += weights[k] * sqrt(shares[k]);
+    }
+    cof_softmax(C, probability);
 }
 
 static double bound_under(cof_document *document, long n, const double *alpha, double *gamma)

@@ -1,58 +1,10 @@
-#include "runtime/infer/topics.h"
+#include "runtime/infer/classes.h"
 
-#include "runtime/base/linalg.h"
 #include "runtime/base/vector.h"
 #include "runtime/infer/batch.h"
 #include "runtime/infer/decode.h"
-#include "runtime/train/topics/infer.h"
 
 #include <math.h>
-
-typedef struct {
-    cof_map base;
-    const double *topics; /* [D,K] */
-    double length;
-} topic_map;
-
-static cof_status open_map(cof_arena *arena, const cof_node *node, cof_archive *fit, cof_map **map)
-{
-    topic_map *self = COF_NEW(arena, topic_map, 1);
-    COF_TRY(cof_arena_status(arena));
-    const cof_likelihood counts = {&cof_poisson_family, node->D, .column = node->layout->column};
-    const cof_folder folder = cof_node_folder(node, fit);
-    self->base = (cof_map){&cof_topic_rates, *node, counts};
-    *map = &self->base;
-    COF_TRY(cof_load_number(&folder, &COF_DOCUMENT_LENGTH, &self->length));
-    return cof_node_load(node, arena, fit, &COF_TOPIC_WORDS, &self->topics);
-}
-
-/* The log-normal with each rate's mean and variance. */
-static cof_status predict(const cof_map *map, cof_context *context, const cof_rows *rows,
-                          double *f_mean, double *f_variance)
-{
-    (void)context;
-    const topic_map *self = (const topic_map *)map;
-    const long K = map->node.K, D = map->node.D;
-    cof_gemm(COF_N, COF_T, rows->count, D, K, 1, rows->mean, self->topics, 0, f_mean);
-    for (long i = 0; i < rows->count * D; i++) {
-        const double *word = self->topics + i % D * K, share = fmax(f_mean[i], 1e-100);
-        double spread = 0;
-        for (long k = 0; f_variance && rows->variance && k < K; k++)
-            spread += rows->variance[i / D * K + k] * cof_square(word[k] / share);
-        f_mean[i] = log(fmax(self->length, 1e-100) * share) - 0.5 * log1p(spread);
-        if (f_variance) f_variance[i] = log1p(spread);
-    }
-    return COF_OK;
-}
-
-const cof_map_kind cof_topic_rates = {.open = open_map, .predict = predict};
-
-const cof_family cof_topics_family = {.name = "topics", .support = COF_RATES};
-
-bool cof_model_has_topics(const cof_model *model)
-{
-    return model->node_count > 0 && model->nodes[0].family == &cof_topics_family;
-}
 
 static cof_status infer_classes(cof_arena *arena, const cof_fit *fit, const cof_data *data,
                                 long target, double **probability)
@@ -60,8 +12,11 @@ static cof_status infer_classes(cof_arena *arena, const cof_fit *fit, const cof_
     cof_data given;
     *probability = cof_doubles(arena, data->rows * fit->coding.of[target].levels[0].count);
     COF_TRY(cof_batch_of(arena, data, 0, data->rows, target, &given));
-    const cof_topic_answers answers = {.class_probability = *probability};
-    return cof_topics_infer(fit->context, fit->model, fit->archive, &given, &answers);
+    for (long s = 0; s < fit->model->node_count; s++)
+        if (fit->model->nodes[s].factorise == target)
+            return fit->maps[s]->kind->classify(fit->maps[s], fit->context, &given, *probability);
+    return COF_FAIL(fit->context, "'%s' is an input, which the model does not predict",
+                    fit->model->slots[target].name);
 }
 
 /* Each level is a mode. */
