@@ -6,6 +6,7 @@
 #include "runtime/io/text/ids.h"
 
 #include <math.h>
+#include <string.h>
 
 /* Symmetric, or given as one triangle; with no correlation beyond 1, and not all of them 0. */
 static bool is_covariance(const cof_table *table)
@@ -52,13 +53,16 @@ static cof_status refuse_ids(cof_context *context, const cof_table *table, long 
     const char *name = table->column_names[c];
     bool is_key = false, like_ids = false;
     for (long k = 0; k < table->origin.key_count; k++) {
-        is_key |= table->origin.keys[k].name == name;
-        like_ids |= table->origin.keys[k].name == name && table->origin.keys[k].like_ids;
+        if (strcmp(table->origin.keys[k].name, name) != 0) continue;
+        is_key = true;
+        like_ids = table->origin.keys[k].like_ids;
     }
+    enum { MOST_VARIABLES = 500 }; /* a wider matrix holds genes, and PID or Sid is one of those */
+    const bool names_tell = table->lines || table->columns <= MOST_VARIABLES;
     const bool has_ids = table->origin.id_heading && !table->origin.indexed;
     double largest = 0;
-    if (!(like_ids && !has_ids) && !(table->lines && cof_names_ids(name) &&
-                                     is_whole_column(table, c, &largest) && largest > 1))
+    if (!(like_ids && !has_ids) &&
+        !(names_tell && cof_names_ids(name) && is_whole_column(table, c, &largest) && largest > 1))
         return COF_OK;
     if (is_key)
         return COF_FAIL(context,

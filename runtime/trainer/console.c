@@ -55,12 +55,12 @@ static void listen(void *listener, cof_severity severity, const char *text)
 
 void cof_console_open(cof_console *console, cof_context *context, const char *program)
 {
-    const char *terminal = getenv("TERM");
-    *console =
-        (cof_console){.program = program,
-                      .has_bar = isatty(STDERR_FILENO) && terminal && strcmp(terminal, "dumb") != 0,
-                      .silent = !cof_is_first_rank(context),
-                      .heard.context = context};
+    const char *terminal = getenv("TERM"), *bar = getenv("COFACTOR_BAR");
+    const bool on_terminal = isatty(STDERR_FILENO) && terminal && strcmp(terminal, "dumb") != 0;
+    *console = (cof_console){.program = program,
+                             .has_bar = bar && *bar ? strcmp(bar, "0") != 0 : on_terminal,
+                             .silent = !cof_is_first_rank(context),
+                             .heard.context = context};
     console->next_progress = console->has_bar ? 0.1 : 1;
     context->listen = listen;
     context->listener = console;

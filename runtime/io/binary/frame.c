@@ -203,13 +203,14 @@ static cof_status read_columns(const cof_hdf5 *from, const char *path, const cha
     return COF_OK;
 }
 
-/* Rows that were given no names are 0, 1, ... A column may then be what tells them apart, and the
- * join must know of it. A frame that cannot be read whole has none to offer. */
+/* Rows that were given no names count from 0 or 1. A column may then be what tells them apart, and
+ * the join must know of it. A frame that cannot be read whole has none to offer. */
 static cof_status offer_keys(const cof_hdf5 *from, const char *path, cof_table *table)
 {
+    const long first = table->rows > 0 && strcmp(table->ids[0], "1") == 0;
     for (long n = 0; n < table->rows; n++) {
         double value = 0;
-        if (!cof_parse_number(table->ids[n], &value) || value != (double)n) return COF_OK;
+        if (!cof_parse_number(table->ids[n], &value) || value != (double)(first + n)) return COF_OK;
     }
     cof_table frame = {.source = table->source};
     if (read_columns(from, path, NULL, &frame) != COF_OK || frame.rows != table->rows)
