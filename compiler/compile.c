@@ -171,6 +171,8 @@ static bool finish_opening(compiler *session, closure_list closures, long errors
     return is_sound;
 }
 
+void compiler_accept_saved(compiler *session) { session->diags.of_saved_fit = true; }
+
 bool compiler_open_text(compiler *session, const char *origin, const char *text, size_t length,
                         model_list *models)
 {

@@ -52,6 +52,9 @@ bool compiler_open(compiler *session, const char *word, model_list *models);
 bool compiler_open_text(compiler *session, const char *origin, const char *text, size_t length,
                         model_list *models);
 
+/* From now on, texts come from saved fits, which no check that is newer than they may refuse. */
+void compiler_accept_saved(compiler *session);
+
 /* The library's names, sorted; and the one that `word` may be a slip for, or NULL. */
 name_list compiler_library(compiler *session);
 const char *compiler_suggest_model(compiler *session, const char *word);

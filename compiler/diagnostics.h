@@ -21,6 +21,7 @@ typedef struct {
     struct diagnostic *pending, *last;
     const char **printed;
     bool overflowed;
+    bool of_saved_fit; /* it was fitted as it stands, so what its author meant is not asked */
     /* While a variant of a model in another text is checked: errors there also point at it. */
     const source *base;
     span variant;

@@ -214,7 +214,7 @@ graph_model *check(diagnostics *diags, const model_closure *closure, syntax_list
             (statement->kind == SYNTAX_TILDE ? check_tilde : check_infer)(
                 &c, statement->items.at[j], statement->body.at[0]);
     }
-    check_correlations(&c);
+    if (!diags->of_saved_fit) check_correlations(&c);
     check_training(&c, statements);
     if (!c.incomplete && diags->errors - errors < MAX_ERRORS) check_usage(&c);
     if (c.incomplete || diags->errors > errors) return NULL;

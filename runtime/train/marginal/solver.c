@@ -2,6 +2,8 @@
 #include "runtime/train/marginal/start.h"
 #include "runtime/train/marginal/state.h"
 
+#include <string.h>
+
 enum { ITERATION_LIMIT = 10000, REVIEW_EVERY = 25 };
 
 /* For each observed cell: the gain that a further step may still promise, and the least gain
@@ -14,10 +16,13 @@ static cof_status create(cof_arena *arena, const cof_model *model, const cof_dat
     if (settings->optimiser == COF_ADAM)
         return COF_FAIL_USAGE(arena->context,
                               "maximum likelihood takes the optimiser lbfgs or scg, not adam");
-    if (settings->batch > 0)
-        return COF_FAIL_USAGE(arena->context,
-                              "maximum likelihood uses all rows at once; omit --batch, or give the "
-                              "loadings 'prior = ard', as bayesian_fa does");
+    for (long i = 0; i < model->default_count; i++)
+        if (strcmp(model->defaults[i].name, "batch") == 0)
+            return COF_FAIL(arena->context,
+                            "maximum likelihood uses all rows at once; leave out the model's "
+                            "'batch', or give the loadings 'prior = ard'");
+    if (settings->batch > 0) /* one command line may serve several models */
+        cof_warn(arena->context, "--batch is ignored: maximum likelihood uses all rows at once");
     cof_ml_state *self = *state = COF_NEW(arena, cof_ml_state, 1);
     COF_TRY(cof_arena_status(arena));
     cof_ml_problem *problem = &self->problem;
