@@ -22,11 +22,10 @@ static cof_status find_inclusion(cof_arena *arena, const cof_fit *fit, long view
         const cof_node node = cof_node_of(fit->model, &fit->coding, s);
         const cof_folder folder = cof_node_folder(&node, fit->archive);
         const double *each = NULL;
-        if (node.spec->view != view || !cof_find(&folder, "inclusion")) continue;
+        if (node.spec->view != view || !cof_held(&folder, &COF_INCLUSION)) continue;
         if (!*inclusion) *inclusion = cof_doubles(arena, fit->coding.of[view].columns);
         COF_TRY(cof_arena_status(arena));
-        COF_TRY(cof_node_get(&node, arena, fit->archive, "inclusion", COF_MATRIX(node.D, node.K),
-                             &each));
+        COF_TRY(cof_node_load(&node, arena, fit->archive, &COF_INCLUSION, &each));
         for (long k = 0; k < node.spec->dimension_count; k++) {
             const bool *on = structure.on + node.spec->dimensions[k] * structure.views;
             for (long d = 0; on[view] && on[other] && d < node.D; d++) {

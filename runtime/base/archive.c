@@ -122,11 +122,6 @@ void cof_put(const cof_folder *folder, const char *name, cof_shape shape, const 
     put_numbers(folder, name, shape, values);
 }
 
-void cof_put_number(const cof_folder *folder, const char *name, double value)
-{
-    put_numbers(folder, name, COF_SCALAR, &value);
-}
-
 void cof_put_texts(const cof_folder *folder, const char *name, cof_shape shape,
                    const char *const *texts)
 {
@@ -136,11 +131,6 @@ void cof_put_texts(const cof_folder *folder, const char *name, cof_shape shape,
     for (long i = 0; i < count && !content.arena.failed; i++)
         content.texts[i] = cof_copy_text(&content.arena, texts[i], strlen(texts[i]));
     install(folder, name, &content);
-}
-
-void cof_put_text(const cof_folder *folder, const char *name, const char *text)
-{
-    cof_put_texts(folder, name, COF_SCALAR, &text);
 }
 
 void cof_append_text(const cof_folder *folder, const char *name, const char *format, ...)

@@ -79,10 +79,8 @@ cof_folder cof_subfolder(const cof_folder *parent, const char *format, ...) COF_
 /* Writing replaces an entry of the same name, and copies what it is given. A failure marks the
  * archive: check cof_archive_status once, after a series of writes. */
 void cof_put(const cof_folder *folder, const char *name, cof_shape shape, const double *values);
-void cof_put_number(const cof_folder *folder, const char *name, double value);
 void cof_put_texts(const cof_folder *folder, const char *name, cof_shape shape,
                    const char *const *texts);
-void cof_put_text(const cof_folder *folder, const char *name, const char *text);
 
 /* Copies nothing: the values must stay as they are for as long as the archive is used. */
 void cof_lend(const cof_folder *folder, const char *name, cof_shape shape, double *values);

@@ -12,6 +12,7 @@ libcofactor_a_SOURCES += \
 	runtime/data/subset.c
 
 nobase_pkginclude_HEADERS += \
+	runtime/data/bind.h \
 	runtime/data/data.h \
 	runtime/data/gaps.h \
 	runtime/data/layout.h \

@@ -39,13 +39,6 @@ long cof_view_count(const cof_model *model)
     return views;
 }
 
-const cof_latent *cof_latent_of(const cof_model *model, long dimension)
-{
-    const cof_latent *latent = model->latents;
-    while (dimension >= latent->offset + latent->size) latent++;
-    return latent;
-}
-
 long cof_map_full_width(const cof_map *map)
 {
     const cof_node_spec *spec = map->node.spec;

@@ -25,7 +25,6 @@ cof_status cof_fit_open(cof_arena *arena, const cof_model *model, cof_archive *a
 enum { COF_EVERY_VIEW = -2 }; /* in place of a slot */
 
 long cof_view_count(const cof_model *model);
-const cof_latent *cof_latent_of(const cof_model *model, long dimension);
 
 /* A copy of the fit whose wide maps have a sample of their columns, for measurements that would
  * otherwise take longer than training. Its coding is unchanged: go by each map's layout. */

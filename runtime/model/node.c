@@ -79,10 +79,16 @@ cof_status cof_node_load(const cof_node *node, cof_arena *arena, cof_archive *fi
     return cof_load_modelled(arena, &folder, field, values);
 }
 
-const char *cof_dimension_name(const cof_model *model, cof_arena *arena, long dimension)
+const cof_latent *cof_latent_of(const cof_model *model, long dimension)
 {
     const cof_latent *latent = model->latents;
     while (dimension >= latent->offset + latent->size) latent++;
+    return latent;
+}
+
+const char *cof_dimension_name(const cof_model *model, cof_arena *arena, long dimension)
+{
+    const cof_latent *latent = cof_latent_of(model, dimension);
     return cof_format(arena, "%s.%ld", latent->name, dimension - latent->offset + 1);
 }
 

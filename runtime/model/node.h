@@ -38,9 +38,8 @@ void cof_node_save(const cof_node *node, cof_archive *fit, const cof_field *fiel
 cof_status cof_node_load(const cof_node *node, cof_arena *arena, cof_archive *fit,
                          const cof_field *field, const double **values);
 
-/* For analyse/select.c alone, until it names its field. */
-#define cof_node_get(node, arena, fit, name, shape, values)                                        \
-    cof_node_load(node, arena, fit, &COF_INCLUSION, values)
+/* The block that a column of the [N,Q] moments belongs to. */
+const cof_latent *cof_latent_of(const cof_model *model, long dimension);
 
 /* "x.1" or "own.VIEW.1" for a column of the [N,Q] moments; NULL if memory runs out. */
 const char *cof_dimension_name(const cof_model *model, cof_arena *arena, long dimension);

@@ -1,7 +1,7 @@
 /* All that there is to say about a fit, gathered once and then shown as text, JSON, CSV or HTML.
  *
  * A section is a function that adds panels and JSON, and does nothing for a fit that it does not
- * concern. To add one, list it in findings.c. */
+ * concern. To add one, list it in sections.c. */
 #ifndef COF_REPORT_FINDINGS_H
 #define COF_REPORT_FINDINGS_H
 

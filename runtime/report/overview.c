@@ -1,6 +1,7 @@
 #include "runtime/report/overview.h"
 
 #include "runtime/base/vector.h"
+#include "runtime/data/scale.h"
 
 #include <math.h>
 #include <string.h>
@@ -264,10 +265,23 @@ static cof_status describe_pooling(cof_findings *findings, const cof_node *node,
     return cof_arena_status(findings->arena);
 }
 
+static cof_status describe_scale(cof_findings *findings, long view, const char **text)
+{
+    const cof_slot *slot = &findings->fit->model->slots[view];
+    const char *chosen = cof_scale_text(findings->arena, slot, &findings->fit->coding.of[view]);
+    if (!chosen) return cof_arena_status(findings->arena);
+    json_object_set_new(json_object_get(json_object_get(findings->json, "views"), slot->name),
+                        "scale", json_string(chosen));
+    *text = cof_format(findings->arena, "%s'%s' is scaled by %s. ", *text, slot->name, chosen);
+    return cof_arena_status(findings->arena);
+}
+
 cof_status cof_describe_choices(cof_findings *findings)
 {
     const cof_model *model = findings->fit->model;
     const char *text = "";
+    for (long v = 0; v < findings->structure.views; v++)
+        COF_TRY(describe_scale(findings, v, &text));
     for (long s = 0; s < model->node_count; s++) {
         const cof_node node = cof_node_of(model, &findings->fit->coding, s);
         COF_TRY(describe_pooling(findings, &node, &text));

@@ -4,8 +4,11 @@
 
 #include "runtime/analyse/structure.h"
 
-/* Puts the summary at the default threshold in the archive, as JSON text under "summary". */
+/* Puts the summary at the default threshold in the archive, as JSON text. */
 cof_status cof_summary_store(const cof_fit *fit);
+
+/* Passes each warning of the fit's summary to cof_warn. */
+cof_status cof_fit_repeat_warnings(cof_archive *fit);
 
 /* Prints the summary on standard output, for people or as JSON. */
 cof_status cof_summary_print(const cof_fit *fit, double threshold, bool json);

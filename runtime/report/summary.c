@@ -7,6 +7,8 @@
 
 #include <stdlib.h>
 
+COF_FIELD(ALL_WARNINGS, "summary_warnings", {COF_BY_ITEM}, .optional = true);
+
 static long character_count(const char *text)
 {
     long count = 0;
@@ -106,8 +108,25 @@ cof_status cof_summary_store(const cof_fit *fit)
     COF_TRY(cof_findings_gather(&scratch, fit, COF_DEFAULT_THRESHOLD, &findings));
     char *text = json_dumps(findings.json, 0);
     if (!text) return COF_FAIL(fit->context, "out of memory for the summary");
-    const cof_folder root = cof_root(fit->archive);
+    cof_folder root = cof_root(fit->archive);
     cof_save_text(&root, &COF_SUMMARY, text);
     free(text);
+    const json_t *warnings = json_object_get(findings.json, "warnings");
+    const long count = root.size[COF_BY_ITEM] = (long)json_array_size(warnings);
+    const char **texts = COF_NEW(&scratch, const char *, count);
+    COF_TRY(cof_arena_status(&scratch));
+    for (long i = 0; i < count; i++)
+        texts[i] = json_string_value(json_array_get(warnings, (size_t)i));
+    if (count > 0) cof_save_texts(&root, &ALL_WARNINGS, texts);
     return cof_archive_status(fit->archive);
+}
+
+cof_status cof_fit_repeat_warnings(cof_archive *fit)
+{
+    cof_folder root = cof_root(fit);
+    const long count = cof_measure(&root, &ALL_WARNINGS);
+    const char *const *texts = NULL;
+    COF_TRY(cof_load_texts(&root, &ALL_WARNINGS, &texts));
+    for (long i = 0; i < count; i++) cof_warn(fit->context, "%s", texts[i]);
+    return COF_OK;
 }

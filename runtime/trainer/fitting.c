@@ -7,7 +7,6 @@
 #include "runtime/train/factors/factors.h"
 #include "runtime/trainer/views.h"
 
-#include <jansson.h>
 #include <string.h>
 
 COF_FIELD(MODEL_NAME, "model/name");
@@ -60,17 +59,14 @@ static void put_settings(const cof_folder *folder, const cof_settings *settings)
                                              [COF_LBFGS] = "lbfgs",
                                              [COF_SCG] = "scg",
                                              [COF_ADAM] = "adam"};
-    static const char *const rotations[] = {[COF_ROTATE_NONE] = "none",
-                                            [COF_VARIMAX] = "varimax",
-                                            [COF_PROMAX] = "promax",
-                                            [COF_OBLIMIN] = "oblimin"};
+
     cof_save_number(folder, OPTION("seed"), (double)settings->seed);
     cof_save_number(folder, OPTION("restarts"), (double)settings->restarts);
     if (settings->iterations)
         cof_save_number(folder, OPTION("iterations"), (double)settings->iterations);
     if (settings->batch) cof_save_number(folder, OPTION("batch"), (double)settings->batch);
     cof_save_text(folder, OPTION("optimiser"), optimisers[settings->optimiser]);
-    cof_save_text(folder, OPTION("rotate"), rotations[settings->rotation]);
+    cof_save_text(folder, OPTION("rotate"), cof_rotation_names[settings->rotation]);
     cof_save_number(folder, OPTION("threads"), cof_thread_count());
 }
 
@@ -128,19 +124,6 @@ cof_status cof_fit_tables(const cof_model *model, const cof_tables *tables,
     COF_TRY(cof_run_create(&arena, model, &data, settings, &run));
     COF_TRY(cof_run_continue(&run, NULL, NULL));
     return cof_fit_from_run(&run, fit);
-}
-
-cof_status cof_fit_repeat_warnings(cof_archive *fit)
-{
-    const cof_folder root = cof_root(fit);
-    const char *text = NULL;
-    COF_TRY(cof_load_text(&root, &COF_SUMMARY, &text));
-    json_t *summary = json_loads(text, 0, NULL);
-    const json_t *warnings = json_object_get(summary, "warnings");
-    for (size_t i = 0; i < json_array_size(warnings); i++)
-        cof_warn(fit->context, "%s", json_string_value(json_array_get(warnings, i)));
-    json_decref(summary);
-    return COF_OK;
 }
 
 cof_status cof_fit_check_model(const cof_model *model, cof_archive *fit, const char *name)

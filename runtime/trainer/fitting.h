@@ -3,6 +3,7 @@
 #define COF_TRAINER_FITTING_H
 
 #include "runtime/model/fit.h"
+#include "runtime/report/report.h"
 #include "runtime/train/run.h"
 #include "runtime/trainer/options.h"
 
@@ -24,9 +25,6 @@ cof_status cof_fit_tables(const cof_model *model, const cof_tables *tables,
 
 /* Fills an empty archive from the best state of a run, ended or not. */
 cof_status cof_fit_from_run(cof_run *run, cof_archive *fit);
-
-/* Passes each warning of the fit's summary to cof_warn. */
-cof_status cof_fit_repeat_warnings(cof_archive *fit);
 
 /* Fails unless the archive is a fit of this very model. `name` is the file's, for the message. */
 cof_status cof_fit_check_model(const cof_model *model, cof_archive *fit, const char *name);

@@ -10,8 +10,8 @@ START_TEST(reading_checks_shape_type_and_value)
     const cof_folder root = cof_root(&archive), folder = cof_subfolder(&root, "views/a");
     const double *values = NULL;
     cof_put(&folder, "loadings", COF_MATRIX(1, 2), (double[]){1, 2});
-    cof_put_number(&folder, "noise", NAN);
-    cof_put_text(&folder, "name", "a");
+    cof_put(&folder, "noise", COF_SCALAR, (double[]){NAN});
+    cof_put_texts(&folder, "name", COF_SCALAR, (const char *[]){"a"});
     ASSERT_OK(cof_get(&root, "views/a/loadings", COF_MATRIX(COF_ANY, 2), &values));
     ck_assert_double_eq(values[1], 2);
     ASSERT_FAILS(cof_get(&folder, "loadings", COF_MATRIX(2, 1), &values), "views/a/loadings");

@@ -67,8 +67,8 @@ static cof_status publish(void *state, bool final, cof_progress *progress, cof_a
     const climber *self = state;
     const cof_folder root = cof_root(fit);
     cof_latents_put(self->model, fit, ROWS, (double[ROWS]){self->distance, 1, -2, 1}, NULL);
-    cof_put_number(&root, "start", (double)self->start);
-    cof_put_number(&root, "final", final);
+    cof_put(&root, "start", COF_SCALAR, (double[]){(double)self->start});
+    cof_put(&root, "final", COF_SCALAR, (double[]){final});
     return COF_OK;
 }
 

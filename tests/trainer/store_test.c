@@ -28,7 +28,7 @@ static const char *small_fit(void)
     cof_put_zeros(&root, "views/a/nothing", COF_MATRIX(5, 0));
     cof_put_texts(&root, "views/a/none", COF_VECTOR(0), names);
     cof_put_texts(&root, "rows", COF_VECTOR(3), names);
-    cof_put_text(&root, "model/source", "model m {}");
+    cof_put_texts(&root, "model/source", COF_SCALAR, (const char *[]){"model m {}"});
     ASSERT_OK(cof_store_write(&fit, path));
     return path;
 }

@@ -5,6 +5,8 @@
 
 #include "runtime/train/solver.h"
 
+extern const char *const cof_rotation_names[];
+
 /* Before training: a usage fault, with the reason, if the model leaves nothing to rotate. */
 cof_status cof_factors_check(cof_context *context, const cof_model *model, cof_rotation rotation);
 

@@ -3,13 +3,6 @@
 #include "runtime/model/map/map.h"
 #include "runtime/train/factors/factors.h"
 
-const cof_latent *cof_block_of(const cof_model *model, long dimension)
-{
-    const cof_latent *latent = model->latents;
-    while (dimension >= latent->offset + latent->size) latent++;
-    return latent;
-}
-
 bool cof_node_takes(const cof_node_spec *spec, long dimension)
 {
     for (long k = 0; k < spec->dimension_count; k++)
@@ -28,7 +21,7 @@ bool cof_dimension_within(const cof_model *model, long inner, long outer)
 
 long cof_list_kind(const cof_model *model, long first, long *members)
 {
-    const cof_latent *latent = cof_block_of(model, first);
+    const cof_latent *latent = cof_latent_of(model, first);
     long size = 0;
     for (long q = latent->offset; q < latent->offset + latent->size; q++) {
         if (!cof_same_nodes(model, first, q)) continue;
@@ -40,7 +33,7 @@ long cof_list_kind(const cof_model *model, long first, long *members)
 
 bool cof_dimension_moves(const cof_model *model, long dimension)
 {
-    const cof_latent *latent = cof_block_of(model, dimension);
+    const cof_latent *latent = cof_latent_of(model, dimension);
     if (latent->encoder || cof_priors[latent->prior].is_timed) return false;
     for (long s = 0; s < model->node_count; s++) {
         const cof_node_spec *spec = &model->nodes[s];
@@ -52,7 +45,7 @@ bool cof_dimension_moves(const cof_model *model, long dimension)
 /* Why a dimension's orientation is not free, or NULL if it is. */
 static const char *what_fixes(const cof_model *model, long dimension)
 {
-    const cof_prior prior = cof_block_of(model, dimension)->prior;
+    const cof_prior prior = cof_latent_of(model, dimension)->prior;
     if (!cof_dimension_moves(model, dimension))
         return "only latents under linear maps, with no encoder or time prior, can be rotated";
     if (prior != COF_PRIOR_NORMAL && prior != COF_PRIOR_CORRELATED && prior != COF_PRIOR_FLAT)
@@ -73,7 +66,7 @@ bool cof_dimension_rotates(const cof_model *model, long dimension)
 bool cof_model_rotates(const cof_model *model)
 {
     for (long q = 0; q < model->dimension_count; q++)
-        for (long other = cof_block_of(model, q)->offset; other < q; other++)
+        for (long other = cof_latent_of(model, q)->offset; other < q; other++)
             if (cof_dimension_rotates(model, q) && cof_same_nodes(model, q, other)) return true;
     return false;
 }

@@ -2,9 +2,8 @@
 #ifndef COF_TRAIN_FACTORS_KINDS_H
 #define COF_TRAIN_FACTORS_KINDS_H
 
-#include "runtime/model/model.h"
+#include "runtime/model/node.h"
 
-const cof_latent *cof_block_of(const cof_model *model, long dimension);
 bool cof_node_takes(const cof_node_spec *spec, long dimension);
 
 /* Whether every node that takes dimension `inner` also takes `outer`. */

@@ -2,10 +2,16 @@
 
 #include "runtime/base/linalg.h"
 #include "runtime/base/vector.h"
+#include "runtime/train/factors/factors.h"
 #include "runtime/train/factors/kinds.h"
 #include "runtime/train/factors/rotate.h"
 
 #include <math.h>
+
+const char *const cof_rotation_names[] = {[COF_ROTATE_NONE] = "none",
+                                          [COF_VARIMAX] = "varimax",
+                                          [COF_PROMAX] = "promax",
+                                          [COF_OBLIMIN] = "oblimin"};
 
 /* A factor with less information than this has no loadings to rotate. */
 static const double EMPTY_FACTOR = 1e-8;
@@ -165,12 +171,9 @@ bool cof_latent_is_oblique(const cof_model *model, const cof_latent *latent, cof
 void cof_factors_put(const cof_model *model, cof_rotation rotation, const double *Phi,
                      cof_archive *fit)
 {
-    static const char *const names[] = {[COF_ROTATE_NONE] = "none",
-                                        [COF_VARIMAX] = "varimax",
-                                        [COF_PROMAX] = "promax",
-                                        [COF_OBLIMIN] = "oblimin"};
+
     const cof_folder root = cof_root(fit);
-    cof_save_text(&root, &COF_ROTATION, names[rotation]);
+    cof_save_text(&root, &COF_ROTATION, cof_rotation_names[rotation]);
     for (long i = 0; i < model->latent_count; i++)
         if (cof_latent_is_oblique(model, &model->latents[i], rotation))
             cof_latent_save_square(&model->latents[i], fit, &COF_CORRELATION,

@@ -33,7 +33,7 @@ static void match(const cof_model *model, double *correlation, long *order, bool
     for (long i = 0; i < Q * Q; i++) {
         const long own = order[i] / Q, other = order[i] % Q;
         if (taken[own] || taken[Q + other]) continue;
-        if (cof_block_of(model, own) != cof_block_of(model, other)) continue;
+        if (cof_latent_of(model, own) != cof_latent_of(model, other)) continue;
         taken[own] = taken[Q + other] = true;
         total[own] += fmin(-correlation[order[i]], 1);
     }

@@ -22,7 +22,7 @@ static long noise_index(const cof_marginal_term *term, long d)
 
 static bool is_correlated(const cof_ml_problem *problem, long q)
 {
-    return cof_block_of(problem->model, q)->prior == COF_PRIOR_CORRELATED;
+    return cof_latent_of(problem->model, q)->prior == COF_PRIOR_CORRELATED;
 }
 
 static void mark_free(const cof_ml_coordinates *self)
@@ -39,7 +39,7 @@ static void mark_free(const cof_ml_coordinates *self)
         for (long j = 0; j < Q; j++) {
             if (problem->fits_Phi)
                 self->free[self->F_at + i * Q + j] = is_correlated(problem, i) && j <= i &&
-                                                     j >= cof_block_of(problem->model, i)->offset;
+                                                     j >= cof_latent_of(problem->model, i)->offset;
             self->free[self->A_at + i * Q + j] = cof_dimension_within(problem->model, j, i);
         }
 }

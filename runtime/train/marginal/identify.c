@@ -25,8 +25,8 @@ static long term_parameters(const cof_marginal_term *term, long D)
 
 static bool are_correlated(const cof_model *model, long i, long j)
 {
-    const cof_latent *latent = cof_block_of(model, i);
-    return latent->prior == COF_PRIOR_CORRELATED && latent == cof_block_of(model, j);
+    const cof_latent *latent = cof_latent_of(model, i);
+    return latent->prior == COF_PRIOR_CORRELATED && latent == cof_latent_of(model, j);
 }
 
 /* With terms of these widths, or of their own. */
@@ -109,8 +109,8 @@ static long count_rotations(const cof_ml_problem *problem)
             if (cof_node_takes(&model->nodes[s], i)) columns += problem->terms[s].D;
         for (long j = 0; j < i && earlier < columns; j++) {
             if (!cof_same_nodes(model, i, j)) continue;
-            const bool independent = cof_block_of(model, i)->prior == COF_PRIOR_NORMAL &&
-                                     cof_block_of(model, j)->prior == COF_PRIOR_NORMAL;
+            const bool independent = cof_latent_of(model, i)->prior == COF_PRIOR_NORMAL &&
+                                     cof_latent_of(model, j)->prior == COF_PRIOR_NORMAL;
             count += independent ? 1 : 2 * are_correlated(model, i, j);
             earlier++;
         }

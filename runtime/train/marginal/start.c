@@ -120,7 +120,7 @@ static cof_status from_scores(const cof_ml_problem *problem, const double *resid
     for (long s = 0; s < problem->term_count; s++)
         COF_TRY(regress_term(problem, &problem->terms[s], G, cross, start));
     for (long i = 0; i < Q; i++) {
-        const cof_latent *latent = cof_block_of(problem->model, i);
+        const cof_latent *latent = cof_latent_of(problem->model, i);
         for (long j = latent->offset; latent->prior == COF_PRIOR_CORRELATED && j < i; j++)
             start->Phi[i * Q + j] = start->Phi[j * Q + i] = EXPLAINED * G[i * Q + j];
     }
