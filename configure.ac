@@ -95,6 +95,11 @@ AC_SUBST([STATIC_LINE], [$static_line])
 COF_IF_LINKS([whether $CC takes -march=native], [-march=native], [getpid],
              [AC_SUBST([NATIVE_CFLAGS], [-march=native])])
 
+# A wheel runs where no library has its development files. Its runtime is one shared object that
+# brings the others along, and its models need no more than a C compiler.
+AC_ARG_ENABLE([bundle], [AS_HELP_STRING([--enable-bundle], [build the layout of the Python wheel])])
+AM_CONDITIONAL([BUNDLE], [test "$enable_bundle" = yes])
+
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
 WARNINGS="-Wall -Wextra -Wshadow -Wstrict-prototypes"
 AS_IF([test "$enable_werror" = yes], [WARNINGS="$WARNINGS -Werror"])
