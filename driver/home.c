@@ -22,7 +22,7 @@ cof_status home_find(cof_arena *arena, home *found)
     for (long i = 0; i < COF_COUNT(layouts); i++) {
         const char *libraries = beside(arena, base, layouts[i][0]);
         COF_TRY(cof_arena_status(arena));
-        *found = (home){.library = cof_format(arena, "%s/libcofactor.a", libraries),
+        *found = (home){.library = cof_format(arena, "%s/%s", libraries, configured_library[0]),
                         .headers = beside(arena, base, layouts[i][1]),
                         .models = beside(arena, base, layouts[i][2])};
         COF_TRY(cof_arena_status(arena));

@@ -26,8 +26,26 @@ cofactor_LDFLAGS = -rdynamic -Wl,--whole-archive,libcofactor.a,--no-whole-archiv
 	-Wl,--unresolved-symbols=ignore-in-object-files
 
 # Generated C may contract a * b + c, which -std=c11 alone would forbid.
-trainer_cflags = -D_GNU_SOURCE $(BLAS_CFLAGS) $(JANSSON_CFLAGS) $(CPPFLAGS) \
-	-std=c11 -O2 -ffp-contract=fast -fno-math-errno $(OPENMP_CFLAGS) $(CFLAGS)
+model_cflags = -D_GNU_SOURCE -std=c11 -O2 -ffp-contract=fast -fno-math-errno
+
+if BUNDLE
+# It has no soname, so a trainer records its path.
+bundledir = $(libdir)
+bundle_PROGRAMS = libcofactor.so
+libcofactor_so_SOURCES =
+libcofactor_so_LDFLAGS = -shared -Wl,-Bsymbolic-functions \
+	-Wl,--whole-archive,libcofactor.a,--no-whole-archive
+libcofactor_so_LDADD = libcofactor.a $(runtime_libs)
+trainer_library = libcofactor.so
+trainer_cflags = $(model_cflags) -fopenmp-simd
+trainer_libs = -lm
+else
+trainer_library = libcofactor.a
+trainer_cflags = $(BLAS_CFLAGS) $(JANSSON_CFLAGS) $(CPPFLAGS) $(model_cflags) $(OPENMP_CFLAGS) $(CFLAGS)
+trainer_ldflags = $(LDFLAGS)
+trainer_libs = $(runtime_libs) $(LIBS)
+trainer_static_libs = $(if $(STATIC_LINE),$(STATIC_LINE) $(LIBS))
+endif
 
 installed_folders = "$(libdir)" "$(pkgincludedir)" "$(pkgdatadir)/models"
 configured = $(SHELL) $(srcdir)/driver/configured.sh
@@ -39,10 +57,11 @@ driver/configured.c: driver/configured.sh Makefile $(nobase_pkginclude_HEADERS)
 	$(configured) cc $(CC) && \
 	$(configured) cflags $(trainer_cflags) && \
 	$(configured) native_cflags $(NATIVE_CFLAGS) && \
-	$(configured) ldflags $(LDFLAGS) && \
-	$(configured) libs $(runtime_libs) $(LIBS) && \
+	$(configured) ldflags $(trainer_ldflags) && \
+	$(configured) library $(trainer_library) && \
+	$(configured) libs $(trainer_libs) && \
 	$(configured) mpi_libs $(MPI_LIBS) && \
-	$(configured) static_libs $(if $(STATIC_LINE),$(STATIC_LINE) $(LIBS)) && \
+	$(configured) static_libs $(trainer_static_libs) && \
 	$(configured) headers "$$(cat $(filter %.h,$^) | sha256sum)" && \
 	$(configured) build_folders . "$(abs_top_srcdir)" "$(abs_top_srcdir)/models" && \
 	$(configured) installed_folders $(installed_folders) && \
