@@ -8,13 +8,14 @@
 #include "runtime/data/subset.h"
 #include "runtime/infer/answer.h"
 #include "runtime/infer/batch.h"
+#include "runtime/infer/outliers.h"
 
 #include <math.h>
 
 /* The sample of rows. Each view is predicted from all the others, so cells count once a view. */
 enum { MOST_ROWS = 256, FEWEST_ROWS = 32, MOST_CELLS = 1 << 19 };
 
-enum { ROWS_PER_DIMENSION = 3, SUSPECTS = 5, QUANTILE_ROWS = 1024 };
+enum { ROWS_PER_DIMENSION = 3, SUSPECTS = 5, MOST_COLUMNS = 64, QUANTILE_ROWS = 1024 };
 /* In robust standard deviations. A Laplace prior's own draws passed the first in 1 of 27 fits. */
 static const double OUTLYING = 10, OUTLYING_IN_LONG_TAILS = 20;
 
@@ -23,6 +24,7 @@ typedef enum {
     OVERDISPERSED,
     COUNTS,
     BINARY,
+    OUTLYING_CELLS,
     OUTLIERS,
     FEW_ROWS,
     FEW_PAIRS
@@ -35,7 +37,10 @@ static const char *const advice[] = {
     [COUNTS] = "give it as log(1 + count), or write a model in which it is poisson(linear(x, prior "
                "= ard))",
     [BINARY] = "for probabilities, write a model in which it is bernoulli(linear(x, prior = ard))",
-    [OUTLIERS] = "correct or remove those rows, or take logs of skewed columns",
+    [OUTLYING_CELLS] = "correct them, take logs of skewed columns, or write a model in which it is "
+                       "student(linear(x, prior = ard)), which discounts them",
+    [OUTLIERS] = "correct or remove those rows, take logs of skewed columns, or write a model with "
+                 "student in place of normal",
     [FEW_ROWS] = "fit a smaller model, or add rows",
     [FEW_PAIRS] = "check that the tables spell their ids alike, or add rows that are in both"};
 
@@ -182,7 +187,7 @@ static double skewness(long N, long D, const double *Y)
 
 /* Measurements: whole numbers from 0 are plainly counts if they trail off to the right. Ratings
  * and pixels instead pile up at a ceiling, and large counts that are not skewed do no harm. */
-static cof_status check_measurements(const checker *self, const cof_node *node)
+static cof_status check_whole_numbers(const checker *self, const cof_node *node, bool *reported)
 {
     COF_SCRATCH(scratch, self->fit->context);
     const cof_slot_coding *coding = &node->coding->of[node->spec->view];
@@ -206,10 +211,60 @@ static cof_status check_measurements(const checker *self, const cof_node *node)
         just_below += Y[i] == most - 1;
     }
     const bool has_ceiling = at_most >= 5 && at_most >= 0.3 * just_below;
-    if (most == 1 || (!has_ceiling && skewness(N, D, Y) > 0.7))
+    *reported = most == 1 || (!has_ceiling && skewness(N, D, Y) > 0.7);
+    if (*reported)
         report(self, most == 1 ? BINARY : COUNTS,
-               cof_format(self->arena, "%s is fitted as normal, but holds %s", title_of(self, node),
-                          most == 1 ? "only 0 and 1" : "skewed counts"));
+               cof_format(self->arena, "%s is fitted as %s, but holds %s", title_of(self, node),
+                          node->spec->family->name, most == 1 ? "only 0 and 1" : "skewed counts"));
+    return COF_OK;
+}
+
+/* Of up to QUANTILE_ROWS of x [N], evenly spaced. */
+static double quantile(long N, const double *x, double share)
+{
+    double some[QUANTILE_ROWS];
+    long order[QUANTILE_ROWS];
+    const long count = cof_min(N, QUANTILE_ROWS);
+    for (long i = 0; i < count; i++) some[i] = x[i * N / count];
+    cof_sort_order(count, some, order);
+    return some[order[(long)(share * (double)count)]];
+}
+
+/* The share of the variance of x [N] that lies more than OUTLYING robust standard deviations from
+ * its median; 0 if most of it is one value. A normal's deciles are 2.563 deviations apart. */
+static double outlying_share(long N, const double *x)
+{
+    const double middle = quantile(N, x, 0.5);
+    const double bar = OUTLYING * (quantile(N, x, 0.9) - quantile(N, x, 0.1)) / 2.563;
+    double far = 0, all = 0;
+    if (quantile(N, x, 0.25) == middle || quantile(N, x, 0.75) == middle) return 0;
+    for (long n = 0; n < N; n++) {
+        all += cof_square(x[n] - middle);
+        far += fabs(x[n] - middle) > bar ? cof_square(x[n] - middle) : 0;
+    }
+    return far / all;
+}
+
+/* Outliers that are scattered over the cells drive no one dimension, but spoil them all. */
+static cof_status check_measurements(const checker *self, const cof_map *map)
+{
+    const double *Y = cof_node_block(&map->node, &self->sample)->values;
+    const long D = map->node.D, columns = cof_min(D, MOST_COLUMNS);
+    bool reported = false;
+    COF_TRY(check_whole_numbers(self, &map->node, &reported));
+    if (reported || cof_map_is_robust(map)) return COF_OK;
+    double cells[MOST_ROWS], share = 0;
+    for (long j = 0; j < columns; j++) {
+        long count = 0;
+        for (long i = j * D / columns; i < self->sample.rows * D && count < MOST_ROWS; i += D)
+            if (!isnan(Y[i])) cells[count++] = Y[i];
+        if (count >= FEWEST_ROWS) share += outlying_share(count, cells) / (double)columns;
+    }
+    if (share > 0.25)
+        report(self, OUTLYING_CELLS,
+               cof_format(self->arena,
+                          "%s has gross outliers: a few cells hold %.0f%% of its columns' variance",
+                          title_of(self, &map->node), 100 * share));
     return COF_OK;
 }
 
@@ -236,8 +291,7 @@ static cof_status check_cells(const checker *self, const cof_map *map, bool *bad
         self, &map->node, expected,
         map->node.spec->dimension_count > 0 ? "each row's own latents" : "its inputs");
     if (counts) return check_dispersion(self, map, f_mean, f_variance, expected);
-    return content_of(&map->node) == COF_MEASUREMENTS ? check_measurements(self, &map->node)
-                                                      : COF_OK;
+    return content_of(&map->node) == COF_MEASUREMENTS ? check_measurements(self, map) : COF_OK;
 }
 
 /* By relevance alone: a dimension takes rows to fit even where the evidence gives it no role. */
@@ -302,7 +356,8 @@ static void check_pairs(const checker *self, long view)
                           self->fit->model->slots[view].name, pairs));
 }
 
-/* Outliers: the latents of all the training rows, on the K dimensions that some map uses. */
+/* Outliers: the latents of all the training rows, on the K dimensions that some node uses which is
+ * not robust. */
 typedef struct {
     long N, K;
     long *dimension;        /* [K] */
@@ -319,17 +374,6 @@ static void take_row(const cof_fit *fit, cloud *rows, long n)
     for (long k = 0; k < rows->K; k++)
         rows->x[k] =
             fit->mean[n * fit->model->dimension_count + rows->dimension[k]] - rows->center[k];
-}
-
-/* Of up to QUANTILE_ROWS of x [N], evenly spaced. */
-static double quantile(long N, const double *x, double share)
-{
-    double some[QUANTILE_ROWS];
-    long order[QUANTILE_ROWS];
-    const long count = cof_min(N, QUANTILE_ROWS);
-    for (long i = 0; i < count; i++) some[i] = x[i * N / count];
-    cof_sort_order(count, some, order);
-    return some[order[(long)(share * (double)count)]];
 }
 
 /* Marks a few far rows if they hold most of the variance along rows->direction. */
@@ -398,7 +442,8 @@ static cof_status open_cloud(const checker *self, cloud *rows)
     for (long q = 0; q < Q; q++) {
         bool used = false;
         for (long s = 0; s < fit->model->node_count; s++)
-            used |= map_of(self, s) && is_used(self, q, fit->model->nodes[s].view);
+            used |= map_of(self, s) && !cof_map_is_robust(map_of(self, s)) &&
+                    is_used(self, q, fit->model->nodes[s].view);
         if (used) rows->dimension[rows->K++] = q;
     }
     for (long n = 0; n < N; n++)
@@ -458,6 +503,7 @@ static cof_status take_sample(checker *self)
     const long rows =
         cof_max(FEWEST_ROWS, cof_min(MOST_ROWS, MOST_CELLS / width / self->structure.views));
     COF_TRY(cof_data_sample(self->arena, self->training, rows, &self->sample, &index));
+    COF_TRY(cof_drop_outliers(self->arena, fit, index, &self->sample));
     self->mean = cof_doubles(self->arena, self->sample.rows * Q);
     self->variance = cof_doubles(self->arena, self->sample.rows * Q);
     COF_TRY(cof_arena_status(self->arena));

@@ -2,6 +2,7 @@
 
 #include "runtime/base/linalg.h"
 #include "runtime/base/vector.h"
+#include "runtime/infer/outliers.h"
 
 #include <math.h>
 
@@ -81,7 +82,8 @@ static void draw_rows(cof_random *random, long A, long K, const double *all, lon
 }
 
 /* A column's variance is what the model gives it. Where the noise was fitted, it is no less than
- * that of the column's cells, which a view that lacks rows may understate. */
+ * that of the column's cells, which a view that lacks rows may understate; unless the model takes
+ * some of them for outliers. */
 static cof_status total_columns(const cof_fit *fit, const cof_sobol *spread)
 {
     COF_SCRATCH(scratch, fit->context);
@@ -98,6 +100,8 @@ static cof_status total_columns(const cof_fit *fit, const cof_sobol *spread)
     if (spread->map->likelihood.family->support != COF_NUMBERS) return COF_OK;
 
     COF_TRY(cof_node_load(node, &scratch, fit->archive, &COF_COLUMN_VARIANCE, &observed));
+    if (cof_map_is_robust(spread->map)) observed = cof_copy_doubles(&scratch, columns->total, D);
+    COF_TRY(cof_arena_status(&scratch));
     const bool pooled = node->spec->noise == COF_NOISE_ISOTROPIC;
     const double excess = cof_sum(D, columns->total) / fmax(cof_sum(D, observed), 1e-300);
     for (long d = 0; d < D; d++) {

@@ -19,6 +19,7 @@ libcofactor_a_SOURCES += \
 	runtime/infer/expectation_propagation.c \
 	runtime/infer/importance.c \
 	runtime/infer/newton.c \
+	runtime/infer/outliers.c \
 	runtime/infer/posterior.c \
 	runtime/infer/predict.c \
 	runtime/infer/prior.c \
@@ -46,6 +47,7 @@ nobase_pkginclude_HEADERS += \
 	runtime/infer/expectation_propagation.h \
 	runtime/infer/importance.h \
 	runtime/infer/newton.h \
+	runtime/infer/outliers.h \
 	runtime/infer/posterior.h \
 	runtime/infer/prior.h \
 	runtime/infer/query.h

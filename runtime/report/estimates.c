@@ -79,8 +79,7 @@ static void add_json(const cof_findings *findings, const char *view, const cof_t
 
 static bool is_about(const cof_map *map, long view)
 {
-    return map && map->node.spec->view == view && map->weights.loadings &&
-           map->likelihood.family->is_gaussian;
+    return map && map->node.spec->view == view && map->weights.loadings && map->kind->evidence;
 }
 
 static cof_status describe_view(cof_findings *findings, long view)

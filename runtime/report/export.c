@@ -3,7 +3,6 @@
 #include "runtime/base/vector.h"
 #include "runtime/io/index.h"
 #include "runtime/io/output.h"
-#include "runtime/model/map/linear/map.h"
 #include "runtime/report/labels.h"
 #include "runtime/report/report.h"
 
@@ -70,19 +69,22 @@ static void fill_linear(const cof_map *map, const char **arguments, long first, 
     }
 }
 
-static void fill_columns(const cof_map *map, long first, cof_table *columns)
+static cof_status fill_columns(cof_arena *arena, const cof_map *map, long first, cof_table *columns)
 {
     const cof_node *node = &map->node;
+    double *f = cof_doubles(arena, node->D), *noise = cof_doubles(arena, node->D);
+    COF_TRY(cof_arena_status(arena));
+    cof_likelihood_moments(&map->likelihood, f, noise);
     const double *scale = node->coding->of[node->spec->view].scale;
     for (long d = 0; d < node->D; d++) {
         double *row = columns->values + (first + d) * PER_COLUMN;
         columns->ids[first + d] = node->layout->names[d];
         row[INTERCEPT] = NAN;
-        row[NOISE] =
-            node->spec->family->is_gaussian
-                ? map->likelihood.dispersion[d] * cof_square(scale[node->layout->column[d]])
-                : NAN;
+        row[NOISE] = cof_likelihood_is_additive(&map->likelihood)
+                         ? noise[d] * cof_square(scale[node->layout->column[d]])
+                         : NAN;
     }
+    return COF_OK;
 }
 
 static bool is_about(const cof_map *map, long view) { return map && map->node.spec->view == view; }
@@ -116,7 +118,7 @@ static cof_status write_view(const cof_fit *fit, long view, const char *folder)
     for (long s = 0, first = 0; s < S; s++) {
         const cof_map *map = fit->maps[s];
         if (!is_about(map, view)) continue;
-        fill_columns(map, first, &tables.columns);
+        COF_TRY(fill_columns(&scratch, map, first, &tables.columns));
         if (arguments[s])
             fill_linear(map, arguments[s], first, &tables);
         else

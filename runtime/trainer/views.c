@@ -1,7 +1,5 @@
 #include "runtime/trainer/views.h"
 
-#include "runtime/model/map/linear/map.h"
-
 #include <string.h>
 
 /* The arguments of a view's parts, each once. */
@@ -67,8 +65,8 @@ static cof_status merge_view(const cof_fit *fit, long view, const char **const *
     cof_save_texts(&folder, &COF_ARGUMENT_NAMES, list.names);
     double *loadings = cof_save_zeros(&folder, &COF_LOADINGS);
     double *intercept = cof_save_zeros(&folder, &COF_INTERCEPT);
-    double *noise = cof_save_zeros(
-        &folder, &(cof_field){cof_normal_family.dispersion, .axes = {COF_BY_COLUMN}});
+    double *noise =
+        cof_save_zeros(&folder, &(cof_field){"noise_variance", .axes = {COF_BY_COLUMN}});
     COF_TRY(cof_archive_status(fit->archive));
 
     for (long i = 0; i < fit->model->node_count; i++) {

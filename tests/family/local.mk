@@ -5,8 +5,12 @@ tests/family/%.model.c: tests/family/parts.cof cofactor$(EXEEXT)
 	$(emit_part)
 
 nodist_tests_family_student_test_SOURCES = \
+	tests/family/bent.model.c \
 	tests/family/curve.model.c \
+	tests/family/fragile.model.c \
+	tests/family/layered.model.c \
 	tests/family/maps.model.c \
 	tests/family/plain.model.c \
-	tests/family/robust.model.c
+	tests/family/robust.model.c \
+	tests/family/straight.model.c
 tests_family_student_test_SOURCES = tests/family/student_test.c

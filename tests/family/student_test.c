@@ -3,7 +3,8 @@
 
 #include <math.h>
 
-extern const cof_model cof_model_robust, cof_model_plain, cof_model_maps, cof_model_curve;
+extern const cof_model cof_model_robust, cof_model_plain, cof_model_maps, cof_model_curve,
+    cof_model_straight, cof_model_fragile, cof_model_bent, cof_model_layered;
 
 START_TEST(its_gradient_matches_central_differences_under_every_map)
 {
@@ -69,6 +70,67 @@ START_TEST(a_gp_follows_a_curve_through_gross_outliers)
 }
 END_TEST
 
-TEST_MAIN(its_gradient_matches_central_differences_under_every_map,
+enum { WIDTH = 12 };
+
+/* Two views of two factors, with noise of a twentieth of their variance, and a gap in every
+ * eleventh cell of the first. The loadings do not depend on the seed. */
+static cof_tables two_views(long N, uint64_t seed, bool spoilt)
+{
+    cof_random fixed = cof_random_seeded(7, 0), random = cof_random_seeded(seed, 1);
+    cof_tables tables = blank_tables(&cof_model_straight, N, (long[]){WIDTH, WIDTH});
+    const double *X = random_normals(&random, N * 2);
+    for (long v = 0; v < 2; v++)
+        mix_into(&tables.tables[v], 2, X, random_normals(&fixed, 2 * WIDTH), 0.3, &random);
+    for (long v = 0; spoilt && v < 2; v++) spoil(&tables.tables[v], 50, &random);
+    for (long i = 0; i < N * WIDTH; i += 11) tables.tables->values[i] = NAN;
+    return tables;
+}
+
+static void assert_robust_answers(const cof_model *model)
+{
+    const cof_tables tables = two_views(150, 1, true);
+    cof_tables clean = two_views(100, 2, false), spoilt = two_views(100, 2, true);
+    COF_ARCHIVE(archive, &context);
+    const cof_fit *fit = fitted(model, &tables, &archive);
+    cof_table x, moved;
+    cof_prediction told;
+    cof_structure structure;
+    cof_selection found;
+    ASSERT_OK(cof_embed(&arena, fit, coded_for(fit, &clean), &x, NULL));
+    ASSERT_OK(cof_embed(&arena, fit, coded_for(fit, &spoilt), &moved, NULL));
+    ASSERT_OK(
+        cof_predict(&arena, fit, coded_for(fit, &spoilt), &(cof_question){.target = 1}, &told));
+    ASSERT_OK(cof_fit_structure(&arena, fit, COF_DEFAULT_THRESHOLD, &structure));
+    ASSERT_OK(cof_select(&arena, fit, 0, 1, &found));
+    ck_assert_double_gt(explained(&moved, &x), 0.98);
+    ck_assert_double_gt(explained(&told.mean, &clean.tables[1]), 0.88);
+    ck_assert(structure.role[0] == COF_SHARED && structure.role[1] == COF_SHARED);
+    ck_assert_double_eq_tol(structure.variance_explained[1], 0.85, 0.12);
+    ck_assert_double_eq_tol(found.predictable, 0.85, 0.12);
+    ck_assert(!has_warning(fit, "outliers") && !has_warning(fit, "worse"));
+}
+
+START_TEST(a_linear_map_answers_through_outliers) { assert_robust_answers(&cof_model_straight); }
+END_TEST
+
+START_TEST(a_gp_answers_through_outliers) { assert_robust_answers(&cof_model_bent); }
+END_TEST
+
+START_TEST(a_network_answers_through_outliers) { assert_robust_answers(&cof_model_layered); }
+END_TEST
+
+START_TEST(a_normal_view_with_outliers_is_told_of_student)
+{
+    for (int spoilt = 0; spoilt < 2; spoilt++) {
+        const cof_tables tables = two_views(150, 1, spoilt);
+        COF_ARCHIVE(archive, &context);
+        ck_assert(has_warning(fitted(&cof_model_fragile, &tables, &archive), "student(") == spoilt);
+    }
+}
+END_TEST
+
+TEST_MAIN(a_linear_map_answers_through_outliers, a_gp_answers_through_outliers,
+          a_network_answers_through_outliers, a_normal_view_with_outliers_is_told_of_student,
+          its_gradient_matches_central_differences_under_every_map,
           it_finds_the_loadings_among_gross_outliers_where_normal_does_not,
           a_gp_follows_a_curve_through_gross_outliers)

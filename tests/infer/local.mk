@@ -1,4 +1,5 @@
-check_PROGRAMS += tests/infer/infer_test
+check_PROGRAMS += tests/infer/infer_test tests/infer/twins_test
+dist_check_SCRIPTS += tests/infer/branches.sh
 EXTRA_DIST += tests/infer/parts.cof
 
 query_parts = \
@@ -13,3 +14,10 @@ tests/infer/%.model.c: tests/infer/parts.cof cofactor$(EXEEXT)
 
 nodist_tests_infer_infer_test_SOURCES = $(query_parts)
 tests_infer_infer_test_SOURCES = tests/infer/infer_test.c
+
+tests_infer_twins_test_SOURCES = tests/infer/twins_test.c
+nodist_tests_infer_twins_test_SOURCES = \
+	tests/infer/coupled.model.c \
+	tests/infer/plain.model.c \
+	tests/infer/pruned.model.c \
+	tests/infer/thread.model.c

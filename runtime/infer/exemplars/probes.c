@@ -3,6 +3,7 @@
 #include "runtime/base/vector.h"
 #include "runtime/data/subset.h"
 #include "runtime/infer/batch.h"
+#include "runtime/infer/outliers.h"
 #include "runtime/model/latent/sequences.h"
 
 #include <math.h>
@@ -27,6 +28,13 @@ static bool is_serial(const cof_fit *fit)
     return step_length(fit, 1) < 0.5 * step_length(fit, FAR);
 }
 
+static cof_status take_rows(cof_arena *arena, const cof_fit *fit, const cof_data *training,
+                            long count, const long *rows, cof_data *subset)
+{
+    COF_TRY(cof_data_subset(arena, training, count, rows, subset));
+    return cof_drop_outliers(arena, fit, rows, subset);
+}
+
 static cof_status choose_rows(cof_arena *arena, const cof_fit *fit, const cof_data *training,
                               const cof_exemplars *exemplars, cof_probes *probes)
 {
@@ -43,10 +51,10 @@ static cof_status choose_rows(cof_arena *arena, const cof_fit *fit, const cof_da
     }
     for (long a = 0; a < exemplars->count; a++)
         probes->fold_of_exemplar[a] = exemplars->row[a] * folds / N;
-    return cof_data_subset(arena, training, P, rows, &probes->whole);
+    return take_rows(arena, fit, training, P, rows, &probes->whole);
 }
 
-/* fold [N] by row. Sequences are dealt out whole, unless one of them has most of the rows. */
+/* fold [N] by row. Sequences go to folds whole, unless one of them has most of the rows. */
 static void partition_sequences(const cof_sequences *sequences, long N, long *fold)
 {
     const bool whole = 3 * sequences->longest <= 2 * N;
@@ -97,7 +105,7 @@ static cof_status choose_stretches(cof_arena *arena, const cof_fit *fit, const c
     for (long a = 0; a < exemplars->count; a++)
         probes->fold_of_exemplar[a] = fold[exemplars->row[a]];
     COF_TRY(open_hmms(arena, fit, exemplars, probes));
-    return cof_data_subset(arena, training, P, rows, &probes->whole);
+    return take_rows(arena, fit, training, P, rows, &probes->whole);
 }
 
 cof_status cof_probes_choose(cof_arena *arena, const cof_fit *fit, const cof_data *training,
@@ -208,7 +216,7 @@ cof_status cof_probes_matched(cof_arena *arena, const cof_fit *fit, const cof_da
     }
     for (long a = 0; a < exemplars.count; a++)
         probes->fold_of_exemplar[a] = exemplars.row[a] * folds / N;
-    return P ? cof_data_subset(arena, training, P, probes->row, &probes->whole) : COF_OK;
+    return P ? take_rows(arena, fit, training, P, probes->row, &probes->whole) : COF_OK;
 }
 
 cof_status cof_probes_draw(cof_arena *arena, const cof_fit *fit, long count, cof_probes *probes)

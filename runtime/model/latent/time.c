@@ -58,16 +58,6 @@ bool cof_smooth(const cof_smoother *smoother, cof_smoothing *series)
     return true;
 }
 
-bool cof_time_log_density(const cof_smoother *smoother, long T, const double *time, const double *x,
-                          double *value, double *gradient)
-{
-    cof_chain_job job = {.T = T, .time = time, .y = x, .solved = gradient};
-    if (!cof_chain_run(&smoother->chain, &job)) return false;
-    *value = -0.5 * ((double)T * COF_LOG_2PI + job.logdet + cof_dot(T, x, gradient));
-    cof_scale(T, -1, gradient);
-    return true;
-}
-
 cof_status cof_time_draw(const cof_time_fit *prior, cof_context *context, cof_random *random,
                          long T, const double *time, double *x)
 {

@@ -43,9 +43,6 @@ cof_status cof_smoother_init(cof_smoother *smoother, cof_arena *arena, const cof
 
 /* Each is false if the kernel is not positive definite, as only a damaged fit's can be. */
 bool cof_smooth(const cof_smoother *smoother, cof_smoothing *series);
-bool cof_time_log_density(const cof_smoother *smoother, long T, const double *time, const double *x,
-                          double *value, double *gradient /* [T] */);
-
 /* x [T,size]: a draw from the prior at times [T,K]. Its cost is cubic in T. */
 cof_status cof_time_draw(const cof_time_fit *prior, cof_context *context, cof_random *random,
                          long T, const double *time, double *x);
