@@ -140,6 +140,7 @@ typedef struct {
     /* The map. */
     map_form form;
     loading_prior loading_prior; /* linear */
+    long map_by;                 /* linear: an input slot with a map for each level, or NO_SLOT */
     const graph_kernel *kernel;  /* gp, and FAMILY_PROCESS */
     long inducing;               /* gp: M, or ALL_ROWS */
     graph_network network;       /* mlp */
@@ -168,6 +169,21 @@ typedef struct {
     const graph_method *posterior; /* planned, for the gradient solver; or NULL */
     span span, infer_span;
 } graph_latent;
+
+/* Columns of one view; with no ranges, all of them. */
+typedef struct {
+    long view;
+    graph_cut cut;
+} column_list;
+
+/* One `correlate`, of latent dimensions or else of columns. */
+typedef struct {
+    long dimension_count;
+    long *dimensions;
+    long list_count;
+    column_list *lists;
+    span span;
+} graph_correlate;
 
 /* An option of `train(...)`. */
 typedef struct {
@@ -203,9 +219,11 @@ typedef struct {
     graph_slot *slots;
     long dimension_count; /* Q, which may be 0 */
     long latent_count;
-    graph_latent *latents;
+    graph_latent *latents; /* each after its parents */
     long node_count;
     graph_node *nodes; /* the views'; node_at has the latents' too */
+    long correlate_count;
+    graph_correlate *correlates;
     long default_count;
     graph_default *defaults;
 
@@ -233,6 +251,12 @@ static inline graph_node *node_at(const graph_model *model, long i)
 static inline const graph_latent *latent_child(const graph_model *model, const graph_node *node)
 {
     return node->latent == NO_LATENT ? NULL : &model->latents[node->latent];
+}
+
+/* Whether it is the prior of a latent block with no map. */
+static inline bool is_root(const graph_node *node)
+{
+    return node->view == NO_SLOT && node->form == MAP_NONE;
 }
 
 /* The input that the block's gp prior runs over, or NO_SLOT. */

@@ -8,6 +8,7 @@ libcompiler_a_SOURCES += \
 	compiler/check/declarations.c \
 	compiler/check/latents.c \
 	compiler/check/names.c \
+	compiler/check/order.c \
 	compiler/check/resolve.c \
 	compiler/check/resolve.h \
 	compiler/check/values.c \

@@ -54,11 +54,8 @@ const char *column_text(pool *memory, column_ref column)
     return is_plain_name(column.name) ? column.name : quoted_text(memory, column.name);
 }
 
-const char *child_text(pool *memory, const graph_model *model, const graph_node *node)
+static const char *cut_text(pool *memory, const graph_slot *view, const graph_cut *cut)
 {
-    if (node->latent != NO_LATENT) return model->latents[node->latent].name;
-    const graph_slot *view = &model->slots[node->view];
-    const graph_cut *cut = &view->cuts[node->cut];
     buffer text = {.memory = memory};
     buffer_add(&text, "%s", view->name);
     for (long i = 0; i < cut->range_count; i++) {
@@ -69,6 +66,29 @@ const char *child_text(pool *memory, const graph_model *model, const graph_node 
     }
     if (cut->range_count > 0) buffer_add(&text, "]");
     return buffer_text(&text);
+}
+
+const char *child_text(pool *memory, const graph_model *model, const graph_node *node)
+{
+    if (node->latent != NO_LATENT) return model->latents[node->latent].name;
+    const graph_slot *view = &model->slots[node->view];
+    return cut_text(memory, view, &view->cuts[node->cut]);
+}
+
+const char *correlate_text(pool *memory, const graph_model *model, const graph_correlate *each)
+{
+    buffer text = {.memory = memory};
+    buffer_add(&text, "correlate %s",
+               dimensions_text(memory, model, each->dimension_count, each->dimensions));
+    for (long i = 0; i < each->list_count; i++)
+        buffer_add(&text, "%s%s", i > 0 ? ", " : "",
+                   cut_text(memory, &model->slots[each->lists[i].view], &each->lists[i].cut));
+    return buffer_text(&text);
+}
+
+static const char *by_text(pool *memory, const graph_model *model, long slot)
+{
+    return slot == NO_SLOT ? "" : pool_format(memory, ", by = %s", model->slots[slot].name);
 }
 
 static void add_slots(buffer *text, const graph_model *model, long count, const long *slots)
@@ -95,7 +115,8 @@ static const char *map_text(pool *memory, const graph_model *model, const graph_
     add_slots(&text, model, node->input_count, node->inputs);
     if (text.length > 0) buffer_add(&text, ", ");
     if (node->form == MAP_LINEAR)
-        buffer_add(&text, "prior = %s", word_name(WORD_LOADINGS, (int)node->loading_prior));
+        buffer_add(&text, "prior = %s%s", word_name(WORD_LOADINGS, (int)node->loading_prior),
+                   by_text(memory, model, node->map_by));
     else if (node->form == MAP_MLP)
         buffer_add(&text, "%s", network_text(memory, &node->network));
     else
@@ -113,12 +134,13 @@ static const char *number_text(pool *memory, double value)
 /* A distribution that only latents have, as WORD_PRIOR spells it. */
 static const char *prior_text(pool *memory, const graph_model *model, const graph_node *node)
 {
-    if (node->noise == NOISE_FULL) return "normal(correlated)";
-    if (node->family != FAMILY_PROCESS) return node->distribution->name;
-    const bool grouped = node->by != NO_SLOT;
-    return pool_format(memory, "gp(%s, kernel = %s%s%s)", model->slots[node->inputs[0]].name,
-                       kernel_text(memory, node->kernel), grouped ? ", by = " : "",
-                       grouped ? model->slots[node->by].name : "");
+    const char *by = by_text(memory, model, node->by);
+    if (node->family == FAMILY_PROCESS)
+        return pool_format(memory, "gp(%s, kernel = %s%s)", model->slots[node->inputs[0]].name,
+                           kernel_text(memory, node->kernel), by);
+    if (node->noise == NOISE_FULL) return pool_format(memory, "normal(correlated%s)", by);
+    if (node->by == NO_SLOT) return node->distribution->name;
+    return pool_format(memory, "normal(by = %s)", model->slots[node->by].name);
 }
 
 const char *node_text(pool *memory, const graph_model *model, const graph_node *node)
@@ -135,8 +157,8 @@ const char *node_text(pool *memory, const graph_model *model, const graph_node *
             pool_format(memory, "%s, noise = %s", option, word_name(WORD_NOISE, (int)node->noise));
     if (node->factorise != NO_SLOT)
         option = pool_format(memory, ", factorise = %s", model->slots[node->factorise].name);
-    return pool_format(memory, "%s ~ %s(%s%s)", child, node->distribution->name,
-                       map_text(memory, model, node), option);
+    return pool_format(memory, "%s ~ %s(%s%s%s)", child, node->distribution->name,
+                       map_text(memory, model, node), option, by_text(memory, model, node->by));
 }
 
 const char *posterior_text(pool *memory, const graph_model *model, const graph_latent *latent)
@@ -177,6 +199,8 @@ const char *model_text(pool *memory, const graph_model *model)
     buffer_add(&text, "\n");
     for (long i = 0; i < node_total(model); i++)
         buffer_add(&text, "  %s\n", node_text(memory, model, node_at(model, i)));
+    for (long i = 0; i < model->correlate_count; i++)
+        buffer_add(&text, "  %s\n", correlate_text(memory, model, &model->correlates[i]));
     for (long i = 0; i < model->latent_count; i++)
         buffer_add(&text, "  %s\n", posterior_text(memory, model, &model->latents[i]));
     for (long i = 0; i < model->default_count; i++)

@@ -10,11 +10,13 @@ const word built_in_words[] = {
     {WORD_STATEMENT, "input", 0, "input t, batch(type = category)", .options = {"type", "scale"}},
     {WORD_STATEMENT, "latent", 0, "latent x[k]", .options = {0}},
     {WORD_STATEMENT, "infer", 0, "infer x = POSTERIOR", .options = {0}},
+    {WORD_STATEMENT, "correlate", 0, "correlate a[x1, x5], b[y]", .options = {0}},
     {WORD_STATEMENT, "train", 0, "train(restarts = 3)",
      .options = {"restarts", "iterations", "seed", "batch", "threads", "optimiser", "rotate"}},
     {WORD_STATEMENT, "for", 0, "for v in views { ... }", .options = {0}},
 
-    {WORD_FAMILY, "normal", FAMILY_GAUSSIAN, "normal(MAP, noise = isotropic)", .options = {"noise"},
+    {WORD_FAMILY, "normal", FAMILY_GAUSSIAN, "normal(MAP, noise = isotropic, by = INPUT)",
+     .options = {"noise", "by"},
      .family = {.content = CONTENT_MEASUREMENTS}},
     {WORD_FAMILY, "student", FAMILY_CELLS, "student(MAP, df = 4, noise = diagonal)",
      .options = {"df", "noise"}, .family = {CONTENT_MEASUREMENTS, NOISE_DIAGONAL, {"df", 4, 2}}},
@@ -29,7 +31,7 @@ const word built_in_words[] = {
     {WORD_FAMILY, "topics", FAMILY_TOPICS, "topics(x, factorise = INPUT)", .options = {"factorise"},
      .family = {.content = CONTENT_COUNTS}},
 
-    {WORD_MAP, "linear", MAP_LINEAR, "linear(x, ..., prior = none)", .options = {"prior"}},
+    {WORD_MAP, "linear", MAP_LINEAR, "linear(x, ..., prior = none, by = INPUT)", .options = {"prior", "by"}},
     {WORD_MAP, "gp", MAP_GP, "gp(x, ..., kernel = rbf, inducing = 50)",
      .options = {"kernel", "inducing", "ard"}},
     {WORD_MAP, "mlp", MAP_MLP, "mlp(x, ..., hidden = [128, 64], activation = tanh)",
@@ -43,7 +45,7 @@ const word built_in_words[] = {
     {WORD_KERNEL, "bias", KERNEL_BIAS, .usage = NULL},
     {WORD_KERNEL, "white", KERNEL_WHITE, .usage = NULL},
 
-    {WORD_PRIOR, "normal", FAMILY_GAUSSIAN, "normal(correlated)", .options = {0}},
+    {WORD_PRIOR, "normal", FAMILY_GAUSSIAN, "normal(correlated, by = INPUT)", .options = {"by"}},
     {WORD_PRIOR, "flat", FAMILY_FLAT, .usage = NULL},
     {WORD_PRIOR, "laplace", FAMILY_CELLS, .usage = NULL},
     {WORD_PRIOR, "logistic", FAMILY_CELLS, .usage = NULL},

@@ -112,37 +112,6 @@ static void check_usage(checker *c)
               "declare its tables with 'view a, b', or let the data name them: 'view ...'");
 }
 
-/* Leaves out the blocks that no view depends on, those of size 0 among them. */
-static void drop_idle_latents(checker *c)
-{
-    graph_model *model = c->model;
-    bool used[MAX_DIMENSIONS] = {0};
-    long moved_to[MAX_DIMENSIONS] = {0}, kept = 0;
-    for (long s = 0; s < model->node_count; s++)
-        for (long k = 0; k < model->nodes[s].dimension_count; k++)
-            used[model->nodes[s].dimensions[k]] = true;
-    model->dimension_count = 0;
-    for (long i = 0; i < model->latent_count; i++) {
-        graph_latent latent = model->latents[i];
-        if (!memchr(used + latent.offset, true, (size_t)latent.size)) continue;
-        const bool *idle = memchr(used + latent.offset, false, (size_t)latent.size);
-        if (idle)
-            diag_warning(c->diags, latent.span, "%s[%ld] is unused: no view depends on it",
-                         latent.name, idle - used - latent.offset + 1);
-        for (long q = 0; q < latent.size; q++)
-            moved_to[latent.offset + q] = model->dimension_count++;
-        latent.offset = moved_to[latent.offset];
-        latent.node.latent = kept;
-        model->latents[kept++] = latent;
-    }
-    model->latent_count = kept;
-    for (long i = 0; i < node_total(model); i++) {
-        graph_node *node = node_at(model, i);
-        for (long k = 0; k < node->dimension_count; k++)
-            node->dimensions[k] = moved_to[node->dimensions[k]];
-    }
-}
-
 /* An input has a cut of numbers unless it only groups rows. */
 static void cut_inputs(checker *c)
 {
@@ -153,6 +122,7 @@ static void cut_inputs(checker *c)
         for (long i = 0; i < node->input_count; i++) is_read[node->inputs[i]] = true;
         if (node->factorise != NO_SLOT) groups[node->factorise] = true;
         if (node->by != NO_SLOT) groups[node->by] = true;
+        if (node->map_by != NO_SLOT) groups[node->map_by] = true;
     }
     for (long i = 0; i < model->slot_count; i++) {
         graph_slot *slot = &model->slots[i];
@@ -208,6 +178,7 @@ graph_model *check(diagnostics *diags, const model_closure *closure, syntax_list
     declare_all(&c, statements);
     for (long i = 0; i < statements.count && diags->errors - errors < MAX_ERRORS; i++) {
         const syntax *statement = statements.at[i];
+        if (statement->kind == SYNTAX_CORRELATE) check_correlate(&c, statement);
         if (statement->kind != SYNTAX_TILDE && statement->kind != SYNTAX_INFER) continue;
         if (statement->kind == SYNTAX_TILDE) mark_used(&c, statement->body.at[0]);
         for (long j = 0; j < statement->items.count && diags->errors - errors < MAX_ERRORS; j++)
@@ -215,10 +186,11 @@ graph_model *check(diagnostics *diags, const model_closure *closure, syntax_list
                 &c, statement->items.at[j], statement->body.at[0]);
     }
     if (!diags->of_saved_fit) check_correlations(&c);
+    check_cycles(&c);
     check_training(&c, statements);
     if (!c.incomplete && diags->errors - errors < MAX_ERRORS) check_usage(&c);
     if (c.incomplete || diags->errors > errors) return NULL;
-    drop_idle_latents(&c);
+    arrange_latents(&c);
     cut_inputs(&c);
     name_symbols(c.memory, model);
     return model;

@@ -57,11 +57,20 @@ long read_grouping(checker *c, const syntax *call, const char *option);
 
 /* columns.c: adds to a view the cut that `subject` selects. */
 long add_cut(checker *c, long view, const syntax *subject, cut_content content);
+graph_cut read_columns(checker *c, const syntax *subject);
+bool is_one_column(const graph_cut *cut);
 
 /* views.c and latents.c: `subject ~ value` and `infer subject = value`. */
 void check_view_node(checker *c, long view, const syntax *subject, const syntax *value);
+void check_parents(checker *c, graph_node *node, const syntax *value); /* a latent's normal(MAP) */
+void check_correlate(checker *c, const syntax *statement);
 void check_prior(checker *c, graph_latent *latent, const syntax *subject, const syntax *value);
 void check_correlations(checker *c); /* once every prior is read */
 void check_posterior(checker *c, graph_latent *latent, const syntax *subject, const syntax *value);
+
+/* order.c. Reports a block that depends on itself. If there is none, arrange_latents puts each
+ * after its parents, and leaves out those that no view depends on. */
+void check_cycles(checker *c);
+void arrange_latents(checker *c);
 
 #endif

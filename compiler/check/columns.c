@@ -86,6 +86,29 @@ static void report_second_statement(checker *c, long view, const syntax *subject
               subject->text);
 }
 
+graph_cut read_columns(checker *c, const syntax *subject)
+{
+    graph_cut cut = {0};
+    if (subject->kind != SYNTAX_INDEX) return cut;
+    cut.ranges = POOL_NEW(c->memory, column_range, subject->items.count);
+    for (long i = 0; i < subject->items.count; i++) {
+        if (c->range_count++ == MAX_COLUMN_RANGES)
+            diag_error(c->diags, subject->items.at[i]->span,
+                       "too many columns are listed: the limit is %d, and a range counts as one",
+                       MAX_COLUMN_RANGES);
+        if (c->range_count <= MAX_COLUMN_RANGES)
+            cut.range_count += read_range(c, subject->items.at[i], &cut.ranges[cut.range_count]);
+    }
+    return cut;
+}
+
+bool is_one_column(const graph_cut *cut)
+{
+    if (cut->range_count != 1) return false;
+    const column_range first = {cut->ranges->first, cut->ranges->first, cut->ranges->span};
+    return holds(&first, cut->ranges->last);
+}
+
 long add_cut(checker *c, long view, const syntax *subject, cut_content content)
 {
     graph_slot *slot = &c->model->slots[view];
@@ -96,18 +119,9 @@ long add_cut(checker *c, long view, const syntax *subject, cut_content content)
         diag_error(c->diags, subject->span, "these brackets select no column");
 
     graph_cut *cut = POOL_PUSH(c->memory, slot->cuts, slot->cut_count);
-    cut->content = content;
-    if (!is_whole) cut->ranges = POOL_NEW(c->memory, column_range, subject->items.count);
-    for (long i = 0; !is_whole && i < subject->items.count; i++) {
-        column_range range;
-        if (c->range_count++ == MAX_COLUMN_RANGES)
-            diag_error(c->diags, subject->items.at[i]->span,
-                       "too many columns are listed: the limit is %d, and a range counts as one",
-                       MAX_COLUMN_RANGES);
-        if (c->range_count > MAX_COLUMN_RANGES || !read_range(c, subject->items.at[i], &range))
-            continue;
-        check_overlap(c, slot, &range);
-        cut->ranges[cut->range_count++] = range;
-    }
+    const graph_cut read = read_columns(c, subject);
+    *cut = (graph_cut){.content = content, .ranges = read.ranges};
+    for (; cut->range_count < read.range_count; cut->range_count++)
+        check_overlap(c, slot, &cut->ranges[cut->range_count]);
     return slot->cut_count - 1;
 }

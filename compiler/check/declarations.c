@@ -89,6 +89,7 @@ static void declare_latent(checker *c, const syntax *declared)
                        .node = {.view = NO_SLOT,
                                 .distribution = find_word(WORD_PRIOR, "normal"),
                                 .by = NO_SLOT,
+                                .map_by = NO_SLOT,
                                 .factorise = NO_SLOT,
                                 .span = name->span},
                        .span = name->span};

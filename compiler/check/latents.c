@@ -2,6 +2,7 @@
 #include "compiler/check/checker.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* Records in `place` that the block now has its prior or posterior, if it may. */
 static bool claim(checker *c, span *place, const char *what, const syntax *subject,
@@ -24,18 +25,16 @@ static bool claim(checker *c, span *place, const char *what, const syntax *subje
 static void read_normal_prior(checker *c, graph_latent *latent, const syntax *value)
 {
     const syntax_list arguments = positional_arguments(c, value);
+    latent->node.by = read_grouping(c, value, "by");
     if (arguments.count == 0) return;
     if (arguments.count == 1 && syntax_is_name(arguments.at[0], "correlated")) {
         latent->node.noise = NOISE_FULL;
-    } else if (arguments.at[0]->kind == SYNTAX_CALL) {
-        diag_error(c->diags, arguments.at[0]->span, "latent '%s' cannot depend on a map",
-                   latent->name);
-        diag_help(c->diags, "put the arguments beside it in the views' maps, or let the factors of "
-                            "one block correlate with normal(correlated)");
     } else {
         diag_error(c->diags, arguments.at[0]->span,
                    "a latent's normal prior has mean 0 and variance 1");
-        diag_help(c->diags, "write 'normal' or 'normal(correlated)'");
+        diag_help(
+            c->diags,
+            "write 'normal' or 'normal(correlated)'; or give it parents, as in normal(linear(x))");
     }
 }
 
@@ -52,12 +51,10 @@ static void read_time_prior(checker *c, graph_latent *latent, const word *entry,
     }
     const syntax *over = arguments.at[0];
     if (find_name(c, over->text, NAMES_LATENT)) {
-        diag_error(c->diags, over->span,
-                   "a gp prior over another latent is a deep model, which cannot be fitted");
-        diag_help(c->diags,
-                  "the nearest is one layer, with both blocks in the view's map: "
-                  "gp(%s, %s)",
-                  latent->name, over->text);
+        diag_error(c->diags, over->span, "a gp prior runs over an input, but '%s' is a latent",
+                   over->text);
+        diag_help(c->diags, "for a deep model, write '%s ~ normal(gp(%s))'", latent->name,
+                  over->text);
         return;
     }
     refuse_arguments(c, entry, value, 1);
@@ -73,9 +70,24 @@ static void read_time_prior(checker *c, graph_latent *latent, const word *entry,
     }
 }
 
+/* normal(MAP), or normal(x) with its map forgotten. */
+static bool has_parents(const checker *c, const syntax *value)
+{
+    if (value->kind != SYNTAX_CALL || value->items.count == 0 || strcmp(value->text, "normal") != 0)
+        return false;
+    const syntax *first = value->items.at[0];
+    if (first->kind == SYNTAX_CALL || first->kind == SYNTAX_SUM) return true;
+    return first->kind != SYNTAX_OPTION && first->text && !syntax_is_name(first, "correlated") &&
+           find_name(c, first->text, NAMES_LATENT | NAMES_INPUT);
+}
+
 void check_prior(checker *c, graph_latent *latent, const syntax *subject, const syntax *value)
 {
     if (!claim(c, &latent->node.family_span, "prior", subject, value)) return;
+    if (has_parents(c, value)) {
+        check_parents(c, &latent->node, value);
+        return;
+    }
     const word *entry = expect_word(c, WORD_PRIOR, value);
     if (!entry) return;
     latent->node.distribution = entry;
@@ -102,28 +114,22 @@ void check_correlations(checker *c)
 {
     const graph_latent *first = c->model->latents, *end = first + c->model->latent_count;
     const char **names = POOL_NEW(c->memory, const char *, c->model->latent_count);
-    const char **slices = POOL_NEW(c->memory, const char *, c->model->latent_count);
-    long count = 0, size = 0;
+    buffer list = {.memory = c->memory};
+    long count = 0;
     span place = {0};
     for (const graph_latent *latent = first; latent < end; latent++) {
         const graph_latent *other = first;
         while (other < end && !correlates_across(latent, other)) other++;
         if (other == end) continue;
         place = latent->node.family_span;
-        names[count] = pool_format(c->memory, "'%s'", latent->name);
-        slices[count++] = latent->size == 1
-                              ? pool_format(c->memory, "f[%ld] for %s", size + 1, latent->name)
-                              : pool_format(c->memory, "f[%ld..%ld] for %s", size + 1,
-                                            size + latent->size, latent->name);
-        size += latent->size;
+        buffer_add(&list, "%s%s", count > 0 ? ", " : "", latent->name);
+        names[count++] = pool_format(c->memory, "'%s'", latent->name);
     }
     if (count == 0) return;
     diag_error(c->diags, place,
                "only the dimensions of one block correlate, so %s would be uncorrelated",
                join_words(c->memory, count, names, "and"));
-    diag_help(c->diags,
-              "declare one block, 'latent f[%ld]', with 'f ~ normal(correlated)', and write %s",
-              size, join_words(c->memory, count, slices, "and"));
+    diag_help(c->diags, "write 'correlate %s' instead", buffer_text(&list));
 }
 
 static void read_encoder_views(checker *c, graph_encoder *encoder, const syntax *call)

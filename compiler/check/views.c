@@ -1,4 +1,4 @@
-/* `VIEW ~ DISTRIBUTION`: the distribution, its map, and the map's arguments. */
+/* `CHILD ~ DISTRIBUTION`: the distribution, its map, and the map's arguments. */
 #include "compiler/check/checker.h"
 
 #include <stdlib.h>
@@ -50,6 +50,14 @@ static void read_slice(argument_reader *in, const graph_latent *latent, const sy
     }
 }
 
+static void read_latent(argument_reader *in, const graph_latent *latent, const syntax *argument)
+{
+    if (argument->kind == SYNTAX_INDEX)
+        read_slice(in, latent, argument);
+    else
+        take_dimensions(in, latent, 1, latent->size, argument->span);
+}
+
 static void read_input(argument_reader *in, long slot, const syntax *argument)
 {
     graph_node *node = in->node;
@@ -86,11 +94,7 @@ static void read_arguments(checker *c, graph_node *node, const syntax *call, int
             read_input(&in, name->index, argument);
             continue;
         }
-        const graph_latent *latent = &c->model->latents[name->index];
-        if (argument->kind == SYNTAX_INDEX)
-            read_slice(&in, latent, argument);
-        else
-            take_dimensions(&in, latent, 1, latent->size, argument->span);
+        read_latent(&in, &c->model->latents[name->index], argument);
     }
     /* linear() is an intercept alone. */
     const bool may_be_empty = node->form == MAP_LINEAR && call->kind == SYNTAX_CALL;
@@ -124,8 +128,8 @@ static void read_map(checker *c, graph_node *node, const word *family, const syn
     const syntax *map = arguments.at[0];
     const syntax *head = map->kind == SYNTAX_SUM ? map->items.at[0] : map;
     if (head->kind != SYNTAX_CALL && find_name(c, head->text, NAMES_LATENT | NAMES_INPUT)) {
-        diag_error(c->diags, map->span, "'%s' takes a map, which says how the view depends on '%s'",
-                   family->name, head->text);
+        diag_error(c->diags, map->span, "'%s' takes a map, which says how the %s depends on '%s'",
+                   family->name, node->view == NO_SLOT ? "latent" : "view", head->text);
         diag_help(c->diags, "write %s(linear(%s)), or use gp or mlp for a non-linear map",
                   family->name, head->text);
         return;
@@ -145,6 +149,7 @@ static void read_map(checker *c, graph_node *node, const word *family, const syn
     if (node->form == MAP_LINEAR)
         node->loading_prior =
             (loading_prior)read_choice(c, map, "prior", WORD_LOADINGS, LOADINGS_FREE);
+    if (node->form == MAP_LINEAR) node->map_by = read_grouping(c, map, "by");
     if (node->form == MAP_MLP) node->network = read_network(c, map);
     if (node->form == MAP_GP) {
         node->kernel = read_kernel(c, map);
@@ -157,6 +162,7 @@ static void read_family_options(checker *c, graph_node *node, const syntax *call
     const family_traits *traits = &node->distribution->family;
     if (word_has_option(node->distribution, "noise"))
         node->noise = (noise_form)read_choice(c, call, "noise", WORD_NOISE, (int)traits->noise);
+    if (word_has_option(node->distribution, "by")) node->by = read_grouping(c, call, "by");
     const char *option = traits->constant.option;
     const syntax *value = option ? option_value(call, option) : NULL;
     node->constant = traits->constant.usual;
@@ -183,12 +189,59 @@ static cut_content content_of(checker *c, const graph_slot *view, const graph_no
     return CONTENT_LABELS;
 }
 
+void check_parents(checker *c, graph_node *node, const syntax *value)
+{
+    node->distribution = expect_word(c, WORD_FAMILY, value);
+    node->family_span = value->text_span;
+    read_map(c, node, node->distribution, value);
+    read_family_options(c, node, value);
+    if (node->form != MAP_LINEAR) return;
+    const syntax *noise = option_value(value, "noise");
+    if (!noise) node->noise = NOISE_DIAGONAL;
+    if (!noise || node->noise == NOISE_DIAGONAL || node->noise == NOISE_FULL) return;
+    diag_error(c->diags, noise->span, "under a linear map, a latent's residual variances are 1");
+    diag_help(c->diags, "leave out 'noise', or free their correlations with 'noise = full'");
+}
+
+void check_correlate(checker *c, const syntax *statement)
+{
+    graph_node listed = {0};
+    argument_reader in = {.c = c, .node = &listed};
+    graph_correlate made = {.span = statement->span};
+    const long errors = c->diags->errors;
+    for (long i = 0; i < statement->items.count; i++) {
+        const syntax *item = statement->items.at[i];
+        const declared_name *name =
+            expect_name(c, item, NAMES_VIEW | NAMES_LATENT, "only columns and latents correlate");
+        if (!name) return;
+        if (name->kind == NAMES_VIEW)
+            *POOL_PUSH(c->memory, made.lists, made.list_count) =
+                (column_list){name->index, read_columns(c, item)};
+        else
+            read_latent(&in, &c->model->latents[name->index], item);
+    }
+    made.dimension_count = listed.dimension_count;
+    made.dimensions = listed.dimensions;
+    if (c->diags->errors > errors) return;
+    if (made.list_count > 0 && made.dimension_count > 0) {
+        diag_error(c->diags, made.span, "a column's noise cannot correlate with a latent");
+        diag_help(c->diags, "put the latent in that column's map");
+    } else if (made.dimension_count == 1 ||
+               (made.list_count == 1 && is_one_column(&made.lists->cut))) {
+        diag_error(c->diags, made.span, "'correlate' needs two or more columns or latents");
+        diag_help(c->diags,
+                  "write 'correlate a[x1, x5]', 'correlate a[x1], b[y]' or 'correlate f, g'");
+    }
+    *POOL_PUSH(c->memory, c->model->correlates, c->model->correlate_count) = made;
+}
+
 void check_view_node(checker *c, long view, const syntax *subject, const syntax *value)
 {
     graph_model *model = c->model;
     graph_node node = {.view = view,
                        .latent = NO_LATENT,
                        .by = NO_SLOT,
+                       .map_by = NO_SLOT,
                        .factorise = NO_SLOT,
                        .span = subject->span,
                        .family_span = value->text_span,

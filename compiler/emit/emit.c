@@ -84,6 +84,21 @@ static const char *column_value(writer *out, column_ref column)
     return pool_format(out->memory, "{.position = %ld}", column.position);
 }
 
+/* A structure of the member `first` and the cut's ranges. */
+static void emit_columns(writer *out, const char *first, const graph_cut *cut)
+{
+    if (cut->range_count == 0) {
+        emit_line(out, "{%s},", first);
+        return;
+    }
+    emit_open(out, "{%s, .range_count = %ld, .ranges = (const cof_column_range[])", first,
+              cut->range_count);
+    for (long i = 0; i < cut->range_count; i++)
+        emit_line(out, "{%s, %s},", column_value(out, cut->ranges[i].first),
+                  column_value(out, cut->ranges[i].last));
+    emit_close_with(out, "},");
+}
+
 static void emit_cut(writer *out, const graph_cut *cut)
 {
     static const char *const contents[] = {[CONTENT_MEASUREMENTS] = "measurements",
@@ -94,16 +109,7 @@ static void emit_cut(writer *out, const graph_cut *cut)
                                            [CONTENT_COVARIATES] = "covariates",
                                            [CONTENT_CATEGORIES] = "categories"};
     const char *content = constant(out, "", contents[cut->content]);
-    if (cut->range_count == 0) {
-        emit_line(out, "{.content = %s},", content);
-        return;
-    }
-    emit_open(out, "{.content = %s, .range_count = %ld, .ranges = (const cof_column_range[])",
-              content, cut->range_count);
-    for (long i = 0; i < cut->range_count; i++)
-        emit_line(out, "{%s, %s},", column_value(out, cut->ranges[i].first),
-                  column_value(out, cut->ranges[i].last));
-    emit_close_with(out, "},");
+    emit_columns(out, pool_format(out->memory, ".content = %s", content), cut);
 }
 
 static bool has_one_noise(const graph_model *model, long view)
@@ -160,40 +166,32 @@ static void emit_encoder(writer *out, const graph_model *model, const graph_enco
     emit_close_with(out, ",");
 }
 
-static void emit_latents(writer *out, const graph_model *model, const model_parts *parts)
+static void emit_families(writer *out, const graph_model *model)
 {
-    if (model->latent_count == 0) return;
-    emit_open(out, "static const cof_latent model_latents[] =");
-    for (long i = 0; i < model->latent_count; i++) {
-        const graph_latent *latent = &model->latents[i];
-        const graph_node *node = &latent->node;
-        const char *prior = node->noise == NOISE_FULL ? "correlated" : node->distribution->name;
-        emit_open(out, "[latent_%s] =", latent->symbol);
-        emit_member(out, "name", c_string(out, latent->name));
-        emit_line(out, ".offset = %ld, .size = %ld,", latent->offset, latent->size);
-        emit_member(out, "prior", constant(out, "prior_", prior));
-        emit_line(out, ".time = %s, .by = %s,", slot_index(out, model, latent_time(latent)),
-                  slot_index(out, model, node->by));
-        emit_member(out, "kernel", parts->of_prior[i].kernel);
-        emit_member(out, "is_point", latent->is_point ? "true" : NULL);
-        if (latent->encoder) emit_encoder(out, model, latent->encoder, parts->of_encoder[i]);
-        emit_method(out, "posterior", latent->posterior);
-        emit_method(out, "term", node->term);
-        emit_close_with(out, ",");
+    for (long i = 0; i < node_total(model); i++) {
+        const word *family = node_at(model, i)->distribution;
+        long first = 0;
+        while (node_at(model, first)->distribution != family) first++;
+        if (first == i && family->kind == WORD_FAMILY)
+            emit_line(out, "extern const cof_family cof_%s_family;", family->name);
     }
-    emit_close_with(out, ";");
-    emit_blank(out);
 }
 
+/* Its members, and the brace that closes them. */
 static void emit_node(writer *out, const graph_model *model, const graph_node *node,
                       part_symbols parts)
 {
-    emit_open(out, "[node_%s] =", node->symbol);
-    emit_line(out, ".view = %s, .cut = %ld,", slot_index(out, model, node->view), node->cut);
-    emit_line(out, ".family = &cof_%s_family,", node->distribution->name);
+    if (node->latent == NO_LATENT)
+        emit_line(out, ".view = %s, .cut = %ld, .latent = COF_NONE,",
+                  slot_index(out, model, node->view), node->cut);
+    else
+        emit_line(out, ".view = COF_NONE, .latent = latent_%s,", node->symbol);
+    emit_line(out, ".by = %s, .map_by = %s,", slot_index(out, model, node->by),
+              slot_index(out, model, node->map_by));
+    if (!is_root(node)) emit_line(out, ".family = &cof_%s_family,", node->distribution->name);
     if (node->distribution->family.constant.option)
         emit_member(out, "constant", c_double(out, node->constant));
-    if (word_has_option(node->distribution, "noise"))
+    if (word_has_option(node->distribution, "noise") || node->noise == NOISE_FULL)
         emit_member(out, "noise", constant(out, "noise_", word_name(WORD_NOISE, (int)node->noise)));
     if (node->form != MAP_NONE)
         emit_member(out, "form", constant(out, "map_", word_name(WORD_MAP, (int)node->form)));
@@ -215,20 +213,64 @@ static void emit_node(writer *out, const graph_model *model, const graph_node *n
     emit_close_with(out, ",");
 }
 
-static void emit_nodes(writer *out, const graph_model *model, const model_parts *parts)
+static void emit_latents(writer *out, const graph_model *model, const model_parts *parts)
 {
-    for (long i = 0; i < model->node_count; i++) {
-        long first = 0;
-        while (model->nodes[first].distribution != model->nodes[i].distribution) first++;
-        if (first == i)
-            emit_line(out, "extern const cof_family cof_%s_family;",
-                      model->nodes[i].distribution->name);
+    if (model->latent_count == 0) return;
+    emit_open(out, "static const cof_latent model_latents[] =");
+    for (long i = 0; i < model->latent_count; i++) {
+        const graph_latent *latent = &model->latents[i];
+        const graph_node *node = &latent->node;
+        const char *prior = node->noise == NOISE_FULL ? "correlated" : node->distribution->name;
+        emit_open(out, "[latent_%s] =", latent->symbol);
+        emit_member(out, "name", c_string(out, latent->name));
+        emit_line(out, ".offset = %ld, .size = %ld,", latent->offset, latent->size);
+        emit_open(out, ".node =");
+        emit_node(out, model, node, parts->of_node[i]);
+        emit_member(out, "prior", constant(out, "prior_", prior));
+        emit_line(out, ".time = %s, .by = %s,", slot_index(out, model, latent_time(latent)),
+                  slot_index(out, model, node->by));
+        emit_member(out, "kernel", is_root(node) ? parts->of_node[i].kernel : NULL);
+        emit_member(out, "is_point", latent->is_point ? "true" : NULL);
+        if (latent->encoder) emit_encoder(out, model, latent->encoder, parts->of_encoder[i]);
+        emit_method(out, "posterior", latent->posterior);
+        emit_method(out, "term", node->term);
+        emit_close_with(out, ",");
     }
-    emit_open(out, "static const cof_node_spec model_nodes[] =");
-    for (long i = 0; i < model->node_count; i++)
-        emit_node(out, model, &model->nodes[i], parts->of_node[i]);
     emit_close_with(out, ";");
     emit_blank(out);
+}
+
+static void emit_nodes(writer *out, const graph_model *model, const model_parts *parts)
+{
+    emit_open(out, "static const cof_node_spec model_nodes[] =");
+    for (long i = model->latent_count; i < node_total(model); i++) {
+        emit_open(out, "[node_%s] =", node_at(model, i)->symbol);
+        emit_node(out, model, node_at(model, i), parts->of_node[i]);
+    }
+    emit_close_with(out, ";");
+    emit_blank(out);
+}
+
+static void emit_correlates(writer *out, const graph_model *model)
+{
+    if (model->correlate_count == 0) return;
+    emit_open(out, ".correlate_count = %ld, .correlates = (const cof_correlate[])",
+              model->correlate_count);
+    for (long i = 0; i < model->correlate_count; i++) {
+        const graph_correlate *each = &model->correlates[i];
+        if (each->list_count == 0) {
+            emit_line(out, "{.dimension_count = %ld, .dimensions = (const long[]){%s}},",
+                      each->dimension_count, c_longs(out, each->dimension_count, each->dimensions));
+            continue;
+        }
+        emit_open(out, "{.list_count = %ld, .lists = (const cof_column_list[])", each->list_count);
+        for (const column_list *list = each->lists; list < each->lists + each->list_count; list++)
+            emit_columns(out,
+                         pool_format(out->memory, ".view = %s", slot_index(out, model, list->view)),
+                         &list->cut);
+        emit_close_with(out, "},");
+    }
+    emit_close_with(out, ",");
 }
 
 static void emit_model(writer *out, const graph_model *model)
@@ -248,6 +290,7 @@ static void emit_model(writer *out, const graph_model *model)
     if (model->latent_count > 0)
         emit_line(out, ".latent_count = %ld, .latents = model_latents,", model->latent_count);
     emit_line(out, ".node_count = %ld, .nodes = model_nodes,", model->node_count);
+    emit_correlates(out, model);
     if (model->default_count > 0) {
         emit_open(out, ".default_count = %ld, .defaults = (const cof_default[])",
                   model->default_count);
@@ -270,6 +313,7 @@ const char *emit(pool *memory, const graph_model *model)
     const model_parts parts = emit_parts(out, model);
     emit_program(out, model);
     emit_slots(out, model);
+    emit_families(out, model);
     emit_latents(out, model, &parts);
     emit_nodes(out, model, &parts);
     emit_model(out, model);

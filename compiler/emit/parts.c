@@ -76,13 +76,10 @@ model_parts emit_parts(writer *out, const graph_model *model)
 {
     pool *memory = out->memory;
     part_emitter parts = {.out = out};
-    const model_parts made = {POOL_NEW(memory, part_symbols, model->node_count),
-                              POOL_NEW(memory, part_symbols, model->latent_count),
+    const model_parts made = {POOL_NEW(memory, part_symbols, node_total(model)),
                               POOL_NEW(memory, part_symbols, model->latent_count)};
     for (long i = 0; i < model->latent_count; i++) {
         const graph_latent *latent = &model->latents[i];
-        made.of_prior[i].kernel =
-            kernel_address(&parts, (kernel_use){.kernel = latent->node.kernel});
         if (!latent->encoder) continue;
         const char *symbol = pool_format(memory, "encoder_%s", latent->symbol);
         made.of_encoder[i].kernel =
@@ -90,9 +87,10 @@ model_parts emit_parts(writer *out, const graph_model *model)
         if (!latent->encoder->kernel)
             made.of_encoder[i].network = network_address(&parts, &latent->encoder->network, symbol);
     }
-    for (long i = 0; i < model->node_count; i++) {
-        const graph_node *node = &model->nodes[i];
-        const char *symbol = pool_format(memory, "view_%s", node->symbol);
+    for (long i = 0; i < node_total(model); i++) {
+        const graph_node *node = node_at(model, i);
+        const char *symbol =
+            pool_format(memory, "%s_%s", node->view == NO_SLOT ? "latent" : "view", node->symbol);
         const long K = node->input_count > 0 ? ARGUMENTS_UNKNOWN : node->dimension_count;
         made.of_node[i].kernel =
             kernel_address(&parts, (kernel_use){node->kernel, K, node->uncertain});

@@ -12,7 +12,8 @@ typedef struct {
 } part_symbols;
 
 typedef struct {
-    part_symbols *of_node, *of_prior, *of_encoder;
+    part_symbols *of_node; /* in the order of node_at */
+    part_symbols *of_encoder;
 } model_parts;
 
 model_parts emit_parts(writer *out, const graph_model *model);

@@ -21,8 +21,8 @@ typedef struct {
 
 static bool taken_alike(const graph_model *model, long a, long b)
 {
-    for (long s = 0; s < model->node_count; s++)
-        if (takes_dimension(&model->nodes[s], a) != takes_dimension(&model->nodes[s], b))
+    for (long s = 0; s < node_total(model); s++)
+        if (takes_dimension(node_at(model, s), a) != takes_dimension(node_at(model, s), b))
             return false;
     return latent_of(model, a) == latent_of(model, b);
 }
@@ -51,14 +51,16 @@ static void add_pattern(buffer *out, const graph_model *model)
     const long count = group_dimensions(out->memory, model, groups);
     if (count == 0 || count > MAX_PATTERN_COLUMNS) return;
     int margin = 0;
-    for (long s = 0; s < model->node_count; s++) {
-        const int width = (int)strlen(child_text(out->memory, model, &model->nodes[s]));
+    for (long s = 0; s < node_total(model); s++) {
+        if (is_root(node_at(model, s))) continue;
+        const int width = (int)strlen(child_text(out->memory, model, node_at(model, s)));
         if (width > margin) margin = width < 40 ? width : 40;
     }
     buffer_add(out, "\nLoading pattern (* depends on, . does not)\n  %*s", margin, "");
     for (long g = 0; g < count; g++) buffer_add(out, "  %s", groups[g].heading);
-    for (long s = 0; s < model->node_count; s++) {
-        const graph_node *node = &model->nodes[s];
+    for (long s = 0; s < node_total(model); s++) {
+        const graph_node *node = node_at(model, s);
+        if (is_root(node)) continue;
         buffer_add(out, "\n  %-*.*s", margin, margin, child_text(out->memory, model, node));
         for (long g = 0; g < count; g++)
             buffer_add(out, "  %-*s", g + 1 < count ? (int)strlen(groups[g].heading) : 1,

@@ -48,11 +48,59 @@ static void decline_growth(review *r, const graph_latent *latent)
                "every map is linear with 'prior = ard' or 'prior = sparse'");
 }
 
+/* Whether a `correlate` lists some of the node's child; one that lists its view may. */
+static const graph_correlate *correlate_of(const graph_model *model, const graph_node *node)
+{
+    const graph_latent *latent = latent_child(model, node);
+    for (const graph_correlate *each = model->correlates;
+         each < model->correlates + model->correlate_count; each++) {
+        for (long k = 0; latent && k < each->dimension_count; k++)
+            if (latent_holds(latent, each->dimensions[k])) return each;
+        for (long i = 0; i < each->list_count; i++)
+            if (each->lists[i].view == node->view) return each;
+    }
+    return NULL;
+}
+
+static void decline_parents(review *r, const graph_node *node)
+{
+    if (node->latent == NO_LATENT || node->form == MAP_NONE) return;
+    decline(r, node->map_span, "latent '%s' cannot have parents in this model",
+            child_text(r->memory, r->model, node));
+    instead(r, "put its parents beside it in the views' maps");
+}
+
+static void only_by_likelihood(review *r, span place, const char *word_text, const char *otherwise)
+{
+    decline(r, place, "'%s' is fitted only by maximum likelihood", word_text);
+    instead(r, "make every '~' normal and every map linear, with no 'prior' and no 'infer'; or %s",
+            otherwise);
+}
+
+static void decline_groups(review *r, const graph_node *node)
+{
+    if (node->map_by != NO_SLOT || (node->by != NO_SLOT && node->family != FAMILY_PROCESS))
+        only_by_likelihood(r, node->family_span, "by",
+                           "put that input in the map, for a mean in each group");
+}
+
+static void decline_correlate(review *r, const graph_node *node)
+{
+    const graph_correlate *each = correlate_of(r->model, node);
+    if (!each) return;
+    only_by_likelihood(r, each->span, "correlate",
+                       node->latent == NO_LATENT ? "give those columns a latent of their own"
+                                                 : "make them one block, with normal(correlated)");
+}
+
 /* What the marginal and variational solvers both need: a normal posterior in closed form. */
 static void linear_declines(review *r, const graph_node *node)
 {
     const graph_latent *latent = latent_child(r->model, node);
-    if (!latent && node->form != MAP_LINEAR)
+    decline_parents(r, node);
+    decline_groups(r, node);
+    decline_correlate(r, node);
+    if (node->form != MAP_LINEAR && !is_root(node))
         decline(r, node->map_span, "it needs a linear map");
     else if (latent && node->family != FAMILY_GAUSSIAN)
         decline(r, node->family_span, "it needs a normal prior");
@@ -217,6 +265,9 @@ static void gradient_declines(review *r, const graph_node *node)
 {
     const graph_latent *latent = latent_child(r->model, node);
     const graph_latent *uncertain = uncertain_parent(r->model, node);
+    decline_parents(r, node);
+    decline_groups(r, node);
+    decline_correlate(r, node);
     if (latent) review_posterior(r, latent);
     if (node->form == MAP_GP) review_gp(r, node, uncertain);
     if (node->family == FAMILY_TOPICS) decline(r, node->family_span, "it has no term for topics");
@@ -233,6 +284,9 @@ static void topics_declines(review *r, const graph_node *node)
 {
     const graph_model *model = r->model;
     const graph_latent *child = latent_child(model, node);
+    decline_parents(r, node);
+    decline_groups(r, node);
+    decline_correlate(r, node);
     if (child && child->grows) decline_growth(r, child);
     if (child) return;
     if (node->family != FAMILY_TOPICS) {

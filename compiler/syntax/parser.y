@@ -39,7 +39,7 @@ static void syntax_error(const span *place, void *scanner, reader *in, const cha
 %token GOAL_FILE GOAL_SETTINGS GOAL_SETTING /* in the order of parse_goal */
 %token <tree> NAME "a name" NUMBER "a number" STRING "a quoted name" ELLIPSIS "'...'"
 %token <tree> MODEL "'model'" VIEW "'view'" INPUT "'input'" LATENT "'latent'" INFER "'infer'"
-%token <tree> TRAIN "'train'" FOR "'for'" IN "'in'"
+%token <tree> CORRELATE "'correlate'" TRAIN "'train'" FOR "'for'" IN "'in'"
 %token DOTS "'..'" LINE_END "the end of the line"
 
 %type <tree> definition statement declared subject option argument index expression product
@@ -85,6 +85,7 @@ statement
     | LATENT declareds              { $$ = SYNTAX(LATENT, @$, NULL, $2, NONE); }
     | subjects '~' expression       { $$ = SYNTAX(TILDE, @$, NULL, $1, ONE($3)); }
     | INFER subjects '=' expression { $$ = SYNTAX(INFER, @$, NULL, $2, ONE($4)); }
+    | CORRELATE subjects            { $$ = SYNTAX(CORRELATE, @$, NULL, $2, NONE); }
     | TRAIN settings                { $$ = SYNTAX(TRAIN, @$, $1, $2, NONE); }
     | FOR name IN names block       { $$ = SYNTAX(FOR, @$, $2, $4, $5); }
     | error block                   { $$ = SYNTAX(BROKEN, @$, NULL, NONE, NONE); }
@@ -174,7 +175,7 @@ operand
 
 atom: name | NUMBER | STRING;
 
-name: NAME | MODEL | VIEW | INPUT | LATENT | INFER | TRAIN | FOR | IN;
+name: NAME | MODEL | VIEW | INPUT | LATENT | INFER | CORRELATE | TRAIN | FOR | IN;
 
 %%
 

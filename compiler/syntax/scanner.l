@@ -44,6 +44,7 @@ view             SEND_NODE(TOKEN_VIEW, reader_name);
 input            SEND_NODE(TOKEN_INPUT, reader_name);
 latent           SEND_NODE(TOKEN_LATENT, reader_name);
 infer            SEND_NODE(TOKEN_INFER, reader_name);
+correlate        SEND_NODE(TOKEN_CORRELATE, reader_name);
 train            SEND_NODE(TOKEN_TRAIN, reader_name);
 for              SEND_NODE(TOKEN_FOR, reader_name);
 in               SEND_NODE(TOKEN_IN, reader_name);

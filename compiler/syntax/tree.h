@@ -17,14 +17,15 @@ typedef enum {
     SYNTAX_SUM,     /* items[0] + items[1] + ... */
     SYNTAX_PRODUCT, /* items[0] * items[1] * ... */
 
-    SYNTAX_VIEW,   /* view items */
-    SYNTAX_INPUT,  /* input items */
-    SYNTAX_LATENT, /* latent items */
-    SYNTAX_TILDE,  /* items ~ body[0] */
-    SYNTAX_INFER,  /* infer items = body[0] */
-    SYNTAX_TRAIN,  /* train(items) */
-    SYNTAX_FOR,    /* for text in items { body } */
-    SYNTAX_BROKEN, /* a statement with a syntax error */
+    SYNTAX_VIEW,      /* view items */
+    SYNTAX_INPUT,     /* input items */
+    SYNTAX_LATENT,    /* latent items */
+    SYNTAX_TILDE,     /* items ~ body[0] */
+    SYNTAX_INFER,     /* infer items = body[0] */
+    SYNTAX_CORRELATE, /* correlate items */
+    SYNTAX_TRAIN,     /* train(items) */
+    SYNTAX_FOR,       /* for text in items { body } */
+    SYNTAX_BROKEN,    /* a statement with a syntax error */
 
     SYNTAX_MODEL,   /* model text(items) { body } */
     SYNTAX_VARIANT, /* model text = body[0], a name or a call */

@@ -38,28 +38,15 @@ typedef struct {
     double corrupt;                    /* share of inputs zeroed in training */
 } cof_encoder_spec;
 
-/* A block of latent dimensions: columns offset .. offset + size - 1 of the [N,Q] moments. */
+/* One `~`: child ~ family(map(parents)). The parents are `dimensions`, then the columns of
+ * `inputs`. */
 typedef struct {
-    const char *name; /* "x", or "own.VIEW" */
-    long offset, size;
-    cof_prior prior;
-    long time, by;                   /* input slots of a gp prior; `by` may be COF_NONE */
-    const struct cof_kernel *kernel; /* of a gp prior */
-    bool is_point;
-    const cof_encoder_spec *encoder; /* or NULL */
-
-    /* For the gradient solver. The prior's term is NULL where it is flat, or where the posterior
-     * accounts for it. */
-    const struct cof_posterior_kind *posterior;
-    const struct cof_term_kind *term;
-} cof_latent;
-
-/* One `~` about one view. Its map's arguments are `dimensions`, then the columns of `inputs`. */
-typedef struct {
-    long view, cut; /* a slot, and which of its cuts */
+    long view, cut; /* the child: a slot, and which of its cuts; or COF_NONE, and */
+    long latent;    /* the block that holds this node */
     const cof_family *family;
     double constant; /* of the family, such as `df` */
     cof_noise noise;
+    long by, map_by; /* inputs with a noise, and a linear map, for each level; or COF_NONE */
     cof_map_form form;
     long dimension_count;
     const long *dimensions; /* columns of the [N,Q] moments */
@@ -75,6 +62,38 @@ typedef struct {
     const struct cof_term_kind *term; /* for the gradient solver */
     const struct cof_map_kind *map;   /* for queries; NULL if the view cannot be predicted */
 } cof_node_spec;
+
+/* A block of latent dimensions: columns offset .. offset + size - 1 of the [N,Q] moments. Blocks
+ * come after their parents. */
+typedef struct {
+    const char *name; /* "x", or "own.VIEW" */
+    long offset, size;
+    cof_node_spec node;              /* its `~`; the form is COF_MAP_NONE if it has no parents */
+    cof_prior prior;                 /* with parents, that of what they leave */
+    long time, by;                   /* input slots of a gp prior; `by` may be COF_NONE */
+    const struct cof_kernel *kernel; /* of a gp prior */
+    bool is_point;
+    const cof_encoder_spec *encoder; /* or NULL */
+
+    /* For the gradient solver. The prior's term is NULL where it is flat, or where the posterior
+     * accounts for it. */
+    const struct cof_posterior_kind *posterior;
+    const struct cof_term_kind *term;
+} cof_latent;
+
+/* Columns of one view; with no ranges, all of them. */
+typedef struct {
+    long view, range_count;
+    const cof_column_range *ranges;
+} cof_column_list;
+
+/* One `correlate`, of latent dimensions or else of columns. */
+typedef struct {
+    long dimension_count;
+    const long *dimensions;
+    long list_count;
+    const cof_column_list *lists;
+} cof_correlate;
 
 /* An option of `train(...)`, spelt as on the command line. */
 typedef struct {
@@ -94,7 +113,9 @@ typedef struct cof_model {
     long latent_count;
     const cof_latent *latents;
     long node_count;
-    const cof_node_spec *nodes;
+    const cof_node_spec *nodes; /* the views' */
+    long correlate_count;
+    const cof_correlate *correlates;
     long default_count;
     const cof_default *defaults;
 

@@ -13,7 +13,7 @@ syntax match cofactorValue "\v<%(false|correlated|all|views)>"
 
 " No word is reserved, so these are matches, and the later ones win.
 syntax match cofactorOption "\v<\h\w*\ze\s*\=" contained
-syntax match cofactorStatement "\v%(^|\{)@1<=\s*\zs%(model|view|input|latent|infer|for)\ze\s+[[:alpha:]_.]"
+syntax match cofactorStatement "\v%(^|\{)@1<=\s*\zs%(model|view|input|latent|correlate|infer|for)\ze\s+[[:alpha:]_.]"
 syntax match cofactorStatement "\v^\s*\zs<train\ze\s*\("
 syntax match cofactorStatement "\v%(<for\s+\h\w*\s+)@<=in>"
 syntax match cofactorNumber "\v-?<\d+%(\.\d+)?%([eE][-+]?\d+)?>"
