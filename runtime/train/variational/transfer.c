@@ -2,9 +2,6 @@
  * rotation the covariances between dimensions are slight, and the next sweep restores them. */
 #include "runtime/train/variational/rows.h"
 
-/* A new dimension keeps this share of its seeded loadings, of which the old explain a part. */
-static const double NEWCOMER = 0.3;
-
 /* The index in `from` of argument j of `to`, or COF_NONE if it is new. */
 static long source_of(const cof_vb_term *from, const cof_vb_term *to, long count, const long *kept,
                       long j)
@@ -23,6 +20,17 @@ static void copy_argument(const cof_vb_term *from, long k, cof_vb_term *to, long
     cof_copy(D, from->w.inclusion + k * D, to->w.inclusion + j * D);
     cof_copy(D, from->w.slab_mean + k * D, to->w.slab_mean + j * D);
     cof_copy(D, from->w.slab_variance + k * D, to->w.slab_variance + j * D);
+}
+
+/* A new dimension can explain only what was noise. Larger loadings, or variances, on a column
+ * that is nearly free of noise would silence it at once. */
+static void temper_newcomer(const cof_vb_term *old, double *mean, double *variance)
+{
+    for (long d = 0; d < old->D; d++) {
+        const double precision = old->full_noise ? old->lambda[d * old->D + d] : old->tau[d];
+        mean[d] /= sqrt(1 + precision * cof_square(mean[d]));
+        variance[d] = fmin(variance[d], 1 / (old->tau[d] * (1 + old->count[d])));
+    }
 }
 
 /* Makes the weights independent, with variance [K,D]. */
@@ -50,7 +58,7 @@ static void transfer_term(const cof_vb_term *from, long count, const long *kept,
     for (long j = 0; j < to->K; j++) {
         const long k = source_of(from, to, count, kept, j);
         if (k == COF_NONE) {
-            cof_scale(D, NEWCOMER, to->w.mean + j * D);
+            temper_newcomer(from, to->w.mean + j * D, to->work + j * D);
         } else {
             copy_argument(from, k, to, j);
             cof_copy(D, from->work + k * D, to->work + j * D);
