@@ -46,24 +46,45 @@ static void adopt(cof_vb_fit *fit, cof_variational *next)
     cof_arena_free(&fit->memory[1]);
 }
 
-/* Keeps one dead dimension, which shows that there are enough. */
-static cof_status shed(cof_vb_fit *fit)
+static long live_count(const cof_variational *q)
 {
-    const cof_variational *q = fit->q;
+    long count = 0;
+    for (long k = 0; k < q->Q; k++) count += !cof_vb_is_dead(q, k);
+    return count;
+}
+
+/* Gives `next` the live dimensions of q, and sweeps. */
+static cof_status pass_on(const cof_variational *q, bool seeded, cof_variational *next)
+{
     COF_SCRATCH(scratch, q->context);
-    long *kept = COF_NEW(&scratch, long, q->Q), count = 0, dead = 0;
+    long *kept = COF_NEW(&scratch, long, q->Q), count = 0;
     COF_TRY(cof_arena_status(&scratch));
     for (long k = 0; k < q->Q; k++)
-        if (!cof_vb_is_dead(q, k) || dead++ == 0) kept[count++] = k;
-    if (count == q->Q || (double)count > WORTH_SHEDDING * (double)q->Q) return COF_OK;
-    cof_variational *next = make_next(fit, count);
-    if (!next) return COF_OK;
-    COF_TRY(cof_vb_transfer(q, count, kept, next));
+        if (!cof_vb_is_dead(q, k)) kept[count++] = k;
+    COF_TRY(cof_vb_transfer(q, count, kept, seeded, next));
+    return cof_vb_begin_sweeps(next);
+}
+
+/* Goes on with the live dimensions and a dead one, which shows that there are enough. */
+static cof_status keep_live(cof_vb_fit *fit)
+{
+    const cof_variational *q = fit->q;
+    cof_variational *next = make_next(fit, live_count(q) + 1);
+    if (!next) {
+        fit->most = q->Q;
+        return COF_OK;
+    }
     next->gain = q->gain;
-    COF_TRY(cof_vb_begin_sweeps(next));
+    COF_TRY(pass_on(q, false, next));
     next->settled = q->settled, next->centring = q->centring, next->switching = q->switching;
     adopt(fit, next);
     return COF_OK;
+}
+
+static cof_status shed(cof_vb_fit *fit)
+{
+    const bool pays = (double)(live_count(fit->q) + 1) <= WORTH_SHEDDING * (double)fit->q->Q;
+    return pays ? keep_live(fit) : COF_OK;
 }
 
 static bool wants_sparse(const cof_variational *q)
@@ -73,16 +94,9 @@ static bool wants_sparse(const cof_variational *q)
     return false;
 }
 
-static cof_status start_afresh(cof_vb_fit *fit)
+static bool is_dense_stage(const cof_variational *q)
 {
-    COF_TRY(cof_vb_seed(fit->q, fit->start, &fit->random, NULL));
-    COF_TRY(cof_vb_begin_sweeps(fit->q));
-    if (!wants_sparse(fit->q)) return COF_OK;
-    while (fit->q->settled < DENSE_STEPS && !cof_vb_converged(fit->q)) {
-        COF_TRY(cof_vb_step(fit->q));
-        COF_TRY(shed(fit));
-    }
-    return cof_vb_make_sparse(fit->q);
+    return q->settled < DENSE_STEPS && !cof_vb_converged(q);
 }
 
 cof_status cof_vb_fit_start(cof_vb_fit *fit, long start, const cof_random *random)
@@ -90,50 +104,67 @@ cof_status cof_vb_fit_start(cof_vb_fit *fit, long start, const cof_random *rando
     fit->q = fit->first;
     fit->start = start;
     fit->random = *random;
-    return start_afresh(fit);
+    COF_TRY(cof_vb_seed(fit->q, fit->start, &fit->random, NULL));
+    COF_TRY(cof_vb_begin_sweeps(fit->q));
+    if (!wants_sparse(fit->q)) return COF_OK;
+    while (is_dense_stage(fit->q)) {
+        COF_TRY(cof_vb_step(fit->q));
+        COF_TRY(shed(fit));
+    }
+    return cof_vb_make_sparse(fit->q);
 }
 
 static bool is_full(const cof_vb_fit *fit)
 {
-    for (long k = 0; k < fit->q->Q; k++)
-        if (cof_vb_is_dead(fit->q, k)) return false;
-    return fit->q->Q < fit->most;
+    return fit->q->Q < fit->most && live_count(fit->q) == fit->q->Q;
 }
 
-/* A sparse fit cannot rotate to make room for new dimensions, so it begins again, with twice as
- * many. Any other keeps what it has, beside the last components of a new start. */
+static bool is_on_probation(const cof_variational *q)
+{
+    return q->settled < PROBATION_SWEEPS && !cof_vb_converged(q);
+}
+
+/* A sparse fit cannot rotate to make room for new dimensions, so it begins again. Any other keeps
+ * what it has, beside the last components of a new start. */
+static cof_status try_larger(cof_vb_fit *fit, cof_variational *next)
+{
+    if (wants_sparse(next)) {
+        COF_TRY(cof_vb_seed(next, fit->start, &fit->random, NULL));
+        COF_TRY(cof_vb_begin_sweeps(next));
+        while (is_dense_stage(next)) COF_TRY(cof_vb_step(next));
+        COF_TRY(cof_vb_make_sparse(next));
+    } else {
+        COF_TRY(cof_vb_seed(next, 0, &fit->random, fit->q));
+        COF_TRY(pass_on(fit->q, true, next));
+    }
+    while (is_on_probation(next)) COF_TRY(cof_vb_step(next));
+    return COF_OK;
+}
+
+/* No update takes back the cost of a dimension's prior, so real data keep many dimensions that do
+ * not repay it. A larger fit is therefore kept only if its bound is higher. */
 static cof_status grow(cof_vb_fit *fit)
 {
-    const cof_variational *q = fit->q;
-    const long sweeps = q->sweeps, Q = (long)ceil((wants_sparse(q) ? 2 : GROWTH) * (double)q->Q);
+    const long Q = (long)ceil((wants_sparse(fit->q) ? 2 : GROWTH) * (double)fit->q->Q);
     cof_variational *next = make_next(fit, cof_min(Q, fit->most));
     if (!next) {
-        fit->most = q->Q;
+        fit->most = fit->q->Q;
         return COF_OK;
     }
-    if (wants_sparse(q)) {
+    COF_TRY(try_larger(fit, next));
+    if (cof_vb_used_bound(next) > cof_vb_used_bound(fit->q)) {
         adopt(fit, next);
-        COF_TRY(start_afresh(fit));
-        fit->q->sweeps += sweeps;
         return COF_OK;
     }
-    COF_SCRATCH(scratch, q->context);
-    long *kept = COF_NEW(&scratch, long, q->Q);
-    COF_TRY(cof_arena_status(&scratch));
-    for (long k = 0; k < q->Q; k++) kept[k] = k;
-    COF_TRY(cof_vb_seed(next, 0, &fit->random, q));
-    COF_TRY(cof_vb_transfer(q, q->Q, kept, next));
-    COF_TRY(cof_vb_begin_sweeps(next));
-    adopt(fit, next);
-    return COF_OK;
+    fit->q->sweeps += next->sweeps;
+    return keep_live(fit);
 }
 
 cof_status cof_vb_fit_step(cof_vb_fit *fit)
 {
-    COF_TRY(cof_vb_step(fit->q));
-    const bool converged = cof_vb_converged(fit->q);
-    if (is_full(fit) && (converged || fit->q->settled >= PROBATION_SWEEPS)) return grow(fit);
-    return converged ? COF_OK : shed(fit);
+    if (is_full(fit) && !is_on_probation(fit->q)) return grow(fit);
+    COF_TRY(shed(fit));
+    return cof_vb_step(fit->q);
 }
 
 bool cof_vb_fit_converged(const cof_vb_fit *fit)

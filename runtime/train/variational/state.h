@@ -291,10 +291,12 @@ cof_status cof_vb_make_sparse(cof_variational *q);
 /* dead.c. Only the dimensions of `latent x[auto]` count as dead. */
 bool cof_vb_is_dead(const cof_variational *q, long k);
 double cof_vb_live_bound(const cof_variational *q, double bound); /* as if the dead were left out */
+double cof_vb_used_bound(const cof_variational *q); /* as if each node left out those it ignores */
 
 /* transfer.c: gives the first `count` dimensions of `to` the marginals of dimensions kept [count]
- * of `from`, with its inputs' weights, intercepts and noise. The bound is then stale. */
-cof_status cof_vb_transfer(const cof_variational *from, long count, const long *kept,
+ * of `from`, with its inputs' weights, intercepts and noise. Its other dimensions are dead, unless
+ * it was `seeded`. The bound is then stale. */
+cof_status cof_vb_transfer(const cof_variational *from, long count, const long *kept, bool seeded,
                            cof_variational *to);
 
 /* growth.c: a fit, whose posterior is replaced when `latent x[auto]` takes another size. */

@@ -33,6 +33,13 @@ static void temper_newcomer(const cof_vb_term *old, double *mean, double *varian
     }
 }
 
+static void add_dead(const cof_vb_term *old, cof_vb_term *v, long k)
+{
+    v->alpha[k] = cof_vb_off_precision(v, cof_dot(v->D, old->tau, old->count) / (double)v->D);
+    cof_fill(v->D, 1 / v->alpha[k], v->work + k * v->D);
+    if (v->prior == COF_LOADINGS_SPARSE) cof_vb_sparse_switch_off(v, k);
+}
+
 /* Makes the weights independent, with variance [K,D]. */
 static void set_variances(cof_vb_term *v, const double *variance)
 {
@@ -48,16 +55,19 @@ static void set_variances(cof_vb_term *v, const double *variance)
     }
 }
 
-static void transfer_term(const cof_vb_term *from, long count, const long *kept, cof_vb_term *to)
+static void transfer_term(const cof_vb_term *from, long count, const long *kept, bool seeded,
+                          cof_vb_term *to)
 {
     const long D = to->D;
-    const bool seeded = count < to->latents;
     to->prior = from->prior;
+    cof_fill(to->K, 1, to->boost);
     cof_vb_variances(from, from->work);
     if (seeded) cof_vb_variances(to, to->work);
     for (long j = 0; j < to->K; j++) {
         const long k = source_of(from, to, count, kept, j);
-        if (k == COF_NONE) {
+        if (k == COF_NONE && !seeded) {
+            add_dead(from, to, j);
+        } else if (k == COF_NONE) {
             temper_newcomer(from, to->w.mean + j * D, to->work + j * D);
         } else {
             copy_argument(from, k, to, j);
@@ -66,7 +76,6 @@ static void transfer_term(const cof_vb_term *from, long count, const long *kept,
     }
     set_variances(to, to->work);
     cof_copy(D, from->w.mean + from->K * D, to->w.mean + to->K * D);
-    cof_fill(to->K, 1, to->boost);
     cof_copy(D, from->step, to->step);
     cof_copy(D, from->tau, to->tau);
     /* New dimensions settle under a pool that is held down, as the first did. */
@@ -93,12 +102,12 @@ static void transfer_rows(const cof_variational *from, long count, const long *k
     }
 }
 
-cof_status cof_vb_transfer(const cof_variational *from, long count, const long *kept,
+cof_status cof_vb_transfer(const cof_variational *from, long count, const long *kept, bool seeded,
                            cof_variational *to)
 {
     cof_identity(to->Q, to->omega);
     for (long s = 0; s < to->term_count; s++)
-        transfer_term(&from->terms[s], count, kept, &to->terms[s]);
+        transfer_term(&from->terms[s], count, kept, seeded, &to->terms[s]);
     if (to->kept_rows) transfer_rows(from, count, kept, to);
     if (!to->condensed) return COF_OK;
     COF_TRY(cof_vb_krylov_begin(to, 0));
