@@ -5,36 +5,52 @@
 
 #include <math.h>
 
-enum { MOST_COLUMNS = 1024, MOST_TARGETS = 512, LANDMARKS = 96, PENALTIES = 9 };
+enum { MOST_COLUMNS = 1024, MOST_TARGETS = 256, LANDMARKS = 96, PENALTIES = 9 };
 static const double CLIP = 3; /* standard deviations: no single row then carries a component */
+
+bool cof_views_have_all_rows(const cof_fit *fit)
+{
+    for (long view = 0; view < cof_view_count(fit->model); view++)
+        if (fit->coding.of[view].observed_rows < fit->rows) return false;
+    return true;
+}
 
 /* Centres the columns of Y [N,D], and sets its gaps to zero. */
 static void centre(long N, long D, double *Y, double *work /* [2,D] */)
 {
-    double *sum = work, *count = work + D;
+    double *mean = work, *count = work + D;
     cof_fill(2 * D, 0, work);
-    for (long n = 0; n < N; n++)
+    for (const double *y = Y; y < Y + N * D; y += D) {
+#pragma omp simd
         for (long d = 0; d < D; d++) {
-            sum[d] += isnan(Y[n * D + d]) ? 0 : Y[n * D + d];
-            count[d] += !isnan(Y[n * D + d]);
+            mean[d] += isnan(y[d]) ? 0 : y[d];
+            count[d] += isnan(y[d]) ? 0.0 : 1.0;
         }
-    for (long n = 0; n < N; n++)
-        for (long d = 0; d < D; d++)
-            Y[n * D + d] = isnan(Y[n * D + d]) ? 0 : Y[n * D + d] - sum[d] / count[d];
+    }
+    for (long d = 0; d < D; d++) mean[d] /= fmax(count[d], 1);
+    for (double *y = Y; y < Y + N * D; y += D) {
+#pragma omp simd
+        for (long d = 0; d < D; d++) y[d] = (isnan(y[d]) ? mean[d] : y[d]) - mean[d];
+    }
 }
 
 static void standardise(long N, long D, double *Y, double *work /* [2,D] */)
 {
     centre(N, D, Y, work);
     cof_fill(D, 0, work);
-    for (long n = 0; n < N; n++)
-        for (long d = 0; d < D; d++) work[d] += cof_square(Y[n * D + d]) / (double)N;
-    for (long d = 0; d < D; d++) work[d] = work[d] > 1e-24 ? 1 / sqrt(work[d]) : 0;
-    for (long n = 0; n < N; n++)
+    for (const double *y = Y; y < Y + N * D; y += D) {
+#pragma omp simd
+        for (long d = 0; d < D; d++) work[d] += y[d] * y[d];
+    }
+    for (long d = 0; d < D; d++)
+        work[d] = work[d] > 1e-24 * (double)N ? sqrt((double)N / work[d]) : 0;
+    for (double *y = Y; y < Y + N * D; y += D) {
+#pragma omp simd
         for (long d = 0; d < D; d++) {
-            const double z = Y[n * D + d] * work[d];
-            Y[n * D + d] = z > CLIP ? CLIP : z < -CLIP ? -CLIP : z;
+            const double z = y[d] * work[d], capped = z > CLIP ? CLIP : z;
+            y[d] = capped < -CLIP ? -CLIP : capped;
         }
+    }
     centre(N, D, Y, work);
 }
 
@@ -49,11 +65,13 @@ static long gather(const cof_fit *fit, const cof_data *rows, const bool *taken, 
         if (!taken[node.spec->view] || !values) continue;
         const long count = cof_min(node.D, MOST_COLUMNS);
         cof_random random = cof_random_seeded(0, 0);
-        for (long j = 0; Y && j < count; j++) {
+        long column[MOST_COLUMNS];
+        for (long j = 0; j < count; j++) {
             const long first = j * node.D / count, end = (j + 1) * node.D / count;
-            const long d = first + cof_random_below(&random, end - first);
-            for (long n = 0; n < rows->rows; n++) Y[n * width + at + j] = values[n * node.D + d];
+            column[j] = first + cof_random_below(&random, end - first);
         }
+        for (long n = 0; Y && n < rows->rows; n++)
+            for (long j = 0; j < count; j++) Y[n * width + at + j] = values[n * node.D + column[j]];
         at += count;
     }
     return at;
@@ -107,28 +125,36 @@ cof_status cof_ridge_r2(cof_context *context, const cof_components *components, 
     const long r = components->count, W = cof_min(D, MOST_TARGETS);
     double *T = cof_doubles(&scratch, N * W), *fitted = cof_doubles(&scratch, N * W);
     double *B = cof_doubles(&scratch, r * W), *shrunk = cof_doubles(&scratch, N * r);
-    double *work = cof_doubles(&scratch, 2 * W);
+    double *work = cof_doubles(&scratch, 2 * W), *counts = cof_doubles(&scratch, N * W);
     COF_TRY(cof_arena_status(&scratch));
-    for (long i = 0; i < N * W; i++) T[i] = Y[i / W * D + i % W * D / W];
+    for (long j = 0; j < W; j++)
+        for (long n = 0, d = j * D / W; n < N; n++) {
+            T[n * W + j] = Y[n * D + d];
+            counts[n * W + j] = isnan(Y[n * D + d]) ? 0 : weight[d];
+        }
     centre(N, W, T, work);
     cof_gemm(COF_T, COF_N, r, W, N, 1, components->scores, T, 0, B);
     *r2 = 0;
     for (int step = 0; r > 0 && step < PENALTIES; step++) {
         const double penalty = components->variance[0] * pow(3, 1 - step),
                      *s = components->variance;
-        for (long i = 0; i < N * r; i++)
-            shrunk[i] = components->scores[i] * s[i % r] / (s[i % r] + penalty) / (double)N;
+        for (long j = 0; j < r; j++) {
+            const double share = s[j] / (s[j] + penalty) / (double)N;
+            for (long i = j; i < N * r; i += r) shrunk[i] = components->scores[i] * share;
+        }
         cof_gemm(COF_N, COF_N, N, W, r, 1, shrunk, B, 0, fitted);
         double missed = 0, total = 0;
         for (long n = 0; n < N; n++) {
             const double others = 1 - 1 / (double)N;
             const double rest = others - cof_dot(r, shrunk + n * r, components->scores + n * r);
-            for (long j = 0; j < W; j++) {
-                const long d = j * D / W, i = n * W + j;
-                if (isnan(Y[n * D + d])) continue;
-                missed += weight[d] * cof_square((T[i] - fitted[i]) / rest);
-                total += weight[d] * cof_square(T[i] / others);
+            double errors = 0, squares = 0;
+#pragma omp simd reduction(+ : errors, squares)
+            for (long i = n * W; i < (n + 1) * W; i++) {
+                errors += counts[i] * cof_square(T[i] - fitted[i]);
+                squares += counts[i] * cof_square(T[i]);
             }
+            missed += errors / cof_square(rest);
+            total += squares / cof_square(others);
         }
         if (total > 0) *r2 = fmax(*r2, 1 - missed / total);
     }

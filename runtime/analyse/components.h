@@ -6,6 +6,8 @@
 #include "runtime/base/principal.h"
 #include "runtime/model/fit.h"
 
+bool cof_views_have_all_rows(const cof_fit *fit);
+
 /* Up to `wanted` components of the views marked in taken [V]. Columns are standardised and
  * winsorised, and gaps take the mean. For a curved fit, radial basis functions of them join in. */
 cof_status cof_own_components(cof_arena *arena, const cof_fit *fit, const cof_data *rows,

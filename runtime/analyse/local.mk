@@ -4,6 +4,7 @@ libcofactor_a_SOURCES += \
 	runtime/analyse/components.c \
 	runtime/analyse/panel.c \
 	runtime/analyse/predictable.c \
+	runtime/analyse/regression.c \
 	runtime/analyse/select.c \
 	runtime/analyse/sharing.c \
 	runtime/analyse/sobol.c \
@@ -17,6 +18,7 @@ nobase_pkginclude_HEADERS += \
 	runtime/analyse/panel.h \
 	runtime/analyse/predictable.h \
 	runtime/analyse/select.h \
+	runtime/analyse/regression.h \
 	runtime/analyse/sharing.h \
 	runtime/analyse/sobol.h \
 	runtime/analyse/structure.h \

@@ -1,6 +1,7 @@
 #include "runtime/analyse/predictable.h"
 
 #include "runtime/analyse/components.h"
+#include "runtime/analyse/regression.h"
 #include "runtime/analyse/sharing.h"
 #include "runtime/analyse/sobol.h"
 #include "runtime/base/vector.h"
@@ -19,12 +20,24 @@ enum { FEW_VIEWS = 6 }; /* up to which every ordered pair is measured */
 /* Rows are few below so many for each given column, where optimism passes a few hundredths. */
 enum { ROWS_PER_COLUMN = 20, MOST_RIDGE_ROWS = 2048, RIDGE_COMPONENTS = 128 };
 
+/* A fit that is a regression takes out its optimism to first order, but for this few rows. */
+enum { FEW_ROWS = 512 };
+
+/* Training rows, which serve one task after another if every view has them all. */
+typedef struct {
+    cof_arena *arena;
+    const cof_data *training;
+    long most; /* that `probes` was asked for */
+    cof_probes probes;
+} sample;
+
 /* The target's W modelled columns stand side by side, as in `wanted`. */
 typedef struct {
     const cof_fit *fit;
     long from, target;
     bool *given; /* [V] */
     bool *told;  /* [Q] shared beyond chance by the target and a given view */
+    bool is_regression, leaves_rows_out;
     cof_exemplars exemplars;
     cof_sheet wanted;
     cof_variances variances; /* [W] */
@@ -38,6 +51,7 @@ static cof_status open_task(cof_arena *arena, const cof_fit *fit, long from, lon
     *self = (task){.fit = fit,
                    .from = V == 2 ? COF_EVERY_VIEW : from,
                    .target = target,
+                   .is_regression = cof_fit_is_regression(fit),
                    .given = COF_NEW(arena, bool, V),
                    .told = COF_NEW(arena, bool, Q)};
     bool *own = COF_NEW(arena, bool, Q), *other = COF_NEW(arena, bool, Q);
@@ -153,21 +167,33 @@ static void stabilise(const task *self, long rows, double *cells)
                           cells + n * self->wanted.width + self->wanted.offset[p], NULL);
 }
 
-/* variance [W] of the cells Y [rows,W] less `mean`, which may be NULL. */
-static void residual_variance(long rows, long W, const double *Y, const double *mean,
-                              double *variance)
+/* variance [W] of the cells Y [rows,W]. They are in modelled units, so their means are small. */
+static void column_variances(long rows, long W, const double *Y, double *work /* [2,W] */,
+                             double *variance)
 {
-    for (long j = 0; j < W; j++) {
-        double count = 0, centre = 0, squares = 0;
-        for (long i = j; i < rows * W; i += W) {
-            if (isnan(Y[i])) continue;
-            const double step = Y[i] - (mean ? mean[i] : 0) - centre;
-            count++;
-            centre += step / count;
-            squares += step * step * (count - 1) / count;
+    double *count = work, *sum = work + W;
+    cof_fill(2 * W, 0, work);
+    cof_fill(W, 0, variance);
+    for (const double *y = Y; y < Y + rows * W; y += W) {
+#pragma omp simd
+        for (long j = 0; j < W; j++) {
+            const double cell = isnan(y[j]) ? 0 : y[j];
+            count[j] += isnan(y[j]) ? 0.0 : 1.0;
+            sum[j] += cell;
+            variance[j] += cell * cell;
         }
-        variance[j] = count > 0 ? squares / count : 0;
     }
+    for (long j = 0; j < W; j++) {
+        const double n = fmax(count[j], 1), spread = variance[j] - sum[j] * sum[j] / n;
+        variance[j] = spread > 1e-12 * variance[j] ? spread / n : 0;
+    }
+}
+
+static cof_status predict_as_regression(task *self, const cof_probes *probes, double *mean)
+{
+    const cof_regression regression = {self->fit, &probes->given, self->told,
+                                       self->leaves_rows_out ? probes->row : NULL};
+    return cof_regression_predict(&regression, self->wanted.node_count, self->wanted.maps, mean);
 }
 
 /* missed [W]: the variance of the errors of predicting Y from the inputs and the views `given`. */
@@ -176,17 +202,24 @@ static cof_status miss(task *self, cof_probes *probes, const bool *given, const 
 {
     COF_SCRATCH(scratch, self->fit->context);
     const long P = probes->whole.rows, W = self->wanted.width;
-    double *mean = cof_doubles(&scratch, P * W);
+    double *mean = cof_doubles(&scratch, P * W), *work = cof_doubles(&scratch, 2 * W);
+    const long slots = self->fit->model->slot_count;
+    cof_slot_data *of = COF_NEW(&scratch, cof_slot_data, slots);
+    COF_TRY(cof_arena_status(&scratch));
     probes->given = probes->whole;
-    for (long view = 0; view < cof_view_count(self->fit->model); view++) {
-        const cof_data before = probes->given;
-        if (!given || !given[view])
-            COF_TRY(cof_batch_of(&scratch, &before, 0, P, view, &probes->given));
+    probes->given.of = of;
+    for (long slot = 0; slot < slots; slot++) {
+        of[slot] = probes->whole.of[slot];
+        if (slot < cof_view_count(self->fit->model) && !(given && given[slot]))
+            of[slot].blocks = COF_NEW(&scratch, cof_block, self->fit->model->slots[slot].cut_count);
     }
-    COF_TRY((cof_fit_is_curved(self->fit) ? predict_by_exemplars
-                                          : predict_by_posterior)(self, probes, mean));
+    COF_TRY(cof_arena_status(&scratch));
+    COF_TRY((self->is_regression            ? predict_as_regression
+             : cof_fit_is_curved(self->fit) ? predict_by_exemplars
+                                            : predict_by_posterior)(self, probes, mean));
     stabilise(self, P, mean);
-    residual_variance(P, W, Y, mean, missed);
+    cof_axpy(P * W, -1, Y, mean);
+    column_variances(P, W, mean, work, missed);
     return COF_OK;
 }
 
@@ -219,18 +252,39 @@ static double pooled(const task *self, const double *share)
     return whole > 0 ? node / whole : 0;
 }
 
+static bool has_full_noise(const cof_fit *fit)
+{
+    for (long s = 0; s < fit->model->node_count; s++)
+        if (fit->maps[s]->likelihood.noise_covariance) return true;
+    return false;
+}
+
 static long most_rows(const task *self)
 {
     if (cof_fit_is_curved(self->fit) && cof_fit_maps_inputs(self->fit))
         return CURVED_ROWS_WITH_INPUTS;
     const long runs = cof_view_count(self->fit->model) - 1;
+    long width = self->wanted.width;
+    for (long view = 0; self->is_regression && view <= runs; view++)
+        if (view != self->target) width += self->fit->coding.of[view].columns;
     return cof_max(FEWEST_ROWS, cof_min(MOST_ROWS / (self->from == COF_EVERY_VIEW ? 1 : runs),
-                                        MOST_CELLS / (self->wanted.width + 1)));
+                                        MOST_CELLS / (width + 1)));
+}
+
+static cof_status take_sample(const task *self, long most, sample *rows)
+{
+    if (most == rows->most && cof_views_have_all_rows(self->fit)) return COF_OK;
+    cof_arena_free(rows->arena);
+    rows->most = 0;
+    COF_TRY(cof_probes_matched(rows->arena, self->fit, rows->training, self->target, self->from,
+                               most, &rows->probes));
+    rows->most = most;
+    return COF_OK;
 }
 
 /* Sets self->share from training rows or, if there are none, from drawn ones. What inputs predict
  * does not count. Columns predicted worse than by their mean lower the others' shares. */
-static cof_status measure(task *self, const cof_data *training)
+static cof_status measure(task *self, sample *training)
 {
     const cof_fit *fit = self->fit;
     COF_SCRATCH(scratch, fit->context);
@@ -239,17 +293,20 @@ static cof_status measure(task *self, const cof_data *training)
     for (long q = 0; q < fit->model->dimension_count; q++) related |= self->told[q];
     if (!related || W == 0) return COF_OK;
     cof_probes probes;
-    COF_TRY(training ? cof_probes_matched(&scratch, fit, training, self->target, self->from, most,
-                                          &probes)
+    COF_TRY(training ? take_sample(self, most, training)
                      : cof_probes_draw(&scratch, fit, most, &probes));
+    if (training) probes = training->probes;
     const long P = probes.whole.rows;
     if (P < 3) return COF_OK;
+    self->leaves_rows_out = training && self->is_regression && !has_full_noise(fit) &&
+                            (fit->rows > FEW_ROWS || cof_view_count(fit->model) > FEW_VIEWS);
     double *Y = cof_doubles(&scratch, P * W), *total = cof_doubles(&scratch, W);
     double *before = cof_doubles(&scratch, W), *after = cof_doubles(&scratch, W);
+    double *work = cof_doubles(&scratch, 2 * W);
     COF_TRY(cof_arena_status(&scratch));
     for (long n = 0; n < P; n++) cof_sheet_cells(&self->wanted, &probes.whole, n, Y + n * W);
     stabilise(self, P, Y);
-    residual_variance(P, W, Y, NULL, total);
+    column_variances(P, W, Y, work, total);
     cof_copy(W, total, before);
     if (cof_fit_maps_inputs(fit)) COF_TRY(miss(self, &probes, NULL, Y, before));
     COF_TRY(miss(self, &probes, self->given, Y, after));
@@ -261,7 +318,8 @@ static cof_status measure(task *self, const cof_data *training)
         self->share[j] = total[j] > 0 ? fmin(1, fmax(0, (before[j] - after[j]) / total[j])) : 0;
     }
     double r2 = whole > 0 ? fmax(0, gained / whole) : 0;
-    if (training && P < most) COF_TRY(hold_to_ridge(self, &probes.whole, Y, &r2));
+    if (training && P < most && !self->leaves_rows_out)
+        COF_TRY(hold_to_ridge(self, &probes.whole, Y, &r2));
     const double now = pooled(self, self->share);
     if (now > r2) cof_scale(W, r2 / now, self->share);
     return COF_OK;
@@ -275,7 +333,7 @@ static const char *entry_name(cof_arena *arena, const task *self)
 }
 
 /* A fit that cannot infer new rows is still a fit: it then holds no figure. */
-static cof_status store(const cof_fit *fit, const cof_data *training, long from, long target)
+static cof_status store(const cof_fit *fit, sample *training, long from, long target)
 {
     COF_SCRATCH(scratch, fit->context);
     task self;
@@ -294,13 +352,13 @@ static cof_status store(const cof_fit *fit, const cof_data *training, long from,
 cof_status cof_predictable_measure(const cof_fit *fit, const cof_data *training)
 {
     const long V = cof_view_count(fit->model);
-    for (long target = 0; V > 1 && target < V; target++) {
-        if (!cof_view_is_mapped(fit, target)) continue;
-        COF_TRY(store(fit, training, COF_EVERY_VIEW, target));
-        for (long from = 0; V > 2 && V <= FEW_VIEWS && from < V; from++)
-            if (from != target && cof_view_is_mapped(fit, from))
-                COF_TRY(store(fit, training, from, target));
-    }
+    COF_SCRATCH(scratch, fit->context);
+    sample rows = {.arena = &scratch, .training = training};
+    for (long target = 0; V > 1 && target < V; target++)
+        if (cof_view_is_mapped(fit, target)) COF_TRY(store(fit, &rows, COF_EVERY_VIEW, target));
+    for (long i = 0; V > 2 && V <= FEW_VIEWS && i < V * V; i++)
+        if (i / V != i % V && cof_view_is_mapped(fit, i / V) && cof_view_is_mapped(fit, i % V))
+            COF_TRY(store(fit, &rows, i / V, i % V));
     return COF_OK;
 }
 

@@ -2,7 +2,8 @@
  *
  * It is measured once, on training rows, with three guards against optimism. Dimensions that are
  * shared by chance are left out. Under curved maps a row may not use its own exemplar. And where
- * rows are few, the R2 is held to what ridge regression reaches on left-out rows. */
+ * rows are few, the R2 is held to what ridge regression reaches on left-out rows; where they
+ * are not and the fit is a regression, each row's pull on the loadings is taken out instead. */
 #ifndef COF_ANALYSE_PREDICTABLE_H
 #define COF_ANALYSE_PREDICTABLE_H
 

@@ -9,27 +9,49 @@
 
 enum { FEWEST_ROWS = 5, MOST_ROWS = 4096, COMPONENTS = 48, COSINES = 6, FEW_VIEWS = 6 };
 
+/* Of many rows, this many are tried first: they settle a strong dimension. */
+enum { FIRST_ROWS = 1024 };
+
+/* Rows are permuted if there are this few, which the normal law does not suit, or this few over all
+ * pairs of views, which takes a tenth of a second. */
+enum { FEW_ROWS = 128, PERMUTED_ROWS = 3 * MOST_ROWS };
+
 /* The critical value is the null's mean plus so many standard deviations. That is a level of 1%
  * under the Tracy-Widom law of many columns, and of 2% under the half-normal law of one. Each
  * factor of e in the number of pairs adds the step that keeps the level over all of them. */
 static const double DEVIATIONS = 2.6, DEVIATIONS_PER_LOG_PAIR = 0.55;
-static const double NEGLIGIBLE = 1e-3; /* relevance */
+
+/* A score this many times the normal law's critical value needs no permutations. */
+static const double CLEAR = 1.25;
+
+/* The relevance below which a dimension is not worth a test, among few views and among many. */
+static const double UNUSED = 1e-6, NEGLIGIBLE = 1e-3;
 
 typedef struct {
     long r;
-    double *F;         /* [N,r] */
-    double *direction; /* [Q,r] that each dimension picks */
-    double *passed;    /* [Q,r] an orthonormal basis of those that passed */
-    long rank;         /* its size */
+    double *F, *variance; /* [N,r], [r] */
+    double *picked;       /* [Q,forms,r] the unit direction of each form of each dimension, or 0 */
+    double *passed;       /* [Q,r] an orthonormal basis of those that passed */
+    long rank;            /* its size */
 } side;
 
 typedef struct {
     const cof_fit *fit;
-    cof_probes probes;
-    long N, permutations;
-    side a, b;
-    double *cross; /* [1 + permutations,a.r,b.r] Fa' Fb / N, then the same with rows permuted */
+    const double *relevance; /* [Q,V] */
+    double *passed;          /* [V,Q] the result */
     double deviations;
+    long forms; /* of a dimension: itself, and under curved maps cosines of its rank */
+    cof_probes probes;
+    long N;
+    bool permutes;
+} test;
+
+typedef struct {
+    const test *of;
+    long view[2];
+    side *a, *b;
+    long permutations; /* 0 until they are needed */
+    double *null;      /* [permutations,a.r,b.r] Fa' Fb / N with rows permuted */
 } pair;
 
 /* Scales the components by sqrt(s / (s + penalty)), for about sqrt(N) degrees of freedom: few rows
@@ -37,7 +59,7 @@ typedef struct {
 static void regularise(long N, const cof_components *components)
 {
     const long r = components->count;
-    const double *s = components->variance;
+    double *s = components->variance;
     double penalty = r ? 1e-12 * s[0] : 0;
     for (int step = 0; step < 200; step++) {
         double freedom = 0;
@@ -45,13 +67,41 @@ static void regularise(long N, const cof_components *components)
         if (freedom <= sqrt((double)N)) break;
         penalty *= 1.25;
     }
-    for (long j = 0; j < r; j++) {
-        const double weight = sqrt(s[j] / (s[j] + penalty));
-        for (long n = 0; n < N; n++) components->scores[n * r + j] *= weight;
-    }
+    for (long j = 0; j < r; j++) s[j] = sqrt(s[j] / (s[j] + penalty));
+    for (long n = 0; n < N; n++)
+        for (long j = 0; j < r; j++) components->scores[n * r + j] *= s[j];
+    for (long j = 0; j < r; j++) s[j] *= s[j];
 }
 
-static cof_status open_side(cof_arena *arena, const pair *self, long view, side *own)
+static bool normalise(long r, double *x)
+{
+    const double length = sqrt(cof_dot(r, x, x));
+    cof_scale(r, length > 1e-9 ? 1 / length : 0, x);
+    return length > 1e-9;
+}
+
+/* Under a curved map a view may tell only a function of the dimension, such as its size. */
+static cof_status pick_directions(const test *self, side *own)
+{
+    COF_SCRATCH(scratch, self->fit->context);
+    const long N = self->N, Q = self->fit->model->dimension_count, forms = self->forms;
+    double *X = cof_doubles(&scratch, Q * forms * N);
+    long *order = COF_NEW(&scratch, long, N);
+    COF_TRY(cof_arena_status(&scratch));
+    for (long q = 0; q < Q; q++) {
+        double *x = X + q * forms * N;
+        for (long n = 0; n < N; n++) x[n] = self->fit->mean[self->probes.row[n] * Q + q];
+        if (forms > 1) cof_sort_order(N, x, order);
+        for (long j = 1; j < forms; j++)
+            for (long n = 0; n < N; n++)
+                x[j * N + order[n]] = cos(COF_PI * (double)j * ((double)n + 0.5) / (double)N);
+    }
+    cof_gemm(COF_N, COF_N, Q * forms, own->r, N, 1, X, own->F, 0, own->picked);
+    for (long i = 0; i < Q * forms; i++) normalise(own->r, own->picked + i * own->r);
+    return COF_OK;
+}
+
+static cof_status open_side(cof_arena *arena, const test *self, long view, side *own)
 {
     const long Q = self->fit->model->dimension_count;
     bool *taken = COF_NEW(arena, bool, cof_view_count(self->fit->model));
@@ -63,61 +113,27 @@ static cof_status open_side(cof_arena *arena, const pair *self, long view, side 
     regularise(self->N, &components);
     *own = (side){.r = components.count,
                   .F = components.scores,
-                  .direction = cof_doubles(arena, Q * components.count),
+                  .variance = components.variance,
+                  .picked = cof_doubles(arena, Q * self->forms * components.count),
                   .passed = cof_doubles(arena, Q * components.count)};
-    return cof_arena_status(arena);
+    COF_TRY(cof_arena_status(arena));
+    return pick_directions(self, own);
 }
 
 static cof_status permute(cof_arena *arena, pair *self)
 {
-    const long N = self->N, r = self->b.r, size = self->a.r * r;
-    double *moved = cof_copy_doubles(arena, self->b.F, N * r);
+    const long N = self->of->N, r = self->b->r, size = self->a->r * r;
+    double *moved = cof_doubles(arena, N * r);
     long *order = COF_NEW(arena, long, N);
     self->permutations = N > 512 ? 32 : 64;
-    self->cross = cof_doubles(arena, (1 + self->permutations) * size);
+    self->null = cof_doubles(arena, self->permutations * size);
     COF_TRY(cof_arena_status(arena));
     cof_random random = cof_random_seeded(0, 0);
-    for (long p = 0; p <= self->permutations; p++) {
-        cof_gemm(COF_T, COF_N, self->a.r, r, N, 1 / (double)N, self->a.F, moved, 0,
-                 self->cross + p * size);
+    for (long p = 0; p < self->permutations; p++) {
         cof_random_order(&random, N, order);
-        for (long n = 0; n < N; n++) cof_copy(r, self->b.F + order[n] * r, moved + n * r);
-    }
-    return COF_OK;
-}
-
-static bool normalise(long r, double *x)
-{
-    const double length = sqrt(cof_dot(r, x, x));
-    cof_scale(r, length > 1e-9 ? 1 / length : 0, x);
-    return length > 1e-9;
-}
-
-/* Under a curved map a view may tell only a function of the dimension, such as its size. The
- * score is then the best of the dimension itself and of cosines of its rank. */
-static cof_status score_dimension(pair *self, long q, double *score)
-{
-    COF_SCRATCH(scratch, self->fit->context);
-    const long N = self->N, Q = self->fit->model->dimension_count, ra = self->a.r, rb = self->b.r;
-    double *x = cof_doubles(&scratch, N), *a = cof_doubles(&scratch, ra);
-    double *b = cof_doubles(&scratch, rb), *image = cof_doubles(&scratch, ra);
-    long *order = COF_NEW(&scratch, long, N);
-    COF_TRY(cof_arena_status(&scratch));
-    for (long n = 0; n < N; n++) x[n] = self->fit->mean[self->probes.row[n] * Q + q];
-    const long cosines = cof_fit_is_curved(self->fit) ? COSINES : 0;
-    if (cosines) cof_sort_order(N, x, order);
-    *score = 0;
-    for (long j = 0; j <= cosines; j++) {
-        for (long n = 0; j > 0 && n < N; n++)
-            x[order[n]] = cos(COF_PI * (double)j * ((double)n + 0.5) / (double)N);
-        cof_gemv(COF_T, N, ra, 1, self->a.F, x, 0, a);
-        cof_gemv(COF_T, N, rb, 1, self->b.F, x, 0, b);
-        if (!normalise(ra, a) || !normalise(rb, b)) break;
-        cof_gemv(COF_N, ra, rb, 1, self->cross, b, 0, image);
-        if (cof_dot(ra, a, image) <= *score) continue;
-        *score = cof_dot(ra, a, image);
-        cof_copy(ra, a, self->a.direction + q * ra);
-        cof_copy(rb, b, self->b.direction + q * rb);
+        for (long n = 0; n < N; n++) cof_copy(r, self->b->F + order[n] * r, moved + n * r);
+        cof_gemm(COF_T, COF_N, self->a->r, r, N, 1 / (double)N, self->a->F, moved, 0,
+                 self->null + p * size);
     }
     return COF_OK;
 }
@@ -131,28 +147,28 @@ static void deflate(const side *own, long count, double *X)
             cof_axpy(r, -cof_dot(r, u, x), u, x);
 }
 
-static void accept(side *own, long q)
+static void accept(side *own, long form)
 {
     double *u = own->passed + own->rank * own->r;
-    cof_copy(own->r, own->direction + q * own->r, u);
+    cof_copy(own->r, own->picked + form * own->r, u);
     deflate(own, 1, u);
     if (own->rank + 1 < own->r && normalise(own->r, u)) own->rank++;
 }
 
-static cof_status critical_value(const pair *self, double *critical)
+static cof_status permuted_critical_value(const pair *self, double *critical)
 {
-    COF_SCRATCH(scratch, self->fit->context);
-    const long ra = self->a.r, rb = self->b.r;
+    COF_SCRATCH(scratch, self->of->fit->context);
+    const long ra = self->a->r, rb = self->b->r;
     const double count = (double)self->permutations;
     double *M = cof_doubles(&scratch, ra * rb), *Mt = cof_doubles(&scratch, ra * rb);
     double *gram = cof_doubles(&scratch, rb * rb), *vector = cof_doubles(&scratch, rb);
     double *value = cof_doubles(&scratch, rb), sum = 0, squares = 0;
     COF_TRY(cof_arena_status(&scratch));
-    for (long p = 1; p <= self->permutations; p++) {
-        cof_copy(ra * rb, self->cross + p * ra * rb, M);
-        deflate(&self->b, ra, M);
+    for (long p = 0; p < self->permutations; p++) {
+        cof_copy(ra * rb, self->null + p * ra * rb, M);
+        deflate(self->b, ra, M);
         cof_transpose(ra, rb, M, Mt);
-        deflate(&self->a, rb, Mt);
+        deflate(self->a, rb, Mt);
         cof_syrk(COF_N, rb, ra, 1, Mt, 0, gram);
         if (!cof_eigen_top(rb, 1, gram, vector, value))
             return COF_FAIL_NUMERIC(scratch.context, "the test of shared dimensions failed");
@@ -160,38 +176,114 @@ static cof_status critical_value(const pair *self, double *critical)
         squares += *value;
     }
     const double variance = fmax(0, squares - sum * sum / count) / (count - 1);
-    *critical = sum / count + self->deviations * sqrt(variance);
+    *critical = sum / count + self->of->deviations * sqrt(variance);
     return COF_OK;
 }
 
-/* Marks in passed_a and passed_b [Q] the dimensions that views a and b share. */
-static cof_status test_pair(const cof_fit *fit, const cof_data *training, long a, long b,
-                            double *passed_a, double *passed_b)
+static double variance_left(const side *own)
 {
-    COF_SCRATCH(scratch, fit->context);
-    const long Q = fit->model->dimension_count, V = cof_view_count(fit->model);
-    const double pairs = 0.5 * (double)(V * (V - 1));
-    pair self = {.fit = fit, .deviations = DEVIATIONS + DEVIATIONS_PER_LOG_PAIR * log(pairs)};
-    double *key = cof_doubles(&scratch, Q), critical = INFINITY;
-    long *order = COF_NEW(&scratch, long, Q);
-    COF_TRY(cof_probes_matched(&scratch, fit, training, a, b, MOST_ROWS, &self.probes));
-    self.N = self.probes.whole.rows;
-    if (self.N < FEWEST_ROWS) return COF_OK;
-    COF_TRY(open_side(&scratch, &self, a, &self.a));
-    COF_TRY(open_side(&scratch, &self, b, &self.b));
-    if (self.a.r == 0 || self.b.r == 0) return COF_OK;
-    COF_TRY(permute(&scratch, &self));
-    for (long q = 0; q < Q; q++) COF_TRY(score_dimension(&self, q, &key[q]));
-    cof_scale(Q, -1, key);
-    cof_sort_order(Q, key, order);
-    for (long i = 0; i < Q; i++) {
+    double left = cof_sum(own->r, own->variance);
+    for (long i = 0; i < own->rank * own->r; i++)
+        left -= own->variance[i % own->r] * cof_square(own->passed[i]);
+    return fmax(left, 0);
+}
+
+/* With many rows the entries of Fa' Fb are normal, and Gordon's inequality bounds the mean of its
+ * largest singular value. For equal variances that bound lies at least 1.6 deviations above the
+ * mean, and a deviation is at most 0.7 of the largest entry's. */
+static double normal_critical_value(const pair *self)
+{
+    const double a = self->a->variance[0], b = self->b->variance[0];
+    const double mean = sqrt(variance_left(self->a) * b) + sqrt(variance_left(self->b) * a);
+    return (mean + (self->of->deviations - 1.6) * 0.7 * sqrt(a * b)) / sqrt((double)self->of->N);
+}
+
+/* Whether a test of these two views could change what is known of dimension q. */
+static bool is_open(const test *self, const long view[2], long q)
+{
+    const long Q = self->fit->model->dimension_count, V = cof_view_count(self->fit->model);
+    const double *relevance = self->relevance + q * V;
+    return fmin(relevance[view[0]], relevance[view[1]]) > (V <= FEW_VIEWS ? UNUSED : NEGLIGIBLE) &&
+           self->passed[view[0] * Q + q] * self->passed[view[1] * Q + q] == 0;
+}
+
+static long open_count(const test *self, const long view[2])
+{
+    long count = 0;
+    for (long q = 0; q < self->fit->model->dimension_count; q++) count += is_open(self, view, q);
+    return count;
+}
+
+/* score [Q] of each dimension's best form [Q], which counts among all dimensions' forms. */
+static cof_status score_dimensions(const pair *self, double *score, long *form)
+{
+    COF_SCRATCH(scratch, self->of->fit->context);
+    const long N = self->of->N, ra = self->a->r, rb = self->b->r, forms = self->of->forms;
+    const long count = self->of->fit->model->dimension_count * forms;
+    double *cross = cof_doubles(&scratch, ra * rb), *image = cof_doubles(&scratch, count * rb);
+    COF_TRY(cof_arena_status(&scratch));
+    cof_gemm(COF_T, COF_N, ra, rb, N, 1 / (double)N, self->a->F, self->b->F, 0, cross);
+    cof_gemm(COF_N, COF_N, count, rb, ra, 1, self->a->picked, cross, 0, image);
+    for (long i = 0; i < count; i++) {
+        const double own = cof_dot(rb, image + i * rb, self->b->picked + i * rb);
+        if (own > score[i / forms]) score[i / forms] = own, form[i / forms] = i;
+    }
+    return COF_OK;
+}
+
+static cof_status step_down(pair *self)
+{
+    const test *of = self->of;
+    COF_SCRATCH(scratch, of->fit->context);
+    const long Q = of->fit->model->dimension_count;
+    double *score = cof_doubles(&scratch, Q), critical = INFINITY;
+    long *form = COF_NEW(&scratch, long, Q), *order = COF_NEW(&scratch, long, Q);
+    COF_TRY(cof_arena_status(&scratch));
+    COF_TRY(score_dimensions(self, score, form));
+    cof_sort_order(Q, score, order);
+    self->a->rank = self->b->rank = 0;
+    for (long i = Q - 1; i >= 0 && open_count(of, self->view) > 0; i--) {
         const long q = order[i];
         /* Deflation only lowers the critical value, so a score above the last needs no new one. */
-        if (i == 0 || -key[q] <= critical) COF_TRY(critical_value(&self, &critical));
-        if (-key[q] <= critical) break;
-        passed_a[q] = passed_b[q] = 1;
-        accept(&self.a, q);
-        accept(&self.b, q);
+        critical = fmin(critical, (of->permutes ? CLEAR : 1) * normal_critical_value(self));
+        if (score[q] <= critical && of->permutes) {
+            if (self->permutations == 0) COF_TRY(permute(&scratch, self));
+            COF_TRY(permuted_critical_value(self, &critical));
+        }
+        if (score[q] <= critical) break;
+        of->passed[self->view[0] * Q + q] = of->passed[self->view[1] * Q + q] = 1;
+        accept(self->a, form[q]);
+        accept(self->b, form[q]);
+    }
+    return COF_OK;
+}
+
+/* Tests each open pair on up to `most` of its rows. Views with the same rows are opened once. */
+static cof_status test_pairs(test *self, const cof_data *training, long most)
+{
+    const cof_fit *fit = self->fit;
+    const long V = cof_view_count(fit->model), pairs = V * (V - 1) / 2;
+    const bool same_rows = cof_views_have_all_rows(fit);
+    COF_SCRATCH(scratch, fit->context);
+    side *sides = NULL;
+    for (long i = 0; i < V * V; i++) {
+        pair two = {.of = self, .view = {i / V, i % V}};
+        if (two.view[0] >= two.view[1] || open_count(self, two.view) == 0) continue;
+        if (!sides || !same_rows) {
+            cof_arena_free(&scratch);
+            sides = COF_NEW(&scratch, side, V);
+            COF_TRY(cof_probes_matched(&scratch, fit, training, two.view[0], two.view[1], most,
+                                       &self->probes));
+            COF_TRY(cof_arena_status(&scratch));
+        }
+        self->N = self->probes.whole.rows;
+        if (self->N < FEWEST_ROWS) continue;
+        self->permutes =
+            (self->N <= FEW_ROWS || pairs * self->N <= PERMUTED_ROWS) && most == MOST_ROWS;
+        two.a = &sides[two.view[0]], two.b = &sides[two.view[1]];
+        if (!two.a->F) COF_TRY(open_side(&scratch, self, two.view[0], two.a));
+        if (!two.b->F) COF_TRY(open_side(&scratch, self, two.view[1], two.b));
+        if (two.a->r > 0 && two.b->r > 0) COF_TRY(step_down(&two));
     }
     return COF_OK;
 }
@@ -203,14 +295,14 @@ cof_status cof_sharing_test(const cof_fit *fit, const cof_data *training, const 
     COF_SCRATCH(scratch, fit->context);
     double *passed = cof_doubles(&scratch, V * Q);
     COF_TRY(cof_arena_status(&scratch));
-    for (long a = 0; a < V; a++)
-        for (long b = a + 1; b < V; b++) {
-            bool open = V <= FEW_VIEWS; /* among many, only pairs that could change a role */
-            for (long q = 0; q < Q; q++)
-                open |= fmin(relevance[q * V + a], relevance[q * V + b]) > NEGLIGIBLE &&
-                        passed[a * Q + q] * passed[b * Q + q] == 0;
-            if (open) COF_TRY(test_pair(fit, training, a, b, passed + a * Q, passed + b * Q));
-        }
+    const double pairs = 0.5 * (double)(V * (V - 1));
+    test self = {.fit = fit,
+                 .relevance = relevance,
+                 .passed = passed,
+                 .deviations = DEVIATIONS + DEVIATIONS_PER_LOG_PAIR * log(pairs),
+                 .forms = cof_fit_is_curved(fit) ? 1 + COSINES : 1};
+    if (training->rows > 2 * FIRST_ROWS) COF_TRY(test_pairs(&self, training, FIRST_ROWS));
+    COF_TRY(test_pairs(&self, training, MOST_ROWS));
     for (long view = 0; view < V; view++) {
         const cof_folder folder = cof_view_folder(fit, view);
         cof_save(&folder, &COF_BEYOND_CHANCE, passed + view * Q);

@@ -5,7 +5,9 @@
  * view gives its own components F [N,r]. A dimension x picks the unit directions a ~ Fa' x and
  * b ~ Fb' x, and scores a' Fa' Fb b. However x was fitted, that is at most the largest singular
  * value of Fa' Fb, whose distribution under independence comes from permuting rows. The test steps
- * down: the directions of a dimension that passes leave the null before the next is judged. */
+ * down: the directions of a dimension that passes leave the null before the next is judged.
+ * A bound from the normal law spares the permutations where it is clearly passed, and stands in for
+ * them among many views of many rows. */
 #ifndef COF_ANALYSE_SHARING_H
 #define COF_ANALYSE_SHARING_H
 
