@@ -32,6 +32,7 @@ include compiler/emit/kernels/local.mk
 include compiler/local.mk
 include driver/compare/local.mk
 include driver/local.mk
+include driver/stack/local.mk
 include models/local.mk
 include runtime/analyse/local.mk
 include runtime/base/local.mk

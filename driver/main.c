@@ -70,7 +70,8 @@ static const command before_fitting[] = {
      1}};
 
 static const command after_fitting[] = {
-    {{"compare", "MODEL... DATA...", "Score models and baselines on held-out rows",
+    {{"compare", "[MODEL...] DATA...",
+      "Score models and baselines on held-out rows, and stack them",
       .groups = {compare_options, cof_training_options, cof_table_options, cof_running_options}},
      verb_compare,
      1,
@@ -83,7 +84,7 @@ static void list_commands(command commands[MOST_VERBS], cof_verb verbs[MOST_VERB
     long count = 0;
     for (long i = 0; i < COF_COUNT(before_fitting); i++) commands[count++] = before_fitting[i];
     for (const cof_verb *verb = cof_trainer_verbs; verb->name; verb++, count++) {
-        commands[count] = (command){*verb, verb_on_fit, 0, MANY};
+        commands[count] = (command){*verb, verb_on_stack, 0, MANY};
         if (verb->takes_fit) continue;
         commands[count] = (command){*verb, verb_fit, 2, MANY};
         commands[count].verb.operands = "MODEL DATA...";

@@ -23,6 +23,25 @@ cof_status open_models(invocation *call, const char *word, model_list *models)
     return compiler_open(call->session, word, models) ? COF_OK : compiler_said_why(call);
 }
 
+cof_status open_fitted_model(invocation *call, const char *text, const model_outline **model,
+                             const graph_model **graph)
+{
+    compiler_free(call->session);
+    call->session = compiler_new(call->home.models, NULL);
+    compiler_accept_saved(call->session);
+    model_list models;
+    *graph = NULL;
+    if (compiler_open_text(call->session, "model", text, strlen(text), &models) &&
+        models.count == 1) {
+        *model = &models.items[0];
+        *graph = compiler_check(call->session, *model, (name_list){0});
+    }
+    if (*graph) return COF_OK;
+    const char *why = compiler_take_error(call->session);
+    return COF_FAIL(call->context, "its model is damaged, or needs a newer release of Cofactor: %s",
+                    why ? why : "it must hold exactly one model");
+}
+
 cof_status read_settings(invocation *call, long *count, model_setting **settings)
 {
     const char **texts = cof_argument_list(call->arena, &call->arguments, "set", count);

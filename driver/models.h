@@ -12,6 +12,11 @@ cof_status compiler_said_why(invocation *call);
 /* Every model that a MODEL word names, as written. */
 cof_status open_models(invocation *call, const char *word, model_list *models);
 
+/* The model of a fit, in a new session that is silent: its warnings were given when it was fitted.
+ */
+cof_status open_fitted_model(invocation *call, const char *text, const model_outline **model,
+                             const graph_model **graph);
+
 /* Each --set, split at its equals sign. */
 cof_status read_settings(invocation *call, long *count, model_setting **settings);
 

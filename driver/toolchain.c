@@ -6,6 +6,7 @@
 #include "driver/words.h"
 #include "runtime/base/vector.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -17,6 +18,9 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+/* The `const cof_model` that a module defines. */
+#define MODULE_SYMBOL "cof_native_model"
 
 /* A portable trainer holds the model once for each of these, and takes the first that runs. */
 static const struct {
@@ -256,4 +260,11 @@ cof_status toolchain_build(cof_arena *arena, const home *cofactor, generated_cod
     words_add(&link.command, cofactor->library);
     words_add_all(&link.command, kind == STATIC_TRAINER ? configured_static_libs : configured_libs);
     return fetch(&link, "trainer", path);
+}
+
+cof_status toolchain_load(cof_context *context, const char *module, const struct cof_model **model)
+{
+    void *loaded = dlopen(module, RTLD_NOW);
+    *model = loaded ? dlsym(loaded, MODULE_SYMBOL) : NULL;
+    return *model ? COF_OK : COF_FAIL(context, "cannot load the compiled model: %s", dlerror());
 }

@@ -13,9 +13,6 @@ typedef enum {
     MODEL_MODULE /* a shared object for this command to load: the model without a runtime */
 } product;
 
-/* The `const cof_model` that a module defines. */
-#define MODULE_SYMBOL "cof_native_model"
-
 typedef struct {
     const char *model_name, *text;
 } generated_code;
@@ -24,5 +21,9 @@ typedef struct {
  * time spent on that, which is 0 for a product that was found. */
 cof_status toolchain_build(cof_arena *arena, const home *cofactor, generated_code code,
                            product kind, const char **path, double *seconds);
+
+/* The model of a MODEL_MODULE. It stays loaded until the command exits. */
+struct cof_model;
+cof_status toolchain_load(cof_context *context, const char *module, const struct cof_model **model);
 
 #endif

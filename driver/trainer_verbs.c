@@ -68,15 +68,9 @@ cof_status verb_on_fit(invocation *call)
     const char *path = call->arguments.operands[0], *text = NULL;
     COF_TRY(cof_store_read_source(call->arena, path, &text));
 
-    /* The model's warnings were given when it was fitted. */
-    compiler_free(call->session);
-    call->session = compiler_new(call->home.models, NULL);
-    model_list models;
-    if (compiler_open_text(call->session, "model", text, strlen(text), &models) &&
-        models.count == 1 && compiler_check(call->session, &models.items[0], (name_list){0}))
-        return become_trainer(call, &models.items[0], (name_list){0});
-    const char *why = compiler_take_error(call->session);
-    return COF_FAIL(call->context,
-                    "%s: its model is damaged, or needs a newer release of Cofactor: %s", path,
-                    why ? why : "it must hold exactly one model");
+    const model_outline *model = NULL;
+    const graph_model *graph = NULL;
+    if (open_fitted_model(call, text, &model, &graph) != COF_OK)
+        return COF_FAIL(call->context, "%s: %s", path, call->context->error);
+    return become_trainer(call, model, (name_list){0});
 }

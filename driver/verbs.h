@@ -32,6 +32,9 @@ cof_status verb_compare(invocation *call);
 cof_status verb_fit(invocation *call);
 cof_status verb_on_fit(invocation *call);
 
+/* Answers for a saved stack's target, and leaves all else to verb_on_fit. */
+cof_status verb_on_stack(invocation *call);
+
 /* The manual page, in roff. `verbs` is a table that ends with a NULL name. */
 void print_manual(FILE *out, const cof_verb *verbs);
 

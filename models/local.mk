@@ -21,6 +21,9 @@ dist_models_DATA = \
 	models/shared_gplvm.cof \
 	models/sparse_ibfa.cof
 
+comparedir = $(modelsdir)/compare
+dist_compare_DATA = models/compare/lineup models/compare/regressions.cof
+
 editorsdir = $(pkgdatadir)
 nobase_dist_editors_DATA = \
 	editors/cofactor.tmLanguage.json \

@@ -1,61 +1,54 @@
 /* What a model must beat. A label target is predicted as indicators, and the largest is taken. */
 #include "driver/compare/neighbours.h"
 #include "driver/compare/ridge.h"
+#include "driver/compare/trial.h"
+#include "driver/stack/calibration.h"
 #include "runtime/base/vector.h"
 
 #include <math.h>
-#include <string.h>
 
 enum {
     PATH_CANDIDATES = 10,
     MOST_EXACT_ROWS = 2000 /* beyond them, GP regression has inducing points */
 };
 
-static const char regressions[] =
-    "model linear_regression {\n"
-    "  input a(scale = view)\n"
-    "  view b\n"
-    "  b ~ normal(linear(a), noise = isotropic)\n"
-    "}\n"
-    "model gp_regression(inducing = all) {\n"
-    "  input a(scale = view)\n"
-    "  view b\n"
-    "  b ~ normal(gp(a, kernel = rbf(ard = false), inducing = inducing), noise = isotropic)\n"
-    "}\n"
-    "model sparse_gp_regression = gp_regression(inducing = 200)\n";
-
-static void add_baseline(comparison *work, const char *name, method how,
-                         const model_outline *outline)
+static void add_baseline(comparison *work, const char *name, method how)
 {
-    candidate *row = &work->candidates[work->candidate_count++];
-    *row = (candidate){.name = name,
-                       .kind = how == BY_TARGET_NEIGHBOUR ? KIND_ORACLE : KIND_BASELINE,
-                       .method = how,
-                       .outline = outline,
-                       .warnings = {.arena = work->call->arena}};
-    if (outline) compile_candidate(work, row, (name_list){0});
+    work->candidates[work->candidate_count++] =
+        (candidate){.name = name,
+                    .kind = how == BY_TARGET_NEIGHBOUR ? KIND_ORACLE : KIND_BASELINE,
+                    .method = how,
+                    .warnings = {.arena = work->call->arena}};
+}
+
+static cof_status add_regression(comparison *work, const char *name, method how, const char *model)
+{
+    add_baseline(work, name, how);
+    candidate *row = &work->candidates[work->candidate_count - 1];
+    COF_TRY(open_own_model(work, model, &row->outline));
+    compile_candidate(work, row, (name_list){0});
+    return COF_OK;
 }
 
 cof_status add_baselines(comparison *work)
 {
     const bool labels = work->targets[0].is_label;
     const bool errors = work->metric.form != METRIC_LOG_DENSITY;
-    model_list models;
-    if (!compiler_open_text(work->call->session, "baselines", regressions, strlen(regressions),
-                            &models))
-        return compiler_said_why(work->call);
-    if (errors) add_baseline(work, "mean", BY_MEAN, NULL);
+    if (errors) add_baseline(work, "mean", BY_MEAN);
     if (errors || !labels) {
-        const bool exact = work->training_rows <= MOST_EXACT_ROWS;
-        add_baseline(work, "linear regression", BY_LEAST_SQUARES, &models.items[0]);
-        add_baseline(work, "ridge regression", BY_RIDGE, NULL);
-        add_baseline(work, "gp regression", BY_GP, &models.items[exact ? 1 : 2]);
+        COF_TRY(add_regression(work, "linear regression", BY_LEAST_SQUARES,
+                               "regressions.cof:linear_regression"));
+        add_baseline(work, "ridge regression", BY_RIDGE);
+        COF_TRY(add_regression(work, "gp regression", BY_REGRESSION,
+                               work->training_rows <= MOST_EXACT_ROWS
+                                   ? "regressions.cof:gp_regression"
+                                   : "regressions.cof:gp_regression(inducing=200)"));
     }
     if (!errors) return COF_OK;
-    add_baseline(work, "nearest neighbour", BY_NEIGHBOUR, NULL);
+    add_baseline(work, "nearest neighbour", BY_NEIGHBOUR);
     if (work->order.sequence || work->order.time)
-        add_baseline(work, "nearest neighbour with sequences", BY_NEIGHBOUR_PATH, NULL);
-    if (!labels) add_baseline(work, "nearest neighbour in target space", BY_TARGET_NEIGHBOUR, NULL);
+        add_baseline(work, "nearest neighbour with sequences", BY_NEIGHBOUR_PATH);
+    if (!labels) add_baseline(work, "nearest neighbour in target space", BY_TARGET_NEIGHBOUR);
     return COF_OK;
 }
 
@@ -65,7 +58,31 @@ typedef struct {
     const target *aim;
     row_list examples;
     matrix known_x, asked_x, known_y, asked_y;
+    cof_standardiser features; /* which made the two x */
 } problem;
+
+/* The predictors are centred. They have one divisor a table, so that each counts by its columns
+ * whatever its units; ridge regression has one a column. */
+static cof_status standardise_predictors(problem *posed)
+{
+    const trial *self = posed->trial;
+    const cof_tables *tables = &self->work->tables;
+    const cof_names names = predictor_names(self->work);
+    const bool by_column = self->candidate->method == BY_RIDGE;
+    COF_TRY(matrix_of_named(self->arena, tables, names, posed->examples, &posed->known_x));
+    COF_TRY(matrix_of_named(self->arena, tables, names, self->held, &posed->asked_x));
+    COF_TRY(centring_of(self->arena, &posed->known_x, &posed->features));
+    for (long first = 0, t = 0; first < posed->features.K; t++) {
+        const long width =
+            by_column ? 1 : cof_indicator_width(cof_tables_find(tables, names.names[t]));
+        share_divisor(&posed->known_x, first, width, &posed->features);
+        first += width;
+    }
+    matrix_standardise(&posed->features, &posed->known_x);
+    matrix_standardise(&posed->features, &posed->asked_x);
+    matrix_close_gaps(&posed->known_x);
+    return COF_OK;
+}
 
 static cof_status pose_problem(const trial *self, problem *posed)
 {
@@ -87,67 +104,40 @@ static cof_status pose_problem(const trial *self, problem *posed)
         return COF_FAIL(self->arena->context,
                         "fewer than two training rows have both '%s' and another table",
                         posed->aim->name);
-    COF_TRY(predictors_of(self, *examples, &posed->known_x, &posed->asked_x));
-    matrix_close_gaps(&posed->known_x);
+    COF_TRY(standardise_predictors(posed));
     COF_TRY(matrix_of(self->arena, 1, &posed->aim->truth, *examples, &posed->known_y));
     return matrix_of(self->arena, 1, &posed->aim->truth, self->held, &posed->asked_y);
 }
 
-/* Scores predictions [held, width] that are laid out as the target's matrix is. */
-static cof_status score_matrix(const problem *posed, double *predicted)
+static cof_status score_regression(problem *posed, const cof_fit *fit)
 {
-    const cof_table *truth = &posed->aim->truth;
-    if (!posed->aim->is_label) return score_cells(posed->trial, 0, predicted, NULL);
-    double *labels = cof_doubles(posed->trial->arena, posed->asked_y.rows * truth->columns);
-    COF_TRY(cof_arena_status(posed->trial->arena));
-    for (long i = 0; i < posed->asked_y.rows * truth->columns; i++) {
-        const long levels = cof_max(truth->levels[i % truth->columns].count, 1);
-        long top = 0;
-        for (long l = 1; l < levels; l++)
-            if (predicted[l] > predicted[top] || isnan(predicted[top])) top = l;
-        labels[i] = (double)top;
-        predicted += levels;
+    const trial *self = posed->trial;
+    matrix_close_gaps(&posed->asked_x);
+    if (!posed->aim->is_label) {
+        cof_tables held;
+        cof_data data;
+        COF_TRY(
+            regression_tables(self->arena, fit->model, &posed->asked_x, &posed->asked_y, &held));
+        COF_TRY(cof_data_code(self->arena, &fit->coding, &held, false, &data));
+        COF_TRY(score_fit_density(self, fit, &data, 0));
     }
-    return score_cells(posed->trial, 0, labels, NULL);
-}
-
-/* The tables `a` and `b` of a regression. */
-static cof_status regression_tables(cof_arena *arena, const matrix *x, const matrix *y,
-                                    cof_tables *made)
-{
-    *made =
-        (cof_tables){x->rows, cof_counting_names(arena, x->rows), 2, COF_NEW(arena, cof_table, 2)};
-    COF_TRY(cof_arena_status(arena));
-    const matrix *const sides[] = {x, y};
-    for (long i = 0; i < 2; i++)
-        made->tables[i] = (cof_table){.name = i == 0 ? "a" : "b",
-                                      .source = i == 0 ? "the predictors" : "the target",
-                                      .rows = x->rows,
-                                      .columns = sides[i]->width,
-                                      .ids = made->ids,
-                                      .column_names = cof_counting_names(arena, sides[i]->width),
-                                      .values = sides[i]->values};
-    return cof_arena_status(arena);
+    forecast made;
+    COF_TRY(forecast_of_regression(self->arena, fit, &posed->asked_x, &made));
+    return score_forecast(self, 0, &made, NULL);
 }
 
 static cof_status regress(problem *posed)
 {
     const trial *self = posed->trial;
-    const long view = 0;
-    cof_tables training, held;
+    const cof_model *model = NULL;
+    cof_tables training;
     cof_fit *fit = NULL;
-    cof_data data;
-    cof_prediction prediction;
-    matrix_close_gaps(&posed->asked_x);
-    COF_TRY(regression_tables(self->arena, &posed->known_x, &posed->known_y, &training));
-    COF_TRY(regression_tables(self->arena, &posed->asked_x, &posed->asked_y, &held));
-    COF_TRY(trial_fit(self, &training, &fit));
-    COF_TRY(cof_data_code(self->arena, &fit->coding, &held, false, &data));
-    if (!posed->aim->is_label) COF_TRY(trial_density(self, fit, &data, view));
-    held.count = 1;
-    COF_TRY(cof_data_code(self->arena, &fit->coding, &held, false, &data));
-    COF_TRY(cof_predict(self->arena, fit, &data, &(cof_question){.target = view}, &prediction));
-    return score_matrix(posed, prediction.mean.values);
+    COF_TRY(toolchain_load(self->arena->context, self->candidate->module, &model));
+    COF_TRY(regression_tables(self->arena, model, &posed->known_x, &posed->known_y, &training));
+    COF_TRY(trial_fit(self, model, &training, &fit));
+    if (self->held.count > 0) COF_TRY(score_regression(posed, fit));
+    return keep_member(
+        self, (cof_member){.kind = COF_MEMBER_REGRESSION, .features = posed->features}, fit);
 }
 
 /* With a weight for each row, least squares fits the training rows exactly, in many ways. */
@@ -173,18 +163,20 @@ static cof_status regress_with_ridge(problem *posed)
     for (long i = 0; i < posed->examples.count; i++)
         cluster[i] = self->work->split.cluster[posed->examples.rows[i]];
     matrix_close_gaps(&posed->asked_x);
-    matrix_standardise(&posed->known_x, &posed->asked_x);
-    ridge_prediction made;
-    COF_TRY(ridge_predict(self->arena, &(ridge_problem){&posed->known_x, &posed->known_y, cluster},
-                          &posed->asked_x, &made));
-    for (long i = 0; i < M * D; i++) {
-        const double error = posed->asked_y.values[i] - made.mean[i],
-                     variance = made.variance[i % D];
-        if (!isnan(error) && variance > 0)
-            density[i / D] -= 0.5 * (COF_LOG_2PI + log(variance) + error * error / variance);
+    cof_member member = {.kind = COF_MEMBER_RIDGE, .features = posed->features};
+    double penalty = 0;
+    forecast made;
+    COF_TRY(ridge_fit(self->arena, &(ridge_problem){&posed->known_x, &posed->known_y, cluster},
+                      &member.readout, &penalty));
+    COF_TRY(forecast_of_readout(self->arena, &member.readout, &posed->asked_x, D, &made));
+    if (!posed->aim->is_label) {
+        for (long i = 0; i < M; i++)
+            density[i] =
+                forecast_log_density(&posed->aim->truth, &made, i, posed->asked_y.values + i * D);
+        score_density(self, "exact", density, true);
     }
-    if (!posed->aim->is_label) score_density(self, "exact", density, true);
-    return score_matrix(posed, made.mean);
+    COF_TRY(score_forecast(self, 0, &made, NULL));
+    return keep_member(self, member, NULL);
 }
 
 static bool follows(const ordering *order, long row, long previous)
@@ -240,10 +232,13 @@ static cof_status copy_neighbours(problem *posed, method how)
     cof_arena *arena = posed->trial->arena;
     const long count = posed->asked_y.rows, D = posed->known_y.width;
     const double *targets = cof_copy_doubles(arena, posed->known_y.values, posed->known_y.rows * D);
-    double *predicted = cof_doubles(arena, count * D);
     long *chosen = COF_NEW(arena, long, count);
-    COF_TRY(cof_arena_status(arena));
-    matrix_centre(&posed->known_y, &posed->asked_y);
+    forecast made;
+    cof_standardiser centring;
+    COF_TRY(forecast_new(arena, count, D, &made));
+    COF_TRY(centring_of(arena, &posed->known_y, &centring));
+    matrix_standardise(&centring, &posed->known_y);
+    matrix_standardise(&centring, &posed->asked_y);
     matrix_close_gaps(&posed->known_y);
 
     const bool oracle = how == BY_TARGET_NEIGHBOUR;
@@ -253,20 +248,27 @@ static cof_status copy_neighbours(problem *posed, method how)
                             how == BY_NEIGHBOUR_PATH ? PATH_CANDIDATES : 1, &near));
     for (long i = 0; i < count; i++) chosen[i] = near.row[i * near.K];
     if (how == BY_NEIGHBOUR_PATH) COF_TRY(choose_along_paths(posed, &near, chosen));
-    for (long i = 0; i < count; i++) cof_copy(D, targets + chosen[i] * D, predicted + i * D);
-    return score_matrix(posed, predicted);
+    for (long i = 0; i < count; i++) cof_copy(D, targets + chosen[i] * D, made.mean + i * D);
+    return score_forecast(posed->trial, 0, &made, NULL);
+}
+
+static cof_status predict_mean(const trial *self)
+{
+    const target *aim = &self->work->targets[0];
+    const long W = cof_indicator_width(&aim->truth);
+    cof_member member = {.kind = COF_MEMBER_MEAN, .readout.variance = cof_doubles(self->arena, W)};
+    forecast made;
+    COF_TRY(usual_outputs(self, aim, &member.readout.intercept));
+    COF_TRY(forecast_of_readout(self->arena, &member.readout, &(matrix){.rows = self->held.count},
+                                W, &made));
+    COF_TRY(score_forecast(self, 0, &made, NULL));
+    return keep_member(self, member, NULL);
 }
 
 cof_status run_baseline(const trial *self)
 {
     const method how = self->candidate->method;
-    if (how == BY_MEAN) {
-        const long cells = self->held.count * self->work->targets[0].truth.columns;
-        double *nothing = cof_doubles(self->arena, cells);
-        COF_TRY(cof_arena_status(self->arena));
-        cof_fill(cells, NAN, nothing);
-        return score_cells(self, 0, nothing, NULL);
-    }
+    if (how == BY_MEAN) return predict_mean(self);
     problem posed;
     COF_TRY(pose_problem(self, &posed));
     if (how == BY_RIDGE) return regress_with_ridge(&posed);

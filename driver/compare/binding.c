@@ -1,6 +1,6 @@
 /* Which tables are read, and which model takes which. */
-#include "driver/compare/append.h"
 #include "driver/compare/comparison.h"
+#include "driver/stack/append.h"
 #include "runtime/base/vector.h"
 #include "runtime/io/number.h"
 
@@ -25,12 +25,6 @@ static void declared_names(const comparison *work, word_list *views, word_list *
         for (long i = 0; i < model->views.count; i++) words_add(views, model->views.items[i]);
         for (long i = 0; i < model->inputs.count; i++) words_add(inputs, model->inputs.items[i]);
     }
-}
-
-const char *table_of_slot(const comparison *work, const graph_model *graph, long slot)
-{
-    const bool one_view = graph->slot_count == 1 || graph->slots[1].is_input;
-    return work->sole && one_view && slot == 0 ? work->sole : graph->slots[slot].name;
 }
 
 bool is_same_table(const cof_source *one, const cof_source *other)
@@ -84,19 +78,6 @@ static cof_status compile_variants(comparison *work, const cof_sources *sources,
         compile_candidate(work, row, names);
     }
     return COF_OK;
-}
-
-const char *role_of(const comparison *work, const char *name)
-{
-    const char *role = NULL;
-    for (const candidate *row = work->candidates; row < work->candidates + work->candidate_count;
-         row++)
-        for (long s = 0; row->graph && s < row->graph->slot_count; s++) {
-            if (strcmp(table_of_slot(work, row->graph, s), name) != 0) continue;
-            if (!row->graph->slots[s].is_input) return "view";
-            role = "input";
-        }
-    return role;
 }
 
 /* A model that lacks one of its tables fails alone. */
@@ -252,5 +233,6 @@ cof_status bind_tables(comparison *work, const word_list *data)
 
     COF_TRY(read_tables(work, &sources, target_source, &target_table));
     COF_TRY(read_test_rows(work, &options));
+    size_lineup(work);
     return choose_targets(work, target_source ? target_source->name : NULL);
 }

@@ -9,6 +9,8 @@
 #include <omp.h>
 #include <string.h>
 
+enum { MANY_ROWS = 1000, FEW_FOLDS = 3 };
+
 const cof_option compare_options[] = {
     {"target", "NAME", COF_VALUE_TEXT, .help = "the table to predict (each view in turn)"},
     {"folds", "K|FILE", COF_VALUE_TEXT,
@@ -23,6 +25,8 @@ const cof_option compare_options[] = {
      .writes = "comparison"},
     {"report", "FILE.html", COF_VALUE_FILE, .help = "also write the table and a plot as a page",
      .writes = "report"},
+    {"save", "FIT", COF_VALUE_FILE, "save the stack or, without --target, the best model's fit",
+     .writes = "fit"},
     {"set", "NAME=VALUES", COF_VALUE_TEXT, "vary a parameter: k=1..8, noise=isotropic,diagonal",
      .repeats = true},
     {"views", "A,B", COF_VALUE_TEXT, .help = "the tables that `view ...` takes"},
@@ -126,6 +130,22 @@ static cof_status split_by_file(comparison *work)
     return check_groups_are_whole(work);
 }
 
+/* At random, over the training rows. */
+static cof_status deal_folds(const comparison *work, long count, split *made)
+{
+    const target *aim = &work->targets[0];
+    const double *labels = aim->is_label && aim->truth.columns == 1 ? aim->truth.values : NULL;
+    ordering order = work->order;
+    order.rows = work->training_rows;
+    return split_at_random(work->call->arena, &order, labels, count, work->seed, made);
+}
+
+/* With many rows, a third of them is test enough, and the line-up is slow. */
+static long usual_folds(const comparison *work)
+{
+    return work->by_lineup && work->training_rows > MANY_ROWS ? FEW_FOLDS : DEFAULT_FOLDS;
+}
+
 static cof_status split_off_test_rows(comparison *work)
 {
     long *fold = COF_NEW(work->call->arena, long, work->tables.rows);
@@ -142,6 +162,10 @@ static cof_status split_off_test_rows(comparison *work)
                             has_named_target(work) ? "" : ", or name another --target");
     }
     COF_TRY(check_test_rows_are_new(work));
+    if (work->stacks && deal_folds(work, usual_folds(work), &work->inner) != COF_OK)
+        return COF_FAIL(work->call->context,
+                        "a stack is weighted on folds of the training rows, which are all of one "
+                        "group; give more, or use `cofactor fit`");
     return split_as_given(work->call->arena, &work->order, 1, fold, &work->split);
 }
 
@@ -149,7 +173,7 @@ static cof_status choose_split(comparison *work)
 {
     cof_context *context = work->call->context;
     const char *folds = option(work, "folds");
-    double count = DEFAULT_FOLDS;
+    double count = (double)usual_folds(work);
     COF_TRY(find_ordering(work));
     if (has_test_rows(work)) return split_off_test_rows(work);
     if (folds_file(work)) return split_by_file(work);
@@ -157,10 +181,7 @@ static cof_status choose_split(comparison *work)
     if (!(count >= 2 && count <= COF_MAX_ROWS) || count != floor(count))
         return COF_FAIL_USAGE(context, "--folds takes a whole number from 2, or a file, not '%s'",
                               folds);
-    const target *aim = &work->targets[0];
-    const double *labels = aim->is_label && aim->truth.columns == 1 ? aim->truth.values : NULL;
-    COF_TRY(split_at_random(work->call->arena, &work->order, labels, (long)count, work->seed,
-                            &work->split));
+    COF_TRY(deal_folds(work, (long)count, &work->split));
     if (work->split.fold_count < (long)count)
         cof_note(context, "there are only %ld %s, so each is a fold", work->split.fold_count,
                  work->split.unit);
@@ -179,10 +200,24 @@ static cof_status check_options(comparison *work)
         return COF_FAIL_USAGE(context, "--json and -o - would both print; give the CSV a file");
     if (report && strcmp(report, "-") == 0)
         return COF_FAIL_USAGE(context, "--report needs a file of its own");
+    if (option(work, "save") && strcmp(option(work, "save"), "-") == 0)
+        return COF_FAIL_USAGE(context, "--save needs a file of its own");
+    if (option(work, "save")) COF_TRY(file_check_writable(context, option(work, "save")));
     if (option(work, "metric"))
         COF_TRY(metric_parse(context, option(work, "metric"), &work->metric));
     if (output && !csv_is_printed) COF_TRY(file_check_writable(context, output));
     return report ? file_check_writable(context, report) : COF_OK;
+}
+
+static cof_status judge(comparison *work)
+{
+    COF_TRY(cross_validate(work));
+    apply_one_se_rule(work);
+    if (work->stacks && work->best) COF_TRY(add_stack(work));
+    const cof_status written = write_outputs(work);
+    if (!work->best) return written ? written : COF_FAIL(work->call->context, "every model failed");
+    if (work->folder) COF_TRY(save_fit(work));
+    return written;
 }
 
 cof_status verb_compare(invocation *call)
@@ -197,10 +232,12 @@ cof_status verb_compare(invocation *call)
     COF_TRY(list_variants(&work, &data));
     COF_TRY(bind_tables(&work, &data));
     COF_TRY(check_targets_are_unseen(&work));
+    work.stacks = has_named_target(&work) && (work.by_lineup || option(&work, "save"));
     COF_TRY(choose_split(&work));
+    if (has_named_target(&work) && work.by_lineup) COF_TRY(add_lineup_regressions(&work));
     if (has_named_target(&work) && !option(&work, "no-baselines")) COF_TRY(add_baselines(&work));
-    COF_TRY(cross_validate(&work));
-    apply_one_se_rule(&work);
-    COF_TRY(write_outputs(&work));
-    return work.best ? COF_OK : COF_FAIL(call->context, "every model failed");
+    if (option(&work, "save")) COF_TRY(prepare_saving(&work));
+    const cof_status status = judge(&work);
+    finish_saving(&work);
+    return status;
 }

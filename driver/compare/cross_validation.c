@@ -63,11 +63,24 @@ static cof_status compile_modules(comparison *work)
     return COF_OK;
 }
 
+/* Shared memory for what each possible member of the stack predicts for held-out rows. */
+static cof_status share_forecasts(comparison *work)
+{
+    const long N = work->tables.rows, W = cof_indicator_width(&work->targets[0].truth);
+    for (candidate *row = work->candidates; row < work->candidates + work->candidate_count; row++) {
+        double *cells = NULL;
+        if (row->failure || row->method >= BY_NEIGHBOUR) continue;
+        COF_TRY(shared_memory(work->call->context, 2 * N * W, sizeof *cells, (void **)&cells));
+        row->held_out = (forecast){N, W, cells, cells + N * W};
+    }
+    return COF_OK;
+}
+
 static cof_status list_trials(schedule *trials)
 {
     const comparison *work = trials->work;
     cof_context *context = work->call->context;
-    const long most = work->candidate_count * (work->split.fold_count + 1);
+    const long most = work->candidate_count * (work->split.fold_count + work->inner.fold_count + 1);
     const long terms = work->tables.rows * work->target_count;
     ratio *all_terms = NULL;
     COF_TRY(shared_memory(context, most, sizeof(trial_result), (void **)&trials->results));
@@ -76,13 +89,18 @@ static cof_status list_trials(schedule *trials)
                           (void **)&all_terms));
     for (long e = 0; e < work->candidate_count; e++) {
         const candidate *row = &work->candidates[e];
-        const bool needs_whole_fit = row->kind == KIND_MODEL && !has_test_rows(work);
-        for (long f = needs_whole_fit ? -1 : 0; !row->failure && f < work->split.fold_count; f++)
+        if (row->failure) continue;
+        const bool is_member = row->held_out.mean != NULL;
+        const bool needs_whole_fit =
+            (row->kind == KIND_MODEL || (is_member && work->folder)) && !has_test_rows(work);
+        for (long f = needs_whole_fit ? -1 : 0; f < work->split.fold_count; f++)
             trials->results[trials->count++] =
                 (trial_result){.candidate = e,
                                .fold = f < 0 ? NO_FOLD : f,
                                .terms = all_terms + 2 * e * terms,
                                .criterion_terms = all_terms + (2 * e + 1) * terms};
+        for (long f = 0; is_member && f < work->inner.fold_count; f++)
+            trials->results[trials->count++] = (trial_result){e, f, .inner = true};
     }
     return COF_OK;
 }
@@ -113,6 +131,10 @@ static void gather_trial(const comparison *work, const trial_result *result, con
 {
     candidate *row = &work->candidates[result->candidate];
     row->seconds += ran->seconds;
+    if (result->inner) {
+        if (*ran->error) row->held_out = (forecast){0}; /* it keeps its score, but is no member */
+        return;
+    }
     if (!row->failure) row->declined = result->declined;
     if (*ran->error && !row->failure)
         row->failure =
@@ -124,26 +146,7 @@ static void gather_trial(const comparison *work, const trial_result *result, con
         words_split(&row->warnings, ran->warnings, "\n");
     }
     if (result->fold == NO_FOLD) return;
-    row->log_density += *result->density_kind ? result->log_density : NAN;
-    row->density_rows += result->density_rows;
-    if (!row->density_kind || strcmp(row->density_kind, "exact") == 0)
-        row->density_kind = result->density_kind;
-}
-
-static cof_status score_candidate(const comparison *work, candidate *row, const trial_result *any)
-{
-    held_out scores = {work->tables.rows, work->target_count, any->terms, work->split.cluster_count,
-                       work->split.cluster};
-    if (has_own_criterion(work)) scores.terms = any->criterion_terms;
-    COF_TRY(metric_summarise(work->call->context, work->criterion, &scores, row->target_error,
-                             &row->criterion, &row->criterion_se));
-    scores.terms = any->terms;
-    COF_TRY(metric_summarise(work->call->context, work->metric, &scores, row->target_error,
-                             &row->error, &row->error_se));
-    if (!isfinite(row->error))
-        row->failure = cof_format(work->call->arena, "it has no finite %s on the held-out rows",
-                                  work->metric.name);
-    return COF_OK;
+    gather_density(row, result);
 }
 
 static cof_status gather(const schedule *trials)
@@ -156,8 +159,8 @@ static cof_status gather(const schedule *trials)
     COF_TRY(cof_arena_status(work->call->arena));
     for (const trial_result *result = trials->results; result < trials->results + trials->count;
          result++)
-        if (result->fold == 0 && !work->candidates[result->candidate].failure)
-            COF_TRY(score_candidate(work, &work->candidates[result->candidate], result));
+        if (result->fold == 0 && !result->inner && !work->candidates[result->candidate].failure)
+            COF_TRY(summarise_scores(work, &work->candidates[result->candidate], result));
     for (candidate *row = work->candidates; row < work->candidates + work->candidate_count; row++) {
         if (!row->failure) continue;
         row->error = row->error_se = row->criterion = row->criterion_se = row->log_density = NAN;
@@ -170,6 +173,7 @@ cof_status cross_validate(comparison *work)
 {
     schedule trials = {.work = work};
     COF_TRY(compile_modules(work));
+    if (work->stacks) COF_TRY(share_forecasts(work));
     COF_TRY(list_trials(&trials));
     plan_jobs(&trials);
     job_pool pool = pool_of(work, "fitting and scoring");

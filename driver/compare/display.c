@@ -7,7 +7,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { FIXED_COLUMNS = 14 };
+enum { FIXED_COLUMNS = 15 };
 
 typedef struct {
     const comparison *work;
@@ -45,6 +45,7 @@ typedef enum {
     SE,
     CRITERION,
     CRITERION_SE,
+    WEIGHT,
     DENSITY,
     OBJECTIVE,
     KIND,
@@ -74,6 +75,7 @@ static const char *cell_text(const display *self, const candidate *row, long whi
     case NAME: return row->name;
     case MARK:
         if (row->failure && !row->declined) return "failed";
+        if (row->kind == KIND_STACK) return NULL;
         if (row->kind != KIND_MODEL) return row->kind == KIND_ORACLE ? "oracle" : "baseline";
         return row->best ? "best" : row->near ? "near" : NULL;
     case ERROR: return fixed(self, row->error, self->decimals);
@@ -81,6 +83,7 @@ static const char *cell_text(const display *self, const candidate *row, long whi
     case CRITERION: return has_own_criterion(self->work) ? fixed(self, row->criterion, 3) : NULL;
     case CRITERION_SE:
         return has_own_criterion(self->work) ? fixed(self, row->criterion_se, 3) : NULL;
+    case WEIGHT: return row->weight > 0 ? fixed(self, row->weight, 2) : NULL;
     case DENSITY: return density_text(self, row);
     case OBJECTIVE: return fixed(self, facts->objective, fabs(facts->objective) < 100 ? 4 : 1);
     case KIND: return facts->objective_kind;
@@ -114,20 +117,10 @@ static void add_column(display *self, long stride, long which, const char *headi
 static cof_status lay_out_grid(display *self)
 {
     const comparison *work = self->work;
-    const char *const headings[FIXED_COLUMNS] = {"model",
-                                                 "",
-                                                 work->metric.name,
-                                                 "se",
-                                                 work->criterion.name,
-                                                 "se",
-                                                 "log density",
-                                                 "objective",
-                                                 "",
-                                                 "AIC",
-                                                 "BIC",
-                                                 "shared",
-                                                 "private",
-                                                 "seconds"};
+    const char *const headings[FIXED_COLUMNS] = {
+        "model", "",       work->metric.name, "se",        work->criterion.name,
+        "se",    "weight", "log density",     "objective", "",
+        "AIC",   "BIC",    "shared",          "private",   "seconds"};
     const long rows = work->candidate_count + 1, stride = FIXED_COLUMNS + work->target_count;
     const bool of_density = work->metric.form == METRIC_LOG_DENSITY;
     self->cells = COF_NEW(self->arena, const char *, rows *stride);
@@ -144,7 +137,7 @@ static cof_status lay_out_grid(display *self)
         self->cells[i] = self->cells[i / self->columns * stride + i % self->columns];
     for (long e = 0; e < work->candidate_count; e++) {
         const candidate *row = &work->candidates[e];
-        const bool aside = row->kind != KIND_MODEL || row->failure;
+        const bool aside = row->kind == KIND_BASELINE || row->kind == KIND_ORACLE || row->failure;
         self->style[e + 1] = aside ? "muted" : row->best ? "best" : row->near ? "near" : NULL;
     }
     return cof_arena_status(self->arena);
@@ -200,10 +193,28 @@ static void note_choice(display *self)
                              "Best: %s. It has the top score, and no simpler model is "
                              "within one standard error (near).",
                              work->best->name));
-    if (rival)
+    if (rival && !(work->stack && sign * work->stack->criterion > sign * rival->criterion))
         words_add(&self->notes,
                   cof_format(self->arena, "The baseline '%s' scores better than every model.",
                              rival->name));
+}
+
+static void note_stack(display *self)
+{
+    const comparison *work = self->work;
+    const candidate *stack = work->stack, *rival = NULL;
+    const double sign = metric_rises(work->criterion) ? 1 : -1;
+    for (const candidate *row = work->candidates; row < stack; row++)
+        if (row->kind != KIND_ORACLE && !row->failure &&
+            (!rival || sign * row->criterion > sign * rival->criterion))
+            rival = row;
+    words_add(&self->notes,
+              "The stack is the mean of the other rows' predictions by their weights, "
+              "scored on rows that the weights never saw.");
+    if (rival && sign * stack->criterion > sign * rival->criterion)
+        words_add(&self->notes, "It scores better than every model and baseline.");
+    if (!cof_argument(&work->call->arguments, "save"))
+        words_add(&self->notes, "--save FIT keeps it for `cofactor predict`.");
 }
 
 static void write_notes(display *self)
@@ -212,6 +223,7 @@ static void write_notes(display *self)
     word_list probed = {.arena = self->arena};
     bool inexact = false, unlike = false;
     if (work->best) note_choice(self);
+    if (work->stack) note_stack(self);
     for (const candidate *row = work->candidates; row < work->candidates + work->candidate_count;
          row++) {
         if (row->failure) {

@@ -1,19 +1,16 @@
 cofactor_SOURCES += \
-	driver/compare/append.c \
-	driver/compare/append.h \
 	driver/compare/baselines.c \
 	driver/compare/binding.c \
 	driver/compare/compare.c \
 	driver/compare/comparison.h \
 	driver/compare/cross_validation.c \
 	driver/compare/display.c \
-	driver/compare/features.c \
-	driver/compare/features.h \
 	driver/compare/folds.c \
 	driver/compare/folds.h \
 	driver/compare/jobs.c \
 	driver/compare/jobs.h \
 	driver/compare/leaks.c \
+	driver/compare/lineup.c \
 	driver/compare/metric.c \
 	driver/compare/metric.h \
 	driver/compare/neighbours.c \
@@ -23,8 +20,12 @@ cofactor_SOURCES += \
 	driver/compare/probe.c \
 	driver/compare/ridge.c \
 	driver/compare/ridge.h \
+	driver/compare/save.c \
 	driver/compare/scoring.c \
+	driver/compare/slots.c \
+	driver/compare/stacking.c \
 	driver/compare/targets.c \
+	driver/compare/training.c \
 	driver/compare/trial.c \
 	driver/compare/trial.h \
 	driver/compare/variants.c

@@ -2,7 +2,7 @@
 #ifndef DRIVER_COMPARE_NEIGHBOURS_H
 #define DRIVER_COMPARE_NEIGHBOURS_H
 
-#include "driver/compare/features.h"
+#include "driver/stack/features.h"
 
 /* The K nearest rows of `known` to each row of `asked`, nearest first. */
 typedef struct {

@@ -1,5 +1,4 @@
 /* The best model is the simplest within one standard error of the top score. */
-#include "compiler/words.h"
 #include "driver/compare/comparison.h"
 
 #include <math.h>
@@ -26,12 +25,14 @@ static double network_weights(const graph_network *network, double inputs, doubl
 }
 
 /* The statements about one view are taken to share its columns equally. */
-static double statement_parameters(const comparison *work, const graph_model *graph,
+static double statement_parameters(const comparison *work, const candidate *row,
                                    const graph_node *statement)
 {
+    const graph_model *graph = row->graph;
     const double D =
         columns_of(work, graph, statement->view) / (double)graph->slots[statement->view].cut_count;
     double K = (double)statement->dimension_count;
+    if (model_grows(graph) && K > 0) K = (double)row->facts.dimensions;
     for (long i = 0; i < statement->input_count; i++)
         K += columns_of(work, graph, statement->inputs[i]);
     const double M =
@@ -39,19 +40,21 @@ static double statement_parameters(const comparison *work, const graph_model *gr
     const double map = statement->form == MAP_GP    ? K + M * (K + D)
                        : statement->form == MAP_MLP ? network_weights(&statement->network, K, D)
                                                     : K * D;
-    if (!word_has_option(statement->distribution, "noise")) return map;
-    return map + (statement->noise == NOISE_FULL       ? D * (D + 1) / 2
-                  : statement->noise == NOISE_DIAGONAL ? D
-                                                       : 1);
+    return map + (statement->noise == NOISE_FULL        ? D * (D + 1) / 2
+                  : statement->noise == NOISE_ISOTROPIC ? 1
+                                                        : D);
 }
 
-static complexity complexity_of(const comparison *work, const graph_model *graph)
+/* The line-up's regressions keep every training row, so any model with latents is simpler. */
+static complexity complexity_of(const comparison *work, const candidate *row)
 {
+    const graph_model *graph = row->graph;
     complexity total = {0};
+    if (row->method != BY_MODEL) return (complexity){true, INFINITY};
     for (long i = 0; i < graph->node_count; i++) {
         const graph_node *statement = &graph->nodes[i];
         total.nonlinear |= statement->form == MAP_GP || statement->form == MAP_MLP;
-        total.parameters += statement_parameters(work, graph, statement);
+        total.parameters += statement_parameters(work, row, statement);
     }
     for (const graph_latent *latent = graph->latents; latent < graph->latents + graph->latent_count;
          latent++) {
@@ -70,29 +73,50 @@ static double merit(const comparison *work, const candidate *row)
 /* Of two that are equally simple, the one that scores better. */
 static bool is_preferred(const comparison *work, const candidate *row, const candidate *other)
 {
-    const complexity own = complexity_of(work, row->graph), its = complexity_of(work, other->graph);
+    const complexity own = complexity_of(work, row), its = complexity_of(work, other);
     if (own.nonlinear != its.nonlinear) return its.nonlinear;
     if (own.parameters != its.parameters) return own.parameters < its.parameters;
     return merit(work, row) > merit(work, other);
 }
 
-void apply_one_se_rule(comparison *work)
+static bool is_model(const candidate *row) { return row->kind == KIND_MODEL && !row->failure; }
+
+static bool has_latents(const candidate *row)
+{
+    return is_model(row) && row->graph->dimension_count > 0;
+}
+
+static bool is_of_tables(const candidate *row) { return is_model(row) && row->method == BY_MODEL; }
+
+static bool is_near(const comparison *work, const candidate *row, const candidate *top)
+{
+    return merit(work, row) >=
+           merit(work, top) - (isnan(top->criterion_se) ? 0 : top->criterion_se);
+}
+
+/* Both results are NULL if no row is eligible. */
+static candidate *choose(const comparison *work, bool (*eligible)(const candidate *),
+                         candidate **top)
 {
     candidate *const end = work->candidates + work->candidate_count;
-    candidate *top = NULL;
+    *top = NULL;
     for (candidate *row = work->candidates; row < end; row++)
-        if (row->kind == KIND_MODEL && !row->failure &&
-            (!top || merit(work, row) > merit(work, top)))
-            top = row;
-    if (!top) return;
+        if (eligible(row) && (!*top || merit(work, row) > merit(work, *top))) *top = row;
+    candidate *best = *top;
+    for (candidate *row = work->candidates; best && row < end; row++)
+        if (eligible(row) && is_near(work, row, *top) && is_preferred(work, row, best)) best = row;
+    return best;
+}
 
-    const double enough = merit(work, top) - (isnan(top->criterion_se) ? 0 : top->criterion_se);
-    candidate *best = top;
-    for (candidate *row = work->candidates; row < end; row++) {
-        row->near = row->kind == KIND_MODEL && !row->failure && merit(work, row) >= enough;
-        if (row->near && is_preferred(work, row, best)) best = row;
-    }
+void apply_one_se_rule(comparison *work)
+{
+    candidate *top = NULL, *best = choose(work, is_model, &top);
+    if (!best) return;
+    for (candidate *row = work->candidates; row < work->candidates + work->candidate_count; row++)
+        row->near = is_model(row) && is_near(work, row, top);
     best->best = true;
     work->top = top;
     work->best = best;
+    work->host = work->stacks ? choose(work, has_latents, &top) : NULL;
+    if (!work->host) work->host = choose(work, is_of_tables, &top);
 }

@@ -7,10 +7,14 @@
 #include <math.h>
 #include <string.h>
 
-static const char *const kind_names[] = {
-    [KIND_MODEL] = "model", [KIND_BASELINE] = "baseline", [KIND_ORACLE] = "oracle"};
+static const char *const kind_names[] = {[KIND_MODEL] = "model",
+                                         [KIND_BASELINE] = "baseline",
+                                         [KIND_ORACLE] = "oracle",
+                                         [KIND_STACK] = "stack"};
 
 static double known(const candidate *row, double fact) { return row->facts.known ? fact : NAN; }
+
+static double weight_of(const candidate *row) { return is_member(row) ? row->weight : NAN; }
 
 static json_t *count_json(const candidate *row, long count)
 {
@@ -46,6 +50,7 @@ static json_t *row_json(const comparison *work, const candidate *row)
         {"error_by_target", targets},
         {"criterion", cof_json_number(row->criterion)},
         {"criterion_se", cof_json_number(row->criterion_se)},
+        {"weight", cof_json_number(weight_of(row))},
         {"log_density", cof_json_number(row->log_density)},
         {"log_density_per_row", cof_json_number(density_per_row(row))},
         {"log_density_kind", text_json(isfinite(row->log_density) ? row->density_kind : NULL)},
@@ -110,7 +115,7 @@ static cof_status write_csv(const void *content, FILE *out)
     const long apart = work->target_count > 1 ? work->target_count : 0;
     fputs("id,kind,metric,error,error_se,log_density,log_density_per_row,log_density_kind,"
           "objective,objective_kind,aic,bic,shared,private,off,seconds,within_one_se,best,failure,"
-          "criterion,criterion_se",
+          "criterion,criterion_se,weight",
           out);
     for (long t = 0; t < apart; t++) fprintf(out, ",error.%s", work->targets[t].name);
     for (const candidate *row = work->candidates; row < work->candidates + work->candidate_count;
@@ -132,6 +137,7 @@ static cof_status write_csv(const void *content, FILE *out)
         put_text(out, row->failure);
         put_number(out, row->criterion);
         put_number(out, row->criterion_se);
+        put_number(out, weight_of(row));
         for (long t = 0; t < apart; t++) put_number(out, row->target_error[t]);
     }
     fputc('\n', out);

@@ -1,86 +1,91 @@
 /* A target that a model lacks is read off its latents by one fixed method, the same for every
  * model: logistic regression for labels, least squares for numbers. The latents are standardised,
  * and each weight has a standard normal prior. */
-#include "driver/compare/features.h"
-#include "runtime/base/linalg.h"
+#include "driver/compare/trial.h"
+#include "driver/stack/calibration.h"
 #include "runtime/base/vector.h"
 #include "runtime/train/regression.h"
 
 #include <math.h>
 
-/* Standardises both sets of latents by the first, and appends the column of ones. */
-static cof_status design(const trial *self, long Q, const double *const latents[2], matrix X[2])
+/* A dimension that is switched off stays small, rather than becoming a column of noise. */
+static cof_status standardiser_of(cof_arena *arena, const matrix *latents, cof_standardiser *made)
 {
-    const long rows[] = {self->training.count, self->held.count};
-    for (long m = 0; m < 2; m++) {
-        X[m] = (matrix){rows[m], Q + 1, cof_doubles(self->arena, rows[m] * (Q + 1))};
-        COF_TRY(cof_arena_status(self->arena));
-        for (long n = 0; n < rows[m]; n++)
-            cof_copy(Q, latents[m] + n * Q, X[m].values + n * (Q + 1));
-    }
-    matrix_centre(&X[0], &X[1]);
-    double *spread = cof_doubles(self->arena, Q + 1), widest = 0;
-    COF_TRY(cof_arena_status(self->arena));
-    for (long i = 0; i < rows[0] * (Q + 1); i++) spread[i % (Q + 1)] += cof_square(X[0].values[i]);
+    const long Q = latents->width;
+    double *spread = cof_doubles(arena, Q), widest = 0;
+    COF_TRY(centring_of(arena, latents, made));
+    for (long i = 0; i < latents->rows * Q; i++)
+        spread[i % Q] += cof_square(latents->values[i] - made->center[i % Q]);
     for (long q = 0; q < Q; q++)
-        widest = fmax(widest, spread[q] = sqrt(spread[q] / (double)rows[0]));
-
-    /* A dimension that is switched off stays small, rather than becoming a column of noise. */
-    for (long m = 0; m < 2; m++)
-        for (long i = 0; i < rows[m] * (Q + 1); i++) {
-            const long q = i % (Q + 1);
-            X[m].values[i] = q == Q ? 1 : X[m].values[i] / fmax(spread[q], 0.05 * widest + 1e-300);
-        }
+        widest = fmax(widest, spread[q] = sqrt(spread[q] / (double)latents->rows));
+    for (long q = 0; q < Q; q++) made->factor[q] = 1 / fmax(spread[q], 0.05 * widest + 1e-300);
     return COF_OK;
 }
 
-/* Fills column c of predicted [held, D] and adds each row's log probability to density [held]. */
-static cof_status probe_column(const trial *self, const matrix X[2], long c, double usual,
-                               double *predicted, double *density)
+/* Fills the outputs of the target's column c, which begin at `first`. X ends in a column of ones.
+ */
+static cof_status probe_column(const trial *self, const matrix *X, long c, long first,
+                               cof_readout *readout)
 {
     COF_SCRATCH(scratch, self->arena->context);
     const target *aim = &self->work->targets[0];
     const long D = aim->truth.columns, L = aim->is_label ? aim->truth.levels[c].count : 0;
-    double *y = cof_doubles(&scratch, X[0].rows), largest = 0;
-    const long K = X[0].width;
-    double *outputs = cof_doubles(&scratch, X[1].rows * cof_max(L, 1));
-    double *W = cof_doubles(&scratch, cof_max(L, 1) * K);
+    const long K = X->width, W = cof_indicator_width(&aim->truth);
+    const double usual = L > 0 ? 0 : readout->intercept[first];
+    double *y = cof_doubles(&scratch, X->rows), largest = L > 0;
+    double *B = cof_doubles(&scratch, cof_max(L, 1) * K);
     COF_TRY(cof_arena_status(&scratch));
-    for (long i = 0; i < X[0].rows; i++) {
-        y[i] = aim->truth.values[self->training.rows[i] * D + c] - (L > 0 ? 0 : usual);
-        largest = fmax(largest, fabs(y[i]));
+    for (long i = 0; i < X->rows; i++) {
+        y[i] = aim->truth.values[self->training.rows[i] * D + c] - usual;
+        if (L == 0) largest = fmax(largest, fabs(y[i]));
     }
-    if (L == 0 && largest > 0) cof_scale(X[0].rows, 1 / largest, y);
-    COF_TRY(cof_regress(scratch.context, &(cof_regression){X[0].rows, K, L, X[0].values, y}, W));
-    cof_gemm(COF_N, COF_T, X[1].rows, cof_max(L, 1), K, 1, X[1].values, W, 0, outputs);
-    for (long i = 0; i < X[1].rows; i++) {
-        if (L == 0) {
-            predicted[i * D + c] = usual + largest * outputs[i];
-            continue;
-        }
-        double *logits = outputs + i * L;
-        long top = 0;
-        for (long l = 1; l < L; l++)
-            if (logits[l] > logits[top]) top = l;
-        predicted[i * D + c] = (double)top;
-        const double truth = aim->truth.values[self->held.rows[i] * D + c];
-        if (isnan(truth)) continue;
-        density[i] += logits[(long)truth];
-        density[i] -= cof_softmax(L, logits);
+    if (largest > 0) cof_scale(X->rows, 1 / largest, y);
+    COF_TRY(cof_regress(scratch.context, &(cof_regression){X->rows, K, L, X->values, y}, B));
+    for (long l = 0; l < cof_max(L, 1); l++) {
+        for (long q = 0; q < K - 1; q++)
+            readout->weights[q * W + first + l] = largest * B[l * K + q];
+        readout->intercept[first + l] = usual + largest * B[l * K + K - 1];
     }
     return COF_OK;
 }
 
-cof_status run_probe(const trial *self, long Q, const double *training, const double *held)
+static cof_status fit_readout(const trial *self, const matrix *latents, cof_readout *readout)
 {
     const target *aim = &self->work->targets[0];
-    double *predicted = cof_doubles(self->arena, self->held.count * aim->truth.columns);
-    double *density = cof_doubles(self->arena, self->held.count), *usual = NULL;
-    matrix X[2];
-    COF_TRY(usual_values(self, aim, &usual));
-    COF_TRY(design(self, Q, (const double *const[]){training, held}, X));
-    for (long c = 0; c < aim->truth.columns; c++)
-        if (!isnan(usual[c])) COF_TRY(probe_column(self, X, c, usual[c], predicted, density));
-    if (aim->is_label) score_density(self, "classifier", density, true);
-    return score_cells(self, 0, predicted, NULL);
+    const long Q = latents->width, W = cof_indicator_width(&aim->truth);
+    const matrix X = {latents->rows, Q + 1, cof_doubles(self->arena, latents->rows * (Q + 1))};
+    *readout = (cof_readout){Q, .weights = cof_doubles(self->arena, Q * W),
+                             .variance = cof_doubles(self->arena, W)};
+    COF_TRY(usual_outputs(self, aim, &readout->intercept));
+    for (long n = 0; n < X.rows; n++) {
+        cof_copy(Q, latents->values + n * Q, X.values + n * (Q + 1));
+        X.values[n * (Q + 1) + Q] = 1;
+    }
+    for (long c = 0, first = 0; c < aim->truth.columns; c++) {
+        if (!isnan(readout->intercept[first])) COF_TRY(probe_column(self, &X, c, first, readout));
+        first += aim->is_label ? cof_max(aim->truth.levels[c].count, 1) : 1;
+    }
+    return COF_OK;
+}
+
+cof_status run_probe(const trial *self, matrix *training, matrix *held, cof_member *member)
+{
+    const cof_table *truth = &self->work->targets[0].truth;
+    double *density = cof_doubles(self->arena, held->rows);
+    matrix answers;
+    forecast made;
+    member->kind = COF_MEMBER_PROBE;
+    COF_TRY(standardiser_of(self->arena, training, &member->features));
+    matrix_standardise(&member->features, training);
+    matrix_standardise(&member->features, held);
+    COF_TRY(fit_readout(self, training, &member->readout));
+    COF_TRY(matrix_of(self->arena, 1, truth, self->held, &answers));
+    COF_TRY(forecast_of_readout(self->arena, &member->readout, held, answers.width, &made));
+    forecast_probabilities(truth, true, &made);
+    if (truth->levels) {
+        for (long i = 0; i < held->rows; i++)
+            density[i] = forecast_log_density(truth, &made, i, answers.values + i * made.W);
+        score_density(self, "classifier", density, true);
+    }
+    return score_forecast(self, 0, &made, NULL);
 }

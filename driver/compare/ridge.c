@@ -6,6 +6,8 @@
 #include "runtime/base/linalg.h"
 #include "runtime/base/vector.h"
 
+#include <math.h>
+
 /* The penalties fall from 100 times the largest s^2, which predicts the mean, by factors of 2 to
  * 1e-9 of it, which is least squares. */
 enum { PENALTIES = 38 };
@@ -133,33 +135,33 @@ static cof_status left_out_loss(cof_context *context, const ridge *self, double 
     return COF_OK;
 }
 
-cof_status ridge_predict(cof_arena *arena, const ridge_problem *problem, const matrix *asked,
-                         ridge_prediction *prediction)
+cof_status ridge_fit(cof_arena *arena, const ridge_problem *problem, cof_readout *readout,
+                     double *penalty)
 {
     COF_SCRATCH(scratch, arena->context);
     ridge self;
     COF_TRY(decompose(&scratch, problem, &self));
-    const long R = self.R, D = self.D, M = asked->rows;
-    double *loss = cof_doubles(&scratch, D), *scores = cof_doubles(&scratch, M * R);
-    *prediction = (ridge_prediction){1, cof_doubles(arena, M * D), cof_doubles(arena, D)};
+    const long R = self.R, D = self.D;
+    double *loss = cof_doubles(&scratch, D);
+    *readout = (cof_readout){R, cof_copy_doubles(arena, self.V, R * problem->X->width),
+                             cof_doubles(arena, R * D), cof_copy_doubles(arena, self.center, D),
+                             cof_doubles(arena, D)};
     if (scratch.failed || arena->failed) return COF_FAULT;
 
     double least = INFINITY;
+    *penalty = 1;
     for (int i = 0; i < PENALTIES; i++) {
-        const double penalty = ldexp(FIRST_PENALTY * fmax(cof_square(self.s[0]), 1), -i);
-        COF_TRY(left_out_loss(arena->context, &self, penalty, loss));
+        const double trial = ldexp(FIRST_PENALTY * fmax(cof_square(self.s[0]), 1), -i);
+        COF_TRY(left_out_loss(arena->context, &self, trial, loss));
         if (!(cof_sum(D, loss) < least)) continue;
         least = cof_sum(D, loss);
-        prediction->penalty = penalty;
-        for (long d = 0; d < D; d++) prediction->variance[d] = loss[d] * cof_square(self.scale[d]);
+        *penalty = trial;
+        for (long d = 0; d < D; d++) readout->variance[d] = loss[d] * cof_square(self.scale[d]);
     }
 
-    /* asked V diag(s / (s^2 + penalty)) U'Y */
-    for (long r = 0; r < R; r++)
-        cof_scale(D, self.s[r] / (cof_square(self.s[r]) + prediction->penalty), self.UtY + r * D);
-    cof_gemm(COF_N, COF_T, M, R, asked->width, 1, asked->values, self.V, 0, scores);
-    cof_gemm(COF_N, COF_N, M, D, R, 1, scores, self.UtY, 0, prediction->mean);
-    for (long i = 0; i < M * D; i++)
-        prediction->mean[i] = self.center[i % D] + self.scale[i % D] * prediction->mean[i];
+    /* diag(s / (s^2 + penalty)) U'Y, in the columns' units */
+    for (long i = 0; i < R * D; i++)
+        readout->weights[i] = self.s[i / D] / (cof_square(self.s[i / D]) + *penalty) * self.UtY[i] *
+                              self.scale[i % D];
     return COF_OK;
 }

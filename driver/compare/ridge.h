@@ -2,7 +2,7 @@
 #ifndef DRIVER_COMPARE_RIDGE_H
 #define DRIVER_COMPARE_RIDGE_H
 
-#include "driver/compare/features.h"
+#include "driver/stack/features.h"
 
 typedef struct {
     const matrix *X;     /* [N,K] centred, without gaps */
@@ -10,14 +10,10 @@ typedef struct {
     const long *cluster; /* [N] rows that are left out together */
 } ridge_problem;
 
-typedef struct {
-    double penalty;   /* on the squared weights; one for all the columns of Y */
-    double *mean;     /* [asked, D] NaN for a column that training never saw */
-    double *variance; /* [D] of the left-out errors; 0 for a constant column */
-} ridge_prediction;
-
-/* `asked` [asked, K] is centred as X is. Y's columns count alike, whatever their units. */
-cof_status ridge_predict(cof_arena *arena, const ridge_problem *problem, const matrix *asked,
-                         ridge_prediction *prediction);
+/* Y's columns count alike, whatever their units, and share the `penalty` on their squared weights.
+ * The read-out's variances are those of the left-out errors, and 0 for a constant column; its
+ * intercept is NaN for a column without cells. */
+cof_status ridge_fit(cof_arena *arena, const ridge_problem *problem, cof_readout *readout,
+                     double *penalty);
 
 #endif

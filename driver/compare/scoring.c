@@ -1,32 +1,21 @@
 /* From predictions to each held-out row's part of the metric. */
 #include "driver/compare/trial.h"
 #include "runtime/base/vector.h"
-#include "runtime/data/layout.h"
-#include "runtime/io/index.h"
-#include "runtime/io/number.h"
 
 #include <math.h>
+#include <stdio.h>
+#include <string.h>
 
-static double usual_value(const trial *self, const target *aim, long c)
+cof_status usual_outputs(const trial *self, const target *aim, double **usual)
 {
-    double votes[MOST_CLASSES] = {0}, sum = 0, count = 0;
-    long commonest = 0;
-    for (long i = 0; i < self->training.count; i++) {
-        const double value = aim->truth.values[self->training.rows[i] * aim->truth.columns + c];
-        if (isnan(value)) continue;
-        sum += value;
-        count++;
-        if (aim->is_label && ++votes[(long)value] > votes[commonest]) commonest = (long)value;
+    matrix known;
+    cof_standardiser centring;
+    COF_TRY(matrix_of(self->arena, 1, &aim->truth, self->training, &known));
+    COF_TRY(centring_of(self->arena, &known, &centring));
+    for (long w = 0; w < known.width; w++) {
+        if (centring.factor[w] == 0) centring.center[w] = NAN;
     }
-    if (count == 0) return NAN;
-    return aim->is_label ? (double)commonest : sum / count;
-}
-
-cof_status usual_values(const trial *self, const target *aim, double **usual)
-{
-    *usual = cof_doubles(self->arena, aim->truth.columns);
-    COF_TRY(cof_arena_status(self->arena));
-    for (long c = 0; c < aim->truth.columns; c++) (*usual)[c] = usual_value(self, aim, c);
+    *usual = centring.center;
     return COF_OK;
 }
 
@@ -44,86 +33,49 @@ static void add_row(const comparison *work, metric kind, long aim, long n,
     metric_add_row(kind, D, rows[0], rows[1], rows[2], &terms[n * work->target_count + aim]);
 }
 
-cof_status score_cells(const trial *self, long aim, double *predicted, const bool *hidden)
+static void hand_to_stack(const trial *self, const forecast *predicted)
+{
+    const forecast *kept = &self->candidate->held_out;
+    const long W = kept->W;
+    for (long i = 0; kept->mean && i < self->held.count; i++) {
+        cof_copy(W, predicted->mean + i * W, kept->mean + self->held.rows[i] * W);
+        cof_copy(W, predicted->variance + i * W, kept->variance + self->held.rows[i] * W);
+    }
+}
+
+cof_status score_forecast(const trial *self, long aim, forecast *predicted, const bool *hidden)
 {
     const comparison *work = self->work;
-    if (work->metric.form == METRIC_LOG_DENSITY) return COF_OK;
     const cof_table *truth = &work->targets[aim].truth;
-    const long D = truth->columns;
-    double *usual = NULL, *standard = cof_doubles(self->arena, 3 * D);
-    COF_TRY(usual_values(self, &work->targets[aim], &usual));
+    const long D = truth->columns, W = predicted->W;
+    double *outputs = NULL, *standard = cof_doubles(self->arena, 3 * D);
+    double *usual = cof_doubles(self->arena, D),
+           *cells = cof_doubles(self->arena, self->held.count * D);
+    COF_TRY(usual_outputs(self, &work->targets[aim], &outputs));
+    forecast_probabilities(truth, false, predicted);
+
+    /* A column that training never saw counts for no candidate. */
+    for (long i = 0; i < self->held.count * W; i++) {
+        if (!isnan(predicted->mean[i]) && !isnan(outputs[i % W])) continue;
+        predicted->mean[i] = outputs[i % W];
+        predicted->variance[i] = 0;
+    }
+    hand_to_stack(self, predicted);
+    if (self->result->inner || work->metric.form == METRIC_LOG_DENSITY) return COF_OK;
+
+    forecast_cells(truth, &(forecast){1, W, .mean = outputs}, usual);
+    forecast_cells(truth, predicted, cells);
     for (long i = 0; i < self->held.count; i++) {
         const long n = self->held.rows[i];
-        double *row = predicted + i * D;
-        /* A column that training never saw counts for no candidate. */
-        for (long d = 0; d < D; d++) {
-            if (isnan(row[d]) || isnan(usual[d])) row[d] = usual[d];
-            if (hidden && !hidden[i * D + d]) row[d] = NAN;
-        }
-        const double *const guesses[] = {row, usual};
+        for (long d = 0; hidden && d < D; d++)
+            if (!hidden[i * D + d]) cells[i * D + d] = NAN;
+        const double *const guesses[] = {cells + i * D, usual};
         add_row(work, work->metric, aim, n, guesses, standard, self->result->terms);
         if (has_own_criterion(work))
             add_row(work, work->criterion, aim, n, guesses, standard,
                     self->result->criterion_terms);
     }
     return COF_OK;
-}
-
-/* The level whose number is nearest: a model may take labels for numbers, or yes and no for 1 and
- * 0. -1 if there is none. */
-static double nearest_level(const cof_levels *levels, double value)
-{
-    double numbers[MOST_CLASSES];
-    if (!cof_levels_are_truths(levels, numbers))
-        for (long l = 0; l < levels->count; l++)
-            if (!cof_parse_number(levels->names[l], &numbers[l])) return -1;
-    long nearest = 0;
-    for (long l = 1; l < levels->count; l++)
-        if (fabs(numbers[l] - value) < fabs(numbers[nearest] - value)) nearest = l;
-    return (double)nearest;
-}
-
-/* That `column` of the prediction as the target's column c holds it, into out [rows, D]. */
-static cof_status translate_column(cof_arena *arena, const target *aim, long c,
-                                   const cof_table *predicted, long column, double *out)
-{
-    const bool is_text = cof_table_is_text(predicted, column);
-    cof_index levels = {.arena = arena};
-    if (aim->is_label)
-        COF_TRY(cof_index_add_all(&levels, aim->truth.levels[c].count, aim->truth.levels[c].names,
-                                  NULL));
-    for (long n = 0; n < predicted->rows; n++) {
-        double value = predicted->values[n * predicted->columns + column];
-        if (isnan(value)) continue;
-        const char *text = is_text ? predicted->levels[column].names[(long)value] : NULL;
-        if (aim->is_label)
-            value = text ? (double)cof_index_find(&levels, text)
-                         : nearest_level(&aim->truth.levels[c], value);
-        else if (text && !cof_parse_number(text, &value) &&
-                 !cof_levels_are_truths(&(cof_levels){1, &text}, &value))
-            return COF_FAIL(arena->context, "it predicts labels for '%s'; use --metric accuracy",
-                            aim->name);
-        out[n * aim->truth.columns + c] = value;
-    }
-    return COF_OK;
-}
-
-cof_status score_table(const trial *self, long aim, const cof_table *predicted, const bool *hidden)
-{
-    COF_SCRATCH(scratch, self->arena->context);
-    const target *wanted = &self->work->targets[aim];
-    const long D = wanted->truth.columns;
-    cof_index names = {.arena = &scratch};
-    double *cells = cof_doubles(&scratch, predicted->rows * D);
-    COF_TRY(cof_index_add_all(&names, predicted->columns, predicted->column_names, NULL));
-    COF_TRY(cof_arena_status(&scratch));
-    cof_fill(predicted->rows * D, NAN, cells);
-    for (long c = 0; c < D; c++) {
-        long column = cof_index_find(&names, wanted->truth.column_names[c]);
-        if (column < 0 && c == 0) column = cof_index_find(&names, wanted->name);
-        if (column >= 0) COF_TRY(translate_column(&scratch, wanted, c, predicted, column, cells));
-    }
-    return score_cells(self, aim, cells, hidden);
 }
 
 bool row_has_cell(const cof_table *table, long row)
@@ -137,6 +89,7 @@ void score_density(const trial *self, const char *kind, const double *of_row, bo
 {
     const comparison *work = self->work;
     trial_result *result = self->result;
+    if (result->inner) return;
     snprintf(result->density_kind, sizeof result->density_kind, "%s", kind);
     for (long i = 0; i < self->held.count; i++) {
         const long n = self->held.rows[i];
@@ -146,4 +99,37 @@ void score_density(const trial *self, const char *kind, const double *of_row, bo
         for (long t = 0; work->metric.form == METRIC_LOG_DENSITY && t < work->target_count; t++)
             result->terms[n * work->target_count + t] = (ratio){of_row[i], 1};
     }
+}
+
+cof_status score_fit_density(const trial *self, const cof_fit *fit, const cof_data *data, long slot)
+{
+    cof_score score;
+    if (self->result->inner) return COF_OK;
+    const cof_status status = cof_score_rows(self->arena, fit, data, slot, &score);
+    if (status == COF_OK) score_density(self, score.kind, score.of_row, slot != COF_NONE);
+    return self->work->metric.form == METRIC_LOG_DENSITY ? status : COF_OK;
+}
+
+void gather_density(candidate *row, const trial_result *result)
+{
+    row->log_density += *result->density_kind ? result->log_density : NAN;
+    row->density_rows += result->density_rows;
+    if (!row->density_kind || strcmp(row->density_kind, "exact") == 0)
+        row->density_kind = result->density_kind;
+}
+
+cof_status summarise_scores(const comparison *work, candidate *row, const trial_result *any)
+{
+    held_out scores = {work->tables.rows, work->target_count, any->terms, work->split.cluster_count,
+                       work->split.cluster};
+    if (has_own_criterion(work)) scores.terms = any->criterion_terms;
+    COF_TRY(metric_summarise(work->call->context, work->criterion, &scores, row->target_error,
+                             &row->criterion, &row->criterion_se));
+    scores.terms = any->terms;
+    COF_TRY(metric_summarise(work->call->context, work->metric, &scores, row->target_error,
+                             &row->error, &row->error_se));
+    if (!isfinite(row->error))
+        row->failure = cof_format(work->call->arena, "it has no finite %s on the held-out rows",
+                                  work->metric.name);
+    return COF_OK;
 }

@@ -6,13 +6,6 @@
 #include <math.h>
 #include <string.h>
 
-long slot_of_table(const comparison *work, const graph_model *graph, const char *name)
-{
-    for (long s = 0; graph && s < graph->slot_count; s++)
-        if (strcmp(table_of_slot(work, graph, s), name) == 0) return s;
-    return NO_SLOT;
-}
-
 static bool factorises(const graph_model *graph, long slot)
 {
     for (long i = 0; i < graph->node_count; i++)

@@ -2,73 +2,12 @@
 
 #include "runtime/base/random.h"
 #include "runtime/base/vector.h"
-#include "runtime/train/facts.h"
-#include "runtime/trainer/fitting.h"
 
-#include <dlfcn.h>
 #include <math.h>
 #include <string.h>
 
 /* A held-out row of a sole view is predicted in this many parts, each from the others. */
 enum { CELL_PARTS = 5 };
-
-cof_status trial_fit(const trial *self, const cof_tables *training, cof_fit **fit)
-{
-    cof_arena *arena = self->arena;
-    void *module = dlopen(self->candidate->module, RTLD_NOW);
-    const cof_model *model = module ? dlsym(module, MODULE_SYMBOL) : NULL;
-    if (!model) return COF_FAIL(arena->context, "cannot load the compiled model: %s", dlerror());
-    cof_archive *archive = COF_NEW(arena, cof_archive, 1);
-    *fit = COF_NEW(arena, cof_fit, 1);
-    COF_TRY(cof_arena_status(arena));
-    archive->context = arena->context;
-
-    /* The options of training are for the user's models; a baseline is always the same. */
-    const bool is_model = self->candidate->kind == KIND_MODEL;
-    cof_settings settings;
-    COF_TRY(
-        cof_settings_read(arena, model, is_model ? &self->work->call->arguments : NULL, &settings));
-    COF_TRY(cof_fit_tables(model, training, &settings, archive));
-    return cof_fit_open(arena, model, archive, *fit);
-}
-
-cof_status trial_density(const trial *self, const cof_fit *fit, const cof_data *data, long slot)
-{
-    cof_score score;
-    const cof_status status = cof_score_rows(self->arena, fit, data, slot, &score);
-    if (status == COF_OK) score_density(self, score.kind, score.of_row, slot != COF_NONE);
-    return self->work->metric.form == METRIC_LOG_DENSITY ? status : COF_OK;
-}
-
-/* NaN for a fit that has no such statistic. */
-static double statistic(const cof_fit *fit, const cof_field *field)
-{
-    const cof_folder folder = cof_statistics_folder(fit->archive);
-    double value = NAN;
-    return cof_load_number(&folder, field, &value) == COF_OK ? value : NAN;
-}
-
-static cof_status record_facts(const trial *self, const cof_fit *fit)
-{
-    cof_facts run;
-    cof_structure structure;
-    COF_TRY(cof_facts_get(fit->model, fit->archive, &run));
-    COF_TRY(cof_fit_structure(self->arena, fit, COF_DEFAULT_THRESHOLD, &structure));
-    fit_facts *facts = &self->result->facts;
-    *facts = (fit_facts){.known = true,
-                         .converged = run.converged,
-                         .objective = run.objective,
-                         .aic = statistic(fit, &COF_AIC),
-                         .bic = statistic(fit, &COF_BIC)};
-    snprintf(facts->objective_kind, sizeof facts->objective_kind, "%s",
-             cof_objective_name(fit->model->objective));
-    for (long q = 0; q < fit->model->dimension_count; q++) {
-        facts->shared += structure.role[q] == COF_SHARED;
-        facts->private += structure.role[q] == COF_PRIVATE;
-        facts->off += structure.role[q] == COF_OFF;
-    }
-    return cof_fit_repeat_warnings(fit->archive);
-}
 
 /* The listed rows of the model's tables, under the names of its slots. */
 static cof_status take_rows(const trial *self, row_list list, cof_tables *taken)
@@ -85,33 +24,18 @@ static cof_status take_rows(const trial *self, row_list list, cof_tables *taken)
     return cof_tables_subset(self->arena, &own, list.count, list.rows, taken);
 }
 
-static bool is_empty(const cof_table *table)
-{
-    for (long i = 0; i < table->rows * table->columns; i++)
-        if (!isnan(table->values[i])) return false;
-    return true;
-}
-
-/* Codes held-out tables, but for those without a cell and that of the slot `withheld`. */
-static cof_status code_rows(const trial *self, const cof_fit *fit, const cof_tables *held,
-                            long withheld, cof_data *data)
-{
-    cof_tables given = {held->rows, held->ids, 0, COF_NEW(self->arena, cof_table, held->count)};
-    COF_TRY(cof_arena_status(self->arena));
-    for (long s = 0; s < held->count; s++)
-        if (s != withheld && !is_empty(&held->tables[s]))
-            given.tables[given.count++] = held->tables[s];
-    return cof_data_code(self->arena, &fit->coding, &given, false, data);
-}
-
 static cof_status predict_view(const trial *self, const cof_fit *fit, const cof_tables *held,
                                long aim, long slot)
 {
+    const cof_question question = {.target = slot, .sd = self->work->stacks};
     cof_data data;
     cof_prediction prediction;
-    COF_TRY(code_rows(self, fit, held, slot, &data));
-    COF_TRY(cof_predict(self->arena, fit, &data, &(cof_question){.target = slot}, &prediction));
-    return score_table(self, aim, &prediction.mean, NULL);
+    forecast made;
+    COF_TRY(code_new_rows(self->arena, fit, held, slot, &data));
+    COF_TRY(cof_predict(self->arena, fit, &data, &question, &prediction));
+    COF_TRY(forecast_of_table(self->arena, &self->work->targets[aim].truth, &prediction.mean,
+                              question.sd ? &prediction.sd : NULL, &made));
+    return score_forecast(self, aim, &made, NULL);
 }
 
 /* part [held, D] deals each row's columns, or its points, into CELL_PARTS. It depends on the seed
@@ -146,21 +70,32 @@ static cof_status predict_cells(const trial *self, const cof_fit *fit, const cof
         }
         cof_data data;
         cof_tables mean, sd;
-        COF_TRY(code_rows(self, fit, held, COF_NONE, &data));
+        forecast made;
+        COF_TRY(code_new_rows(self->arena, fit, held, COF_NONE, &data));
         COF_TRY(cof_impute(self->arena, fit, &data, &mean, &sd));
         const cof_table *filled = cof_tables_find(&mean, table->name);
         if (!filled) return COF_FAIL(fit->context, "it cannot fill gaps in '%s'", table->name);
-        COF_TRY(score_table(self, 0, filled, hidden));
+        COF_TRY(forecast_of_table(self->arena, &self->work->targets[0].truth, filled, NULL, &made));
+        COF_TRY(score_forecast(self, 0, &made, hidden));
     }
     cof_copy(cells, whole, table->values);
     return COF_OK;
 }
 
-static cof_status read_off_latents(const trial *self, const cof_fit *fit, const cof_data *data)
+static cof_status read_off_latents(const trial *self, const cof_fit *fit, cof_member *member)
 {
-    cof_table mean, sd;
-    COF_TRY(cof_embed(self->arena, fit, data, &mean, &sd));
-    return run_probe(self, fit->model->dimension_count, fit->mean, mean.values);
+    const long Q = fit->model->dimension_count;
+    cof_table mean = {0}, sd;
+    matrix training = {fit->rows, Q, cof_copy_doubles(self->arena, fit->mean, fit->rows * Q)};
+    COF_TRY(cof_arena_status(self->arena));
+    if (self->held.count > 0) {
+        cof_tables held;
+        cof_data data;
+        COF_TRY(take_rows(self, self->held, &held));
+        COF_TRY(code_new_rows(self->arena, fit, &held, COF_NONE, &data));
+        COF_TRY(cof_embed(self->arena, fit, &data, &mean, &sd));
+    }
+    return run_probe(self, &training, &(matrix){self->held.count, Q, mean.values}, member);
 }
 
 static cof_status score_model(const trial *self, const cof_fit *fit)
@@ -169,42 +104,59 @@ static cof_status score_model(const trial *self, const cof_fit *fit)
     cof_tables held;
     cof_data all;
     COF_TRY(take_rows(self, self->held, &held));
-    COF_TRY(code_rows(self, fit, &held, COF_NONE, &all));
-    if (self->candidate->probed) return read_off_latents(self, fit, &all);
-
+    COF_TRY(code_new_rows(self->arena, fit, &held, COF_NONE, &all));
     long slot = COF_NONE;
     for (long aim = 0; aim < work->target_count; aim++) {
         slot = slot_of_table(work, self->candidate->graph, work->targets[aim].name);
-        if (work->metric.form == METRIC_LOG_DENSITY) break;
+        if (work->metric.form == METRIC_LOG_DENSITY && !work->stacks) break;
         COF_TRY(work->by_cells ? predict_cells(self, fit, &held, slot)
                                : predict_view(self, fit, &held, aim, slot));
     }
-    return trial_density(self, fit, &all, has_named_target(work) ? slot : COF_NONE);
+    return score_fit_density(self, fit, &all, has_named_target(work) ? slot : COF_NONE);
 }
 
 static cof_status run_model(const trial *self)
 {
+    const graph_model *graph = self->candidate->graph;
+    const cof_model *model = NULL;
     cof_tables training;
     cof_fit *fit = NULL;
+    cof_member member = {
+        .kind = COF_MEMBER_MODEL,
+        .tables = {graph->slot_count, COF_NEW(self->arena, const char *, graph->slot_count)}};
     COF_TRY(take_rows(self, self->training, &training));
-    COF_TRY(trial_fit(self, &training, &fit));
-    if (self->training.count == self->work->training_rows) COF_TRY(record_facts(self, fit));
-    return self->held.count > 0 ? score_model(self, fit) : COF_OK;
+    for (long s = 0; s < graph->slot_count; s++)
+        member.tables.names[s] = table_of_slot(self->work, graph, s);
+    COF_TRY(toolchain_load(self->arena->context, self->candidate->module, &model));
+    COF_TRY(trial_fit(self, model, &training, &fit));
+    if (self->candidate->probed)
+        COF_TRY(read_off_latents(self, fit, &member));
+    else if (self->held.count > 0)
+        COF_TRY(score_model(self, fit));
+    return keep_member(self, member, fit);
+}
+
+cof_status begin_trial(cof_arena *arena, const comparison *work, trial_result *result, trial *made)
+{
+    const long N = result->inner ? work->training_rows : work->tables.rows;
+    const long *fold = result->inner ? work->inner.fold : work->split.fold;
+    *made = (trial){.arena = arena,
+                    .work = work,
+                    .candidate = &work->candidates[result->candidate],
+                    .training.rows = COF_NEW(arena, long, N),
+                    .held.rows = COF_NEW(arena, long, N),
+                    .result = result};
+    COF_TRY(cof_arena_status(arena));
+    for (long n = 0; n < N; n++) {
+        row_list *list = fold[n] == result->fold ? &made->held : &made->training;
+        list->rows[list->count++] = n;
+    }
+    return COF_OK;
 }
 
 cof_status run_trial(cof_arena *arena, const comparison *work, trial_result *result)
 {
-    const long N = work->tables.rows;
-    trial self = {.arena = arena,
-                  .work = work,
-                  .candidate = &work->candidates[result->candidate],
-                  .training.rows = COF_NEW(arena, long, N),
-                  .held.rows = COF_NEW(arena, long, N),
-                  .result = result};
-    COF_TRY(cof_arena_status(arena));
-    for (long n = 0; n < N; n++) {
-        row_list *list = work->split.fold[n] == result->fold ? &self.held : &self.training;
-        list->rows[list->count++] = n;
-    }
+    trial self;
+    COF_TRY(begin_trial(arena, work, result, &self));
     return self.candidate->method == BY_MODEL ? run_model(&self) : run_baseline(&self);
 }

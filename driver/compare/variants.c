@@ -153,7 +153,7 @@ cof_status list_variants(comparison *work, word_list *data)
     invocation *call = work->call;
     grid axes;
     COF_TRY(read_grid(call, &axes));
-    work->candidates = COF_NEW(call->arena, candidate, MOST_VARIANTS + MOST_BASELINES);
+    work->candidates = COF_NEW(call->arena, candidate, MOST_VARIANTS + MOST_ADDED_ROWS);
     const char **origins = COF_NEW(call->arena, const char *, MOST_VARIANTS);
     COF_TRY(cof_arena_status(call->arena));
     for (long i = 0; i < call->arguments.operand_count; i++) {
@@ -167,24 +167,12 @@ cof_status list_variants(comparison *work, word_list *data)
             COF_TRY(add_grid(work, word, &models.items[m], &axes, origins));
     }
     COF_TRY(cof_arena_status(call->arena));
-    if (work->candidate_count == 0)
-        return COF_FAIL_USAGE(call->context, "compare needs a MODEL: a .cof file, or a name that "
-                                             "`cofactor models` lists");
     if (data->count == 0)
         return COF_FAIL_USAGE(call->context,
                               "compare needs DATA: name=FILE, FILE, or a folder of tables");
-    return check_grid_is_used(work, &axes);
-}
-
-void compile_candidate(const comparison *work, candidate *row, name_list views)
-{
-    compiler *session = work->call->session;
-    compiler_take_error(session);
-    row->graph = compiler_check(session, row->outline, views);
-    if (row->graph) {
-        row->code = (generated_code){row->graph->name, compiler_emit(session, row->graph)};
-        return;
-    }
-    row->failure = compiler_take_error(session);
-    if (!row->failure) row->failure = "it does not compile";
+    if (work->candidate_count > 0) return check_grid_is_used(work, &axes);
+    if (axes.count > 0)
+        return COF_FAIL_USAGE(call->context, "--set needs a MODEL to vary: a .cof file, or a name "
+                                             "that `cofactor models` lists");
+    return list_lineup(work);
 }

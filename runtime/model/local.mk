@@ -62,6 +62,7 @@ libcofactor_a_SOURCES += \
 	runtime/model/node.c \
 	runtime/model/parameters.c \
 	runtime/model/resize.c \
+	runtime/model/stack.c \
 	runtime/model/turn.c
 
 nobase_pkginclude_HEADERS += \
@@ -114,5 +115,6 @@ nobase_pkginclude_HEADERS += \
 	runtime/model/node.h \
 	runtime/model/parameters.h \
 	runtime/model/resize.h \
+	runtime/model/stack.h \
 	runtime/model/term.h \
 	runtime/model/turn.h

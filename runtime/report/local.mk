@@ -13,7 +13,9 @@ libcofactor_a_SOURCES += \
 	runtime/report/overview.c \
 	runtime/report/page.c \
 	runtime/report/scatter.c \
+	runtime/report/score.c \
 	runtime/report/sections.c \
+	runtime/report/stack.c \
 	runtime/report/statistics.c \
 	runtime/report/summary.c \
 	runtime/report/svg.c \
@@ -28,4 +30,5 @@ nobase_pkginclude_HEADERS += \
 	runtime/report/labels.h \
 	runtime/report/overview.h \
 	runtime/report/report.h \
+	runtime/report/score.h \
 	runtime/report/svg.h

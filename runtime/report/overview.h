@@ -14,6 +14,9 @@ cof_section cof_describe_run, cof_describe_dimensions, cof_describe_views;
 /* What the fit settled for itself: how alike the columns' noises are, and k. */
 cof_section cof_describe_choices;
 
+/* The members and weights of a stack that the fit hosts. */
+cof_section cof_describe_stack;
+
 /* Raw kernel weights, which are also added to the JSON of the dimensions. */
 cof_section cof_describe_kernels;
 

@@ -4,7 +4,9 @@
 #include "runtime/base/vector.h"
 #include "runtime/infer/query.h"
 #include "runtime/io/output.h"
+#include "runtime/model/stack.h"
 #include "runtime/report/report.h"
+#include "runtime/report/score.h"
 #include "runtime/train/facts.h"
 #include "runtime/trainer/command.h"
 #include "runtime/trainer/outputs.h"
@@ -122,25 +124,6 @@ static cof_status embed(const cof_command *command, const cof_fit *fit)
     return write_with_sd(command, &mean, &sd);
 }
 
-static cof_status print_score(const cof_command *command, const cof_score *scored, long rows)
-{
-    const double per_row = scored->total / (double)rows;
-    if (!option(command, "json")) {
-        const char *kind = strcmp(scored->kind, "bound") == 0 ? "a lower bound" : scored->kind;
-        printf("log density %.10g over %ld row%s, %.6g a row (%s)\n", scored->total, rows,
-               rows == 1 ? "" : "s", per_row, kind);
-        return COF_OK;
-    }
-    json_t *json = json_pack("{s:f, s:f, s:I, s:s, s:s?}", "log_density", scored->total, "per_row",
-                             per_row, "rows", (json_int_t)rows, "kind", scored->kind, "target",
-                             option(command, "target"));
-    if (!json) return COF_FAIL(command->context, "the log density of these rows is not finite");
-    json_dumpf(json, stdout, JSON_INDENT(2));
-    putchar('\n');
-    json_decref(json);
-    return COF_OK;
-}
-
 static cof_status score(const cof_command *command, const cof_fit *fit)
 {
     long target = COF_NONE;
@@ -149,18 +132,10 @@ static cof_status score(const cof_command *command, const cof_fit *fit)
     COF_TRY(named_slot(command, "target", &target));
     COF_TRY(read_rows(command, fit, NULL, &data));
     COF_TRY(cof_score_rows(command->arena, fit, &data, target, &scored));
-    const char *output = option(command, "output");
-    if (output) {
-        const cof_table rows = {.name = "score",
-                                .rows = data.rows,
-                                .columns = 1,
-                                .ids = data.ids,
-                                .column_names = (const char *[]){"log_density"},
-                                .values = scored.of_row};
-        COF_TRY(cof_table_write(command->context, &rows, output));
-        if (strcmp(output, "-") == 0) return COF_OK;
-    }
-    return print_score(command, &scored, data.rows);
+    return cof_score_write(command->context, &scored,
+                           &(cof_score_output){data.rows, data.ids, option(command, "target"),
+                                               option(command, "output"),
+                                               option(command, "json") != NULL});
 }
 
 /* The deviations go in a folder of their own, so that DIR can be given as DATA. */
@@ -284,6 +259,24 @@ static const struct {
                {"score", score},     {"impute", impute},         {"sample", sample},
                {"report", report},   {"select", select_columns}, {"export", export_tables}};
 
+/* A trainer has one model, and so answers with a stack's host alone. */
+static cof_status note_stack(const cof_command *command, cof_archive *archive)
+{
+    const char *path = command->arguments.operands[0], *verb = command->arguments.verb->name;
+    const char *target = NULL, *asked = option(command, "target");
+    COF_TRY(cof_stack_target(archive, &target));
+    if (!target || strcmp(verb, "summary") == 0 || strcmp(verb, "report") == 0) return COF_OK;
+    if (asked && strcmp(asked, target) == 0 && !option(command, "modes"))
+        cof_warn(command->context,
+                 "this answer is of the model %s alone; `cofactor %s` uses all of the stack in %s",
+                 command->model->name, verb, path);
+    else
+        cof_note(command->context,
+                 "%s is a stack that predicts '%s'; this answer is of its model %s", path, target,
+                 command->model->name);
+    return COF_OK;
+}
+
 cof_status cof_command_ask(const cof_command *command)
 {
     const char *path = command->arguments.operands[0], *verb = command->arguments.verb->name;
@@ -295,6 +288,7 @@ cof_status cof_command_ask(const cof_command *command)
         return COF_FAIL(command->context, "%s: %s", path, command->context->error);
     if (!facts.finished && strcmp(verb, "summary") != 0)
         cof_warn(command->context, "%s has not finished training; fit --resume continues it", path);
+    COF_TRY(note_stack(command, &archive));
     for (long i = 0; i < COF_COUNT(answers); i++)
         if (strcmp(answers[i].verb, verb) == 0) return answers[i].answer(command, &fit);
     return COF_FAIL_USAGE(command->context, "a trainer has no verb '%s'", verb);

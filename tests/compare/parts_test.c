@@ -1,7 +1,10 @@
 /* Folds, metrics, neighbours and jobs, each against a plainer route to the same answer. */
+#include "driver/compare/folds.h"
 #include "driver/compare/jobs.h"
+#include "driver/compare/metric.h"
 #include "driver/compare/neighbours.h"
 #include "driver/compare/ridge.h"
+#include "driver/stack/weights.h"
 #include "runtime/base/linalg.h"
 #include "tests/support/support.h"
 
@@ -203,15 +206,64 @@ START_TEST(ridge_matches_refitting_without_each_cluster)
         }
         for (long n = 0; n < ROWS; n++) cof_axpy(K, -1.0 / ROWS, mean, X + n * K);
         const ridge_problem problem = {&(matrix){ROWS, K, X}, &(matrix){ROWS, 1, y}, cluster};
-        ridge_prediction made;
-        ASSERT_OK(ridge_predict(&arena, &problem, problem.X, &made));
+        cof_readout readout;
+        double penalty = 0;
+        forecast made;
+        ASSERT_OK(ridge_fit(&arena, &problem, &readout, &penalty));
+        ASSERT_OK(forecast_of_readout(&arena, &readout, problem.X, 1, &made));
         for (long n = 0; n < ROWS; n++)
-            ck_assert_double_eq_tol(made.mean[n], ridge_by_hand(&problem, made.penalty, -1, n),
-                                    1e-6);
-        ck_assert_double_eq_tol(made.variance[0], left_out_by_hand(&problem, made.penalty), 1e-6);
-        ck_assert_double_lt(made.variance[0], left_out_by_hand(&problem, 2 * made.penalty));
-        ck_assert_double_lt(made.variance[0], left_out_by_hand(&problem, made.penalty / 2));
+            ck_assert_double_eq_tol(made.mean[n], ridge_by_hand(&problem, penalty, -1, n), 1e-6);
+        ck_assert_double_eq_tol(made.variance[0], left_out_by_hand(&problem, penalty), 1e-6);
+        ck_assert_double_lt(made.variance[0], left_out_by_hand(&problem, 2 * penalty));
+        ck_assert_double_lt(made.variance[0], left_out_by_hand(&problem, penalty / 2));
     }
+}
+END_TEST
+
+/* At the least, members with weight share one slope, and the others' is no lower. */
+START_TEST(simplex_weights_meet_the_conditions_of_optimality)
+{
+    enum { M = 7, CELLS = 12 };
+    for (uint64_t seed = 0; seed < 30; seed++) {
+        cof_random random = cof_random_seeded(seed, 4);
+        double errors[M * CELLS], G[M * M] = {0}, w[M], slope[M] = {0};
+        for (long i = 0; i < M * CELLS; i++) /* correlated, and the last repeats the first */
+            errors[i] = i >= (M - 1) * CELLS ? errors[i % CELLS]
+                                             : cof_random_normal(&random) + (double)(i % CELLS) / 4;
+        cof_syrk(COF_N, M, CELLS, 1, errors, 0, G);
+        least_on_simplex(M, G, w);
+        cof_gemv(COF_N, M, M, 1, G, w, 0, slope);
+        ck_assert_double_eq_tol(cof_sum(M, w), 1, 1e-12);
+        for (long m = 0; m < M; m++) {
+            ck_assert_double_ge(w[m], 0);
+            ck_assert_double_ge(slope[m], cof_dot(M, w, slope) - 1e-6);
+        }
+    }
+}
+END_TEST
+
+/* Independent errors of variance 1 and 4 deserve the weights 0.8 and 0.2, and a copy of the first
+ * that is twice as wrong none. The rows that are not listed would say otherwise. */
+START_TEST(stacking_weighs_by_precision_on_the_listed_rows)
+{
+    enum { CELLS = 4000 };
+    cof_random random = cof_random_seeded(1, 5);
+    const matrix truth = {2L * CELLS, 1, cof_doubles(&arena, 2L * CELLS)};
+    long *rows = COF_NEW(&arena, long, 2L * CELLS);
+    forecast members[3];
+    for (long m = 0; m < 3; m++) ASSERT_OK(forecast_new(&arena, truth.rows, 1, &members[m]));
+    for (long n = 0; n < truth.rows; n++) {
+        rows[n] = n;
+        members[0].mean[n] = cof_random_normal(&random) * (n < CELLS ? 1 : 100);
+        members[1].mean[n] = 2 * cof_random_normal(&random);
+        members[2].mean[n] = 2 * members[0].mean[n];
+    }
+    double weights[3];
+    const stacking_problem problem = {&truth, (double[]){1}, 3, members, rows, 1};
+    ASSERT_OK(stacking_weights(&context, &problem, (row_list){CELLS, rows}, weights));
+    ck_assert_double_eq_tol(weights[0], 0.8, 0.02);
+    ck_assert_double_eq_tol(weights[1], 0.2, 0.02);
+    ck_assert_double_eq(weights[2], 0);
 }
 END_TEST
 
@@ -233,4 +285,5 @@ END_TEST
 TEST_MAIN(folds_keep_sequences_and_groups_whole, folds_spread_classes_and_cut_a_lone_series,
           metrics_skip_gaps, standard_errors_match_the_spread_over_repeats,
           the_path_is_the_cheapest_of_all, ridge_matches_refitting_without_each_cluster,
-          a_job_that_dies_spoils_no_other)
+          simplex_weights_meet_the_conditions_of_optimality,
+          stacking_weighs_by_precision_on_the_listed_rows, a_job_that_dies_spoils_no_other)

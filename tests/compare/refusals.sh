@@ -5,7 +5,7 @@
 simulate data 20 1
 export CC=false
 
-refuses 2 'needs a MODEL' cofactor compare data
+refuses 2 'needs a MODEL' cofactor compare data --set k=2
 refuses 2 'needs DATA' cofactor compare fa ibfa
 refuses 1 "did you mean 'ibfa'" cofactor compare fa ibfaa data
 refuses 2 "none of the models has a parameter 'size'" cofactor compare fa ibfa data --set size=2

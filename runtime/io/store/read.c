@@ -216,6 +216,11 @@ cof_status cof_store_read(const char *path, cof_archive *fit)
     return read_file(&(reader){.fit = fit, .file = path});
 }
 
+cof_status cof_store_read_field(const char *path, const cof_field *field, cof_archive *fit)
+{
+    return read_file(&(reader){.fit = fit, .file = path, .only = field->path});
+}
+
 cof_status cof_store_read_source(cof_arena *arena, const char *path, const char **source)
 {
     COF_ARCHIVE(fit, arena->context);

@@ -22,6 +22,9 @@ cof_status cof_store_check_writable(cof_context *context, const char *path);
  * foreign or newer, that refers to other files, or that claims more than it holds is refused. */
 cof_status cof_store_read(const char *path, cof_archive *fit);
 
+/* Adds one field to an empty archive, if the file has it. */
+cof_status cof_store_read_field(const char *path, const cof_field *field, cof_archive *fit);
+
 /* Reads /model/source alone, with the same checks. */
 cof_status cof_store_read_source(cof_arena *arena, const char *path, const char **source);
 

@@ -1,4 +1,4 @@
-#include "driver/compare/append.h"
+#include "driver/stack/append.h"
 
 #include "runtime/base/vector.h"
 #include "runtime/io/index.h"

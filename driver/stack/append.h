@@ -1,6 +1,6 @@
 /* Test rows under the training rows, so that --test is just one more way to choose a fold. */
-#ifndef DRIVER_COMPARE_APPEND_H
-#define DRIVER_COMPARE_APPEND_H
+#ifndef DRIVER_STACK_APPEND_H
+#define DRIVER_STACK_APPEND_H
 
 #include "runtime/io/table.h"
 
