@@ -1,7 +1,7 @@
 #include "driver/compare/jobs.h"
 
+#include "runtime/base/machine.h"
 #include "runtime/base/vector.h"
-#include "runtime/train/run.h"
 
 #include <errno.h>
 #include <omp.h>
