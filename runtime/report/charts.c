@@ -97,12 +97,12 @@ cof_status cof_draw_relevance(const cof_page *page)
 cof_status cof_draw_split(const cof_page *page)
 {
     enum { BAR = 28, PREDICTABLE_ROOM = 120 };
-    static const char *const paints[COF_SPLIT_NODES] = {"var(--shared)", "var(--private)",
+    static const char *const paints[COF_SPLIT_PARTS] = {"var(--shared)", "var(--private)",
                                                         "var(--inputs)", "var(--noise)"};
     const cof_model *model = page->findings->fit->model;
     const cof_structure *structure = &page->findings->structure;
     FILE *out = page->out;
-    double room = 0, totals[COF_SPLIT_NODES] = {0};
+    double room = 0, totals[COF_SPLIT_PARTS] = {0};
     for (long v = 0; v < structure->views; v++)
         room = fmax(room, cof_svg_room(1, &model->slots[v].name, 200));
     const double left = room + 14,
@@ -118,16 +118,16 @@ cof_status cof_draw_split(const cof_page *page)
         double x = left;
         char text[COF_NUMBER_SIZE];
         cof_svg_text(out, 0, y, room, "strong", model->slots[v].name);
-        for (long node = 0; node < COF_SPLIT_NODES; node++) {
-            const double share = structure->split[v * COF_SPLIT_NODES + node];
-            const char *style = node < COF_SPLIT_NODES - 1 ? "middle white" : "middle";
-            cof_svg_bar(out, x, y, share * width, BAR - 6, cof_split_names[node]);
+        for (long part = 0; part < COF_SPLIT_PARTS; part++) {
+            const double share = structure->split[v * COF_SPLIT_PARTS + part];
+            const char *style = part < COF_SPLIT_PARTS - 1 ? "middle white" : "middle";
+            cof_svg_bar(out, x, y, share * width, BAR - 6, cof_split_names[part]);
             if (share * width > 34) {
                 snprintf(text, sizeof text, "%.0f%%", fmin(100 * share, 100));
                 cof_svg_text(out, x + share * width / 2, y, width, style, text);
             }
             x += share * width;
-            totals[node] += share;
+            totals[part] += share;
         }
         const double predictable = page->findings->predictable[v];
         snprintf(text, sizeof text, "%.0f%% predictable", 100 * predictable);
@@ -136,8 +136,8 @@ cof_status cof_draw_split(const cof_page *page)
     }
     cof_svg_close(out);
     fputs("<div class=\"row legend\">", out);
-    for (long node = 0; node < COF_SPLIT_NODES; node++)
-        if (totals[node] > 0) cof_html_key(out, paints[node], cof_split_names[node]);
+    for (long part = 0; part < COF_SPLIT_PARTS; part++)
+        if (totals[part] > 0) cof_html_key(out, paints[part], cof_split_names[part]);
     fputs("</div>\n", out);
     cof_html_section_close(out);
     return COF_OK;

@@ -70,7 +70,7 @@ static cof_status add_input(diagram *self, long slot)
         bool takes = spec->factorise == slot;
         for (long i = 0; i < spec->input_count; i++) takes |= spec->inputs[i] == slot;
         if (takes)
-            strength[spec->view] = fmax(1e-3, structure->split[spec->view * COF_SPLIT_NODES + 2]);
+            strength[spec->view] = fmax(1e-3, structure->split[spec->view * COF_SPLIT_PARTS + 2]);
         used |= takes;
     }
     if (used)

@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-const char *const cof_split_names[COF_SPLIT_NODES] = {"shared", "private", "inputs", "noise"};
+const char *const cof_split_names[COF_SPLIT_PARTS] = {"shared", "private", "inputs", "noise"};
 const char *const cof_role_names[] = {
     [COF_OFF] = "off", [COF_PRIVATE] = "private", [COF_SHARED] = "shared"};
 
@@ -206,9 +206,9 @@ static void add_view_json(const cof_findings *findings, long v)
 {
     const cof_slot_coding *coding = &findings->fit->coding.of[v];
     json_t *split = json_object();
-    for (long node = 0; node < COF_SPLIT_NODES; node++)
-        json_object_set_new(split, cof_split_names[node],
-                            cof_json_number(findings->structure.split[v * COF_SPLIT_NODES + node]));
+    for (long part = 0; part < COF_SPLIT_PARTS; part++)
+        json_object_set_new(split, cof_split_names[part],
+                            cof_json_number(findings->structure.split[v * COF_SPLIT_PARTS + part]));
     if (!isnan(findings->predictable[v]))
         json_object_set_new(split, "predictable", cof_json_number(findings->predictable[v]));
     json_object_set_new(
@@ -222,7 +222,7 @@ static void add_view_json(const cof_findings *findings, long v)
 
 cof_status cof_describe_views(cof_findings *findings)
 {
-    enum { ROWS, COLUMNS, GAPS, EXPLAINED, SPLIT, PREDICTABLE = SPLIT + COF_SPLIT_NODES };
+    enum { ROWS, COLUMNS, GAPS, EXPLAINED, SPLIT, PREDICTABLE = SPLIT + COF_SPLIT_PARTS };
     static const char *const headings[SPLIT] = {"rows", "columns", "gaps", "explained"};
     const cof_fit *fit = findings->fit;
     const long V = findings->structure.views;
@@ -240,7 +240,7 @@ cof_status cof_describe_views(cof_findings *findings)
         row[COLUMNS] = (double)fit->coding.of[v].columns;
         row[GAPS] = (double)fit->coding.of[v].missing_cells;
         row[EXPLAINED] = findings->structure.variance_explained[v];
-        cof_copy(COF_SPLIT_NODES, findings->structure.split + v * COF_SPLIT_NODES, row + SPLIT);
+        cof_copy(COF_SPLIT_PARTS, findings->structure.split + v * COF_SPLIT_PARTS, row + SPLIT);
         if (V > 1) row[PREDICTABLE] = findings->predictable[v];
         add_view_json(findings, v);
     }

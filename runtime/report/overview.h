@@ -5,13 +5,13 @@
 #include "runtime/report/findings.h"
 
 /* The parts of a view's variance, in the order of cof_structure's split. */
-enum { COF_SPLIT_NODES = 4 };
-extern const char *const cof_split_names[COF_SPLIT_NODES];
+enum { COF_SPLIT_PARTS = 4 };
+extern const char *const cof_split_names[COF_SPLIT_PARTS];
 extern const char *const cof_role_names[];
 
 cof_section cof_describe_run, cof_describe_dimensions, cof_describe_views;
 
-/* What the fit settled for itself: how alike the columns' noises are, and k. */
+/* What the fit settled for itself: each view's scale, how alike its columns' noises are, and k. */
 cof_section cof_describe_choices;
 
 /* The members and weights of a stack that the fit hosts. */
