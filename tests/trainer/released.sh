@@ -31,3 +31,7 @@ cofactor predict fit.h5 new/a.csv --target b -o predicted.csv -q 2>log
 all_numbers predicted.csv
 refuses 1 "must start again" cofactor fit "$small_gp" data -o fit.h5 --resume
 cofactor fit "$small_gp" data -o fit.h5 --iterations 2 -q 2>log
+
+# A model that is refused today, since its three blocks were fitted as uncorrelated.
+gzip -dc "$top_srcdir/tests/trainer/released/v1/refused/correlated.h5.gz" >fit.h5
+cofactor summary fit.h5 --json | holds '.rows == 40 and (.dimensions | length) == 3'
