@@ -34,7 +34,7 @@ struct cof_newton {
 };
 
 cof_status cof_newton_new(cof_arena *arena, const cof_fit *fit, const cof_data *data,
-                          cof_newton **newton)
+                          bool for_density, cof_newton **newton)
 {
     const cof_model *model = fit->model;
     const long Q = model->dimension_count;
@@ -59,7 +59,8 @@ cof_status cof_newton_new(cof_arena *arena, const cof_fit *fit, const cof_data *
     self->previous = cof_doubles(arena, Q * Q);
     self->evidence = (cof_evidence){.precision = cof_doubles(arena, data->rows * Q * Q),
                                     .shift = cof_doubles(arena, data->rows * Q),
-                                    .constant = cof_doubles(arena, data->rows)};
+                                    .constant = cof_doubles(arena, data->rows),
+                                    .at_mean = for_density};
     COF_TRY(cof_arena_status(arena));
     long size = 0;
     for (long s = 0; s < model->node_count; s++) {

@@ -12,7 +12,7 @@
 typedef struct cof_newton cof_newton;
 
 cof_status cof_newton_new(cof_arena *arena, const cof_fit *fit, const cof_data *data,
-                          cof_newton **newton);
+                          bool for_density, cof_newton **newton);
 
 /* exp(shift' x - x' precision x / 2): the Gaussian part of a row's prior, not normalised. */
 typedef struct {

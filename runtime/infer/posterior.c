@@ -152,7 +152,7 @@ cof_status cof_infer_rows(cof_arena *arena, const cof_inference *inference, cons
                         .precision = cof_doubles(&scratch, Q * Q),
                         .shift = cof_doubles(&scratch, Q),
                         .eps = COF_NEW(&scratch, cof_ep *, fit->model->latent_count)};
-    COF_TRY(cof_newton_new(&scratch, fit, data, &self.newton));
+    COF_TRY(cof_newton_new(&scratch, fit, data, with_density, &self.newton));
     for (long i = 0; i < fit->model->latent_count; i++)
         if (inference->encoders[i])
             COF_TRY(fit->model->latents[i].encoder->kind->encode(

@@ -56,6 +56,8 @@ COF_FIELD(COF_STRESS, "stress");
 COF_FIELD(COF_LOADINGS, "loadings", {COF_BY_COLUMN, COF_BY_ARGUMENT}, .turn = COF_AS_WEIGHTS);
 COF_FIELD(COF_LOADINGS_VARIANCE, "loadings_variance", {COF_BY_COLUMN, COF_BY_ARGUMENT},
           .turn = COF_AS_SQUARES, .optional = true);
+COF_FIELD(COF_LOADINGS_DOUBT, "loadings_doubt", {COF_BY_ARGUMENT, COF_BY_ARGUMENT},
+          .turn = COF_AS_WEIGHTS, .optional = true);
 COF_FIELD(COF_LOADINGS_PRECISION, "loadings_precision", {COF_BY_ARGUMENT}, .turn = COF_AS_SQUARES);
 COF_FIELD(COF_INCLUSION, "inclusion", {COF_BY_COLUMN, COF_BY_ARGUMENT}, .turn = COF_AS_SQUARES,
           .optional = true);

@@ -76,13 +76,13 @@ START_TEST(the_marginal_solver_has_the_general_posterior_and_likelihood)
 }
 END_TEST
 
-/* Training also counts the loadings' covariances, which are of order 1 / N. */
+/* Both count the loadings' covariances, of order 1 / N. With gaps a query shares them evenly. */
 START_TEST(the_variational_solver_has_the_general_posterior)
 {
     for (int gaps = 0; gaps < 2; gaps++) {
-        cof_tables tables = gapped_views(1000, 3, 0.1 * gaps);
+        cof_tables tables = gapped_views(gaps ? 1000 : 40, 3, 0.1 * gaps);
         COF_ARCHIVE(archive, &context);
-        assert_same_posteriors(&cof_model_pruned, &tables, &archive, 0.02);
+        assert_same_posteriors(&cof_model_pruned, &tables, &archive, gaps ? 0.002 : 1e-8);
     }
 }
 END_TEST
@@ -100,8 +100,8 @@ START_TEST(a_linear_map_gives_one_likelihood_in_three_ways)
     double value[N], d_mean[N * Q], certain[Q * Q] = {0};
     const cof_rows rows = {
         .count = N, .mean = fit->mean, .y = data->of->blocks->values, .d_mean = d_mean};
-    ASSERT_OK(
-        map->kind->evidence(map, &context, data, &(cof_evidence){precision, shift, constant}));
+    ASSERT_OK(map->kind->evidence(map, &context, data,
+                                  &(cof_evidence){precision, shift, constant, true}));
     ASSERT_OK(map->kind->expect(map, &context, &rows, value));
     for (long n = 0; n < N; n++) {
         const double *x = fit->mean + n * Q, *P = precision + n * Q * Q;

@@ -12,6 +12,9 @@ typedef struct {
     const double *loadings;  /* [D,K] W, or its posterior mean */
     const double *intercept; /* [D] b; when writing, NULL stands for zeros */
     const double *variance;  /* [D,K] posterior variances of W's entries, or NULL */
+    /* [K,K] B, where B'B is the sum over columns of Cov(w_d) / noise_d; or NULL. A row's posterior
+     * takes its rows as the loadings of K more columns, with noise 1, observed at 0. */
+    const double *doubt;
 } cof_linear_weights;
 
 /* The first member of each kind's own state. */
@@ -34,6 +37,7 @@ typedef struct {
     double *precision; /* [rows,Q,Q] */
     double *shift;     /* [rows,Q] */
     double *constant;  /* [rows] */
+    bool at_mean;      /* of the weights, as for a density; otherwise it is averaged over them */
 } cof_evidence;
 
 /* Row n's log likelihood to second order, about q(x) = N(mean, covariance). Nodes add to it. */

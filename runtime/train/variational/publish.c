@@ -76,6 +76,24 @@ static cof_status select_dimensions(cof_arena *arena, const cof_variational *q, 
     return cof_model_resize(arena, q->model, count, &shown->model);
 }
 
+/* The doubt [K,K] of the shown arguments; see cof_linear_weights. */
+static const double *doubt_of(const cof_vb_term *v, const selection *shown, long latents)
+{
+    const long K = latents + v->K - v->latents;
+    double *whole = v->small[0], *own = v->small[1];
+    cof_vb_sum_covariances(v, v->tau, whole);
+    for (long i = 0; i < K; i++)
+        for (long j = 0; j < K; j++) {
+            const long a = i < latents ? shown->kept[i] : i + v->K - K;
+            const long b = j < latents ? shown->kept[j] : j + v->K - K;
+            own[i * K + j] = whole[a * v->K + b] * (i < latents ? shown->scale[v->at[a]] : 1) *
+                             (j < latents ? shown->scale[v->at[b]] : 1);
+        }
+    if (!cof_cholesky(K, own)) return NULL;
+    cof_transpose(K, K, own, whole);
+    return whole;
+}
+
 static cof_status put_view(const cof_variational *q, const cof_vb_term *v, const selection *shown,
                            cof_archive *fit)
 {
@@ -98,8 +116,9 @@ static cof_status put_view(const cof_variational *q, const cof_vb_term *v, const
             if (sparse && v->off[k] == 0) inclusion[d * K + j] = v->w.inclusion[k * D + d];
         }
     }
-    const cof_linear_weights weights = {loadings, v->w.mean + v->K * D,
-                                        has_prior ? variance : NULL};
+    const cof_linear_weights weights = {loadings, v->w.mean + v->K * D, has_prior ? variance : NULL,
+                                        has_prior && v->normal ? doubt_of(v, shown, latents)
+                                                               : NULL};
     cof_linear_put(&node, fit, &weights);
     const cof_folder folder = cof_node_folder(&node, fit);
     if (has_prior) cof_save(&folder, &COF_LOADINGS_PRECISION, precision);

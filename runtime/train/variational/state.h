@@ -198,6 +198,8 @@ void cof_vb_log_dets(const cof_gaussians *block, void (*solve)(const cof_gaussia
                      double *scratch);
 
 /* weights.c */
+/* sum [K,K] = the sum over columns of their covariances, each times weight [D] if that is given. */
+void cof_vb_sum_covariances(const cof_vb_term *v, const double *weight, double *sum);
 void cof_vb_prepare(cof_vb_term *v);                                 /* sets gain and information */
 void cof_vb_summarise(cof_vb_term *v);                               /* sets second */
 void cof_vb_variances(const cof_vb_term *v, double *variance);       /* [K,D], along the axes */

@@ -1,8 +1,7 @@
 /* Expectations under q(W), however its covariances are held. */
 #include "runtime/train/variational/state.h"
 
-/* sum [K,K] = the sum over columns of their covariances, each times weight [D] if that is given. */
-static void sum_covariances(const cof_vb_term *v, const double *weight, double *sum)
+void cof_vb_sum_covariances(const cof_vb_term *v, const double *weight, double *sum)
 {
     const long D = v->D, K = v->K, members = cof_vb_members(v);
     double *scaled = v->small[2];
@@ -27,7 +26,7 @@ static void sum_covariances(const cof_vb_term *v, const double *weight, double *
 
 void cof_vb_summarise(cof_vb_term *v)
 {
-    sum_covariances(v, NULL, v->second);
+    cof_vb_sum_covariances(v, NULL, v->second);
     cof_gemm(COF_N, COF_T, v->K, v->K, v->D, 1, v->w.mean, v->w.mean, 1, v->second);
 }
 
@@ -63,7 +62,7 @@ void cof_vb_prepare(cof_vb_term *v)
     }
     double *whole = v->small[0], *spread = v->small[1];
     cof_gemm(COF_N, COF_T, size, size, D, 1, v->gain, v->w.mean, 0, whole);
-    sum_covariances(v, v->tau, spread);
+    cof_vb_sum_covariances(v, v->tau, spread);
     for (long k = 0; k < v->K; k++) cof_axpy(v->K, 1, spread + k * v->K, whole + k * size);
     cof_vb_pack(size, whole, v->information);
 }

@@ -11,6 +11,7 @@ void cof_linear_put(const cof_node *node, cof_archive *fit, const cof_linear_wei
     const cof_folder folder = cof_node_folder(node, fit);
     cof_node_save(node, fit, &COF_LOADINGS, weights->loadings);
     if (weights->variance) cof_node_save(node, fit, &COF_LOADINGS_VARIANCE, weights->variance);
+    if (weights->doubt) cof_save(&folder, &COF_LOADINGS_DOUBT, weights->doubt);
     if (weights->intercept)
         cof_node_save(node, fit, &COF_INTERCEPT, weights->intercept);
     else
@@ -41,6 +42,8 @@ static cof_status open_map(cof_arena *arena, const cof_node *node, cof_archive *
     if (kind->evidence || node->spec->dimension_count == 0) kind->accuracy = COF_EXACT;
 
     cof_linear_weights *weights = &self->weights;
+    const cof_folder folder = cof_node_folder(node, fit);
+    COF_TRY(cof_load(&folder, &COF_LOADINGS_DOUBT, &weights->doubt));
     COF_TRY(cof_node_load(node, arena, fit, &COF_LOADINGS, &weights->loadings));
     COF_TRY(cof_node_load(node, arena, fit, &COF_INTERCEPT, &weights->intercept));
     COF_TRY(cof_node_load(node, arena, fit, &COF_LOADINGS_VARIANCE, &weights->variance));

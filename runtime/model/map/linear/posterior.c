@@ -135,18 +135,23 @@ cof_status cof_linear_evidence(const cof_map *map, cof_context *context, const c
     const long Q = map->node.model->dimension_count, K = map->node.K;
     const long latents = map->node.spec->dimension_count, *at = map->node.spec->dimensions;
     double *origin = cof_doubles(&scratch, Q), *shift = cof_doubles(&scratch, K);
-    double *precision = cof_doubles(&scratch, K * K);
+    double *precision = cof_doubles(&scratch, K * K), *doubt = cof_doubles(&scratch, K * K);
+    const bool doubts = map->weights.doubt && !evidence->at_mean;
     whitened self;
     COF_TRY(open_whitened(&scratch, map, data, &self));
+    if (doubts) cof_syrk(COF_T, K, K, 1 / (double)map->node.D, map->weights.doubt, 0, doubt);
     for (long g = 0; g < self.patterns.count; g++) {
         COF_TRY(take_pattern(&self, context, g));
         const long count = self.count;
         if (count == 0) continue;
         cof_syrk(COF_T, K, count, 1, self.loadings, 0, precision); /* W' R^-1 W */
+        if (doubts) cof_axpy(K * K, (double)count, doubt, precision);
         for (long i = self.patterns.first[g]; i < self.patterns.first[g + 1]; i++) {
             const long n = self.patterns.order[i];
             take_row(&self, n, origin);
             cof_gemv(COF_T, count, K, 1, self.loadings, self.residual, 0, shift); /* W' R^-1 r */
+            if (doubts && K > latents)
+                cof_gemv(COF_N, K, K, -(double)count, doubt, self.x, 1, shift);
             evidence->constant[n] -= 0.5 * (cof_dot(count, self.residual, self.residual) +
                                             self.logdet + (double)count * COF_LOG_2PI);
             for (long k = 0; k < latents; k++) {

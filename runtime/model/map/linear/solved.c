@@ -161,7 +161,7 @@ static cof_status publish(cof_term *term, const cof_rows *all, cof_archive *fit)
         cof_copy(K, self->weights + d * (K + 1), W + d * K);
         b[d] = self->weights[d * (K + 1) + K];
     }
-    cof_linear_put(&self->node, fit, &(cof_linear_weights){W, b, NULL});
+    cof_linear_put(&self->node, fit, &(cof_linear_weights){.loadings = W, .intercept = b});
     cof_dispersion_put(&self->node, fit, self->noise);
     cof_linear_warn_of_floor(&self->node, self->noise, self->floor, fit);
     return COF_OK;

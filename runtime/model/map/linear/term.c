@@ -32,7 +32,7 @@ typedef struct {
 static cof_linear_weights weights_of(const linear *self)
 {
     return (cof_linear_weights){self->loadings.mean, self->intercept->value,
-                                self->loadings.variance};
+                                self->loadings.variance, NULL};
 }
 
 static bool can_be_solved(const cof_setup *setup)
