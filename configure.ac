@@ -95,8 +95,8 @@ AC_SUBST([STATIC_LINE], [$static_line])
 COF_IF_LINKS([whether $CC takes -march=native], [-march=native], [getpid],
              [AC_SUBST([NATIVE_CFLAGS], [-march=native])])
 
-# A wheel runs where no library has its development files. Its runtime is one shared object that
-# brings the others along, and its models need no more than a C compiler.
+# A wheel runs where no library has its development files. Its command links no trainers, but
+# loads each model as a shared object, which needs no more than a C compiler.
 AC_ARG_ENABLE([bundle], [AS_HELP_STRING([--enable-bundle], [build the layout of the Python wheel])])
 AM_CONDITIONAL([BUNDLE], [test "$enable_bundle" = yes])
 

@@ -8,8 +8,7 @@ extern const char *const configured_cc[];
 extern const char *const configured_cflags[];
 extern const char *const configured_native_cflags[]; /* tune for the processor at hand */
 extern const char *const configured_ldflags[];
-extern const char
-    *const configured_library[]; /* the runtime's file: an archive, or a wheel's .so */
+extern const char *const configured_library[]; /* the runtime's archive; none in a wheel */
 extern const char *const configured_libs[];
 extern const char *const configured_static_libs[]; /* none if configure could not link statically */
 extern const char *const configured_mpi_libs[];    /* none if Cofactor was built without MPI */

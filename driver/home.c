@@ -19,6 +19,11 @@ cof_status home_find(cof_arena *arena, home *found)
     const char *base = realpath("/proc/self/exe", command) ? dirname(command) : "/";
     const char *const *layouts[] = {configured_build_folders, configured_relative_folders,
                                     configured_installed_folders};
+    if (!configured_library[0]) {
+        *found = (home){.headers = beside(arena, base, configured_relative_folders[1]),
+                        .models = beside(arena, base, configured_relative_folders[2])};
+        return cof_arena_status(arena);
+    }
     for (long i = 0; i < COF_COUNT(layouts); i++) {
         const char *libraries = beside(arena, base, layouts[i][0]);
         COF_TRY(cof_arena_status(arena));

@@ -29,16 +29,7 @@ cofactor_LDFLAGS = -rdynamic -Wl,--whole-archive,libcofactor.a,--no-whole-archiv
 model_cflags = -D_GNU_SOURCE -std=c11 -O2 -ffp-contract=fast -fno-math-errno
 
 if BUNDLE
-# It has no soname, so a trainer records its path.
-bundledir = $(libdir)
-bundle_PROGRAMS = libcofactor.so
-libcofactor_so_SOURCES =
-libcofactor_so_LDFLAGS = -shared -Wl,-Bsymbolic-functions \
-	-Wl,--whole-archive,libcofactor.a,--no-whole-archive
-libcofactor_so_LDADD = libcofactor.a $(runtime_libs)
-trainer_library = libcofactor.so
 trainer_cflags = $(model_cflags) -fopenmp-simd
-trainer_libs = -lm
 else
 trainer_library = libcofactor.a
 trainer_cflags = $(BLAS_CFLAGS) $(JANSSON_CFLAGS) $(CPPFLAGS) $(model_cflags) $(OPENMP_CFLAGS) $(CFLAGS)

@@ -211,10 +211,10 @@ cof_status toolchain_build(cof_arena *arena, const home *cofactor, generated_cod
                            product kind, const char **path, double *seconds)
 {
     *seconds = 0;
-    if ((kind == MPI_TRAINER || kind == STATIC_TRAINER) && strstr(configured_library[0], ".so"))
+    if (kind != MODEL_MODULE && !cofactor->library)
         return COF_FAIL(arena->context,
-                        "the Cofactor that pip installs cannot build static or MPI "
-                        "trainers; install it from source, with configure and make");
+                        "the Cofactor that pip installs cannot build standalone trainers; install "
+                        "it from source, with configure and make");
     if (kind == MPI_TRAINER && !configured_mpi_libs[0])
         return COF_FAIL(arena->context,
                         "this Cofactor was built without MPI; install Open MPI "

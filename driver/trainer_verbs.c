@@ -2,8 +2,10 @@
 #include "driver/models.h"
 #include "driver/toolchain.h"
 #include "runtime/io/store/store.h"
+#include "runtime/trainer/trainer.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -26,7 +28,8 @@ static cof_status become_trainer(invocation *call, const model_outline *model, n
     const generated_code code = {graph->name, compiler_emit(call->session, graph)};
     const char *trainer = NULL;
     double seconds = 0;
-    COF_TRY(toolchain_build(call->arena, &call->home, code, NATIVE_TRAINER, &trainer, &seconds));
+    const product kind = call->home.library ? NATIVE_TRAINER : MODEL_MODULE;
+    COF_TRY(toolchain_build(call->arena, &call->home, code, kind, &trainer, &seconds));
     if (seconds > 0) cof_note(call->context, "compiled %s in %.1f s", model->label, seconds);
 
     word_list command = {.arena = call->arena};
@@ -34,6 +37,11 @@ static cof_status become_trainer(invocation *call, const model_outline *model, n
     for (int at = 0; at < call->word_count; at++)
         if (!is_compiled_in(&call->arguments, at)) words_add(&command, call->words[at]);
     COF_TRY(cof_arena_status(call->arena));
+    if (kind == MODEL_MODULE) { /* a wheel's only runtime is the one in this command */
+        const cof_model *loaded = NULL;
+        COF_TRY(toolchain_load(call->context, trainer, &loaded));
+        exit(cof_trainer_main(loaded, (int)command.count, (char **)command.items));
+    }
     execv(trainer, (char *const *)command.items);
     return COF_FAIL(call->context,
                     "cannot run '%s': %s; delete its folder, or set COFACTOR_CACHE to a place "

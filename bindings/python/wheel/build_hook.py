@@ -33,7 +33,7 @@ class Autotools(BuildHookInterface):
         run("make", "--silent", jobs, "install-strip", f"DESTDIR={build}/staged", folder=build)
 
         prefix = build / "staged/cofactor"
-        parts = ["bin", "include", "lib/libcofactor.so", "share/cofactor"]
+        parts = ["bin", "include", "share/cofactor"]
         build_data["force_include"] |= {str(prefix / part): f"_cofactor/{part}" for part in parts}
         launcher = source / "bindings/python/wheel/launcher.py"
         build_data["force_include"][str(launcher)] = "_cofactor/__init__.py"
