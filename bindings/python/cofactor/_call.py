@@ -19,6 +19,8 @@ FilePath: TypeAlias = str | os.PathLike[str]
 Model: TypeAlias = FilePath
 Data: TypeAlias = Any
 
+SOLE = "y"  # a table without a name; the command gives it to a sole view, whatever that is called
+
 
 @functools.cache
 def _options_of(verb: str) -> dict[str, str]:
@@ -108,7 +110,7 @@ class Call:
         path.write_bytes(image)
         self.words.append(str(path))
 
-    def add_data(self, data: Data, sole: str = "y") -> None:
+    def add_data(self, data: Data, sole: str = SOLE) -> None:
         """`sole` names a table that comes without a name."""
         self.words += self._data_words(data, sole, self.schema)
         used = {labels.index.name for labels in self.schema.rows.values()} | {"none"}
@@ -176,7 +178,7 @@ class Call:
         if not takes:
             return [f"--{name}"] if value else []
         if takes.startswith("DATA"):
-            values = self._data_words(value, self._tables[0] if self._tables else "y", Schema())
+            values = self._data_words(value, self._tables[0] if self._tables else SOLE, Schema())
         elif "FILE" in takes and not (_is_path(value) or np.isscalar(value)):
             table = _write.as_table(name, value, self._ids, None)
             values = [_write.write_table(self._new_path(name), table)]
@@ -194,7 +196,7 @@ class Call:
 
     def run(self, *words: FilePath, keep_interrupted: bool = False) -> Outcome:
         """A keyword is the option of that name or, if there is none, a parameter of the model."""
-        line = [self.verb, *self.words, *map(os.fspath, words)]
+        line = [self.verb, *self.words, *(os.fspath(word) for word in words)]
         options = dict(self._options)
         settings = dict(options.pop("set", {}))
         if self._id and self._has_files:

@@ -14,7 +14,7 @@ import h5py
 import pandas as pd
 
 from ._annotate import annotate
-from ._call import Call, Data, FilePath
+from ._call import SOLE, Call, Data, FilePath
 from ._command import Error
 from ._labels import Labels, Schema, restore_ids
 from ._plot import Plots
@@ -53,6 +53,13 @@ class Fit:
         self._schema = schema
         self.notes = notes
         """What the command remarked while it trained, apart from its warnings."""
+        with self._open() as file:
+            self._views = list(file.get("views", ()))
+            if len(self._views) == 1 and self._views[0] not in schema.columns:
+                schema.rename(SOLE, self._views[0])
+            for name, group in [*file.get("views", {}).items(), *file.get("inputs", {}).items()]:
+                if name not in schema.columns and "columns" in group:  # it came from a file
+                    schema.columns[name] = Labels.of_columns(list(group["columns"].asstr()[()]))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Fit, (self._image, self._schema, self.notes)
@@ -67,9 +74,8 @@ class Fit:
 
     def _add_data(self, call: Call, data: Data, target: str | None = None) -> None:
         """A table without a name is the one view that could be meant."""
-        with self._open() as file:
-            others = [view for view in file.get("views", ()) if view != target]
-        call.add_data(data, others[0] if len(others) == 1 else "y")
+        others = [view for view in self._views if view != target]
+        call.add_data(data, others[0] if len(others) == 1 else SOLE)
 
     def save(self, path: FilePath, *, force: bool = False) -> None:
         """Writes a fit file, which the command reads too.
@@ -294,14 +300,6 @@ def load(path: FilePath) -> Fit:
     path = Path(path).expanduser()
     with Call("summary", {}) as call:
         call.run("--json", "--", path)  # the command says what is wrong with a file
-    fit = Fit(path.read_bytes(), Schema())
-    with fit._open() as file:
-        if _SCHEMA in file.attrs:
-            fit._schema = Schema.from_json(json.loads(file.attrs[_SCHEMA]))
-        for kind in ("views", "inputs"):
-            for name, group in file.get(kind, {}).items():
-                columns = pd.Index(group["columns"].asstr()[()])
-                counted = Labels.positions(len(columns))
-                known = counted if counted.texts == list(columns) else Labels(columns)
-                fit._schema.columns.setdefault(name, known)
-    return fit
+    with h5py.File(path) as file:
+        saved = file.attrs.get(_SCHEMA)
+    return Fit(path.read_bytes(), Schema.from_json(json.loads(saved)) if saved else Schema())

@@ -49,6 +49,12 @@ class Labels:
         """Python counts from 0, and the command from 1."""
         return cls(pd.RangeIndex(count), first=1)
 
+    @classmethod
+    def of_columns(cls, texts: list[str]) -> "Labels":
+        """For the columns of a file, which are 1, 2... if it has no header."""
+        counted = cls.positions(len(texts))
+        return counted if counted.texts == texts else cls(pd.Index(texts))
+
     @functools.cached_property
     def texts(self) -> list[str]:
         if self._given is not None:
@@ -152,6 +158,10 @@ class Schema:
 
         levels = {table: each(columns) for table, columns in saved["levels"].items()}
         return cls(each(saved["rows"]), each(saved["columns"]), levels, saved["reading"])
+
+    def rename(self, old: str, new: str) -> None:
+        if old in self.columns:
+            self.columns[new], self.levels[new] = self.columns.pop(old), self.levels.pop(old)
 
     def name_columns(self, view: str, texts: Sequence[str]) -> pd.Index:
         """The labels of a view's columns."""

@@ -30,12 +30,15 @@ class Table:
     def adopt(self, fitted: Labels) -> None:
         """Names the columns as a fit knows them: by label, or by position if they have none."""
         own = self.columns.index
-        if not self.named and len(own) == len(fitted.index) and fitted.index.dtype.kind != "i":
-            self.columns, self.named = fitted, True
+        numbered = self.rows is not None and fitted.index.dtype.kind == "i"
+        if not self.named and not numbered and len(own) == len(fitted.index):
+            columns = fitted
         elif fitted.index.is_unique and (at := fitted.index.get_indexer(own)).min(initial=0) >= 0:
             columns = Labels(own, [fitted.texts[i] for i in at])
-            self.named |= columns.texts != self.columns.texts
-            self.columns = columns
+        else:
+            return
+        self.named |= columns.texts != self.columns.texts
+        self.columns = columns
 
 
 def is_anndata(value: Any) -> bool:

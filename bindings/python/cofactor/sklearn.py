@@ -43,7 +43,7 @@ class _Estimator(BaseEstimator):
 
     def set_params(self, **params: Any) -> Any:
         """Takes any keyword of `cofactor.fit`; `fit` reports one that the model does not know."""
-        vars(self).update(params)
+        self.__dict__.update(params)
         return self
 
     def __sklearn_tags__(self) -> Any:
@@ -101,7 +101,7 @@ class Embedding(TransformerMixin, _Estimator):
         self.model = model
         self.views = views
         self.random_state = random_state
-        vars(self).update(keywords)
+        self.__dict__.update(keywords)
 
     def _tables(self, X: Any) -> Any:
         if self.views is None:
@@ -164,7 +164,7 @@ class Regressor(RegressorMixin, _Estimator):
         self.model = model
         self.views = views
         self.random_state = random_state
-        vars(self).update(keywords)
+        self.__dict__.update(keywords)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -1,6 +1,8 @@
 """The tests use the package of this checkout, and the command on the PATH."""
 
 import os
+import shutil
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -34,3 +36,19 @@ def views():
         return pd.DataFrame(cells, index, [f"{prefix}{c}" for c in range(width)])
 
     return {"a": view("a", 6), "b": view("b", 5)}
+
+
+@pytest.fixture(scope="session")
+def rscript(tmp_path_factory):
+    """Runs R code in a folder, with the R package of this checkout."""
+    if not shutil.which("R"):
+        pytest.skip("R is not installed")
+    library = tmp_path_factory.mktemp("library")
+    options = ["--no-docs", "--no-byte-compile", "--no-test-load", f"--library={library}"]
+    subprocess.run(["R", "CMD", "INSTALL", *options, f"{PACKAGE}/../r"], check=True)
+
+    def run(code, folder):
+        (folder / "script.R").write_text(f'.libPaths(c("{library}", .libPaths()))\n{code}')
+        subprocess.run(["Rscript", "script.R"], cwd=folder, check=True)
+
+    return run

@@ -1,11 +1,12 @@
-import cofactor
 import numpy as np
 import pandas as pd
-from cofactor.sklearn import Embedding, Regressor
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import cofactor
+from cofactor.sklearn import Embedding, Regressor
 
 
 @parametrize_with_checks([Embedding(), Regressor()])

@@ -1,13 +1,14 @@
 """Every kind of table means to the command what it means in Python."""
 
 import anndata
-import cofactor
 import mudata
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
 from pandas.testing import assert_frame_equal, assert_index_equal
+
+import cofactor
 
 REGRESSION = """model m {
   view a
@@ -85,6 +86,13 @@ def test_arrays_count_from_zero_and_match_by_position(views):
     for new in (arrays["a"], pd.DataFrame(arrays["a"]).iloc[:, ::-1]):
         assert_frame_equal(bare.predict(new, "b"), pd.DataFrame(expected.to_numpy()))
     assert sorted(bare.select("a", "b").index) == list(range(6))
+
+
+def test_a_sole_table_goes_to_the_sole_view(views):
+    years = views["a"].set_axis(range(2001, 2007), axis="columns")
+    fit = cofactor.fit("model m { view v\n latent x[2]\n v ~ normal(linear(x)) }", years)
+    assert list(fit.loadings["v"].index) == list(years.columns)
+    np.testing.assert_array_equal(fit.embed(years.to_numpy()), fit.embed(years))
 
 
 def test_every_kind_of_gap_is_one(views):

@@ -3,11 +3,12 @@ import signal
 import subprocess
 import sys
 
-import cofactor
 import numpy as np
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal, assert_index_equal
+
+import cofactor
 
 
 @pytest.fixture

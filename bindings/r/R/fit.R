@@ -6,6 +6,10 @@ new_fit <- function(path, call = list(), notes = character()) {
     summary = summary, notes = notes, image = readBin(path, "raw", file.size(path)),
     id = call$id, columns = call$columns, levels = call$levels
   )
+  if (length(summary$views) == 1 && !names(summary$views) %in% names(fit$columns)) {
+    # The command gave the table without a name to the model's sole view.
+    for (part in c("columns", "levels")) fit[[part]][[names(summary$views)]] <- fit[[part]][["y"]]
+  }
   structure(fit, class = "cofactor")
 }
 

@@ -29,7 +29,8 @@ plot_latents <- function(fit, labels, dimensions, ...) {
   if (is.data.frame(labels)) labels <- stats::setNames(labels[[1]], rownames(labels))
   if (!is.null(names(labels))) labels <- labels[match(rownames(points), names(labels))]
   if (!length(labels) %in% c(0, nrow(points))) fail("labels need names, or one value for each row")
-  groups <- if (is.numeric(labels) && length(unique(labels)) > 10) cut(labels, 5) else factor(labels)
+  is_scale <- is.numeric(labels) && length(unique(labels)) > 10
+  groups <- if (is_scale) cut(labels, 5) else factor(labels)
   colours <- grDevices::hcl.colors(max(nlevels(groups), 1), "Dark 3")
   draw(graphics::plot, ..., ours = list(
     x = points[[1]], y = points[[2]], xlab = names(points)[1], ylab = names(points)[2], pch = 20,
