@@ -16,6 +16,8 @@ typedef struct {
     double step;    /* fills `step` at first; 0 stands for 1 */
     double rate;    /* the length of Adam's steps; 0 stands for 0.01 */
     bool learned;   /* moved by natural gradients, not the optimiser; it has no gradient or step */
+    bool is_mean;   /* per row, the means of the latent dimensions from `dimension` on */
+    long dimension;
 } cof_parameter_spec;
 
 typedef struct cof_parameter {

@@ -27,9 +27,8 @@ typedef struct {
     double *d_variance;     /* [count,K] likewise; NULL if `variance` is */
     /* Every row of the pass has the same variances, and only the sum of d_variance counts. */
     bool tied;
-    /* At a start: the share of y's variance that its first K principal components leave. */
-    double remainder;
-    long start; /* which start it is; 0 is the best guess */
+    double noise; /* at a start: the share of y's variance to hold as noise while latents settle */
+    long start;   /* which start it is; 0 is the best guess */
 } cof_rows;
 
 /* At most `most` of the rows, from their own row `first` on. */
@@ -60,6 +59,15 @@ typedef struct {
     bool local_steps; /* the solver itself moves the rows' own posteriors */
 } cof_setup;
 
+/* Smooth fields over a term's arguments. If the rows and the term's own points all move along one,
+ * its map can follow, and so gives only part of the resistance that each row alone would meet. */
+typedef struct {
+    long count;
+    double *at_rows;   /* [N,count] orthonormal over all ranks; 0 for a row that it does not see */
+    double *at_points; /* [M,count] */
+    double *absorbed;  /* [count] the share of that resistance which vanishes */
+} cof_warps;
+
 /* The first member of each kind's own state. */
 typedef struct {
     /* NULL, unless create chose another kind's strategy for these data. */
@@ -69,6 +77,7 @@ typedef struct {
     long block; /* the most rows in a call; 0 asks for all at once, for a term that couples them */
     bool self_contained;  /* `prepare` and `finish` may run beside other terms', on one thread */
     bool gains_from_ties; /* a pass over `tied` rows is much cheaper */
+    const cof_parameter *points; /* [M,K] in the arguments' space, if its kind has `warps` */
 } cof_term;
 
 /* Entries marked optional may be NULL. */
@@ -88,6 +97,9 @@ typedef struct cof_term_kind {
      * curvature [K] the mean over rows of -d2 value / d mean^2, roughly, which scales the steps of
      * point posteriors. */
     void (*rescale)(cof_term *term, const cof_rows *all, double *curvature);
+
+    /* Optional. After a rescale, fills in the fields that it absorbs best. */
+    cof_status (*warps)(cof_term *term, const cof_rows *all, const cof_warps *warps);
 
     /* Optional. What a pass needs that depends on the parameters alone. */
     cof_status (*prepare)(cof_term *term);

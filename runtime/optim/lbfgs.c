@@ -1,5 +1,5 @@
 /* Limited-memory BFGS (Nocedal and Wright 2006, algorithm 7.4). The first inverse Hessian is a
- * multiple of diag(scale^2), so the history stays valid when the scales are refreshed. */
+ * multiple of the preconditioner, so the history stays valid when that is refreshed. */
 #include "runtime/base/vector.h"
 #include "runtime/optim/objective.h"
 
@@ -36,16 +36,21 @@ static cof_status create(cof_arena *arena, const cof_objective *objective, cof_m
 
 static void forget(cof_minimiser *minimiser) { ((lbfgs *)minimiser)->stored = 0; }
 
-/* The multiple of diag(scale^2): s'y / y'Dy from the newest pair, or one that gives the first
- * step unit length. */
+static void precondition(const cof_minimiser *base, const double *v, double *out)
+{
+#pragma omp simd
+    for (long i = 0; i < base->objective.n; i++) out[i] = base->scale[i] * base->scale[i] * v[i];
+    if (base->add_coarse) base->add_coarse(base->objective.closure, v, out);
+}
+
+/* The multiple of the preconditioner P: s'y / y'Py from the newest pair, or one that gives the
+ * first step unit length. */
 static double first_hessian(lbfgs *self)
 {
     const cof_minimiser *base = &self->base;
-    const long n = base->objective.n;
-    const double *v = self->stored ? self->y + self->newest * n : base->gradient;
-#pragma omp simd
-    for (long i = 0; i < n; i++) self->trial[i] = base->scale[i] * v[i];
-    const double square = cof_minimiser_dot(base, self->trial, self->trial);
+    const double *v = self->stored ? self->y + self->newest * base->objective.n : base->gradient;
+    precondition(base, v, self->trial);
+    const double square = cof_minimiser_dot(base, v, self->trial);
     return self->stored ? 1 / (self->rho[self->newest] * square) : 1 / fmax(1, sqrt(square));
 }
 
@@ -61,8 +66,9 @@ static void choose_direction(lbfgs *self)
         cof_axpy(n, -self->alpha[j], self->y + j * n, d);
     }
     const double gamma = first_hessian(self);
+    precondition(base, d, self->trial);
 #pragma omp simd
-    for (long i = 0; i < n; i++) d[i] *= -gamma * base->scale[i] * base->scale[i];
+    for (long i = 0; i < n; i++) d[i] = -gamma * self->trial[i];
     for (long age = self->stored - 1; age >= 0; age--) {
         const long j = (self->newest + self->capacity - age) % self->capacity;
         const double beta = self->rho[j] * cof_minimiser_dot(base, self->y + j * n, d);

@@ -13,6 +13,7 @@ libcofactor_a_SOURCES += \
 	runtime/train/gradient/packing.c \
 	runtime/train/gradient/pass.c \
 	runtime/train/gradient/runner.c \
+	runtime/train/gradient/coarse.c \
 	runtime/train/gradient/solver.c \
 	runtime/train/gradient/start.c \
 	runtime/train/gradient/subsample.c \
@@ -84,6 +85,7 @@ nobase_pkginclude_HEADERS += \
 	runtime/train/gradient/packing.h \
 	runtime/train/gradient/pass.h \
 	runtime/train/gradient/runner.h \
+	runtime/train/gradient/coarse.h \
 	runtime/train/gradient/schedule.h \
 	runtime/train/gradient/start.h \
 	runtime/train/gradient/subsample.h \

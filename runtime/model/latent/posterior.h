@@ -12,9 +12,9 @@ typedef struct {
     uint64_t draw; /* seeds any sampling; 0 asks for none that can be left out, as corruption can */
     double *mean, *variance;     /* [N,Q]; a point's variance stays 0 */
     double *d_mean, *d_variance; /* [N,Q] gradients of the objective */
-    bool tied;                   /* all rows have the same variances, and must keep them so */
-    double *remainder;           /* of a start: [node_count] as in cof_rows; or NULL */
-    long start;                  /* of a start: as in cof_rows */
+    bool tied;     /* each term that gains from ties sees the mean of its rows' variances */
+    double *noise; /* of a start: [node_count] as in cof_rows; or NULL */
+    long start;    /* of a start: as in cof_rows */
 } cof_moments;
 
 typedef struct cof_posterior_kind {

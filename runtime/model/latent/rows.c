@@ -1,7 +1,6 @@
 /* Posteriors with free parameters for each row: a mean, and a variance unless it is a point. */
 #include "runtime/model/latent/latent.h"
 
-#include "runtime/base/reducer.h"
 #include "runtime/base/vector.h"
 
 #include <math.h>
@@ -10,9 +9,7 @@ static const double LOG_VARIANCE_STEP = 1.4; /* the entropy's curvature in log S
 static const double LEAST_VARIANCE = 1e-24, LEAST_CURVATURE = 1e-3, RATE = 0.1;
 
 typedef struct {
-    const cof_context *context;
     const cof_latent *latent;
-    double *sums;                   /* [size] scratch */
     cof_parameter *mean, *variance; /* [N,size]; a point has no variance */
 } per_row;
 
@@ -20,17 +17,18 @@ static cof_status create(const cof_setup *setup, void **posterior)
 {
     per_row *self = *posterior = COF_NEW(setup->arena, per_row, 1);
     COF_TRY(cof_arena_status(setup->arena));
-    self->context = setup->arena->context;
     self->latent = setup->latent;
-    self->sums = cof_doubles(setup->arena, setup->latent->size);
     cof_parameter_spec spec = {.name = "mean",
                                .count = setup->all->rows * setup->latent->size,
                                .per_row = true,
                                .rate = RATE,
-                               .learned = setup->local_steps};
+                               .learned = setup->local_steps,
+                               .is_mean = true,
+                               .dimension = setup->latent->offset};
     self->mean = cof_parameter_add(setup->parameters, spec);
     if (!setup->latent->is_point) {
         spec.name = "variance";
+        spec.is_mean = false;
         spec.positive = true;
         spec.floor = LEAST_VARIANCE;
         spec.step = LOG_VARIANCE_STEP;
@@ -99,24 +97,10 @@ static cof_status forward(void *posterior, const cof_moments *moments, double *e
     return COF_OK;
 }
 
-/* Gives every row the mean of the variances' gradients, so that they move as one. */
-static void share_gradient(const per_row *self, const cof_moments *moments)
-{
-    const long N = moments->data->rows, size = self->latent->size;
-    cof_fill(size, 0, self->sums);
-    for (long n = 0; n < N; n++)
-        cof_axpy(size, 1 / (double)moments->data->total_rows,
-                 moments->d_variance + moment_at(self, moments, n), self->sums);
-    cof_sum_ranks(self->context, size, self->sums);
-    for (long n = 0; n < N; n++)
-        cof_copy(size, self->sums, moments->d_variance + moment_at(self, moments, n));
-}
-
 static void backward(void *posterior, const cof_moments *moments, double weight)
 {
     per_row *self = posterior;
     if (self->mean->spec.learned) return;
-    if (self->variance && moments->tied) share_gradient(self, moments);
     for (long n = 0; n < moments->data->rows; n++) {
         const long own = own_at(self, moments, n), at = moment_at(self, moments, n);
         for (long q = 0; q < self->latent->size; q++) {

@@ -27,8 +27,12 @@ static cof_status create(const cof_setup *setup, void **posterior)
     COF_TRY(cof_arena_status(setup->arena));
     COF_TRY(cof_dynamics_init(&self->dynamics, setup));
     const long count = setup->data->rows * setup->latent->size;
-    self->mean = cof_parameter_add(
-        setup->parameters, (cof_parameter_spec){.name = "mean", .count = count, .per_row = true});
+    self->mean = cof_parameter_add(setup->parameters,
+                                   (cof_parameter_spec){.name = "mean",
+                                                        .count = count,
+                                                        .per_row = true,
+                                                        .is_mean = true,
+                                                        .dimension = setup->latent->offset});
     self->precision =
         cof_parameter_add(setup->parameters, (cof_parameter_spec){.name = "precision",
                                                                   .count = count,

@@ -4,10 +4,12 @@
 #include "runtime/train/gradient/schedule.h"
 
 #include "runtime/base/vector.h"
-#include "runtime/model/latent/latent.h"
 #include "runtime/optim/objective.h"
+#include "runtime/train/gradient/coarse.h"
 
 #include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 enum {
     WARM_UP = 100, /* iterations, at most */
@@ -22,18 +24,21 @@ enum {
  * all that has been gained. */
 static const double TOLERANCE = 1e-4;
 /* Tied variances favour fewer dimensions, so they are set free well before that. */
-static const double TIED_TOLERANCE = 0.1;
+static const double TIED_TOLERANCE = 0.0003;
+static const double TIED_SHARE = 0.8;
 
 typedef struct {
     cof_pass *pass;
     const cof_packing *packing;
     cof_minimiser *minimiser;
+    cof_coarse coarse; /* empty under SCG */
     long window;
     bool can_tie;
     bool warming;
-    long steps;            /* in this phase */
-    double first_value;    /* of the minimiser, at the start */
-    double recent[WINDOW]; /* its value before each of the last steps, as a ring */
+    long last_tied;         /* the iteration after which ties end in any case */
+    long iterations, steps; /* in this start; in this phase */
+    double first_value;     /* of the minimiser, at the start */
+    double recent[WINDOW];  /* its value before each of the last steps, as a ring */
 } exact;
 
 static cof_status evaluate(void *closure, const double *x, double *value, double *gradient)
@@ -55,11 +60,16 @@ static void keep_vector(void *closure, const cof_checkpoint *checkpoint, double 
     cof_packed_keep(self->packing, checkpoint, self->pass->data->rows, vector);
 }
 
+static void add_coarse(void *closure, const double *v, double *out)
+{
+    cof_coarse_apply(&((const exact *)closure)->coarse, v, out);
+}
+
 static bool gains_from_ties(const cof_pass *pass)
 {
     const cof_model *model = pass->model;
     for (const cof_latent *l = model->latents; l < model->latents + model->latent_count; l++)
-        if (!l->is_point && l->posterior != &cof_gaussian_posterior) return false;
+        if (!l->is_point && l->encoder) return false;
     for (long i = 0; i < pass->runner_count; i++)
         if (pass->runners[i].kind && pass->runners[i].term->gains_from_ties) return true;
     return false;
@@ -73,10 +83,14 @@ static cof_status create(cof_arena *arena, cof_pass *pass, const cof_packing *pa
     const bool is_small = pass->model->latent_count == 0 && packing->n < FEW_PARAMETERS;
     *self = (exact){.pass = pass, .packing = packing, .window = is_small ? SHORT_WINDOW : WINDOW};
     self->can_tie = settings->optimiser == COF_OPTIMISER_AUTO && gains_from_ties(pass);
+    self->last_tied =
+        (long)(TIED_SHARE * (double)(settings->iterations > 0 ? settings->iterations : LIMIT));
     const cof_method *method = settings->optimiser == COF_SCG ? &cof_scg : &cof_lbfgs;
-    return method->create(arena,
-                          &(cof_objective){packing->n, packing->local, evaluate, self, keep_vector},
-                          &self->minimiser);
+    COF_TRY(method->create(
+        arena, &(cof_objective){packing->n, packing->local, evaluate, self, keep_vector},
+        &self->minimiser));
+    self->minimiser->add_coarse = add_coarse;
+    return method == &cof_lbfgs ? cof_coarse_init(&self->coarse, arena, pass, packing) : COF_OK;
 }
 
 static cof_status rescale(exact *self)
@@ -87,7 +101,7 @@ static cof_status rescale(exact *self)
                                        minimiser->gradient));
     COF_TRY(cof_pass_rescale(self->pass));
     cof_pack_steps(self->packing, self->warming, minimiser->scale);
-    return COF_OK;
+    return cof_coarse_refresh(&self->coarse);
 }
 
 static void report(const exact *self, cof_progress *progress)
@@ -104,10 +118,40 @@ static cof_status start(void *state, cof_random *random, cof_progress *progress)
     self->warming = false;
     for (long i = 0; i < self->packing->count && self->pass->model->latent_count > 0; i++)
         self->warming = self->warming || self->packing->whole[i].parameter->spec.held;
-    self->steps = minimiser->evaluations = 0;
+    self->iterations = self->steps = minimiser->evaluations = 0;
     minimiser->slack = 0;
     self->pass->moments.tied = self->can_tie;
     cof_pack(self->packing, minimiser->x);
+    if (getenv("SERVE")) {
+        const long n = self->packing->n;
+        printf("%.17g %.17g", cof_data_log_jacobian(self->pass->data), cof_pass_cells(self->pass));
+        for (long i = 0; i < self->packing->count; i++) {
+            cof_parameter *p = self->packing->whole[i].parameter;
+            printf(";%s,%ld,%d", p->spec.name, p->spec.count, p->spec.held);
+        }
+        printf("\n");
+        fwrite(minimiser->x, 8, n, stdout);
+        fflush(stdout);
+        double c;
+        while (fread(&c, 8, 1, stdin) == 1) {
+            if (c == 2) {
+                (void)!cof_pass_rescale(self->pass);
+                cof_pack_steps(self->packing, false, minimiser->scale);
+                fwrite(minimiser->scale, 8, n, stdout);
+                fwrite(self->pass->moments.variance, 8,
+                       self->pass->moments.Q * self->pass->data->rows, stdout);
+            } else {
+                self->pass->moments.tied = c == 1;
+                (void)!fread(minimiser->x, 8, n, stdin);
+                double v;
+                if (evaluate(self, minimiser->x, &v, minimiser->gradient) != COF_OK) v = INFINITY;
+                fwrite(&v, 8, 1, stdout);
+                fwrite(minimiser->gradient, 8, n, stdout);
+            }
+            fflush(stdout);
+        }
+        exit(0);
+    }
     COF_TRY(cof_minimiser_start(minimiser));
     self->first_value = minimiser->value;
     progress->limit = LIMIT;
@@ -148,7 +192,9 @@ static cof_status step(void *state, cof_progress *progress)
     self->pass->value = NAN; /* so that a resumed run repeats the same passes */
     self->recent[self->steps++ % self->window] = minimiser->value;
     COF_TRY(minimiser->method->step(minimiser));
-    const bool settled = has_settled(self);
+    const bool is_overdue =
+        ++self->iterations >= self->last_tied && self->pass->moments.tied && !self->warming;
+    const bool settled = has_settled(self) || is_overdue;
     progress->converged = settled && !self->warming && !self->pass->moments.tied;
     if (!progress->converged && (settled || (self->warming && self->steps == WARM_UP))) {
         if (!self->warming) {
@@ -169,9 +215,11 @@ static void keep(void *state, const cof_checkpoint *checkpoint)
     exact *self = state;
     cof_keep_flag(checkpoint, "warming", &self->warming);
     cof_keep_flag(checkpoint, "tied", &self->pass->moments.tied);
+    cof_keep_count(checkpoint, "iterations", COF_NO_LIMIT, &self->iterations);
     cof_keep_count(checkpoint, "steps", COF_NO_LIMIT, &self->steps);
     cof_keep(checkpoint, "first_value", 1, &self->first_value);
     cof_keep(checkpoint, "recent", WINDOW, self->recent);
+    cof_coarse_keep(&self->coarse, checkpoint);
     cof_minimiser_keep(self->minimiser, checkpoint);
 }
 

@@ -209,11 +209,11 @@ cof_status cof_pass_rescale(cof_pass *pass)
     cof_fill(pass->moments.Q, 0, curvature);
     for (const cof_runner *s = pass->runners; s < pass->runners + pass->runner_count; s++) {
         if (!s->kind || !s->kind->rescale) continue;
-        double *own = cof_doubles(&scratch, s->node.K);
+        cof_fill(s->node.K, 0, s->curvature);
         cof_rows all;
         COF_TRY(cof_runner_rows(s, &scratch, &pass->moments, &all));
-        s->kind->rescale(s->term, &all, own);
-        cof_node_scatter(&s->node, 1, own, curvature);
+        s->kind->rescale(s->term, &all, s->curvature);
+        cof_node_scatter(&s->node, 1, s->curvature, curvature);
     }
     for (long i = 0; i < pass->model->latent_count && pass->batch == 0; i++)
         pass->model->latents[i].posterior->rescale(pass->posteriors[i], &pass->moments, curvature);
@@ -331,8 +331,8 @@ cof_status cof_pass_start(cof_pass *pass, const cof_moments *start, cof_random *
         cof_rows all;
         COF_TRY(cof_runner_rows(s, &scratch, start, &all));
         all.start = start->start;
-        if (start->remainder && !s->is_prior)
-            all.remainder = start->remainder[s->node.spec - pass->model->nodes];
+        if (start->noise && !s->is_prior)
+            all.noise = start->noise[s->node.spec - pass->model->nodes];
         COF_TRY(s->kind->start(s->term, &all, random));
     }
     share_parameters(pass);
@@ -349,8 +349,12 @@ static cof_status put_latents(cof_pass *pass, const cof_moments *sample, double 
         COF_TRY(cof_pass_sample_moments(pass, sample));
         COF_TRY(cof_moments_new(&scratch, pass->data, pass->data->rows, all.Q, false, &all));
     }
+    const bool tied = pass->moments.tied; /* which gives no bound unless the variances are alike */
     *objective = 0;
-    COF_TRY(visit_rows(&(visit){pass, &all, objective, NULL}, pass->data));
+    pass->moments.tied = false;
+    const cof_status status = visit_rows(&(visit){pass, &all, objective, NULL}, pass->data);
+    pass->moments.tied = tied;
+    COF_TRY(status);
     cof_latents_put(pass->model, fit, pass->data->rows, all.mean, all.variance);
     return COF_OK;
 }

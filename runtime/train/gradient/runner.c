@@ -2,6 +2,8 @@
 
 #include "runtime/base/vector.h"
 
+#include <math.h>
+
 static bool has_uncertain_argument(const cof_node *node)
 {
     for (long k = 0; k < node->spec->dimension_count; k++) {
@@ -25,7 +27,7 @@ static cof_status node_of_prior(const cof_setup *setup, cof_runner *runner)
 
 cof_status cof_runner_create(cof_setup setup, const cof_term_kind *kind, cof_runner *runner)
 {
-    *runner = (cof_runner){.is_prior = !setup.node};
+    *runner = (cof_runner){.is_prior = !setup.node, .context = setup.arena->context};
     if (!kind || (setup.node && setup.node->D == 0)) return COF_OK;
     if (setup.node) {
         runner->node = *setup.node;
@@ -47,10 +49,13 @@ cof_status cof_runner_create(cof_setup setup, const cof_term_kind *kind, cof_run
     runner->kind = term->kind ? term->kind : kind;
     runner->block = term->block > 0 ? term->block : rows;
     runner->statistics = cof_doubles(setup.arena, term->statistics);
-    runner->sums = cof_doubles(setup.arena, term->sums);
+    const long sums = term->sums + (term->gains_from_ties ? runner->node.K : 0);
+    runner->sums = cof_doubles(setup.arena, sums);
+    runner->curvature = cof_doubles(setup.arena, runner->node.K);
+    runner->pooled = cof_doubles(setup.arena, runner->node.K + 1);
     runner->scratch = cof_doubles(setup.arena, threads * 4 * runner->block * runner->node.K);
     COF_TRY(cof_reducer_init(&runner->forward, setup.arena, term->statistics));
-    return cof_reducer_init(&runner->backward, setup.arena, term->sums);
+    return cof_reducer_init(&runner->backward, setup.arena, sums);
 }
 
 /* Fills mean and variance [count,K], which the rows then point to. */
@@ -64,7 +69,6 @@ static cof_rows gather(const cof_runner *runner, const cof_moments *moments, lon
     if (runner->uncertain) {
         cof_node_arguments(node, NULL, first, count, moments->variance + at, variance);
         rows.variance = variance;
-        rows.tied = moments->tied;
     }
     if (!runner->is_prior) rows.y = cof_node_block(node, moments->data)->values + first * node->D;
     return rows;
@@ -79,6 +83,44 @@ cof_status cof_runner_rows(const cof_runner *runner, cof_arena *arena, const cof
     COF_TRY(cof_arena_status(arena));
     *rows = gather(runner, moments, 0, N, mean, variance);
     return COF_OK;
+}
+
+static bool is_tied(const cof_runner *runner, const cof_moments *moments)
+{
+    return moments->tied && runner->term->gains_from_ties;
+}
+
+static bool has_cells(const cof_node *node, const double *values, long n)
+{
+    for (long d = 0; d < node->D; d++)
+        if (!isnan(values[n * node->D + d])) return true;
+    return false;
+}
+
+static void pool_variances(const cof_runner *runner, const cof_moments *moments)
+{
+    const cof_node *node = &runner->node;
+    const double *values = cof_node_block(node, moments->data)->values;
+    cof_fill(node->K + 1, 0, runner->pooled);
+    for (long n = 0; n < moments->data->rows; n++) {
+        if (!has_cells(node, values, n)) continue;
+        cof_node_arguments(node, NULL, n, 1, moments->variance + n * moments->Q, runner->scratch);
+        cof_axpy(node->K, 1, runner->scratch, runner->pooled);
+        runner->pooled[node->K]++;
+    }
+    cof_sum_ranks(runner->context, node->K + 1, runner->pooled);
+    cof_scale(node->K, 1 / fmax(runner->pooled[node->K], 1), runner->pooled);
+}
+
+static void pool_variances_backprop(const cof_runner *runner, const cof_moments *moments)
+{
+    const cof_node *node = &runner->node;
+    const double *values = cof_node_block(node, moments->data)->values;
+    double *d_pooled = runner->sums + runner->term->sums;
+    cof_scale(node->K, 1 / fmax(runner->pooled[node->K], 1), d_pooled);
+    for (long n = 0; n < moments->data->rows; n++)
+        if (has_cells(node, values, n))
+            cof_node_scatter(node, 1, d_pooled, moments->d_variance + n * moments->Q);
 }
 
 typedef struct {
@@ -97,6 +139,10 @@ static cof_rows block_of(const call *own, int thread, long first, long count)
     cof_rows rows = gather(own->runner, own->moments, first, count,
                            scratch_of(own->runner, thread, 0), scratch_of(own->runner, thread, 1));
     rows.thread = thread;
+    rows.tied = is_tied(own->runner, own->moments);
+    const long K = own->runner->node.K;
+    for (long n = 0; rows.tied && n < count; n++)
+        cof_copy(K, own->runner->pooled, scratch_of(own->runner, thread, 1) + n * K);
     return rows;
 }
 
@@ -124,7 +170,10 @@ static void backprop(void *closure, int thread, long first, long count, double *
     cof_node_scatter(&runner->node, count, rows.d_mean, own->moments->d_mean + at);
     if (!rows.d_variance) return;
     cof_scale(size, own->weight, rows.d_variance);
-    cof_node_scatter(&runner->node, count, rows.d_variance, own->moments->d_variance + at);
+    if (!rows.tied)
+        cof_node_scatter(&runner->node, count, rows.d_variance, own->moments->d_variance + at);
+    for (long i = 0; rows.tied && i < size; i += runner->node.K)
+        cof_axpy(runner->node.K, 1, rows.d_variance + i, sums + runner->term->sums);
 }
 
 static cof_status prepare(cof_runner *runner)
@@ -162,6 +211,7 @@ cof_status cof_runners_run(long count, cof_runner *const *runners, const cof_mom
     COF_TRY(each_term(count, runners, prepare));
     for (long i = 0; i < count; i++) {
         cof_runner *s = runners[i];
+        if (is_tied(s, moments)) pool_variances(s, moments);
         cof_reduce(&s->forward, N, s->term->block, accumulate, &(call){s, moments, weight},
                    s->statistics);
         if (weight != 1) cof_scale(s->term->statistics, weight, s->statistics);
@@ -171,6 +221,7 @@ cof_status cof_runners_run(long count, cof_runner *const *runners, const cof_mom
         cof_runner *s = runners[i];
         cof_reduce(&s->backward, N, s->term->block, backprop, &(call){s, moments, weight}, s->sums);
         if (weight != 1) cof_scale(s->term->sums, weight, s->sums);
+        if (is_tied(s, moments)) pool_variances_backprop(s, moments);
         if (s->kind->collect) s->kind->collect(s->term, s->sums);
     }
     return COF_OK;

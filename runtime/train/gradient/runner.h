@@ -13,10 +13,14 @@ typedef struct {
     cof_node_spec arguments; /* of a prior's part */
     bool is_prior, uncertain;
     cof_reducer forward, backward;
-    double *statistics, *sums;
-    double value;    /* of the last pass */
-    long block;      /* the most rows in a call */
-    double *scratch; /* [threads, 4, block, K] */
+    double *statistics, *sums; /* the term's sums are followed by the gradient [K] of `pooled` */
+    const cof_context *context;
+    double *
+        pooled; /* [K + 1] in a tied pass: the mean variances of the rows with cells; their count */
+    double *curvature; /* [K] what its last rescale gave */
+    double value;      /* of the last pass */
+    long block;        /* the most rows in a call */
+    double *scratch;   /* [threads, 4, block, K] */
 } cof_runner;
 
 /* `setup` names a node or a latent. */

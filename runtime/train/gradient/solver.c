@@ -68,7 +68,7 @@ static cof_status start(void *state, long number, cof_random *random, cof_progre
     cof_moments moments;
     COF_TRY(cof_moments_new(&scratch, pass->sample, pass->sample->rows, pass->moments.Q, false,
                             &moments));
-    moments.remainder = self->starter.remainder;
+    moments.noise = self->starter.noise;
     moments.start = number;
     COF_TRY(cof_starter_fill(&self->starter, pass->context, number, random, &moments));
     COF_TRY((cof_subsample_applies(pass) ? cof_subsample_start : cof_pass_start)(pass, &moments,

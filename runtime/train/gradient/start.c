@@ -20,6 +20,12 @@ static const double LEAST_CORRELATION = 0.7;   /* of a shared direction */
 static const double FAINT = 0.002; /* components below this share of a node count less */
 static const double DISTURBANCE = 0.3, FILLER = 0.1;
 
+static const double LEAST_NOISE = 0.001, MOST_NOISE = 0.01;
+
+/* A view whose leading components leave more than this is mostly noise, and the excess starts as
+ * such. Were it held far too low, its rebound would take the signal with it. */
+static const double CURVED_REMAINDER = 0.4;
+
 static cof_status find_components(cof_arena *arena, const cof_node *node, const cof_data *data,
                                   cof_components *components)
 {
@@ -39,6 +45,17 @@ static cof_status find_components(cof_arena *arena, const cof_node *node, const 
     return cof_principal(arena, N, node->D, Y, wanted, components);
 }
 
+/* Replaces the share of each node's variance that its first K principal components leave by the
+ * share that starts as noise. A dimension that explains less than the noise is switched off for
+ * good, so clean data start lower: oil, which leaves 0.26%, ends 500 to 2,000 nats higher for it.
+ * All nodes start at one level, or the cleanest would take every dimension. */
+static void noise_from_remainders(long count, double *share)
+{
+    double level = LEAST_NOISE;
+    for (long s = 0; s < count; s++) level = fmax(level, fmin(share[s] * 0.4, MOST_NOISE));
+    for (long s = 0; s < count; s++) share[s] = fmax(level, share[s] - CURVED_REMAINDER);
+}
+
 cof_status cof_starter_init(cof_starter *starter, cof_arena *arena, const cof_model *model,
                             const cof_data *data)
 {
@@ -50,8 +67,9 @@ cof_status cof_starter_init(cof_starter *starter, cof_arena *arena, const cof_mo
         cof_components *own = &starter->components[s];
         COF_TRY(find_components(arena, &node, data, own));
         const long first = cof_min(own->count, node.spec->dimension_count);
-        if (first > 0) starter->remainder[s] = 1 - cof_sum(first, own->variance) / own->total;
+        if (first > 0) starter->noise[s] = 1 - cof_sum(first, own->variance) / own->total;
     }
+    noise_from_remainders(model->node_count, starter->noise);
     return COF_OK;
 }
 

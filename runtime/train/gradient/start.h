@@ -9,7 +9,7 @@ typedef struct {
     const cof_model *model;
     const cof_data *data;
     cof_components *components; /* [node_count] of each node */
-    double *remainder;          /* [node_count] as in cof_rows */
+    double *noise;              /* [node_count] as in cof_rows */
 } cof_starter;
 
 /* Does the work that all starts share. */

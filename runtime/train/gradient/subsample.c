@@ -41,7 +41,8 @@ cof_status cof_subsample_start(cof_pass *pass, const cof_moments *moments, cof_r
     COF_TRY(cof_pass_create(&arena, pass->model, pass->sample,
                             (cof_pass_plan){.is_subsample = true}, &subsample));
     COF_TRY(cof_packing_init(&packing, &subsample.parameters));
-    COF_TRY(cof_exact_schedule.create(&arena, &subsample, &packing, &(cof_settings){0}, &schedule));
+    COF_TRY(cof_exact_schedule.create(&arena, &subsample, &packing,
+                                      &(cof_settings){.iterations = MOST_ITERATIONS}, &schedule));
     COF_TRY(cof_pass_start(&subsample, moments, random));
     COF_TRY(cof_exact_schedule.start(schedule, random, &progress));
     for (long i = 0; i < MOST_ITERATIONS && !progress.converged; i++)

@@ -2,6 +2,7 @@
 #include "runtime/model/map/gp/collapsed.h"
 
 #include "runtime/model/map/gp/gp.h"
+#include "runtime/model/map/gp/warps.h"
 
 static cof_status create(const cof_setup *setup, cof_term **term)
 {
@@ -23,7 +24,8 @@ static cof_status create(const cof_setup *setup, cof_term **term)
                             .sums = M * setup->node->K + self->hyper.size,
                             .block = COF_PSI_ROWS,
                             .self_contained = true,
-                            .gains_from_ties = ties};
+                            .gains_from_ties = ties,
+                            .points = self->inducing.Z};
     *term = &self->base;
     return COF_OK;
 }
@@ -41,6 +43,12 @@ static void rescale(cof_term *term, const cof_rows *all, double *curvature)
     cof_collapsed *self = (cof_collapsed *)term;
     cof_inducing_rescale(&self->inducing, self->rows, fmax(self->bound.freedom, 1), curvature);
     cof_inducing_precondition(&self->inducing, self->bound.inverse, self->bound.dKuu);
+}
+
+static cof_status warps(cof_term *term, const cof_rows *all, const cof_warps *found)
+{
+    const cof_collapsed *self = (cof_collapsed *)term;
+    return cof_gp_warps(&self->inducing, self->bound.inverse, all, found);
 }
 
 static cof_status factor_covariance(cof_collapsed *self, cof_bound *bound)
@@ -117,6 +125,7 @@ static cof_status publish(cof_term *term, const cof_rows *all, cof_archive *fit)
 const cof_term_kind cof_gp_term = {.create = create,
                                    .start = start,
                                    .rescale = rescale,
+                                   .warps = warps,
                                    .prepare = prepare,
                                    .accumulate = accumulate,
                                    .finish = finish,

@@ -8,11 +8,9 @@
 #include <math.h>
 
 /* As shares of the view's variance. Below the floor, rounding in Psi2 outweighs the noise. */
-static const double STARTING_NOISE = 0.01, NOISE_FLOOR = 1e-6, VARIANCE_FLOOR = 1e-10;
+static const double NOISE_FLOOR = 1e-6, VARIANCE_FLOOR = 1e-10;
 
-/* A view whose leading components leave more than this is mostly noise, and the excess starts as
- * such. Were it held far too low, its rebound would take the signal with it. */
-static const double CURVED_REMAINDER = 0.4;
+static const double NOISE_OF_INPUTS = 0.1; /* until the survey has tried others */
 
 /* Like labels are exactly alike, so without noise a map would gain most by giving each row a bump
  * of its own. */
@@ -48,16 +46,16 @@ cof_status cof_hyper_create(cof_hyper *hyper, const cof_setup *setup)
     /* Latents must take up the signal before the noise may; inputs have nothing to take up. */
     const bool held = node->spec->dimension_count > 0;
     const bool has_labels = node->layout->level && node->layout->level[0] >= 0;
-    COF_TRY(cof_dispersion_create(&hyper->noise, setup,
-                                  has_labels && held ? LABEL_NOISE_FLOOR : NOISE_FLOOR, held));
-    const double unit = hyper->noise.response.unit;
-    hyper->variances = cof_parameter_add(
-        setup->parameters, (cof_parameter_spec){"kernel variances", variances, .positive = true,
-                                                .floor = VARIANCE_FLOOR * unit, .held = held});
+    hyper->variances =
+        cof_parameter_add(setup->parameters, (cof_parameter_spec){"kernel variances", variances,
+                                                                  .positive = true, .held = held});
     hyper->shape = cof_parameter_add(
         setup->parameters, (cof_parameter_spec){"kernel weights", size - variances,
                                                 .positive = true, .ceiling = LARGEST_WEIGHT});
-    return cof_arena_status(setup->arena);
+    COF_TRY(cof_dispersion_create(&hyper->noise, setup,
+                                  has_labels && held ? LABEL_NOISE_FLOOR : NOISE_FLOOR, held));
+    hyper->variances->spec.floor = VARIANCE_FLOOR * hyper->noise.response.unit;
+    return COF_OK;
 }
 
 cof_status cof_hyper_start(cof_hyper *hyper, const cof_rows *all, cof_random *random)
@@ -69,8 +67,7 @@ cof_status cof_hyper_start(cof_hyper *hyper, const cof_rows *all, cof_random *ra
         cof_scale(hyper->size, 1.0 / hyper->context->ranks->count, hyper->theta);
     }
     const bool has_latents = hyper->node.spec->dimension_count > 0;
-    double share = has_latents ? fmax(STARTING_NOISE, all->remainder - CURVED_REMAINDER)
-                               : sqrt(STARTING_NOISE);
+    double share = has_latents ? all->noise : NOISE_OF_INPUTS;
     if (!has_latents) COF_TRY(cof_gp_survey(hyper, all, random, &share));
     double *next[] = {hyper->shape->value, hyper->variances->value};
     for (long i = 0; i < hyper->size; i++) *next[hyper->is_variance[i]]++ = hyper->theta[i];

@@ -1,0 +1,144 @@
+/* Let a dimension have the curvature h at a typical row, of which a term gives the share a. Along a
+ * field that the term absorbs by b, the curvature is then h (1 - a b). The diagonal steps already
+ * give 1 / h of its inverse, and the rest is added here. */
+#include "runtime/train/gradient/coarse.h"
+
+#include "runtime/base/linalg.h"
+#include "runtime/base/vector.h"
+
+#include <math.h>
+
+enum { MOST_FIELDS = 50 };
+
+/* Of a term's curvature, along any field. */
+static const double LEAST_LEFT = 0.02;
+
+/* Where an argument's means stand in a packed vector. */
+typedef struct {
+    const cof_parameter *means; /* NULL if an encoder gives them, or the argument is an input */
+    long column, width, offset;
+} argument;
+
+typedef struct cof_coarse_term {
+    const cof_runner *runner;
+    cof_warps warps;
+    long M, points;      /* how many inducing points, and where they stand in a packed vector */
+    argument *arguments; /* [K] */
+    double *weights;     /* [fields,K] */
+} coarse_term;
+
+/* Returns whether any argument can move. */
+static bool locate(coarse_term *self, const cof_packing *packing, long N)
+{
+    const cof_node_spec *spec = self->runner->node.spec;
+    bool moves = false;
+    for (const cof_span *span = packing->whole; span < packing->whole + packing->count; span++) {
+        if (span->parameter == self->runner->term->points) self->points = span->offset;
+        const cof_parameter_spec *own = &span->parameter->spec;
+        for (long k = 0; own->is_mean && k < spec->dimension_count; k++) {
+            const long column = spec->dimensions[k] - own->dimension, width = own->count / N;
+            if (column < 0 || column >= width) continue;
+            self->arguments[k] = (argument){span->parameter, column, width, span->offset};
+            moves = true;
+        }
+    }
+    return moves;
+}
+
+cof_status cof_coarse_init(cof_coarse *coarse, cof_arena *arena, const cof_pass *pass,
+                           const cof_packing *packing)
+{
+    const long N = pass->data->rows;
+    long widest = 0;
+    *coarse = (cof_coarse){.pass = pass, .terms = COF_NEW(arena, coarse_term, pass->runner_count)};
+    for (const cof_runner *s = pass->runners; s < pass->runners + pass->runner_count; s++) {
+        if (!s->kind || !s->kind->warps || s->node.spec->dimension_count == 0) continue;
+        const long K = s->node.K, M = s->term->points->spec.count / K, R = cof_min(M, MOST_FIELDS);
+        coarse_term term = {.runner = s, .M = M, .arguments = COF_NEW(arena, argument, K)};
+        COF_TRY(cof_arena_status(arena));
+        if (!locate(&term, packing, N) || R == 0) continue;
+        term.warps = (cof_warps){R, cof_doubles(arena, N * R), cof_doubles(arena, M * R),
+                                 cof_doubles(arena, R)};
+        term.weights = cof_doubles(arena, R * K);
+        coarse->terms[coarse->count++] = term;
+        widest = cof_max(widest, K);
+    }
+    coarse->rows = cof_doubles(arena, N * widest);
+    coarse->amounts = cof_doubles(arena, MOST_FIELDS * widest);
+    return cof_arena_status(arena);
+}
+
+/* The mean over the rows that the fields move, as the diagonal steps have it. */
+static double typical_curvature(const cof_pass *pass, const coarse_term *term, const argument *own)
+{
+    double sums[2] = {0};
+    for (long n = 0; n < pass->data->rows; n++) {
+        if (term->warps.at_rows[n * term->warps.count] == 0) continue;
+        sums[0] += 1 / cof_square(own->means->step[n * own->width + own->column]);
+        sums[1]++;
+    }
+    cof_sum_ranks(pass->context, 2, sums);
+    return sums[1] > 0 ? fmax(sums[0] / sums[1], 1) : 1;
+}
+
+cof_status cof_coarse_refresh(const cof_coarse *coarse)
+{
+    const cof_pass *pass = coarse->pass;
+    for (const coarse_term *term = coarse->terms; term < coarse->terms + coarse->count; term++) {
+        const cof_runner *runner = term->runner;
+        const long K = runner->node.K;
+        COF_SCRATCH(scratch, pass->context);
+        cof_rows all;
+        COF_TRY(cof_runner_rows(runner, &scratch, &pass->moments, &all));
+        COF_TRY(runner->kind->warps(runner->term, &all, &term->warps));
+        for (long k = 0; k < K; k++) {
+            if (!term->arguments[k].means) continue;
+            const double h = typical_curvature(pass, term, &term->arguments[k]);
+            const double total = pass->curvature[runner->node.spec->dimensions[k]];
+            const double share = total > 0 ? runner->curvature[k] / total : 0;
+            const double a = share * (1 - 1 / h) * (1 - LEAST_LEFT);
+            for (long j = 0; j < term->warps.count; j++)
+                term->weights[j * K + k] = (1 / (1 - a * term->warps.absorbed[j]) - 1) / h;
+        }
+        cof_share_first_rank(pass->context, term->warps.count * K, term->weights);
+    }
+    return COF_OK;
+}
+
+void cof_coarse_apply(const cof_coarse *coarse, const double *v, double *out)
+{
+    const long N = coarse->pass->data->rows;
+    double *rows = coarse->rows, *amounts = coarse->amounts;
+    for (const coarse_term *term = coarse->terms; term < coarse->terms + coarse->count; term++) {
+        const cof_warps *warps = &term->warps;
+        const long K = term->runner->node.K, R = warps->count;
+        for (long k = 0; k < K; k++) {
+            const argument own = term->arguments[k];
+            for (long n = 0; n < N; n++)
+                rows[n * K + k] = own.means ? v[own.offset + n * own.width + own.column] : 0;
+        }
+        cof_gemm(COF_T, COF_N, R, K, N, 1, warps->at_rows, rows, 0, amounts);
+        cof_sum_ranks(coarse->pass->context, R * K, amounts);
+        cof_gemm(COF_T, COF_N, R, K, term->M, 1, warps->at_points, v + term->points, 1, amounts);
+        for (long i = 0; i < R * K; i++) amounts[i] *= term->weights[i];
+        cof_gemm(COF_N, COF_N, term->M, K, R, 1, warps->at_points, amounts, 1, out + term->points);
+        cof_gemm(COF_N, COF_N, N, K, R, 1, warps->at_rows, amounts, 0, rows);
+        for (long k = 0; k < K; k++) {
+            const argument own = term->arguments[k];
+            for (long n = 0; own.means && n < N; n++)
+                out[own.offset + n * own.width + own.column] += rows[n * K + k];
+        }
+    }
+}
+
+void cof_coarse_keep(const cof_coarse *coarse, const cof_checkpoint *checkpoint)
+{
+    for (long i = 0; i < coarse->count; i++) {
+        const coarse_term *term = &coarse->terms[i];
+        const cof_checkpoint own = cof_checkpoint_within(checkpoint, "warps", i);
+        const long R = term->warps.count;
+        cof_keep_rows(&own, "at_rows", coarse->pass->data->rows, R, term->warps.at_rows);
+        cof_keep(&own, "at_points", term->M * R, term->warps.at_points);
+        cof_keep(&own, "weights", R * term->runner->node.K, term->weights);
+    }
+}
