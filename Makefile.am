@@ -23,7 +23,7 @@ check_PROGRAMS =
 dist_check_SCRIPTS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = CHANGELOG.md LICENSE README.md quickstart pyproject.toml bench docs examples tools
+EXTRA_DIST = CHANGELOG.md LICENSE README.md quickstart pyproject.toml bench bindings docs examples tools
 
 dist-hook:
 	find $(distdir) -name __pycache__ -prune -exec rm -r {} +
