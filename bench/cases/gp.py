@@ -86,9 +86,10 @@ def race(
     inducing: int,
     evaluations: int,
     target: int,
-) -> Row:
-    """The time to the bound that GPy has after so many evaluations. GPflow is stopped once it
-    could not be the faster peer, or could not bring the ratio under the target."""
+) -> Iterator[Row]:
+    """The time to converge, against GPy's for so many evaluations; then the time to the bound that
+    GPy has by then. GPflow is stopped once it could not be the faster peer, or could not bring the
+    ratio under the target."""
     problem: dict[str, Any] = {"paths": list(views.values()), "k": k, "inducing": inducing}
     threads = bench.peer("gpy", "evaluation", **problem).threads
     kept = bench.work / "gpy"
@@ -96,20 +97,22 @@ def race(
     bound = gpy.trace[-1][1]
     model = "mrd" if len(views) > 1 else "bayesian_gplvm"
     trainer = bench.trainer(f"{model}(k={k}, inducing={inducing})", views)
-    ours = trainer.fit().reaching(bound)
+    whole = trainer.fit()
+    yield Row(f"Time to converge, {name}", "1", whole, [gpy], trainer.compile_seconds)
+    ours = whole.reaching(bound)
     patience = min(gpy.seconds, target * ours.seconds)
     gpflow = bench.peer("gpflow", "fit", CORES, **problem, bound=bound, patience=patience)
     peers = [gpy, gpflow.reaching(bound)]
-    return Row(f"Time to GPy's bound, {name}", str(target), ours, peers, trainer.compile_seconds)
+    yield Row(f"Time to GPy's bound, {name}", str(target), ours, peers, trainer.compile_seconds)
 
 
 def oil(bench: Bench) -> Iterator[Row]:
-    yield race(bench, "oil", {"oil": bench.data / "oil" / "train.csv"}, 10, 50, 2962, 200)
+    yield from race(bench, "oil", {"oil": bench.data / "oil" / "train.csv"}, 10, 50, 2962, 200)
 
 
 def faces(bench: Bench) -> Iterator[Row]:
     views = {name: bench.data / "yale_faces" / f"{name}.npy" for name in "ab"}
-    yield race(bench, "yale_faces", views, 14, 100, 1002, 200)
+    yield from race(bench, "yale_faces", views, 14, 100, 1002, 200)
 
 
 def pose(bench: Bench) -> Iterator[Row]:
@@ -117,7 +120,7 @@ def pose(bench: Bench) -> Iterator[Row]:
     folder, names = bench.data / "human_pose", ("silhouette", "pose")
     views = {name: folder / "train" / f"{name}.csv" for name in names}
     tests = [folder / "test" / f"{name}.csv" for name in names]
-    yield race(bench, "human_pose", views, 15, 100, 1002, 60)
+    yield from race(bench, "human_pose", views, 15, 100, 1002, 60)
 
     out = bench.work / "predicted.csv"
     command = ("predict", bench.work / "fit.h5", tests[0], "--target", "pose", "-o", out)

@@ -1,5 +1,5 @@
 check_PROGRAMS += tests/gradient/terms_test tests/gradient/time_test tests/gradient/engine_test \
-	tests/gradient/recovery_test
+	tests/gradient/recovery_test tests/gradient/precondition_test
 EXTRA_DIST += tests/gradient/parts.cof tests/gradient/parts.h
 
 gradient_parts = \
@@ -32,3 +32,5 @@ nodist_tests_gradient_engine_test_SOURCES = $(gradient_parts)
 tests_gradient_engine_test_SOURCES = tests/gradient/engine_test.c
 nodist_tests_gradient_recovery_test_SOURCES = $(recovery_parts)
 tests_gradient_recovery_test_SOURCES = tests/gradient/recovery_test.c
+nodist_tests_gradient_precondition_test_SOURCES = tests/gradient/curved.model.c
+tests_gradient_precondition_test_SOURCES = tests/gradient/precondition_test.c

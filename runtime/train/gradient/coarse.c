@@ -8,9 +8,9 @@
 
 #include <math.h>
 
-enum { MOST_FIELDS = 50 };
+enum { MOST_FIELDS = 50 }; /* which add about a tenth to a tied pass */
 
-/* Of a term's curvature, along any field. */
+/* Of a term's curvature, along any field. On the poses and oil, 0.003 to 0.1 differ little. */
 static const double LEAST_LEFT = 0.02;
 
 /* Where an argument's means stand in a packed vector. */

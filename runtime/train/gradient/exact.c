@@ -1,6 +1,6 @@
 /* Preconditioned descent on the exact gradient. During the warm-up the `held` parameters stay
  * where they began, or the noise would explain everything before the latents had moved. Where it
- * makes passes much cheaper, all rows share their variances for as long as progress is quick. */
+ * makes passes much cheaper, terms see the mean of their rows' variances until near the end. */
 #include "runtime/train/gradient/schedule.h"
 
 #include "runtime/base/vector.h"
@@ -23,9 +23,10 @@ enum {
 /* It has converged when a window gains less than this for each cell, and less than this share of
  * all that has been gained. */
 static const double TOLERANCE = 1e-4;
-/* Tied variances favour fewer dimensions, so they are set free well before that. */
-static const double TIED_TOLERANCE = 0.0003;
-static const double TIED_SHARE = 0.8;
+/* A tied pass costs a quarter to a half as much, and has the same slow valleys, so ties last until
+ * nearly then: on the digits only 80 to 170 iterations are left. They end in any case after this
+ * share of the limit, so that a run which is cut short has variances for each row. */
+static const double TIED_TOLERANCE = 2e-4, TIED_SHARE = 0.8;
 
 typedef struct {
     cof_pass *pass;

@@ -27,11 +27,12 @@ enum {
 };
 
 static const double DEFAULT_RATE = 0.01;
-static const double WARM_UP = 0.05; /* of a run without a pilot */
+static const double WARM_UP = 0.05; /* of a run that begins with no fit of a subsample */
 
 /* It has converged when half a round gains less than this for each cell, or than this share of all
  * that has been gained. The falling rate alone gives some, as the parameters jitter less: 0.0003 a
- * cell after a pilot. An autoencoder of 300 digits, which never stops gaining, has a share of 0.08.
+ * cell after a subsample's fit. An autoencoder of 300 digits, which never stops gaining, has a
+ * share of 0.08.
  */
 static const double TOLERANCE = 0.01, RELATIVE_TOLERANCE = 0.1;
 

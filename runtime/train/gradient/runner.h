@@ -10,7 +10,7 @@ typedef struct {
     const cof_term_kind *kind; /* NULL if there is nothing to compute */
     cof_term *term;
     cof_node node;           /* a prior's has its block as arguments, and no columns */
-    cof_node_spec arguments; /* of a prior's part */
+    cof_node_spec arguments; /* of a prior's node */
     bool is_prior, uncertain;
     cof_reducer forward, backward;
     double *statistics, *sums; /* the term's sums are followed by the gradient [K] of `pooled` */

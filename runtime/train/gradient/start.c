@@ -20,7 +20,9 @@ static const double LEAST_CORRELATION = 0.7;   /* of a shared direction */
 static const double FAINT = 0.002; /* components below this share of a node count less */
 static const double DISTURBANCE = 0.3, FILLER = 0.1;
 
-static const double LEAST_NOISE = 0.001, MOST_NOISE = 0.01;
+/* The starting noise is this share of the remainder, which has some curved signal too, within these
+ * limits. They put oil at the lower, and the digits and the poses at the upper. */
+static const double NOISE_OF_REMAINDER = 0.4, LEAST_NOISE = 0.001, MOST_NOISE = 0.01;
 
 /* A view whose leading components leave more than this is mostly noise, and the excess starts as
  * such. Were it held far too low, its rebound would take the signal with it. */
@@ -47,12 +49,13 @@ static cof_status find_components(cof_arena *arena, const cof_node *node, const 
 
 /* Replaces the share of each node's variance that its first K principal components leave by the
  * share that starts as noise. A dimension that explains less than the noise is switched off for
- * good, so clean data start lower: oil, which leaves 0.26%, ends 500 to 2,000 nats higher for it.
+ * good, so clean data start lower: oil, which leaves 0.26%, ends 700 to 2,000 nats higher for it.
  * All nodes start at one level, or the cleanest would take every dimension. */
 static void noise_from_remainders(long count, double *share)
 {
     double level = LEAST_NOISE;
-    for (long s = 0; s < count; s++) level = fmax(level, fmin(share[s] * 0.4, MOST_NOISE));
+    for (long s = 0; s < count; s++)
+        level = fmax(level, fmin(share[s] * NOISE_OF_REMAINDER, MOST_NOISE));
     for (long s = 0; s < count; s++) share[s] = fmax(level, share[s] - CURVED_REMAINDER);
 }
 
@@ -68,6 +71,8 @@ cof_status cof_starter_init(cof_starter *starter, cof_arena *arena, const cof_mo
         COF_TRY(find_components(arena, &node, data, own));
         const long first = cof_min(own->count, node.spec->dimension_count);
         if (first > 0) starter->noise[s] = 1 - cof_sum(first, own->variance) / own->total;
+        if (first > 0 && first == node.D) /* nothing is left, however noisy it is */
+            starter->noise[s] = MOST_NOISE / NOISE_OF_REMAINDER;
     }
     noise_from_remainders(model->node_count, starter->noise);
     return COF_OK;
@@ -125,7 +130,7 @@ static cof_status explain_away(const filling *self, long a, double *A, long b, c
     return COF_OK;
 }
 
-/* Two parts that correlate by r along a direction give the stacked components a variance of 1 + r
+/* Two nodes that correlate by r along a direction give the stacked components a variance of 1 + r
  * there. Within the span of such directions, the axes are those that explain most. */
 static cof_status find_shared(const filling *self, const bool *group, double least, long most,
                               candidates *shared)
