@@ -83,6 +83,7 @@ cof_pass *started_pass(const cof_model *model, const cof_data *data, long batch)
     ASSERT_OK(cof_pass_create(&arena, model, data, (cof_pass_plan){.batch = batch}, pass));
     ASSERT_OK(cof_starter_init(&starter, &arena, model, data));
     ASSERT_OK(cof_moments_new(&arena, data, data->rows, model->dimension_count, false, &moments));
+    moments.noise = starter.noise;
     ASSERT_OK(cof_starter_fill(&starter, &context, 0, &random, &moments));
     cof_scale(data->rows * model->dimension_count, 100, moments.variance); /* so that they matter */
     ASSERT_OK(cof_pass_start(pass, &moments, &random));
