@@ -15,7 +15,7 @@ from bench.measure import Bench, Row, Run
 CASES = {
     case.__name__: case
     for case in (
-        *(linear.fa, linear.ibfa, linear.large_ibfa),
+        *(linear.fa, linear.cfa, linear.ibfa, linear.large_ibfa, linear.gaps, linear.corners),
         *(gp.evaluation, gp.threads, gp.growth, gp.oil, gp.faces, gp.pose),
         *(learners.lda, learners.amortised),
         *(scale.million, scale.minibatches, scale.ranks, scale.reading),
@@ -38,6 +38,8 @@ def describe(run: Run) -> str:
 def table_line(row: Row) -> str:
     compiling = f"{row.compile_seconds:.1f} s" if row.compile_seconds else ""
     peers = "; ".join(f"{run.who}: {describe(run)}" for run in row.peers)
+    if not row.peers:
+        return f"| {row.case} | {describe(row.ours)} | {compiling} | | | {row.target} |"
     times = row.fastest.seconds / row.ours.seconds
     ratio = f"{times:,.0f}" if times >= 100 else f"{times:.3g}" if times > 0 else "none"
     return f"| {row.case} | {describe(row.ours)} | {compiling} | {peers} | {ratio} | {row.target} |"
@@ -45,7 +47,7 @@ def table_line(row: Row) -> str:
 
 def draw(rows: list[Row], path: Path) -> None:
     """The objective against time, for the cases where a peer has a trace."""
-    races = [row for row in rows if row.peers[0].trace]
+    races = [row for row in rows if row.peers and row.peers[0].trace]
     if not races:
         return
     figure = Figure(figsize=(4 * len(races), 3.2), layout="constrained")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -12,6 +13,8 @@ from typing import Any
 
 import h5py
 import numpy as np
+
+from bench.tables import Matrix
 
 CORES = len(os.sched_getaffinity(0))
 
@@ -77,6 +80,26 @@ class Bench:
         run = Run(**json.loads(result.read_text()))
         run.megabytes, run.threads = whole.megabytes, threads
         return run
+
+    def r_peer(self, job: str, k: int, *tables: Matrix) -> list[Run]:
+        """A job of peers.R, on one thread and on all; none if R or its package is not installed."""
+        if not shutil.which("Rscript"):
+            return []
+        paths = [self.work / f"peer{index}.csv" for index in range(len(tables))]
+        for path, table in zip(paths, tables, strict=True):
+            np.savetxt(path, table, delimiter=",")
+        script, printed = Path(__file__).parent / "peers" / "peers.R", self.work / "peer.txt"
+        runs = []
+        for threads in sorted({1, CORES}):
+            limits = (f"OMP_NUM_THREADS={threads}", f"OPENBLAS_NUM_THREADS={threads}")
+            whole = execute(job, "env", *limits, "Rscript", script, job, str(k), printed, *paths)
+            if not printed.exists():
+                print(f"{job} is left out: R does not have it", file=sys.stderr)
+                return []
+            seconds, quality = map(float, printed.read_text().split())
+            printed.unlink()
+            runs.append(Run(job, seconds, whole.megabytes, quality, threads=threads))
+        return [min(runs, key=lambda run: run.seconds)]
 
     def trainer(self, model: str, views: dict[str, Path], *options: str) -> "Trainer":
         path = self.work / "trainer"

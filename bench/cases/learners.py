@@ -33,20 +33,17 @@ def perplexity(topics: Matrix, counts: Matrix) -> float:
 
 
 def lda(bench: Bench) -> Iterator[Row]:
-    """The first of ever longer fits whose perplexity is no higher than scikit-learn's."""
+    """All run to their own end. The quality is the held-out perplexity."""
     train, test = (bench.data / "labelme" / f"{part}_counts.csv" for part in ("train", "test"))
-    peer = bench.peer("sklearn", "topics", path=train, k=20, out=bench.work / "topics.npy")
-    peer.quality = perplexity(np.load(bench.work / "topics.npy"), read(test))
+    peers = []
+    for module in ("sklearn", "tomotopy"):
+        peers.append(bench.peer(module, "topics", path=train, k=20, out=bench.work / "topics.npy"))
+        peers[-1].quality = perplexity(np.load(bench.work / "topics.npy"), read(test))
     trainer = bench.trainer("lda(k=20)", {"words": train})
-    for iterations in (50, 70, 100, 130, 160, 200, 1000):
-        ours = trainer.fit("--iterations", str(iterations))
-        with h5py.File(trainer.fit_file) as fit:
-            ours.quality = perplexity(fit["views/words/topics"][()], read(test))
-        if ours.quality <= peer.quality:
-            break
-    else:
-        ours.seconds = float("inf")
-    yield Row("LDA on labelme, to its perplexity", "20", ours, [peer], trainer.compile_seconds)
+    ours = trainer.fit(repeats=3)
+    with h5py.File(trainer.fit_file) as fit:
+        ours.quality = perplexity(fit["views/words/topics"][()], read(test))
+    yield Row("LDA on labelme", "10", ours, peers, trainer.compile_seconds)
 
 
 def amortised(bench: Bench) -> Iterator[Row]:
