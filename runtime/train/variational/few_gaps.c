@@ -18,6 +18,8 @@ bool cof_vb_list_few_gaps(cof_vb_block *block, const cof_vb_term *v, const cof_v
 {
     if (!v->normal || !v->by_cell) return false;
     const long D = v->D;
+    const double all = v->rows * (double)D;
+    if ((all - cof_sum(D, v->count)) * COF_VB_CELLS_A_GAP > all) return false;
     long gaps = 0;
     for (long n = 0; n < block->count; n++) {
         const double *observed = cells->precision + n * D;

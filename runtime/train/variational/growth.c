@@ -6,7 +6,8 @@
  * time. */
 enum { PROBATION_SWEEPS = 40 };
 
-enum { DENSE_STEPS = 30 }; /* before a sparse prior takes over; switches begin at 20 */
+/* Sweeps before a sparse prior takes over. On simulations 6, 10 and 30 ended at one bound. */
+enum { DENSE_STEPS = 10 };
 
 /* A sweep costs Q^2 to Q^3, and a change of size about three sweeps. */
 static const double GROWTH = 1.5, WORTH_SHEDDING = 0.85;
