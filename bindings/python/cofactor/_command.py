@@ -99,7 +99,8 @@ def _listen(
                 outcome.hear(tidy(line.decode(errors="replace").rpartition(_CLEAR)[2]))
             pending = pending[max(pending.rfind(b"\r"), 0) :]
             bar = pending.decode(errors="replace").rpartition(_CLEAR)[2]
-            progress.show(bar or (outcome.notes[-1] if outcome.notes else ""))
+            if bar or (lines and outcome.notes):
+                progress.show(bar or outcome.notes[-1])
             if not piece:
                 child.wait()
         except KeyboardInterrupt:

@@ -83,7 +83,7 @@ class Plots:
         if _is_scale(values):
             ax.figure.colorbar(ax.scatter(x, y, c=values.astype(float), **dots), label=title)
             return ax
-        for level, rows in values.groupby(values.array, observed=True).indices.items():
+        for level, rows in values.to_frame("v").groupby("v", observed=True).indices.items():
             ax.scatter(x.iloc[rows], y.iloc[rows], label=_plain(level), **dots)
         ax.legend(title=title, frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
         return ax
