@@ -55,7 +55,8 @@ class Fit:
         """What the command remarked while it trained, apart from its warnings."""
         with self._open() as file:
             self._views = list(file.get("views", ()))
-            if len(self._views) == 1 and self._views[0] not in schema.columns:
+            unnamed = len(self._views) == 1 and self._views[0] not in schema.columns
+            if unnamed and f"inputs/{SOLE}" not in file:
                 schema.rename(SOLE, self._views[0])
             for name, group in [*file.get("views", {}).items(), *file.get("inputs", {}).items()]:
                 if name not in schema.columns and "columns" in group:  # it came from a file

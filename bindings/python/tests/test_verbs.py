@@ -50,6 +50,14 @@ def test_compare(views):
     assert table["error"].item() == pytest.approx(np.sqrt((errors**2).to_numpy().mean()))
 
 
+def test_compare_keeps_its_stack(views, tmp_path):
+    fit = cofactor.compare("fa", views, "b", folds=2, no_baselines=True, save=True).fit
+    guess = fit.predict(views["a"], "b")
+    assert (guess.corrwith(views["b"]) > 0).all()
+    fit.save(tmp_path / "stack.h5")
+    assert_frame_equal(cofactor.load(tmp_path / "stack.h5").predict(views["a"], "b"), guess)
+
+
 def test_saving(fit, views, tmp_path):
     path = tmp_path / "fit.h5"
     path.write_text("precious")
