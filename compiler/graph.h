@@ -143,6 +143,7 @@ typedef struct {
     long map_by;                 /* linear: an input slot with a map for each level, or NO_SLOT */
     const graph_kernel *kernel;  /* gp, and FAMILY_PROCESS */
     long inducing;               /* gp: M, or ALL_ROWS */
+    bool pooled_weights;         /* gp */
     graph_network network;       /* mlp */
 
     /* The parents: `dimensions`, then the columns of `inputs`. */

@@ -122,6 +122,7 @@ static const char *map_text(pool *memory, const graph_model *model, const graph_
     else
         buffer_add(&text, "kernel = %s, inducing = %s", kernel_text(memory, node->kernel),
                    node->inducing == ALL_ROWS ? "all" : pool_format(memory, "%ld", node->inducing));
+    if (node->pooled_weights) buffer_add(&text, ", weights = pooled");
     return pool_format(memory, "%s(%s)", word_name(WORD_MAP, (int)node->form), buffer_text(&text));
 }
 

@@ -33,7 +33,7 @@ const word built_in_words[] = {
 
     {WORD_MAP, "linear", MAP_LINEAR, "linear(x, ..., prior = none, by = INPUT)", .options = {"prior", "by"}},
     {WORD_MAP, "gp", MAP_GP, "gp(x, ..., kernel = rbf, inducing = 50)",
-     .options = {"kernel", "inducing", "ard"}},
+     .options = {"kernel", "inducing", "ard", "weights"}},
     {WORD_MAP, "mlp", MAP_MLP, "mlp(x, ..., hidden = [128, 64], activation = tanh)",
      .options = {"hidden", "activation"}},
 
@@ -88,6 +88,9 @@ const word built_in_words[] = {
     {WORD_ROTATION, "varimax", 1, .usage = NULL},
     {WORD_ROTATION, "promax", 2, .usage = NULL},
     {WORD_ROTATION, "oblimin", 3, .usage = NULL},
+    {WORD_WEIGHTS, "free", false, .usage = NULL},
+    {WORD_WEIGHTS, "pooled", true, .usage = NULL},
+
     {WORD_TRUTH, "true", true, .usage = NULL},
     {WORD_TRUTH, "false", false, .usage = NULL},
 };
@@ -139,6 +142,7 @@ const char *word_kind_name(word_kind kind)
                                         [WORD_TYPE] = "type",
                                         [WORD_OPTIMISER] = "optimiser",
                                         [WORD_ROTATION] = "rotation",
+                                        [WORD_WEIGHTS] = "kind of weights",
                                         [WORD_TRUTH] = "truth value"};
     return names[kind];
 }

@@ -22,6 +22,7 @@ typedef enum {
     WORD_TYPE,
     WORD_OPTIMISER,
     WORD_ROTATION,
+    WORD_WEIGHTS,
     WORD_TRUTH
 } word_kind;
 

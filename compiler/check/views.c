@@ -154,6 +154,7 @@ static void read_map(checker *c, graph_node *node, const word *family, const syn
     if (node->form == MAP_GP) {
         node->kernel = read_kernel(c, map);
         node->inducing = read_inducing(c, map);
+        node->pooled_weights = read_choice(c, map, "weights", WORD_WEIGHTS, false);
     }
 }
 

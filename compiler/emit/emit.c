@@ -206,6 +206,7 @@ static void emit_node(writer *out, const graph_model *model, const graph_node *n
                     constant(out, "loadings_", word_name(WORD_LOADINGS, (int)node->loading_prior)));
     emit_member(out, "kernel", parts.kernel);
     if (node->inducing != ALL_ROWS) emit_line(out, ".inducing = %ld,", node->inducing);
+    if (node->pooled_weights) emit_line(out, ".pooled_weights = true,");
     emit_member(out, "network", parts.network);
     emit_member(out, "factorise", slot_index(out, model, node->factorise));
     emit_method(out, "term", node->term);

@@ -85,7 +85,8 @@ static objective_kind choose_objective(const graph_model *model)
         const graph_node *node = &model->nodes[i];
         if (node->inducing != ALL_ROWS || node->loading_prior != LOADINGS_FREE)
             kind = weaker(kind, OBJECTIVE_ELBO);
-        if (node->factorise != NO_SLOT) kind = weaker(kind, OBJECTIVE_LOGPOSTERIOR);
+        if (node->factorise != NO_SLOT || node->pooled_weights)
+            kind = weaker(kind, OBJECTIVE_LOGPOSTERIOR);
         if (node->family == FAMILY_DISTANCES) kind = OBJECTIVE_LOSS;
     }
     return kind;

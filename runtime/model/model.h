@@ -56,6 +56,7 @@ typedef struct {
     cof_loading_prior loading_prior;   /* linear */
     const struct cof_kernel *kernel;   /* gp */
     long inducing;                     /* gp: M, or 0 for `all` */
+    bool pooled_weights;               /* gp */
     const struct cof_network *network; /* mlp */
     long factorise;                    /* topics: an input slot, or COF_NONE */
 

@@ -18,6 +18,7 @@ typedef struct {
     bool learned;   /* moved by natural gradients, not the optimiser; it has no gradient or step */
     bool is_mean;   /* per row, the means of the latent dimensions from `dimension` on */
     long dimension;
+    double precision; /* of a normal prior about 0 on each entry of a shared one; 0 for none */
 } cof_parameter_spec;
 
 typedef struct cof_parameter {

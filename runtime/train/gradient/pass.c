@@ -183,6 +183,16 @@ static void begin(cof_pass *pass, const cof_data *rows, const long *index, uint6
     pass->added_count = 0;
 }
 
+/* The parameters' own log priors, without their constants. Every rank has the same. */
+static void add_parameter_priors(cof_pass *pass)
+{
+    for (const cof_parameter *p = pass->parameters.first; p; p = p->next) {
+        if (p->spec.precision == 0) continue;
+        pass->value -= p->spec.precision / 2 * cof_dot(p->spec.count, p->value, p->value);
+        if (pass->differentiate) cof_axpy(p->spec.count, -p->spec.precision, p->value, p->gradient);
+    }
+}
+
 cof_status cof_pass_run(cof_pass *pass, const cof_data *rows, const long *index, uint64_t draw,
                         bool differentiate)
 {
@@ -192,6 +202,7 @@ cof_status cof_pass_run(cof_pass *pass, const cof_data *rows, const long *index,
     clear_gradients(pass);
     cof_set_error(pass->context, "the objective could not be computed");
     COF_TRY(((const cof_gradient_program *)model->program)->objective(pass));
+    add_parameter_priors(pass);
     if (!differentiate) return COF_OK;
 
     for (long i = 0; i < model->latent_count; i++)

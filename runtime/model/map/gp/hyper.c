@@ -22,6 +22,26 @@ static const double LARGEST_WEIGHT = 1e8;
 /* Of standard deviations. */
 static const double LOW_SIGNAL_TO_NOISE = 2;
 
+/* Returns how many entries of theta share another's parameter. The log ratios have a normal prior.
+ * The view's D columns are seldom independent witnesses of them, so its precision is sqrt(D). */
+static long pool_weights(cof_hyper *hyper, const cof_setup *setup)
+{
+    const long K = hyper->node.K;
+    long shared = 0;
+    for (long i = 0; i < hyper->size; i++) hyper->argument[i] = -1;
+    if (!hyper->node.spec->pooled_weights) return 0;
+    for (long f = 0; f < hyper->kernel->factor_count; f++) {
+        const cof_kernel_place place = cof_kernel_locate(hyper->kernel, K, f);
+        if (place.weight_count < 2) continue;
+        for (long q = 0; q < K; q++) hyper->argument[place.weights + q] = q;
+        shared += K - 1;
+    }
+    hyper->ratios = cof_parameter_add(
+        setup->parameters,
+        (cof_parameter_spec){"weight ratios", K, .precision = sqrt((double)hyper->node.D)});
+    return shared;
+}
+
 cof_status cof_hyper_create(cof_hyper *hyper, const cof_setup *setup)
 {
     const cof_node *node = setup->node;
@@ -34,6 +54,7 @@ cof_status cof_hyper_create(cof_hyper *hyper, const cof_setup *setup)
                          .theta = cof_doubles(setup->arena, size),
                          .is_variance = COF_NEW(setup->arena, bool, size),
                          .squared_slope = cof_doubles(setup->arena, node->K),
+                         .argument = COF_NEW(setup->arena, long, size),
                          .probe = cof_doubles(setup->arena, 2 * node->K)};
     COF_TRY(cof_covariance_init(&hyper->covariance, setup->arena, kernel, node->K, hyper->theta));
     COF_TRY(cof_columns_init(&hyper->columns, setup));
@@ -49,13 +70,30 @@ cof_status cof_hyper_create(cof_hyper *hyper, const cof_setup *setup)
     hyper->variances =
         cof_parameter_add(setup->parameters, (cof_parameter_spec){"kernel variances", variances,
                                                                   .positive = true, .held = held});
+    const long shared = pool_weights(hyper, setup);
     hyper->shape = cof_parameter_add(
-        setup->parameters, (cof_parameter_spec){"kernel weights", size - variances,
+        setup->parameters, (cof_parameter_spec){"kernel weights", size - variances - shared,
                                                 .positive = true, .ceiling = LARGEST_WEIGHT});
     COF_TRY(cof_dispersion_create(&hyper->noise, setup,
                                   has_labels && held ? LABEL_NOISE_FLOOR : NOISE_FLOOR, held));
     hyper->variances->spec.floor = VARIANCE_FLOOR * hyper->noise.response.unit;
     return COF_OK;
+}
+
+/* The parameters, from theta. Pooled weights take each factor's geometric mean. */
+static void write_parameters(const cof_hyper *hyper)
+{
+    const long K = hyper->node.K;
+    double *next[] = {hyper->shape->value, hyper->variances->value};
+    if (hyper->ratios) cof_fill(K, 0, hyper->ratios->value);
+    for (long i = 0; i < hyper->size; i++) {
+        if (hyper->argument[i] < 0) *next[hyper->is_variance[i]]++ = hyper->theta[i];
+        if (hyper->argument[i] != 0 || !hyper->ratios) continue;
+        double mean = 0;
+        for (long q = 0; q < K; q++) mean += log(hyper->theta[i + q]) / (double)K;
+        for (long q = 0; q < K; q++) hyper->ratios->value[q] += log(hyper->theta[i + q]) - mean;
+        *next[0]++ = exp(mean);
+    }
 }
 
 cof_status cof_hyper_start(cof_hyper *hyper, const cof_rows *all, cof_random *random)
@@ -69,8 +107,7 @@ cof_status cof_hyper_start(cof_hyper *hyper, const cof_rows *all, cof_random *ra
     const bool has_latents = hyper->node.spec->dimension_count > 0;
     double share = has_latents ? all->noise : NOISE_OF_INPUTS;
     if (!has_latents) COF_TRY(cof_gp_survey(hyper, all, random, &share));
-    double *next[] = {hyper->shape->value, hyper->variances->value};
-    for (long i = 0; i < hyper->size; i++) *next[hyper->is_variance[i]]++ = hyper->theta[i];
+    write_parameters(hyper);
     cof_dispersion_start(&hyper->noise, share, false);
     return COF_OK;
 }
@@ -78,13 +115,22 @@ cof_status cof_hyper_start(cof_hyper *hyper, const cof_rows *all, cof_random *ra
 void cof_hyper_read(cof_hyper *hyper)
 {
     const double *next[] = {hyper->shape->value, hyper->variances->value};
-    for (long i = 0; i < hyper->size; i++) hyper->theta[i] = *next[hyper->is_variance[i]]++;
+    for (long i = 0; i < hyper->size; i++) {
+        const long q = hyper->argument[i];
+        hyper->theta[i] = q > 0 ? next[0][-1] : *next[hyper->is_variance[i]]++;
+        if (q >= 0) hyper->theta[i] *= exp(hyper->ratios->value[q]);
+    }
 }
 
 void cof_hyper_add_gradient(const cof_hyper *hyper, const double *d_theta)
 {
     double *next[] = {hyper->shape->gradient, hyper->variances->gradient};
-    for (long i = 0; i < hyper->size; i++) *next[hyper->is_variance[i]]++ += d_theta[i];
+    for (long i = 0; i < hyper->size; i++) {
+        const long q = hyper->argument[i];
+        double *gradient = q > 0 ? next[0] - 1 : next[hyper->is_variance[i]]++;
+        *gradient += d_theta[i] * (q < 0 ? 1 : exp(hyper->ratios->value[q]));
+        if (q >= 0) hyper->ratios->gradient[q] += d_theta[i] * hyper->theta[i];
+    }
 }
 
 cof_noise_run cof_hyper_noise(const cof_hyper *hyper, const cof_column_group *group)
@@ -121,6 +167,10 @@ void cof_hyper_rescale(cof_hyper *hyper, double rows, double freedom, double *cu
     cof_dispersion_rescale(&hyper->noise, rows);
     cof_fill(hyper->variances->spec.count, sqrt(2 / (freedom * D)), hyper->variances->step);
     cof_fill(hyper->shape->spec.count, sqrt(2 / (freedom * D + rows)), hyper->shape->step);
+    if (!hyper->ratios) return;
+    const double information = (freedom * D + rows) / (2 * (double)hyper->node.K); /* of each */
+    cof_fill(hyper->node.K, 1 / sqrt(hyper->ratios->spec.precision + information),
+             hyper->ratios->step);
 }
 
 cof_status cof_hyper_publish(const cof_hyper *hyper, cof_archive *fit)

@@ -15,6 +15,11 @@ typedef struct {
     double *theta;     /* [size] */
     bool *is_variance; /* [size] each entry is the next of `variances`, or else of `shape` */
     cof_parameter *variances, *shape;
+
+    /* With pooled weights, all of a factor's are one entry of `shape`, times exp(ratios [K]). */
+    cof_parameter *ratios;
+    long *argument; /* [size] whose pooled weight each entry is, or -1 */
+
     cof_dispersion noise; /* in the order of columns.order */
     cof_covariance covariance;
     double *squared_slope; /* [K] the prior's mean square of df / dx_q, at the last rescale */

@@ -31,6 +31,8 @@ bool cof_shifted_factor(cof_shifted *system, long n, long count, const double *n
     }
     if (!cof_all_finite(n * n, system->matrix)) return false;
     if (!cof_eigen(n, system->matrix, system->eigenvalues)) return false;
+    for (long i = 0; i < n; i++) /* rounding alone makes one negative, but can outweigh the noise */
+        system->eigenvalues[i] = fmax(system->eigenvalues[i], 0);
     for (long j = 0; j < count; j++) {
         system->logdet[j] = system->trace[j] = 0;
         for (long i = 0; i < n; i++) {
