@@ -194,6 +194,7 @@ typedef struct {
 /* In the order in which they are asked. */
 typedef enum {
     SOLVER_MARGINAL,
+    SOLVER_STRUCTURAL,
     SOLVER_VARIATIONAL,
     SOLVER_GRADIENT,
     SOLVER_TOPICS,
@@ -235,6 +236,11 @@ typedef struct {
     const char *inference; /* in words */
     const char *resolved;  /* source that compiles to this model again */
 } graph_model;
+
+static inline bool by_likelihood(const graph_model *model)
+{
+    return model->solver == SOLVER_MARGINAL || model->solver == SOLVER_STRUCTURAL;
+}
 
 static inline long node_total(const graph_model *model)
 {

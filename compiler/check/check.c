@@ -187,6 +187,7 @@ graph_model *check(diagnostics *diags, const model_closure *closure, syntax_list
     }
     if (!diags->of_saved_fit) check_correlations(&c);
     check_cycles(&c);
+    check_groups(&c);
     check_training(&c, statements);
     if (!c.incomplete && diags->errors - errors < MAX_ERRORS) check_usage(&c);
     if (c.incomplete || diags->errors > errors) return NULL;

@@ -66,6 +66,7 @@ void check_parents(checker *c, graph_node *node, const syntax *value); /* a late
 void check_correlate(checker *c, const syntax *statement);
 void check_prior(checker *c, graph_latent *latent, const syntax *subject, const syntax *value);
 void check_correlations(checker *c); /* once every prior is read */
+void check_groups(checker *c);       /* once every node is */
 void check_posterior(checker *c, graph_latent *latent, const syntax *subject, const syntax *value);
 
 /* order.c. Reports a block that depends on itself. If there is none, arrange_latents puts each

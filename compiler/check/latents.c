@@ -132,6 +132,28 @@ void check_correlations(checker *c)
     diag_help(c->diags, "write 'correlate %s' instead", buffer_text(&list));
 }
 
+void check_groups(checker *c)
+{
+    const graph_node *first = NULL;
+    long input = NO_SLOT;
+    for (long i = 0; i < node_total(c->model); i++) {
+        const graph_node *node = node_at(c->model, i);
+        const long both[] = {node->family == FAMILY_PROCESS ? NO_SLOT : node->by, node->map_by};
+        for (long k = 0; k < COUNT_OF(both); k++) {
+            if (both[k] == NO_SLOT || both[k] == input) continue;
+            if (first) {
+                diag_error(c->diags, node->family_span, "the rows are already grouped by '%s'",
+                           c->model->slots[input].name);
+                diag_note(c->diags, first->family_span, "that is here");
+                diag_help(c->diags, "give every 'by' one input, with a level for each combination");
+                return;
+            }
+            first = node;
+            input = both[k];
+        }
+    }
+}
+
 static void read_encoder_views(checker *c, graph_encoder *encoder, const syntax *call)
 {
     const syntax_list arguments = positional_arguments(c, call);

@@ -300,7 +300,8 @@ static void emit_model(writer *out, const graph_model *model)
                       c_string(out, model->defaults[i].value));
         emit_close_with(out, ",");
     }
-    emit_line(out, ".solver = &cof_%s_solver, .program = &program,", solvers[model->solver].name);
+    emit_line(out, ".solver = &cof_%s_solver,%s", solvers[model->solver].name,
+              model->solver == SOLVER_STRUCTURAL ? "" : " .program = &program,");
     emit_close_with(out, ";");
     emit_blank(out);
 }

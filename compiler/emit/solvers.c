@@ -181,11 +181,13 @@ void emit_program(writer *out, const graph_model *model)
         const char *header;
         const char *(*emit)(writer *out, const graph_model *model);
     } emitters[SOLVER_COUNT] = {[SOLVER_MARGINAL] = {"solver", emit_marginal},
+                                [SOLVER_STRUCTURAL] = {"solver", NULL},
                                 [SOLVER_VARIATIONAL] = {"solver", emit_variational},
                                 [SOLVER_GRADIENT] = {"gradient", emit_gradient},
                                 [SOLVER_TOPICS] = {"solver", emit_topics}};
     const char *name = solvers[model->solver].name;
     emit_include(out, TEXT("runtime/train/%s/%s.h", name, emitters[model->solver].header));
+    if (!emitters[model->solver].emit) return; /* its work is all dense algebra */
     const char *members = emitters[model->solver].emit(out, model);
     emit_line(out, "static const cof_%s_program program = {%s};", name, members);
     emit_blank(out);

@@ -117,6 +117,11 @@ static const char *latent_cost(pool *memory, const graph_model *model, const gra
 
 static void add_costs(buffer *out, const graph_model *model)
 {
+    if (model->solver == SOLVER_STRUCTURAL) {
+        buffer_add(out, "\nCost of a step, with D columns in all and p parameters\n"
+                        "  p^3 + D^3 in each group; with gaps, N D^2 more\n");
+        return;
+    }
     buffer_add(out, "\nCost of a pass over N rows, with D columns in a view and Q = %ld\n",
                model->dimension_count);
     for (long i = 0; i < model->latent_count; i++)
@@ -131,10 +136,12 @@ static void add_solver(buffer *out, const graph_model *model)
 {
     const solver_entry *solver = &solvers[model->solver];
     buffer_add(out, "\nSolver: %s\n", solver->name);
-    for (long i = 0; i < model->solver; i++)
+    for (long i = 0; i < model->solver; i++) {
+        const graph_refusal *own = &model->refusals[i];
+        if (i == SOLVER_STRUCTURAL && strcmp(own->reason, own[-1].reason) == 0) continue;
         buffer_add(out, "  %s declines %s: %s\n", solvers[i].name,
-                   child_text(out->memory, model, model->refusals[i].node),
-                   model->refusals[i].reason);
+                   child_text(out->memory, model, own->node), own->reason);
+    }
     const char *batches = solver->batches;
     for (long i = 0; i < model->latent_count; i++)
         if (model->latents[i].node.family == FAMILY_PROCESS)
@@ -159,6 +166,8 @@ static void add_nodes(buffer *out, const graph_model *model)
 /* How the latents of a new row are found where no encoder gives them. */
 static const char *row_inference(const graph_model *model, bool is_curved)
 {
+    if (model->solver == SOLVER_STRUCTURAL)
+        return "the joint normal of a row's latents and cells, in its group, given those it has";
     if (model->dimension_count == 0) return "each map is taken at a new row's inputs";
     if (model->solver == SOLVER_TOPICS)
         return "a new row's shares come from the same updates, with the topics fixed";

@@ -8,6 +8,7 @@ static const graph_method maps[] = {
     [MAP_GP] = {.symbol = "gp_map", "map/gp/gp"},
     [MAP_MLP] = {.symbol = "mlp_map", "map/network/mlp"}};
 static const graph_method
+    joint_map = {.symbol = "joint_map", "map/linear/joint"},
     topics_map = {.symbol = "topics_map", "map/topics/map"},
     distances_map = {.symbol = "distances_map", "map/distances"};
 
@@ -40,6 +41,8 @@ static const graph_method
 static const struct { graph_method latent, view; } built_in[SOLVER_COUNT] = {
     [SOLVER_MARGINAL] = {{.method = "integrated out"},
                          {.method = "loadings and noise at their maximum"}},
+    [SOLVER_STRUCTURAL] = {{.method = "integrated out, with any paths and covariances at their maximum"},
+                           {.method = "loadings and noise at their maximum"}},
     [SOLVER_VARIATIONAL] = {{.method = "a normal for each row, in closed form"},
                             {.method = "updates of its loadings and of its family's parameters"}},
     [SOLVER_TOPICS] = {{.method = "a Dirichlet for each row"},
@@ -83,6 +86,7 @@ void choose_methods(graph_model *model)
         node->map = node->form == MAP_NONE ? NULL : &maps[node->form];
         if (!child && !node->map)
             node->map = node->family == FAMILY_TOPICS ? &topics_map : &distances_map;
+        if (model->solver == SOLVER_STRUCTURAL) node->map = child ? NULL : &joint_map;
         if (by_gradient)
             node->term = gradient_term(node, child);
         else

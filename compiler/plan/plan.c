@@ -63,7 +63,7 @@ static void warn_of_idle_correlations(diagnostics *diags, const graph_model *mod
 static void choose_scaling(graph_model *model, const graph_node *node)
 {
     graph_slot *view = &model->slots[node->view];
-    const bool is_principal = model->solver == SOLVER_MARGINAL && node->noise == NOISE_ISOTROPIC;
+    const bool is_principal = by_likelihood(model) && node->noise == NOISE_ISOTROPIC;
     if (view->scaling == SCALE_AUTO && (is_principal || node->family == FAMILY_DISTANCES))
         view->scaling = SCALE_VIEW;
 }
@@ -73,7 +73,7 @@ static objective_kind weaker(objective_kind a, objective_kind b) { return a > b 
 
 static objective_kind choose_objective(const graph_model *model)
 {
-    if (model->solver == SOLVER_MARGINAL) return OBJECTIVE_LOGLIK;
+    if (by_likelihood(model)) return OBJECTIVE_LOGLIK;
     if (model->solver == SOLVER_VARIATIONAL) return OBJECTIVE_ELBO;
     objective_kind kind = OBJECTIVE_LOGLIK;
     for (long i = 0; i < model->latent_count; i++) {

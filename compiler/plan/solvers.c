@@ -97,9 +97,6 @@ static void decline_correlate(review *r, const graph_node *node)
 static void linear_declines(review *r, const graph_node *node)
 {
     const graph_latent *latent = latent_child(r->model, node);
-    decline_parents(r, node);
-    decline_groups(r, node);
-    decline_correlate(r, node);
     if (node->form != MAP_LINEAR && !is_root(node))
         decline(r, node->map_span, "it needs a linear map");
     else if (latent && node->family != FAMILY_GAUSSIAN)
@@ -109,7 +106,7 @@ static void linear_declines(review *r, const graph_node *node)
                 latent->encoder ? "encoder" : "points");
 }
 
-static void marginal_declines(review *r, const graph_node *node)
+static void likelihood_declines(review *r, const graph_node *node)
 {
     const graph_latent *latent = latent_child(r->model, node);
     linear_declines(r, node);
@@ -119,6 +116,17 @@ static void marginal_declines(review *r, const graph_node *node)
         decline(r, node->map_span, "maximum likelihood has no prior on %s",
                 node->loading_prior != LOADINGS_FREE ? "loadings" : "noise");
     if (latent && latent->grows) decline_growth(r, latent);
+}
+
+/* Its cost is linear in the columns, as their noises are independent from one node to the next. */
+static void marginal_declines(review *r, const graph_node *node)
+{
+    likelihood_declines(r, node);
+    if (node->latent != NO_LATENT && !is_root(node))
+        decline(r, node->map_span, "its latents have no parents");
+    if (node->by != NO_SLOT || node->map_by != NO_SLOT)
+        decline(r, node->family_span, "it has no groups");
+    if (correlate_of(r->model, node)) decline(r, node->span, "it has no 'correlate'");
 }
 
 /* A block can grow until a dimension stays off only if every map can switch one off. */
@@ -133,6 +141,9 @@ static void variational_declines(review *r, const graph_node *node)
 {
     const graph_latent *latent = latent_child(r->model, node);
     linear_declines(r, node);
+    decline_parents(r, node);
+    decline_groups(r, node);
+    decline_correlate(r, node);
     if (node->family == FAMILY_CELLS && word_has_option(node->distribution, "noise"))
         decline(r, node->family_span, "it has no update for the noise of '%s'",
                 node->distribution->name);
@@ -322,6 +333,9 @@ const solver_entry solvers[SOLVER_COUNT] = {
     [SOLVER_MARGINAL] = {"marginal", marginal_declines,
                          "maximum likelihood, with the latents integrated out exactly",
                          "is refused: it uses all rows at once"},
+    [SOLVER_STRUCTURAL] = {"structural", likelihood_declines,
+                           "maximum likelihood of the whole path model, by Fisher scoring",
+                           "is refused: it uses all rows at once"},
     [SOLVER_VARIATIONAL] = {"variational", variational_declines,
                             "variational Bayes, by coordinate updates",
                             "streams the rows, for stochastic updates of the same bound"},

@@ -44,6 +44,18 @@ typedef struct {
     double *share;           /* [W] the result */
 } task;
 
+/* Whether the model ties a dimension to another, through which a view may tell of it unshared. */
+static bool is_tied(const cof_fit *fit, long q)
+{
+    const long Q = fit->model->dimension_count;
+    const cof_latent *own = cof_latent_of(fit->model, q);
+    for (long r = 0; r < Q; r++)
+        if (r != q && fit->correlation[q * Q + r] != 0 &&
+            (own->prior == COF_PRIOR_CORRELATED || cof_latent_of(fit->model, r) != own))
+            return fit->model->objective == COF_LOGLIK;
+    return false;
+}
+
 static cof_status open_task(cof_arena *arena, const cof_fit *fit, long from, long target,
                             task *self)
 {
@@ -63,6 +75,7 @@ static cof_status open_task(cof_arena *arena, const cof_fit *fit, long from, lon
         COF_TRY(cof_sharing_get(fit, view, other));
         for (long q = 0; q < Q; q++) self->told[q] |= self->given[view] && own[q] && other[q];
     }
+    for (long q = 0; q < Q; q++) self->told[q] |= is_tied(fit, q);
     for (long s = 0; s < fit->model->node_count; s++)
         taken[s] = fit->maps[s] && fit->model->nodes[s].view == target;
     COF_TRY(cof_sheet_open(arena, fit, &self->exemplars, taken, false, &self->wanted));
@@ -289,7 +302,7 @@ static cof_status measure(task *self, sample *training)
     const cof_fit *fit = self->fit;
     COF_SCRATCH(scratch, fit->context);
     const long W = self->wanted.width, most = most_rows(self);
-    bool related = false;
+    bool related = fit->model->correlate_count > 0;
     for (long q = 0; q < fit->model->dimension_count; q++) related |= self->told[q];
     if (!related || W == 0) return COF_OK;
     cof_probes probes;

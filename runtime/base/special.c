@@ -64,3 +64,20 @@ const double cof_hermite_weight[COF_HERMITE_POINTS] = {
     0.16173933398400003,    0.2607930634495548,     0.2607930634495548,     0.16173933398400003,
     0.06150637206397696,    0.013997837447100996,   0.0018301031310804924,  0.00012882627996192942,
     4.4021210902308646e-06, 6.127490259982928e-08,  2.4820623623151797e-10, 1.2578006724379264e-13};
+
+/* By the lower tail's series, or by the upper tail's continued fraction. */
+double cof_chi_square_tail(double freedom, double value)
+{
+    const double a = freedom / 2, x = value / 2;
+    if (x <= 0) return 1;
+    const double lead = exp(a * log(x) - x - cof_log_gamma(a + 1));
+    if (x < a + 1) {
+        double term = 1, sum = 1;
+        for (int n = 1; n < 100000 && term > 1e-16 * sum; n++) sum += term *= x / (a + n);
+        return 1 - sum * lead;
+    }
+    double rest = 0;
+    for (int n = 100 + (int)(3 * sqrt(a)); n > 0; n--)
+        rest = n * (a - n) / (x + 2 * n + 1 - a + rest);
+    return a * lead / (x + 1 - a + rest);
+}

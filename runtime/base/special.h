@@ -7,6 +7,7 @@ double cof_digamma(double x);   /* for x > 0 */
 double cof_softplus(double x);  /* log(1 + exp x) */
 double cof_sigmoid(double x);
 double cof_beta_cdf(double a, double b, double x); /* the regularised incomplete beta function */
+double cof_chi_square_tail(double freedom, double value); /* P(chi-square > value) */
 
 /* Gauss-Hermite rule for a standard normal z: E f(z) is about sum_i weight_i f(node_i). */
 enum { COF_HERMITE_POINTS = 20 };

@@ -68,6 +68,10 @@ static cof_status redraw_block(const cof_fit *fit, const cof_latent *latent, con
 cof_status cof_draw_from_prior(const cof_fit *fit, const cof_data *inputs, long rows,
                                cof_random *random, double *X)
 {
+    const cof_map *map = fit->maps[0];
+    if (map && map->kind->draw)
+        return map->kind->draw(map, fit->context, &(cof_points){inputs, .count = rows},
+                               &(uint64_t){cof_random_bits(random)}, X);
     COF_SCRATCH(scratch, fit->context);
     const long Q = fit->model->dimension_count;
     double *z = cof_doubles(&scratch, Q);

@@ -85,8 +85,11 @@ static cof_status sample_view(cof_arena *arena, const cof_fit *fit, const cof_sa
                                        .first = first,
                                        .count = cof_min(BLOCK, latent->rows - first),
                                        .mean = latent->values + first * latent->columns};
-            COF_TRY(sample_block(fit, map, &points, sampling->mean ? NULL : &random,
-                                 of[s].mean + first * map->node.D));
+            double *cells = of[s].mean + first * map->node.D;
+            COF_TRY(map->kind->draw
+                        ? map->kind->draw(map, fit->context, &points,
+                                          sampling->mean ? NULL : &sampling->seed, cells)
+                        : sample_block(fit, map, &points, sampling->mean ? NULL : &random, cells));
         }
     }
     const cof_decoding decoding = {view, latent->rows, latent->ids, of, sampling->mean};

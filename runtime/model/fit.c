@@ -1,6 +1,7 @@
 #include "runtime/model/fit.h"
 
 #include "runtime/base/vector.h"
+#include "runtime/model/ram.h"
 #include "runtime/model/resize.h"
 
 enum { NARROW_WIDTH = 1024 };
@@ -24,6 +25,7 @@ cof_status cof_fit_open(cof_arena *arena, const cof_model *model, cof_archive *a
     fit->maps = COF_NEW(arena, cof_map *, model->node_count);
     COF_TRY(cof_arena_status(arena));
     COF_TRY(cof_latents_correlation(model, archive, fit->correlation));
+    COF_TRY(cof_ram_correlation(model, archive, fit->correlation));
     for (long s = 0; s < model->node_count; s++) {
         const cof_map_kind *kind = model->nodes[s].map;
         const cof_node node = cof_node_of(model, &fit->coding, s);

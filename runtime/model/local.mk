@@ -44,6 +44,7 @@ libcofactor_a_SOURCES += \
 	runtime/model/map/gp/warps.c \
 	runtime/model/map/gp/uncollapsed.c \
 	runtime/model/map/linear/expect.c \
+	runtime/model/map/linear/joint.c \
 	runtime/model/map/linear/loadings.c \
 	runtime/model/map/linear/map.c \
 	runtime/model/map/linear/posterior.c \
@@ -62,6 +63,7 @@ libcofactor_a_SOURCES += \
 	runtime/model/map/topics/map.c \
 	runtime/model/node.c \
 	runtime/model/parameters.c \
+	runtime/model/ram.c \
 	runtime/model/resize.c \
 	runtime/model/stack.c \
 	runtime/model/turn.c
@@ -99,6 +101,7 @@ nobase_pkginclude_HEADERS += \
 	runtime/model/map/gp/warps.h \
 	runtime/model/map/linear/expect.h \
 	runtime/model/map/linear/loadings.h \
+	runtime/model/map/linear/joint.h \
 	runtime/model/map/linear/map.h \
 	runtime/model/map/linear/posterior.h \
 	runtime/model/map/linear/term.h \
@@ -116,6 +119,7 @@ nobase_pkginclude_HEADERS += \
 	runtime/model/model.h \
 	runtime/model/node.h \
 	runtime/model/parameters.h \
+	runtime/model/ram.h \
 	runtime/model/resize.h \
 	runtime/model/stack.h \
 	runtime/model/term.h \

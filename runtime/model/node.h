@@ -15,6 +15,18 @@ typedef struct {
     long K, D;
 } cof_node;
 
+static inline long cof_node_total(const cof_model *model)
+{
+    return model->latent_count + model->node_count;
+}
+
+/* All nodes, each after its parents: the latents', and then the views'. */
+static inline const cof_node_spec *cof_node_at(const cof_model *model, long i)
+{
+    return i < model->latent_count ? &model->latents[i].node
+                                   : &model->nodes[i - model->latent_count];
+}
+
 cof_node cof_node_of(const cof_model *model, const cof_coding *coding, long node_index);
 
 /* "views/NAME", or "views/NAME/parts/N" if the view has several nodes. */

@@ -15,6 +15,7 @@ enum { COF_IN_SUMMARY = 1, COF_IN_REPORT = 2 };
 typedef enum {
     COF_PLAIN,
     COF_SIGNIFICANT, /* numbers of any size, each to three significant digits */
+    COF_MIXED,       /* each row is a statistic of its own */
     COF_HEAT         /* the report shades each cell by its number */
 } cof_panel_style;
 
@@ -26,6 +27,7 @@ typedef struct cof_panel {
     int shown;        /* COF_IN_SUMMARY | COF_IN_REPORT, or 0; long tables are cut short there */
     const char *file; /* `export` writes it as FILE.csv, unless this is NULL */
     cof_panel_style style;
+    const bool *is_count; /* [rows] under COF_MIXED */
     struct cof_panel *next;
 } cof_panel;
 

@@ -3,6 +3,7 @@
 #include "runtime/base/vector.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { MOST_ROWS = 100, MOST_COLUMNS = 24, LONGEST_NAME = 40, LONGEST_TEXT = 120 };
 
@@ -40,6 +41,11 @@ static const char *cell_text(cof_arena *arena, const cof_panel *panel, column_ou
     const double value = table->values[row * table->columns + column];
     char buffer[COF_NUMBER_SIZE];
     if (isnan(value)) return NULL;
+    const char *what = panel->style == COF_MIXED ? table->ids[row] : table->column_names[column];
+    if (what && strcmp(what, "p") == 0 && panel->style != COF_HEAT && value >= 0 && value < 0.001 &&
+        !cof_table_is_text(table, column))
+        return "<0.001";
+    if (panel->style == COF_MIXED) outline.whole = panel->is_count[row];
     if (!cof_table_is_text(table, column)) return number_text(arena, panel->style, outline, value);
     return cof_shorten(arena, cof_table_text(table, row, column, buffer), LONGEST_TEXT);
 }

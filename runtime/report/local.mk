@@ -10,8 +10,12 @@ libcofactor_a_SOURCES += \
 	runtime/report/grid.c \
 	runtime/report/html.c \
 	runtime/report/labels.c \
+	runtime/report/listing.c \
+	runtime/report/loadings.c \
 	runtime/report/overview.c \
 	runtime/report/page.c \
+	runtime/report/path_diagram.c \
+	runtime/report/paths.c \
 	runtime/report/scatter.c \
 	runtime/report/score.c \
 	runtime/report/sections.c \
@@ -28,6 +32,7 @@ nobase_pkginclude_HEADERS += \
 	runtime/report/grid.h \
 	runtime/report/html.h \
 	runtime/report/labels.h \
+	runtime/report/listing.h \
 	runtime/report/overview.h \
 	runtime/report/report.h \
 	runtime/report/score.h \

@@ -5,19 +5,21 @@
 static const struct {
     const cof_field *field;
     const char *label;
-} indices[] = {{&COF_FREE_PARAMETERS, "free parameters"},
-               {&COF_CHI_SQUARE, "chi-square"},
-               {&COF_DEGREES_OF_FREEDOM, "degrees of freedom"},
-               {&COF_P_VALUE, "p"},
-               {&COF_CFI, "CFI"},
-               {&COF_TLI, "TLI"},
-               {&COF_RMSEA, "RMSEA"},
-               {&COF_RMSEA_LOWER, "RMSEA, 90% interval from"},
-               {&COF_RMSEA_UPPER, "RMSEA, 90% interval to"},
-               {&COF_AIC, "AIC"},
-               {&COF_BIC, "BIC"},
-               {&COF_FREE_ROTATIONS, "free rotations"},
-               {&COF_UNIDENTIFIED, "unidentified parameters"}};
+    bool is_count;
+} indices[] = {{&COF_FREE_PARAMETERS, "free parameters", true},
+               {&COF_CHI_SQUARE, "chi-square", false},
+               {&COF_DEGREES_OF_FREEDOM, "degrees of freedom", true},
+               {&COF_P_VALUE, "p", false},
+               {&COF_CFI, "CFI", false},
+               {&COF_TLI, "TLI", false},
+               {&COF_RMSEA, "RMSEA", false},
+               {&COF_RMSEA_LOWER, "RMSEA, 90% interval from", false},
+               {&COF_RMSEA_UPPER, "RMSEA, 90% interval to", false},
+               {&COF_SRMR, "SRMR", false},
+               {&COF_AIC, "AIC", false},
+               {&COF_BIC, "BIC", false},
+               {&COF_FREE_ROTATIONS, "free rotations", true},
+               {&COF_UNIDENTIFIED, "unidentified parameters", true}};
 
 /* The fit's own notes, and what a count of free rotations means, as one paragraph. */
 static cof_status join_notes(cof_findings *findings, cof_folder *folder, json_t *json,
@@ -42,6 +44,7 @@ static cof_status join_notes(cof_findings *findings, cof_folder *folder, json_t 
 static cof_status describe_indices(cof_findings *findings, cof_folder *folder, json_t *json)
 {
     const char **labels = COF_NEW(findings->arena, const char *, COF_COUNT(indices)), *note = NULL;
+    bool *is_count = COF_NEW(findings->arena, bool, COF_COUNT(indices));
     cof_table table;
     COF_TRY(cof_table_new(findings->arena, "statistics", COF_COUNT(indices), labels, 1, &table));
     table.id_name = "statistic";
@@ -52,12 +55,13 @@ static cof_status describe_indices(cof_findings *findings, cof_folder *folder, j
         COF_TRY(cof_load(folder, indices[i].field, &value));
         if (!value) continue;
         json_object_set_new(json, indices[i].field->path, cof_json_number(*value));
+        is_count[table.rows] = indices[i].is_count;
         labels[table.rows] = indices[i].label;
         table.values[table.rows++] = *value;
     }
     COF_TRY(join_notes(findings, folder, json, &note));
     return cof_add_panel(findings, (cof_panel){"Fit", note, table, COF_IN_SUMMARY | COF_IN_REPORT,
-                                               .file = "statistics"});
+                                               "statistics", COF_MIXED, .is_count = is_count});
 }
 
 /* A direction weighs a view's centred columns, in their own units. */

@@ -38,6 +38,13 @@ libcofactor_a_SOURCES += \
 	runtime/train/marginal/start.c \
 	runtime/train/regression.c \
 	runtime/train/run.c \
+	runtime/train/structural/errors.c \
+	runtime/train/structural/layout.c \
+	runtime/train/structural/likelihood.c \
+	runtime/train/structural/publish.c \
+	runtime/train/structural/scoring.c \
+	runtime/train/structural/shown.c \
+	runtime/train/structural/solver.c \
 	runtime/train/topics/classes.c \
 	runtime/train/topics/prior.c \
 	runtime/train/topics/publish.c \
@@ -106,6 +113,11 @@ nobase_pkginclude_HEADERS += \
 	runtime/train/regression.h \
 	runtime/train/run.h \
 	runtime/train/solver.h \
+	runtime/train/structural/layout.h \
+	runtime/train/structural/likelihood.h \
+	runtime/train/structural/shown.h \
+	runtime/train/structural/solver.h \
+	runtime/train/structural/state.h \
 	runtime/train/topics/classes.h \
 	runtime/train/topics/prior.h \
 	runtime/train/topics/solver.h \

@@ -57,6 +57,14 @@ typedef struct {
     double *variance; /* NULL if not wanted */
 } cof_outcome;
 
+/* Latent points [count,Q], with the inputs of rows first .. first + count - 1 of `data`. */
+typedef struct {
+    const cof_data *data;
+    long first, count;
+    bool one_row;                  /* every point has the inputs of row `first` */
+    const double *mean, *variance; /* variance may be NULL */
+} cof_points;
+
 /* A map never changes once open, so threads may share it. Calls take any number of rows. Entries
  * marked optional may be NULL, and an open map's may depend on its family. */
 typedef struct cof_map_kind {
@@ -103,17 +111,15 @@ typedef struct cof_map_kind {
     cof_status (*outcome)(const cof_map *map, cof_context *context, const cof_data *data,
                           const cof_row_posterior *posterior, const cof_outcome *outcome);
 
+    /* Optional, where all nodes are one joint distribution. Draws the node's cells [count,D] at the
+     * points, or gives their means if `seed` is NULL; with no points->mean, the latents [count,Q].
+     */
+    cof_status (*draw)(const cof_map *map, cof_context *context, const cof_points *points,
+                       const uint64_t *seed, double *drawn);
+
     /* Optional. variance [D] of E[y | x], for arguments of this covariance [K,K]. */
     void (*spread)(const cof_map *map, const double *covariance, double *variance);
 } cof_map_kind;
-
-/* Latent points [count,Q], with the inputs of rows first .. first + count - 1 of `data`. */
-typedef struct {
-    const cof_data *data;
-    long first, count;
-    bool one_row;                  /* every point has the inputs of row `first` */
-    const double *mean, *variance; /* variance may be NULL */
-} cof_points;
 
 /* The moments [count,D] of the map's output. f_variance may be NULL. */
 cof_status cof_map_at(const cof_map *map, cof_context *context, const cof_points *points,

@@ -10,10 +10,21 @@ bool cof_node_takes(const cof_node_spec *spec, long dimension)
     return false;
 }
 
+bool cof_correlate_lists(const cof_correlate *correlate, long dimension)
+{
+    for (long k = 0; k < correlate->dimension_count; k++)
+        if (correlate->dimensions[k] == dimension) return true;
+    return false;
+}
+
 bool cof_dimension_within(const cof_model *model, long inner, long outer)
 {
-    for (long s = 0; s < model->node_count; s++) {
-        const cof_node_spec *spec = &model->nodes[s];
+    for (long i = 0; i < model->correlate_count; i++)
+        if (cof_correlate_lists(&model->correlates[i], inner) &&
+            !cof_correlate_lists(&model->correlates[i], outer))
+            return false;
+    for (long s = 0; s < cof_node_total(model); s++) {
+        const cof_node_spec *spec = cof_node_at(model, s);
         if (cof_node_takes(spec, inner) && !cof_node_takes(spec, outer)) return false;
     }
     return true;

@@ -5,8 +5,9 @@
 #include "runtime/model/node.h"
 
 bool cof_node_takes(const cof_node_spec *spec, long dimension);
+bool cof_correlate_lists(const cof_correlate *correlate, long dimension);
 
-/* Whether every node that takes dimension `inner` also takes `outer`. */
+/* Whether every node or `correlate` that takes dimension `inner` also takes `outer`. */
 bool cof_dimension_within(const cof_model *model, long inner, long outer);
 
 static inline bool cof_same_nodes(const cof_model *model, long a, long b)

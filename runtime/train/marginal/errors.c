@@ -178,6 +178,9 @@ static cof_status put_all(const assessor *self, const cof_ml_shown *shown, cof_a
         COF_TRY(cof_ml_put_weights(problem, term, standardised, &COF_STANDARDISED_SE, fit));
         cof_node_save(&term->node, fit, &COF_INTERCEPT_SE, errors.B + term->first);
         cof_node_save(&term->node, fit, &COF_NOISE_SE, errors.noise + term->first);
+        if (term->frame)
+            cof_node_save(&term->node, fit, &COF_NOISE_COVARIANCE_SE,
+                          errors.covariance + term->covariance_at);
     }
     for (long i = 0; i < problem->model->latent_count; i++) {
         const cof_latent *latent = &problem->model->latents[i];

@@ -3,6 +3,7 @@
 #include "runtime/base/linalg.h"
 #include "runtime/base/reducer.h"
 #include "runtime/base/vector.h"
+#include "runtime/model/ram.h"
 #include "runtime/train/factors/kinds.h"
 
 #include <math.h>
@@ -80,12 +81,12 @@ double cof_ml_evaluation_cost(const cof_ml_problem *problem)
     return cost + once;
 }
 
-static cof_status add_term(cof_ml_problem *problem, cof_arena *arena, long s)
+static cof_status add_term(cof_ml_problem *problem, cof_arena *arena, const cof_ram *ram, long s)
 {
     const cof_coding *coding = problem->data->coding;
     const cof_node_spec *spec = &problem->model->nodes[s];
     const cof_node node = cof_node_of(problem->model, coding, s);
-    long *argument = COF_NEW(arena, long, node.K), k = 0;
+    long *argument = COF_NEW(arena, long, node.K);
     COF_TRY(cof_arena_status(arena));
     problem->terms[s] = (cof_marginal_term){.node = node,
                                             .first = problem->D,
@@ -100,15 +101,7 @@ static cof_status add_term(cof_ml_problem *problem, cof_arena *arena, long s)
         problem->covariance_size += node.D * node.D;
         problem->widest_full = cof_max(problem->widest_full, node.D);
     }
-    for (; k < spec->dimension_count; k++) argument[k] = spec->dimensions[k];
-    for (long i = 0; i < spec->input_count; i++) {
-        const long slot = spec->inputs[i], width = coding->of[slot].layouts[0].width;
-        if (problem->input_at[slot] == 0) {
-            problem->input_at[slot] = problem->P;
-            problem->P += width;
-        }
-        for (long j = 0; j < width; j++) argument[k++] = problem->Q + problem->input_at[slot] + j;
-    }
+    cof_ram_parents(ram, spec, argument);
     return COF_OK;
 }
 
@@ -125,12 +118,12 @@ static void set_floor(const cof_ml_problem *problem, const cof_marginal_term *te
                  floor);
 }
 
-/* The columns are centred, so their mean squares are their variances. */
+/* The first column of U is of ones, so its products with Y are their sums. */
 static cof_status measure_columns(cof_ml_problem *problem, cof_arena *arena)
 {
     const cof_run_table *table = &problem->table;
     const long D = problem->D;
-    double *sums = cof_doubles(arena, 2 * D + 1);
+    double *sums = cof_doubles(arena, 3 * D + 1);
     problem->floor = cof_doubles(arena, D);
     COF_TRY(cof_arena_status(arena));
     problem->count = sums;
@@ -141,11 +134,15 @@ static cof_status measure_columns(cof_ml_problem *problem, cof_arena *arena)
     }
     for (long n = 0; n < table->rows; n++)
         for (long d = 0; d < D; d++) problem->variance[d] += cof_square(table->Y[n * D + d]);
-    cof_sum_ranks(problem->context, 2 * D + 1, sums);
+    double *total = sums + 2 * D + 1;
+    cof_gemm_strided(COF_T, COF_N, 1, D, table->rows, 1, table->U, problem->P, table->Y, D, 0,
+                     total, D);
+    cof_sum_ranks(problem->context, 3 * D + 1, sums);
     problem->N = sums[2 * D];
     problem->complete = true;
     for (long d = 0; d < D; d++) {
-        problem->variance[d] /= problem->count[d];
+        problem->variance[d] =
+            (problem->variance[d] - cof_square(total[d]) / problem->count[d]) / problem->count[d];
         problem->complete &= problem->count[d] == problem->N;
     }
     for (long s = 0; s < problem->term_count; s++) set_floor(problem, &problem->terms[s]);
@@ -219,23 +216,31 @@ static cof_status check_rows(const cof_ml_problem *problem, const cof_marginal_t
     return COF_OK;
 }
 
-cof_status cof_ml_problem_init(cof_ml_problem *problem, cof_arena *arena, const cof_model *model,
+cof_status cof_ml_problem_rows(cof_ml_problem *problem, cof_arena *arena, const cof_model *model,
                                const cof_data *data)
 {
+    cof_ram ram;
+    COF_TRY(cof_ram_of(arena, model, data->coding, &ram));
     *problem = (cof_ml_problem){.context = arena->context,
                                 .model = model,
                                 .data = data,
                                 .Q = model->dimension_count,
-                                .P = 1,
-                                .input_at = COF_NEW(arena, long, model->slot_count),
+                                .P = ram.P,
+                                .input_at = ram.input_at,
                                 .term_count = model->node_count,
                                 .terms = COF_NEW(arena, cof_marginal_term, model->node_count)};
     COF_TRY(cof_arena_status(arena));
-    for (long s = 0; s < model->node_count; s++) COF_TRY(add_term(problem, arena, s));
+    for (long s = 0; s < model->node_count; s++) COF_TRY(add_term(problem, arena, &ram, s));
     for (long i = 0; i < model->latent_count; i++)
         problem->fits_Phi |= model->latents[i].prior == COF_PRIOR_CORRELATED;
     COF_TRY(cof_ml_group_rows(problem, arena));
-    COF_TRY(measure_columns(problem, arena));
+    return measure_columns(problem, arena);
+}
+
+cof_status cof_ml_problem_init(cof_ml_problem *problem, cof_arena *arena, const cof_model *model,
+                               const cof_data *data)
+{
+    COF_TRY(cof_ml_problem_rows(problem, arena, model, data));
     for (cof_marginal_term *term = problem->terms; term < problem->terms + problem->term_count;
          term++) {
         COF_TRY(

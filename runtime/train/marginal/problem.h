@@ -77,6 +77,10 @@ typedef struct {
 cof_status cof_ml_problem_init(cof_ml_problem *problem, cof_arena *arena, const cof_model *model,
                                const cof_data *data);
 
+/* Only the rows, grouped and measured: no term has its design. */
+cof_status cof_ml_problem_rows(cof_ml_problem *problem, cof_arena *arena, const cof_model *model,
+                               const cof_data *data);
+
 long cof_ml_estimate_size(const cof_ml_problem *problem);
 cof_ml_estimate cof_ml_estimate_at(const cof_ml_problem *problem, double *all);
 cof_status cof_ml_estimate_new(const cof_ml_problem *problem, cof_arena *arena,

@@ -156,15 +156,9 @@ static cof_status put_statistics(cof_ml_state *state, const cof_ml_shown *shown,
     const cof_ml_problem *problem = &state->problem;
     cof_identification found;
     COF_TRY(cof_ml_identify(problem, &found));
-    if (found.unidentified > 0)
-        COF_FIT_WARN(
-            fit,
-            "the model is not identified: %ld combination%s of its parameters%s can change "
-            "without changing the fit; use fewer factors, or give each more columns",
-            found.unidentified, found.unidentified == 1 ? "" : "s",
-            found.rotations > 0 ? ", besides rotations," : "");
     COF_TRY(warn_of_noise(state, progress->objective, found.parameters, fit));
-    COF_TRY(cof_ml_put_indices(problem, &shown->estimate, progress->objective, &found, fit));
+    const cof_ml_fitted fitted = {problem, shown->estimate.B, NULL, &shown->estimate};
+    COF_TRY(cof_ml_put_indices(problem, 1, &fitted, progress->objective, &found, fit));
     if (progress->converged && !singular) return cof_ml_put_errors(state, shown, &found, fit);
     COF_ML_NOTE(fit, "There are no standard errors: %s.",
                 singular ? "a fitted covariance is singular" : "training has not converged");

@@ -78,12 +78,12 @@ static void maximise(const saturator *self)
     cof_syrk(COF_T, D, rank, -1, self->slopes, 1, self->Sigma);
 }
 
-static cof_status set_up(saturator *self, cof_arena *arena, const cof_ml_estimate *estimate)
+static cof_status set_up(saturator *self, cof_arena *arena, const cof_ml_fitted *fitted)
 {
     const cof_ml_problem *problem = self->problem;
     const long P = problem->P, D = problem->D;
     long *columns = COF_NEW(arena, long, P);
-    self->B = cof_copy_doubles(arena, estimate->B, P * D);
+    self->B = cof_copy_doubles(arena, fitted->B, P * D);
     self->Sigma = cof_doubles(arena, D * D);
     self->Lambda = cof_doubles(arena, D * D);
     self->residual = cof_doubles(arena, problem->table.rows * D);
@@ -98,7 +98,47 @@ static cof_status set_up(saturator *self, cof_arena *arena, const cof_ml_estimat
     for (long j = 1; j < P; j++) columns[j - 1] = problem->Q + j;
     self->all.D = D;
     COF_TRY(cof_ml_design(problem, arena, P - 1, columns, &self->all));
-    return cof_ml_implied(problem, estimate, self->Sigma);
+    if (!fitted->Sigma) return cof_ml_implied(problem, fitted->estimate, self->Sigma);
+    cof_copy(D * D, fitted->Sigma, self->Sigma);
+    return COF_OK;
+}
+
+/* Adds B' Cov(u) B to Sigma [D,D], and sets cross [P,D] to the means of y, and then to its
+ * covariances with the inputs. Z [P,P] holds the means of u in its first row, and then Cov(u). */
+static void join_inputs(long P, long D, const double *Z, const double *B, double *Sigma,
+                        double *cross)
+{
+    cof_gemm(COF_N, COF_N, P, D, P, 1, Z, B, 0, cross);
+    cof_gemm(COF_T, COF_N, D, D, P - 1, 1, B + D, cross + D, 1, Sigma);
+}
+
+/* Bentler's SRMR, over the moments of the columns and of the inputs that vary. Overwrites the
+ * fitted Sigma, and the saturated one. */
+static cof_status find_srmr(const saturator *self, const double *B, double *Sigma, bool with_means,
+                            double *srmr)
+{
+    const cof_ml_problem *problem = self->problem;
+    const long P = problem->P, D = problem->D;
+    COF_SCRATCH(scratch, problem->context);
+    double *Z = cof_doubles(&scratch, P * P), *S = self->Sigma, sum = 0, count = (double)D;
+    double *seen = cof_doubles(&scratch, P * D), *cross = cof_doubles(&scratch, P * D);
+    COF_TRY(cof_arena_status(&scratch));
+    cof_syrk(COF_T, P, problem->table.rows, 1 / problem->N, problem->table.U, 0, Z);
+    cof_sum_ranks(problem->context, P * P, Z);
+    for (long i = P; i < P * P; i++) Z[i] -= Z[i / P] * Z[i % P];
+    join_inputs(P, D, Z, self->B, S, seen);
+    join_inputs(P, D, Z, B, Sigma, cross);
+    for (long i = 0; i < D; i++)
+        for (long j = 0; j <= i; j++)
+            sum += cof_square(S[i * D + j] - Sigma[i * D + j]) / (S[i * D + i] * S[j * D + j]);
+    for (long j = !with_means; j < P; j++) {
+        if (Z[j * P + j] < SINGULAR) continue;
+        count += j > 0;
+        for (long d = 0; d < D; d++)
+            sum += cof_square(seen[j * D + d] - cross[j * D + d]) / (Z[j * P + j] * S[d * D + d]);
+    }
+    *srmr = sqrt(sum / (count * (count + 1) / 2 + with_means * count));
+    return COF_OK;
 }
 
 /* Multiply-adds in a step. Small factorisations count for more, as they run slower. */
@@ -115,12 +155,12 @@ static double step_cost(const cof_ml_problem *problem)
     return cost + D * D * D;
 }
 
-cof_status cof_ml_saturate(const cof_ml_problem *problem, const cof_ml_estimate *estimate,
-                           cof_saturated *saturated)
+cof_status cof_ml_saturate(const cof_ml_fitted *fitted, bool with_means, cof_saturated *saturated)
 {
+    const cof_ml_problem *problem = fitted->rows;
     const long D = problem->D;
     const double affordable = fmin(BUDGET / step_cost(problem), MOST_STEPS);
-    *saturated = (cof_saturated){"it needs more rows than columns", -INFINITY, 0};
+    *saturated = (cof_saturated){"it needs more rows than columns", -INFINITY, 0, NAN};
     for (long d = 0; d < D; d++)
         if (problem->count[d] <= (double)D) return COF_OK;
     saturated->absent = "the unrestricted model is too large to fit quickly";
@@ -128,7 +168,9 @@ cof_status cof_ml_saturate(const cof_ml_problem *problem, const cof_ml_estimate 
 
     COF_SCRATCH(scratch, problem->context);
     saturator self = {.problem = problem};
-    COF_TRY(set_up(&self, &scratch, estimate));
+    COF_TRY(set_up(&self, &scratch, fitted));
+    double *Sigma = cof_copy_doubles(&scratch, self.Sigma, D * D);
+    COF_TRY(cof_arena_status(&scratch));
     saturated->parameters = D * (D + 1) / 2 + self.all.rank * D;
     saturated->absent = "the gaps leave the unrestricted model too uncertain to converge";
     for (long step = 0; step < (long)affordable; step++) {
@@ -140,7 +182,7 @@ cof_status cof_ml_saturate(const cof_ml_problem *problem, const cof_ml_estimate 
         }
         if (problem->complete ? step == 1 : saturated->loglik - before < TOLERANCE * problem->N) {
             saturated->absent = NULL;
-            break;
+            return find_srmr(&self, fitted->B, Sigma, with_means, &saturated->srmr);
         }
         maximise(&self);
     }

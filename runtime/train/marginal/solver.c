@@ -10,19 +10,26 @@ enum { ITERATION_LIMIT = 10000, REVIEW_EVERY = 25 };
  * between reviews, which ends a crawl along a flat ridge. */
 static const double TOLERANCE = 1e-13, CRAWL = 1e-10;
 
+cof_status cof_ml_refuse_batches(cof_context *context, const cof_model *model,
+                                 const cof_settings *settings)
+{
+    for (long i = 0; i < model->default_count; i++)
+        if (strcmp(model->defaults[i].name, "batch") == 0)
+            return COF_FAIL(context,
+                            "maximum likelihood uses all rows at once; leave out the model's "
+                            "'batch', or give the loadings 'prior = ard'");
+    if (settings->batch > 0) /* one command line may serve several models */
+        cof_warn(context, "--batch is ignored: maximum likelihood uses all rows at once");
+    return COF_OK;
+}
+
 static cof_status create(cof_arena *arena, const cof_model *model, const cof_data *data,
                          const cof_settings *settings, void **state)
 {
     if (settings->optimiser == COF_ADAM)
         return COF_FAIL_USAGE(arena->context,
                               "maximum likelihood takes the optimiser lbfgs or scg, not adam");
-    for (long i = 0; i < model->default_count; i++)
-        if (strcmp(model->defaults[i].name, "batch") == 0)
-            return COF_FAIL(arena->context,
-                            "maximum likelihood uses all rows at once; leave out the model's "
-                            "'batch', or give the loadings 'prior = ard'");
-    if (settings->batch > 0) /* one command line may serve several models */
-        cof_warn(arena->context, "--batch is ignored: maximum likelihood uses all rows at once");
+    COF_TRY(cof_ml_refuse_batches(arena->context, model, settings));
     cof_ml_state *self = *state = COF_NEW(arena, cof_ml_state, 1);
     COF_TRY(cof_arena_status(arena));
     cof_ml_problem *problem = &self->problem;

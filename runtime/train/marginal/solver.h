@@ -32,4 +32,7 @@ typedef struct {
 
 extern const cof_solver cof_marginal_solver;
 
+cof_status cof_ml_refuse_batches(cof_context *context, const cof_model *model,
+                                 const cof_settings *settings);
+
 #endif

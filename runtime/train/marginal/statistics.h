@@ -14,19 +14,29 @@ typedef struct {
 
 cof_status cof_ml_identify(const cof_ml_problem *problem, cof_identification *found);
 
+/* What a model implies for one group of rows: the mean B' u, and the covariance Sigma or, if that
+ * is NULL, the estimate's. */
+typedef struct {
+    const cof_ml_problem *rows;
+    const double *B, *Sigma; /* [P,D], [D,D] */
+    const cof_ml_estimate *estimate;
+} cof_ml_fitted;
+
 /* The model with free means, slopes and covariances. */
 typedef struct {
     const char *absent; /* why it was not fitted, or NULL */
     double loglik;
     long parameters;
+    double srmr; /* the root mean square of the standardised differences from the fitted moments */
 } cof_saturated;
 
-cof_status cof_ml_saturate(const cof_ml_problem *problem, const cof_ml_estimate *estimate,
-                           cof_saturated *saturated);
+cof_status cof_ml_saturate(const cof_ml_fitted *fitted, bool with_means, cof_saturated *saturated);
 
-/* Writes statistics/: counts, information criteria, the test of fit and its indices. */
-cof_status cof_ml_put_indices(const cof_ml_problem *problem, const cof_ml_estimate *estimate,
-                              double loglik, const cof_identification *found, cof_archive *fit);
+/* Writes statistics/: counts, information criteria, the test of fit and its indices. Warns if the
+ * model is not identified. */
+cof_status cof_ml_put_indices(const cof_ml_problem *problem, long count,
+                              const cof_ml_fitted *groups, double loglik,
+                              const cof_identification *found, cof_archive *fit);
 
 /* Writes the standard errors of all that is shown, NaN where the data leave a value open; or says
  * under statistics/notes why there are none. */
