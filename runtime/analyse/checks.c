@@ -33,9 +33,9 @@ typedef enum {
 static const char *const advice[] = {
     [WORSE_THAN_MEAN] = "take logs of skewed columns, or fit fewer latent dimensions, and judge "
                         "the result with `cofactor compare`",
-    [OVERDISPERSED] = "fit more latent dimensions, or give log(1 + count) to a normal view",
-    [COUNTS] = "give it as log(1 + count), or write a model in which it is poisson(linear(x, prior "
-               "= ard))",
+    [OVERDISPERSED] = "fit count_fa, or write negative_binomial in place of poisson",
+    [COUNTS] =
+        "fit count_fa, or write a model in which it is negative_binomial(linear(x, prior = ard))",
     [BINARY] = "for probabilities, write a model in which it is bernoulli(linear(x, prior = ard))",
     [OUTLYING_CELLS] = "correct them, take logs of skewed columns, or write a model in which it is "
                        "student(linear(x, prior = ard)), which discounts them",
@@ -146,7 +146,9 @@ static cof_status check_dispersion(const checker *self, const cof_map *map, cons
         for (long d = 0; d < D; d++)
             draw[d] =
                 f_mean[row + d] + sqrt(fmax(f_variance[row + d], 0)) * cof_random_normal(&random);
-        COF_TRY(cof_likelihood_sample(&map->likelihood, scratch.context, &random, draw));
+        const cof_likelihood own = cof_likelihood_at(
+            &map->likelihood, cof_node_offsets(&map->node, &self->sample), row / D);
+        COF_TRY(cof_likelihood_sample(&own, scratch.context, &random, draw));
         for (long d = 0; d < D; d++) {
             if (isnan(Y[row + d])) continue;
             const double root = sqrt(expected[row + d] + 0.375);
@@ -285,12 +287,15 @@ static cof_status check_cells(const checker *self, const cof_map *map, bool *bad
     cof_copy(N * D, f_mean, expected);
     for (long n = 0; n < N; n++) {
         cof_copy(D, f_variance + n * D, spread);
-        cof_likelihood_moments(&map->likelihood, expected + n * D, spread);
+        const cof_likelihood own =
+            cof_likelihood_at(&map->likelihood, cof_node_offsets(&map->node, &self->sample), n);
+        cof_likelihood_moments(&own, expected + n * D, spread);
     }
     *badly_predicted = is_worse_than_mean(
         self, &map->node, expected,
         map->node.spec->dimension_count > 0 ? "each row's own latents" : "its inputs");
-    if (counts) return check_dispersion(self, map, f_mean, f_variance, expected);
+    if (counts && !map->likelihood.dispersion)
+        return check_dispersion(self, map, f_mean, f_variance, expected);
     return content_of(&map->node) == COF_MEASUREMENTS ? check_measurements(self, map) : COF_OK;
 }
 

@@ -16,6 +16,7 @@ libcofactor_a_SOURCES += \
 nobase_pkginclude_HEADERS += \
 	runtime/base/archive.h \
 	runtime/base/checkpoint.h \
+	runtime/base/elementary.h \
 	runtime/base/field.h \
 	runtime/base/linalg.h \
 	runtime/base/machine.h \

@@ -1,5 +1,6 @@
 /* Coding tables, old or new, into the numbers that a model sees. */
 #include "runtime/base/vector.h"
+#include "runtime/data/exposure.h"
 #include "runtime/data/layout.h"
 #include "runtime/data/screen.h"
 #include "runtime/io/index.h"
@@ -131,7 +132,7 @@ static cof_status meet_new_level(const coder *self, long row, long c)
     return COF_OK;
 }
 
-/* Fills the indicators of the table column behind modelled column `first`. */
+/* Fills the indicators, or the rank, of the table column behind modelled column `first`. */
 static cof_status code_levels(const coder *self, const cof_layout *layout, long first, double *out)
 {
     const long c = layout->column[first], known = self->coding->levels[c].count, D = layout->width;
@@ -144,7 +145,9 @@ static cof_status code_levels(const coder *self, const cof_layout *layout, long 
         met |= level[n] >= known;
         const bool gap = level[n] < 0 || (level[n] >= known && !self->slot->is_input);
         for (long d = first; d < D && layout->column[d] == c; d++)
-            out[n * D + d] = gap ? NAN : (double)(level[n] == layout->level[d]);
+            out[n * D + d] = gap                    ? NAN
+                             : layout->level[d] < 0 ? (double)level[n] / (double)(known - 1)
+                                                    : (double)(level[n] == layout->level[d]);
     }
     return COF_OK;
 }
@@ -183,7 +186,7 @@ static cof_status write_recipe(const coder *self, cof_content content, const cof
     COF_TRY(cof_arena_status(self->scratch));
     for (long d = 0; d < D; d++) {
         const long c = layout->column[d], source = self->source[c];
-        const bool is_number = source >= 0 && layout->level[d] < 0;
+        const bool is_number = source >= 0 && self->coding->levels[c].count == 0;
         if (is_number)
             COF_TRY(cof_check_numbers(self->arena->context, self->slot, content, self->table,
                                       source, false));
@@ -277,14 +280,16 @@ static cof_status code_cut(const coder *self, long cut, bool consume, cof_block 
     for (long d = 0; d < D; d++) {
         const long c = layout->column[d], source = self->source[c];
         if (source < 0 || (d > 0 && layout->column[d - 1] == c)) continue;
-        if (layout->level[d] >= 0)
+        if (self->coding->levels[c].count > 0)
             COF_TRY(code_levels(self, layout, d, out));
         else if (cof_table_is_text(self->table, source))
             COF_TRY(code_spelt(self, content, c, D, out + d));
     }
+    for (long n = 0; content == COF_EXPOSURES && n < N * D; n++)
+        out[n] = log(out[n] / self->coding->mean[0]);
     block->values = out;
     cof_block_measure(self->coding, &self->slot->cuts[cut], layout, N, block);
-    return COF_OK;
+    return cof_block_expose(self->arena, self->coding, &self->slot->cuts[cut], layout, N, block);
 }
 
 static cof_status check_input_is_whole(const coder *self)
@@ -322,7 +327,9 @@ static cof_status screen_codes(const coder *self)
     COF_TRY(cof_arena_status(self->scratch));
     for (long i = 0; i < self->slot->cut_count; i++) {
         const cof_layout *layout = &self->coding->layouts[i];
-        for (long d = 0; d < layout->width && self->slot->cuts[i].content != COF_COUNTS; d++) {
+        const cof_content content = self->slot->cuts[i].content;
+        for (long d = 0; d < layout->width && content != COF_COUNTS && content != COF_EXPOSURES;
+             d++) {
             const long source = self->source[layout->column[d]];
             if (source >= 0 && layout->level[d] < 0)
                 used[source] = !cof_table_is_text(self->table, source);

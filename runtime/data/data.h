@@ -20,8 +20,14 @@ typedef enum {
     COF_LABELS,       /* one indicator column for each level */
     COF_COVARIATES,   /* numbers centred and scaled; text as indicators of every level but the first
                        */
-    COF_CATEGORIES    /* as COF_COVARIATES, but numbers too are read as levels */
+    COF_CATEGORIES,   /* as COF_COVARIATES, but numbers too are read as levels */
+    COF_RATINGS,      /* ordered levels, each as its rank over the highest rank */
+    COF_EXPOSURES     /* one column of positive numbers, as the offsets of exposure.h */
 } cof_content;
+
+enum { COF_MAX_RATINGS = 101 }; /* levels in a column: 0 to 100 */
+
+typedef enum { COF_EXPOSURE_NONE, COF_EXPOSURE_TOTAL, COF_EXPOSURE_INPUT } cof_exposure;
 
 /* A column by name or, if `name` is NULL, by position from 1. */
 typedef struct {
@@ -37,6 +43,9 @@ typedef struct {
     cof_content content;
     long range_count; /* 0 takes every column */
     const cof_column_range *ranges;
+    cof_exposure exposure; /* of counts */
+    long exposure_input;   /* a slot, for COF_EXPOSURE_INPUT */
+    cof_levels levels;     /* of ratings, from the lowest; none if the data tell */
 } cof_cut;
 
 typedef struct {
@@ -67,7 +76,8 @@ typedef struct {
     const char **column_names; /* [columns] */
     const double *center;      /* [columns] modelled = (y - center) / scale */
     const double *scale;       /* [columns] 0 marks a column that is not modelled */
-    const cof_levels *levels;  /* [columns] sorted; a count of 0 for numbers */
+    const cof_levels *levels;  /* [columns] sorted, or ranked; a count of 0 for numbers */
+    const double *mean;        /* [columns] of counts and exposures; NULL if the fit lacks them */
     const cof_layout *layouts; /* [cut_count] */
     const double *observed;    /* [columns] cells of each in training; not kept in a fit */
     long observed_rows;        /* training rows with at least one cell */
@@ -86,9 +96,10 @@ typedef struct {
 } cof_coding;
 
 typedef struct {
-    const double *values; /* [N,D] in modelled units, NaN for a gap; NULL if the table is absent */
-    bool complete;        /* no gaps */
-    double log_jacobian;  /* -sum of log scale over the observed COF_MEASUREMENTS cells */
+    const double *values;  /* [N,D] in modelled units, NaN for a gap; NULL if the table is absent */
+    bool complete;         /* no gaps */
+    double log_jacobian;   /* -sum of log scale over the observed COF_MEASUREMENTS cells */
+    const double *offsets; /* [N] under COF_EXPOSURE_TOTAL; otherwise NULL */
 } cof_block;
 
 typedef struct {

@@ -6,6 +6,7 @@
 COF_FIELD(COLUMNS, "columns", {COF_BY_COLUMN});
 COF_FIELD(CENTER, "center", {COF_BY_COLUMN});
 COF_FIELD(SCALE, "scale", {COF_BY_COLUMN}, COF_AT_LEAST_0);
+COF_FIELD(MEAN, "mean", {COF_BY_COLUMN}, COF_AT_LEAST_0, .optional = true);
 COF_FIELD(OBSERVED_ROWS, "observed_rows", .range = COF_COUNTING);
 COF_FIELD(MISSING_CELLS, "missing_cells", .range = COF_COUNTING);
 COF_FIELD(LEVELS, "levels", {COF_BY_ITEM}, .optional = true); /* of all columns, end to end */
@@ -50,6 +51,7 @@ void cof_coding_save(const cof_coding *coding, cof_archive *fit)
         cof_save_texts(&folder, &COLUMNS, of->column_names);
         cof_save(&folder, &CENTER, of->center);
         cof_save(&folder, &SCALE, of->scale);
+        if (of->mean && cof_sum(of->columns, of->mean) > 0) cof_save(&folder, &MEAN, of->mean);
         cof_save_number(&folder, &OBSERVED_ROWS, (double)of->observed_rows);
         cof_save_number(&folder, &MISSING_CELLS, (double)of->missing_cells);
         save_levels(of, &folder);
@@ -100,7 +102,13 @@ static cof_status check_columns(const cof_folder *folder, const cof_slot *slot,
             return COF_DAMAGED(folder, &SCALE);
         if (cut < 0) continue;
         const cof_content content = slot->cuts[cut].content;
-        const bool needed = content == COF_LABELS || content == COF_CATEGORIES;
+        const bool needed =
+            content == COF_LABELS || content == COF_CATEGORIES || content == COF_RATINGS;
+        if (content == COF_RATINGS && levels > COF_MAX_RATINGS) return COF_DAMAGED(folder, &LEVELS);
+        if (content == COF_EXPOSURES && (c > 0 || scale == 0)) return COF_DAMAGED(folder, &SCALE);
+        if ((content == COF_EXPOSURES || slot->cuts[cut].exposure == COF_EXPOSURE_TOTAL) &&
+            scale != 0 && !(coding->mean && coding->mean[c] > 0))
+            return COF_DAMAGED(folder, &MEAN);
         if (needed ? scale != 0 && levels < 2 : levels > 0 && content != COF_COVARIATES)
             return COF_DAMAGED(folder, &LEVELS);
     }
@@ -119,6 +127,7 @@ static cof_status load_slot(cof_arena *arena, const cof_slot *slot, cof_archive 
     *coding = (cof_slot_coding){.columns = names.count, .column_names = names.names};
     COF_TRY(cof_load(&folder, &CENTER, &coding->center));
     COF_TRY(cof_load(&folder, &SCALE, &coding->scale));
+    COF_TRY(cof_load(&folder, &MEAN, &coding->mean));
     COF_TRY(cof_load_count(&folder, &OBSERVED_ROWS, &coding->observed_rows));
     COF_TRY(cof_load_count(&folder, &MISSING_CELLS, &coding->missing_cells));
     COF_TRY(load_levels(arena, &folder, coding));

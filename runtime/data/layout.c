@@ -71,7 +71,7 @@ cof_status cof_divide_columns(cof_arena *arena, const cof_slot *slot, long colum
 /* The first level that has an indicator, or -1 for a number column. */
 static long first_level(cof_content content, const cof_levels *levels)
 {
-    return levels->count == 0 ? -1 : content == COF_LABELS ? 0 : 1;
+    return levels->count == 0 || content == COF_RATINGS ? -1 : content == COF_LABELS ? 0 : 1;
 }
 
 static cof_status lay_out_cut(cof_arena *arena, cof_content content, long count,
@@ -196,8 +196,13 @@ static const char *fault_of(cof_content content, double value)
     if (isinf(value)) return "which cannot be modelled; correct it, or leave the cell empty";
     if (content == COF_BINARY && value != 0 && value != 1)
         return "but a bernoulli view takes only 0 and 1; if it marks a gap, name it with --missing";
-    if (content == COF_COUNTS && (value < 0 || value != floor(value) || value > 1e15))
-        return "but counts must be whole numbers from 0; if it marks a gap, name it with --missing";
+    if (content == COF_COUNTS && (value < 0 || value != floor(value)))
+        return "but counts must be whole numbers from 0; give the raw counts, or if it marks a "
+               "gap, name it with --missing";
+    if (content == COF_COUNTS && value > 1e12) /* beyond it, rounding swamps a log density */
+        return "but counts may be at most 10^12; if it marks a gap, name it with --missing";
+    if (content == COF_EXPOSURES && !(value > 1e-100 && value < 1e100))
+        return "but an exposure must be above 0; give it as it is, not its logarithm";
     return NULL;
 }
 
@@ -213,7 +218,8 @@ cof_status cof_check_numbers(cof_context *context, const cof_slot *slot, cof_con
     }
     if (table->dates && table->dates[column] && !slot->is_input)
         return refuse_text(context, slot, table, column);
-    if (!thorough && content != COF_BINARY && content != COF_COUNTS) return COF_OK;
+    if (!thorough && content != COF_BINARY && content != COF_COUNTS && content != COF_EXPOSURES)
+        return COF_OK;
     for (long n = 0; n < table->rows; n++) {
         const char *fault = fault_of(content, table->values[n * table->columns + column]);
         if (fault) return refuse_cell(context, slot, table, n, column, fault);

@@ -2,6 +2,7 @@
 #include "runtime/base/ranks.h"
 #include "runtime/base/vector.h"
 #include "runtime/data/layout.h"
+#include "runtime/data/ratings.h"
 #include "runtime/data/scale.h"
 #include "runtime/data/screen.h"
 #include "runtime/io/dates.h"
@@ -24,7 +25,7 @@ typedef struct {
     double *count, *sum, *variance; /* of the observed cells */
     double *third, *fourth;         /* sums of higher powers; the second ends as the kurtosis */
     double rows[2];                 /* with any cell, and the gaps in those */
-    double *center, *scale;
+    double *center, *scale, *mean;
     cof_levels *levels;
     cof_slot_coding *coding;
 } learner;
@@ -190,7 +191,9 @@ static cof_status learn_numbers(const learner *self, long c, cof_content content
                         cof_slot_kind(self->slot), self->slot->name,
                         spread < 1 ? "small" : "large");
     self->scale[c] = constant ? 0 : spread;
-    if (content == COF_COUNTS ? self->center[c] > 0 : content == COF_BINARY && !constant) {
+    const bool is_amount = content == COF_COUNTS || content == COF_EXPOSURES;
+    if (is_amount ? self->center[c] > 0 : content == COF_BINARY && !constant) {
+        if (is_amount) self->mean[c] = self->center[c];
         self->center[c] = 0;
         self->scale[c] = 1;
     }
@@ -207,6 +210,13 @@ static cof_status learn_column(const learner *self, long c)
         return COF_OK;
     }
     const cof_content content = self->slot->cuts[cut].content;
+    if (content == COF_RATINGS) {
+        COF_TRY(cof_learn_ratings(self->arena, self->slot, &self->slot->cuts[cut], self->table, c,
+                                  &self->levels[c]));
+        self->center[c] = 0;
+        self->scale[c] = self->levels[c].count > 1;
+        return COF_OK;
+    }
     bool spelt = false;
     const bool declared = self->table->categories && self->table->categories[c];
     if (is_text && (!declared || self->slot->is_time || content == COF_BINARY))
@@ -299,6 +309,25 @@ static cof_status check_something_varies(const learner *self)
     return COF_OK;
 }
 
+static cof_status check_exposures(const learner *self)
+{
+    const cof_slot *slot = self->slot;
+    for (long i = 0; i < slot->cut_count; i++) {
+        if (slot->cuts[i].content == COF_EXPOSURES && self->table->columns > 1)
+            return COF_FAIL(self->arena->context,
+                            "%s: input '%s' is an exposure, which is one column, but it has %ld; "
+                            "pick one, as in %s=FILE:%s",
+                            self->table->source, slot->name, self->table->columns, slot->name,
+                            self->table->column_names[0]);
+        if (slot->cuts[i].exposure == COF_EXPOSURE_TOTAL && self->coding->layouts[i].width == 1)
+            return COF_FAIL(self->arena->context,
+                            "%s: column '%s' of view '%s' would be its own total, which leaves "
+                            "nothing to model; use exposure = none, or an input",
+                            self->table->source, self->coding->layouts[i].names[0], slot->name);
+    }
+    return COF_OK;
+}
+
 static cof_status learn_slot(cof_arena *arena, const cof_slot *slot, const cof_table *table,
                              cof_slot_coding *coding)
 {
@@ -315,6 +344,7 @@ static cof_status learn_slot(cof_arena *arena, const cof_slot *slot, const cof_t
                     .fourth = cof_doubles(&scratch, D),
                     .center = cof_doubles(arena, D),
                     .scale = cof_doubles(arena, D),
+                    .mean = cof_doubles(arena, D),
                     .levels = COF_NEW(arena, cof_levels, D),
                     .coding = coding};
     COF_TRY(cof_arena_status(arena));
@@ -324,6 +354,7 @@ static cof_status learn_slot(cof_arena *arena, const cof_slot *slot, const cof_t
                           .column_names = table->column_names,
                           .center = self.center,
                           .scale = self.scale,
+                          .mean = self.mean,
                           .observed = self.count,
                           .levels = self.levels,
                           .id_heading = table->origin.indexed ? NULL : table->origin.id_heading,
@@ -335,6 +366,7 @@ static cof_status learn_slot(cof_arena *arena, const cof_slot *slot, const cof_t
     COF_TRY(apply_scaling(&self));
     COF_TRY(cof_lay_out(arena, slot, &self.division, coding));
     COF_TRY(check_something_varies(&self));
+    COF_TRY(check_exposures(&self));
     COF_TRY(cof_screen_columns(arena->context, slot, coding, table));
     return warn_of_columns(&self);
 }

@@ -3,6 +3,7 @@
 #include "runtime/base/random.h"
 #include "runtime/base/ranks.h"
 #include "runtime/base/vector.h"
+#include "runtime/data/exposure.h"
 #include "runtime/data/layout.h"
 #include "runtime/io/stored.h"
 
@@ -26,6 +27,8 @@ static cof_status copy_slot(cof_arena *arena, const cof_data *data, long s, long
             cof_copy(D, all->blocks[i].values + rows[n] * D, values + n * D);
         blocks[i] = (cof_block){.values = values, .complete = all->blocks[i].complete};
         cof_block_measure(coding, &slot->cuts[i], &coding->layouts[i], count, &blocks[i]);
+        COF_TRY(cof_block_expose(arena, coding, &slot->cuts[i], &coding->layouts[i], count,
+                                 &blocks[i]));
     }
     return COF_OK;
 }

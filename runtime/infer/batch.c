@@ -62,6 +62,9 @@ cof_status cof_check_inputs(const cof_fit *fit, const cof_data *data, long wante
     for (long s = 0; s < model->node_count; s++) {
         const cof_node_spec *spec = &model->nodes[s];
         const bool given = data && data->of[spec->view].blocks[spec->cut].values;
+        const cof_cut *cut = &model->slots[spec->view].cuts[spec->cut];
+        if (given && cut->exposure == COF_EXPOSURE_INPUT)
+            COF_TRY(check_input(fit, data, cut->exposure_input, model->slots[spec->view].name));
         if (!given && wanted != spec->view && wanted != COF_EVERY_VIEW) continue;
         for (long i = 0; i < spec->input_count; i++)
             COF_TRY(check_input(fit, data, spec->inputs[i], model->slots[spec->view].name));
@@ -104,6 +107,7 @@ cof_status cof_batch_of(cof_arena *arena, const cof_data *data, long first, long
             if (!block->values) continue;
             blocks[cut].values = block->values + first * coding->of[slot].layouts[cut].width;
             blocks[cut].complete = block->complete;
+            blocks[cut].offsets = block->offsets ? block->offsets + first : NULL;
         }
     }
     *batch = *data;

@@ -7,9 +7,10 @@
 
 /* Where a table column's values come from. */
 typedef struct {
-    const cof_outcome *outcome; /* NULL if the column is left out */
-    long first, D;              /* among its node's columns; `first` is -1 for a constant */
-    long place;                 /* in the result */
+    const cof_outcome *outcome;    /* NULL if the column is left out */
+    long first, D;                 /* among its node's columns; `first` is -1 for a constant */
+    long place;                    /* in the result */
+    const cof_likelihood *ratings; /* if its levels are ordered */
 } origin;
 
 static cof_status trace_columns(cof_arena *arena, const cof_fit *fit, const cof_decoding *decoding,
@@ -23,8 +24,11 @@ static cof_status trace_columns(cof_arena *arena, const cof_fit *fit, const cof_
         const long cut = fit->model->nodes[s].cut;
         if (fit->model->nodes[s].view != decoding->view || !decoding->of[s].mean) continue;
         const cof_layout *layout = &coding->layouts[cut];
+        const cof_likelihood *likelihood = &fit->maps[s]->likelihood;
         for (long i = division.start[cut]; i < division.start[cut + 1]; i++)
-            origins[division.columns[i]] = (origin){&decoding->of[s], -1, layout->width, 0};
+            origins[division.columns[i]] =
+                (origin){&decoding->of[s], -1, layout->width, 0,
+                         likelihood->family->probabilities ? likelihood : NULL};
         for (long d = layout->width - 1; d >= 0; d--) origins[layout->column[d]].first = d;
     }
     *width = 0;
@@ -76,6 +80,22 @@ static void decode_label(long levels, const double *means, bool probabilities, d
     }
 }
 
+/* A cell with no variance was observed or drawn, unless probabilities are asked of it. */
+static void decode_rating(const origin *from, long levels, long at, bool probabilities,
+                          double *mean, double *sd)
+{
+    const double rank = from->outcome->mean[at];
+    const double variance = from->outcome->variance ? from->outcome->variance[at] : 0;
+    double probability[COF_MAX_RATINGS];
+    if (variance == 0 && !probabilities) {
+        *mean = round(rank * (double)(levels - 1));
+        return;
+    }
+    from->ratings->family->probabilities(from->ratings, from->first, rank, variance, probability);
+    decode_label(levels, probability, probabilities, mean, sd);
+    if (sd) *sd = (double)(levels - 1) * sqrt(variance);
+}
+
 static void decode_row(const cof_slot_coding *coding, const origin *origins, bool probabilities,
                        long n, double *mean, double *sd)
 {
@@ -84,7 +104,10 @@ static void decode_row(const cof_slot_coding *coding, const origin *origins, boo
         const origin *from = &origins[c];
         if (!from->outcome) continue;
         const long at = n * from->D + from->first, levels = coding->levels[c].count;
-        if (levels > 0) {
+        if (from->ratings && from->first >= 0) {
+            decode_rating(from, levels, at, probabilities, mean + from->place,
+                          sd ? sd + from->place : NULL);
+        } else if (levels > 0) {
             decode_label(from->first < 0 ? 1 : levels,
                          from->first < 0 ? &certain : from->outcome->mean + at, probabilities,
                          mean + from->place, sd ? sd + from->place : NULL);

@@ -13,7 +13,7 @@ typedef struct {
 } cof_decoding;
 
 /* Constant columns hold their value. A label is the most probable level, and its standard deviation
- * is that of this level's indicator. `sd` may be NULL. */
+ * is that of this level's indicator; a rating's is in steps between levels. `sd` may be NULL. */
 cof_status cof_decode_view(cof_arena *arena, const cof_fit *fit, const cof_decoding *decoding,
                            cof_table *mean, cof_table *sd);
 

@@ -92,6 +92,9 @@ cof_status cof_predict(cof_arena *arena, const cof_fit *fit, const cof_data *dat
     cof_data given;
     cof_answer answer = {
         .view = question->target, .with_variance = question->sd, .modes = question->modes};
+    const cof_slot *target = &fit->model->slots[question->target];
+    for (long i = 0; i < target->cut_count; i++) /* their probabilities follow from both moments */
+        answer.with_variance |= target->cuts[i].content == COF_RATINGS;
     COF_TRY(cof_check_mapped(fit, question->target, "predicted"));
     COF_TRY(cof_batch_of(&scratch, data, 0, data->rows, question->target, &given));
     COF_TRY(cof_answer_rows(&scratch, fit, &given, &answer));

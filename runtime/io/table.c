@@ -148,6 +148,7 @@ cof_status cof_table_keep_columns(cof_arena *arena, cof_table *table, long count
     const char **names = COF_NEW(arena, const char *, count);
     cof_levels *levels = table->levels ? COF_NEW(arena, cof_levels, count) : NULL;
     bool *dates = table->dates ? COF_NEW(arena, bool, count) : NULL;
+    bool *ordered = table->ordered ? COF_NEW(arena, bool, count) : NULL;
     bool *categories = table->categories ? COF_NEW(arena, bool, count) : NULL;
     double *row = cof_doubles(arena, count);
     long *picked = table->stored ? COF_NEW(arena, long, count) : NULL;
@@ -156,6 +157,7 @@ cof_status cof_table_keep_columns(cof_arena *arena, cof_table *table, long count
         names[c] = table->column_names[columns[c]];
         if (levels) levels[c] = table->levels[columns[c]];
         if (dates) dates[c] = table->dates[columns[c]];
+        if (ordered) ordered[c] = table->ordered[columns[c]];
         if (categories) categories[c] = table->categories[columns[c]];
         if (picked) picked[c] = table->picked ? table->picked[columns[c]] : columns[c];
     }
@@ -169,6 +171,7 @@ cof_status cof_table_keep_columns(cof_arena *arena, cof_table *table, long count
     table->levels = levels;
     table->dates = dates;
     table->categories = categories;
+    table->ordered = ordered;
     return COF_OK;
 }
 

@@ -43,6 +43,7 @@ typedef struct {
     const long *lines;         /* [rows] each row's line in the source (0: none), or NULL */
     const bool *dates;         /* [columns] which hold dates, as days since 1970; or NULL */
     const bool *categories;    /* [columns] which the file declares to be categories; or NULL */
+    const bool *ordered;       /* [columns] and whose levels it declares to be in order; or NULL */
     cof_origin origin;
 
     /* In place of `values`, for a table that is left in its file. Only training takes these. */

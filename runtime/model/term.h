@@ -23,6 +23,7 @@ typedef struct {
     const double *mean;     /* [count,K] */
     const double *variance; /* [count,K]; NULL if every argument is a point or an input */
     const double *y;        /* [count,D], NaN for a gap; NULL for a prior */
+    const double *offsets;  /* [count] of exposures; or NULL */
     double *d_mean;         /* [count,K] zero on entry to backprop */
     double *d_variance;     /* [count,K] likewise; NULL if `variance` is */
     /* Every row of the pass has the same variances, and only the sum of d_variance counts. */
@@ -40,6 +41,7 @@ static inline cof_rows cof_rows_slice(const cof_rows *rows, long K, long D, long
     slice.mean += first * K;
     if (slice.variance) slice.variance += first * K;
     if (slice.y) slice.y += first * D;
+    if (slice.offsets) slice.offsets += first;
     if (slice.d_mean) slice.d_mean += first * K;
     if (slice.d_variance) slice.d_variance += first * K;
     return slice;

@@ -1,7 +1,9 @@
 /* The verb `fit`. */
 #include "runtime/base/machine.h"
 #include "runtime/data/subset.h"
+#include "runtime/io/formats.h"
 #include "runtime/io/store/store.h"
+#include "runtime/io/stored.h"
 #include "runtime/train/facts.h"
 #include "runtime/trainer/command.h"
 #include "runtime/trainer/interrupt.h"
@@ -184,31 +186,71 @@ static cof_status train(training *job, const cof_settings *settings, cof_archive
     return status;
 }
 
-/* Inputs and labels are small, and are always read whole. */
+/* Inputs, labels and ratings are small, and are always read whole. */
 static bool may_stay_stored(const cof_slot *slot)
 {
     for (long i = 0; i < slot->cut_count; i++)
-        if (slot->cuts[i].content == COF_LABELS) return false;
+        if (slot->cuts[i].content == COF_LABELS || slot->cuts[i].content == COF_RATINGS)
+            return false;
     return !slot->is_input;
 }
 
-static cof_status read_data(training *job, const cof_settings *settings)
+static bool holds_counts(const cof_slot *slot)
+{
+    for (long i = 0; i < slot->cut_count; i++)
+        if (slot->cuts[i].content == COF_COUNTS) return true;
+    return false;
+}
+
+/* Counts are mostly zeros, so a small file may hold a table that is too large to be dense. Those
+ * that were left stored stay so, under minibatches, if they are large; otherwise they are read. */
+static cof_status choose_batches(cof_arena *arena, cof_tables *tables, cof_settings *settings)
+{
+    enum { MOST_CELLS = 1 << 25, BATCH = 1000, FEWEST_BATCHES = 10 }; /* 256 MiB */
+    double cells = 0;
+    for (const cof_table *table = tables->tables; table < tables->tables + tables->count; table++)
+        if (table->stored) cells += (double)table->rows * (double)table->columns;
+    if (cells > MOST_CELLS && tables->rows >= FEWEST_BATCHES * BATCH) {
+        settings->batch = BATCH;
+        cof_note(arena->context, "the counts are many, so they are read in minibatches of %d rows",
+                 BATCH);
+        return COF_OK;
+    }
+    for (cof_table *table = tables->tables; table < tables->tables + tables->count; table++) {
+        if (!table->stored) continue;
+        COF_TRY(cof_check_size(arena->context, table->source, (double)table->rows,
+                               (double)table->columns, 1));
+        const long *rows = cof_row_range(arena, 0, table->rows);
+        double *values = cof_doubles(arena, table->rows * table->columns);
+        COF_TRY(cof_arena_status(arena));
+        COF_TRY(cof_stored_rows(arena->context, table, table->rows, rows, values));
+        table->values = values;
+        table->stored = NULL;
+        table->picked = NULL;
+    }
+    return COF_OK;
+}
+
+static cof_status read_data(training *job, cof_settings *settings)
 {
     const cof_model *model = job->command->model;
     cof_arena *arena = job->command->arena;
     cof_ranks *ranks = job->command->ranks;
     const bool streams = settings->batch > 0 && model->solver->for_batches;
+    const bool may_stream = !streams && !ranks && model->solver->for_batches;
     cof_sources sources;
     cof_tables tables;
     COF_TRY(cof_command_sources(job->command, true, &sources));
     for (long s = 0; s < sources.count; s++) {
         sources.of[s].may_stay =
-            (streams || ranks) && !sources.of[s].missing && may_stay_stored(&model->slots[s]);
+            (streams || ranks || (may_stream && holds_counts(&model->slots[s]))) &&
+            !sources.of[s].missing && may_stay_stored(&model->slots[s]);
         if (ranks && strcmp(sources.of[s].path, "-") == 0)
             return COF_FAIL_USAGE(arena->context, "every rank reads the tables itself, so none can "
                                                   "come from standard input; name a file");
     }
     COF_TRY(cof_agree(arena->context, cof_tables_read(arena, &sources, &tables)));
+    if (may_stream) COF_TRY(choose_batches(arena, &tables, settings));
     COF_TRY(cof_tables_fingerprint(arena, &tables, &job->fingerprint));
     COF_TRY(cof_coding_learn(arena, model->slot_count, model->slots, &tables, &job->coding));
     COF_TRY(cof_data_code(arena, &job->coding, &tables, true, &job->whole));

@@ -174,7 +174,8 @@ void cof_kalman_cells(const cof_kalman *kalman, const cof_sheet *sheet, double *
         const cof_support support = sheet->maps[p]->likelihood.family->support;
         if (support == COF_NUMBERS) continue;
         confine(kalman, sheet, p, mean + sheet->offset[p]);
-        if (!variance || support == COF_RATES) continue;
+        if (!variance || support == COF_RATES || sheet->maps[p]->likelihood.family->cut_points)
+            continue;
         for (long j = sheet->offset[p]; j < sheet->offset[p + 1]; j++)
             variance[j] = mean[j] * (1 - mean[j]);
     }

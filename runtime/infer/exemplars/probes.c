@@ -135,7 +135,7 @@ static cof_status punch_gaps(cof_arena *arena, const cof_layout *layout, long ro
             gap = cof_random_below(random, 4) == 0;
         if (gap) values[i] = NAN;
     }
-    *block = (cof_block){.values = values};
+    *block = (cof_block){.values = values, .offsets = block->offsets};
     return COF_OK;
 }
 
@@ -250,7 +250,8 @@ cof_status cof_probes_draw(cof_arena *arena, const cof_fit *fit, long count, cof
         for (long n = 0; n < count; n++)
             COF_TRY(cof_likelihood_sample(&map->likelihood, fit->context, &random, Y + n * D));
         /* The subset's own blocks. */
-        *(cof_block *)cof_node_block(&map->node, &probes->whole) = (cof_block){Y, true, 0};
+        *(cof_block *)cof_node_block(&map->node, &probes->whole) =
+            (cof_block){.values = Y, .complete = true};
     }
     return COF_OK;
 }

@@ -17,7 +17,7 @@ cof_status cof_sheet_open(cof_arena *arena, const cof_fit *fit, const cof_exempl
     for (long s = 0; s < nodes; s++) {
         const cof_map *map = fit->maps[s];
         if (!taken[s] || map->node.D == 0) continue;
-        double *inputs = sheet->inputs[sheet->node_count] = cof_doubles(arena, map->node.K + 1);
+        double *inputs = sheet->inputs[sheet->node_count] = cof_doubles(arena, map->node.K + 2);
         COF_TRY(cof_arena_status(arena));
         inputs[map->node.K] = NAN; /* equal to nothing, so the first focus evaluates the node */
         sheet->maps[sheet->node_count++] = map;
@@ -101,9 +101,11 @@ static cof_status evaluate_node(cof_sheet *sheet, long p, const cof_data *data, 
     COF_TRY(cof_map_at(map, sheet->context, &points, mean, NULL));
     if (sheet->spread[0] && map->likelihood.family->support == COF_NUMBERS)
         COF_TRY(average_node(sheet, map, points, mean, variance));
+    const cof_likelihood own =
+        cof_likelihood_at(&map->likelihood, cof_node_offsets(&map->node, data), n);
     for (long a = 0; a < A; a++) {
         const long at = a * sheet->width + sheet->offset[p];
-        if (variance) cof_likelihood_moments(&map->likelihood, mean + a * D, variance + a * D);
+        if (variance) cof_likelihood_moments(&own, mean + a * D, variance + a * D);
         cof_copy(D, mean + a * D, sheet->mean + at);
         if (sheet->variance) cof_copy(D, variance + a * D, sheet->variance + at);
     }
@@ -116,7 +118,9 @@ cof_status cof_sheet_focus(cof_sheet *sheet, const cof_data *data, long n, bool 
     for (long p = 0; p < sheet->node_count; p++) {
         const cof_node *node = &sheet->maps[p]->node;
         double *last = sheet->inputs[p];
-        bool same = last[node->K] == 0;
+        const double *offsets = cof_node_offsets(node, data), offset = offsets ? offsets[n] : 0;
+        bool same = last[node->K] == 0 && last[node->K + 1] == offset;
+        last[node->K + 1] = offset;
         if (same && node->spec->input_count == 0) continue;
 
         COF_SCRATCH(scratch, sheet->context);

@@ -45,7 +45,7 @@ static const char *find_categories(const cof_hdf5 *from, const char *frame, cons
 /* Cells or, if there are categories, codes into those with NaN for a gap. */
 typedef struct {
     cof_array cells, categories;
-    bool is_categorical;
+    bool is_categorical, is_ordered;
 } column;
 
 static cof_status read_column(const cof_hdf5 *from, const char *frame, const char *name,
@@ -59,6 +59,11 @@ static cof_status read_column(const cof_hdf5 *from, const char *frame, const cha
     COF_TRY(read_plain(from,
                        cof_hdf5_is_group(from, path) ? cof_hdf5_path(from, path, "codes") : path,
                        &self->cells));
+    const char *marked = cof_hdf5_is_group(from, path) ? path : categories;
+    cof_array ordered = {0};
+    if (cof_hdf5_has_attribute(from, marked, "ordered"))
+        COF_TRY(cof_hdf5_array(from, marked, "ordered", &ordered));
+    self->is_ordered = ordered.numbers && ordered.rows > 0 && ordered.numbers[0] != 0;
     double *codes = self->cells.numbers;
     if (!codes) return cof_hdf5_damaged(from, path);
     for (long n = 0; n < self->cells.rows; n++) {
@@ -182,8 +187,9 @@ static cof_status read_columns(const cof_hdf5 *from, const char *path, const cha
     COF_TRY(list_columns(from, path, only, &names));
     const long D = table->columns = names.count;
     if (D < 1) return COF_FAIL(arena->context, "%s has no columns", table->source);
-    bool *categories = COF_NEW(arena, bool, D);
+    bool *categories = COF_NEW(arena, bool, D), *ordered = COF_NEW(arena, bool, D);
     table->categories = categories;
+    table->ordered = ordered;
     table->column_names = names.names;
     table->levels = COF_NEW(arena, cof_levels, D);
     for (long c = 0; c < D; c++) {
@@ -198,6 +204,7 @@ static cof_status read_columns(const cof_hdf5 *from, const char *path, const cha
         }
         if (self.cells.rows != table->rows) return cof_hdf5_damaged(from, path);
         categories[c] = self.is_categorical;
+        ordered[c] = self.is_ordered;
         COF_TRY(place_column(arena, &self, c, table));
     }
     return COF_OK;

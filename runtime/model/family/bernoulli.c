@@ -31,7 +31,7 @@ static double expect(const cof_likelihood *likelihood, const cof_cells *cells)
 {
     double value = 0;
     for (long d = 0; d < likelihood->D; d++)
-        if (!isnan(cells->y[d])) value += expect_cell(cells, d);
+        if (!isnan(cells->y[d])) value += cof_cell_value(cells, d, expect_cell(cells, d));
     return value;
 }
 

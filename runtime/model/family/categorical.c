@@ -26,7 +26,7 @@ static double expect(const cof_likelihood *likelihood, const cof_cells *cells)
     double value = 0;
     for (long d = 0, end = 0; d < likelihood->D; d = end) {
         end = cof_indicators_end(likelihood, d);
-        if (!isnan(cells->y[d])) value += expect_column(cells, d, end);
+        if (!isnan(cells->y[d])) value += cof_cell_value(cells, d, expect_column(cells, d, end));
     }
     return value;
 }

@@ -38,6 +38,7 @@ cof_status cof_dispersion_create(cof_dispersion *dispersion, const cof_setup *se
                                                                   .floor = dispersion->floor,
                                                                   .held = held});
     dispersion->values = cof_doubles(setup->arena, dispersion->size);
+    dispersion->centre = cof_doubles(setup->arena, node->spec->family->prior ? count : 0);
     dispersion->likelihood.dispersion = dispersion->values;
     dispersion->likelihood.noise_covariance = full ? dispersion->values : NULL;
     return cof_arena_status(setup->arena);
@@ -56,6 +57,8 @@ void cof_dispersion_start(cof_dispersion *dispersion, double share, bool by_colu
         else
             value[d] = dispersion->floor + fmax(share * unit, 1e-3 * dispersion->floor);
     }
+    if (dispersion->likelihood.family->prior)
+        cof_likelihood_start(&dispersion->likelihood, dispersion->centre, value);
     cof_dispersion_prepare(dispersion);
 }
 
@@ -82,6 +85,12 @@ void cof_dispersion_rescale(cof_dispersion *dispersion, double rows)
         step[i] = i % D <= i / D ? 1 / sqrt(rows * cof_dispersion_weight(dispersion, i / D)) : 0;
 }
 
+double cof_dispersion_prior(cof_dispersion *dispersion)
+{
+    return cof_likelihood_prior(&dispersion->likelihood, dispersion->centre,
+                                dispersion->parameter->gradient);
+}
+
 void cof_dispersion_collect(cof_dispersion *dispersion, const double *sums)
 {
     const cof_parameter *parameter = dispersion->parameter;
@@ -96,6 +105,10 @@ void cof_dispersion_collect(cof_dispersion *dispersion, const double *sums)
 
 double cof_dispersion_weight(const cof_dispersion *dispersion, long d)
 {
-    if (!cof_likelihood_is_additive(&dispersion->likelihood)) return dispersion->response.weight[d];
+    const cof_likelihood *likelihood = &dispersion->likelihood;
+    const double weight = dispersion->response.weight[d]; /* for counts, their mean */
+    if (likelihood->family->support == COF_RATES)
+        return weight / likelihood->family->natural(likelihood, d, weight).variance * weight;
+    if (!cof_likelihood_is_additive(likelihood)) return weight;
     return 1 / dispersion->values[is_full(dispersion) ? d * dispersion->node.D + d : d];
 }

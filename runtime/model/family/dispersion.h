@@ -8,11 +8,12 @@
 typedef struct {
     cof_node node;
     cof_response response; /* of the setup's `data`, without its Y */
-    /* Empty, [1] or [D]; for full noise, F [D,D] lower, with covariance F F' + floor I. */
+    /* Empty, [1], [D] or [D,P]; for full noise, F [D,D] lower, with covariance F F' + floor I. */
     cof_parameter *parameter;
     double floor;
     long size;                 /* of `values`, and of the sums that rows add to their gradient */
-    double *values;            /* none, [D] or [D,D] */
+    double *values;            /* none, [D], [D,P] or [D,D] */
+    double *centre;            /* of their prior */
     cof_likelihood likelihood; /* at those */
 } cof_dispersion;
 
@@ -25,6 +26,7 @@ void cof_dispersion_start(cof_dispersion *dispersion, double share, bool by_colu
 
 void cof_dispersion_prepare(cof_dispersion *dispersion); /* the values, from the parameter */
 void cof_dispersion_rescale(cof_dispersion *dispersion, double rows);
+double cof_dispersion_prior(cof_dispersion *dispersion); /* its log; adds its gradient */
 void cof_dispersion_collect(cof_dispersion *dispersion, const double *sums);
 
 /* -d2 log p / df^2 for a typical cell of column d. */

@@ -4,7 +4,7 @@
 #define COF_MODEL_FAMILY_FAMILY_H
 
 #include "runtime/base/random.h"
-#include "runtime/base/status.h"
+#include "runtime/data/data.h"
 
 /* What the mean of a cell is. */
 typedef enum {
@@ -22,13 +22,18 @@ typedef struct {
     double constant;                /* the number that the model gives it, such as `df` */
     const double *dispersion;       /* [D], repeated if isotropic; a normal's noise variance */
     const double *noise_covariance; /* [D,D] if the noise is full, otherwise NULL */
+    long P;                         /* the dispersion is [D,P] if the family has a prior on it */
+    const double *column_mean;      /* by table column, of counts in training */
+    const cof_levels *levels;       /* by table column */
+    double offset; /* of the row in hand: see data/exposure.h. Counts add it to f */
 } cof_likelihood;
 
 /* One row, with independent f_d ~ N(mean_d, variance_d). All but the first two may be NULL. */
 typedef struct {
     const double *y, *mean, *variance; /* [D]; y is NaN at a gap */
     double *d_mean, *d_variance;       /* [D] zero on entry */
-    double *d_dispersion;              /* [D] added to */
+    double *d_dispersion;              /* shaped as the dispersion; added to */
+    double *value; /* [D] zero on entry: each cell's share; indicators have theirs at the first */
 } cof_cells;
 
 /* An exponential family at a given mean: log p(y) = y natural - cumulant + a term of y alone. */
@@ -43,6 +48,12 @@ typedef struct cof_family {
     bool is_gaussian;       /* log p is quadratic in f, so f can be integrated out */
     const char *dispersion; /* the path of that positive parameter in a fit; NULL if it has none */
 
+    /* Optional. The dispersion's logarithms are normal a priori, with this standard deviation. Sets
+     * their centres [D,P], which may be the best for the present dispersion, and returns the log
+     * density of whatever it fitted for that. */
+    double prior_spread;
+    double (*prior)(const cof_likelihood *likelihood, double *centre);
+
     /* The f at which a cell has this mean, which lies inside the support. */
     double (*link)(double mean);
 
@@ -51,7 +62,7 @@ typedef struct cof_family {
 
     /* E log p(y | f) over the observed cells, with every constant, or a lower bound that is exact
      * where f is certain. -2 d_variance is a cell's working weight, and is never negative. NULL for
-     * a family that has no density. */
+     * a family that has no density. Those of COF_NUMBERS need not give each cell's value. */
     double (*expect)(const cof_likelihood *likelihood, const cof_cells *cells);
 
     /* Optional. log E p(y | f), where that is known; it takes no gradients. */
@@ -62,6 +73,13 @@ typedef struct cof_family {
 
     /* Replaces one row's moments [D] of f by those of y. */
     void (*moments)(const cof_likelihood *likelihood, double *mean, double *variance);
+
+    /* Optional, for ordered levels. Sets column d's cut points, and returns how many it has. */
+    long (*cut_points)(const cof_likelihood *likelihood, long d, double *cut);
+
+    /* With those: each level's probability, for a cell with these moments. */
+    void (*probabilities)(const cof_likelihood *likelihood, long d, double mean, double variance,
+                          double *probability);
 
     /* Replaces one row f [D] by a draw of y. */
     cof_status (*draw)(const cof_likelihood *likelihood, cof_context *context, cof_random *random,
@@ -80,6 +98,12 @@ static inline void cof_cell_gradient(const cof_cells *cells, long d, double d_me
 {
     if (cells->d_mean) cells->d_mean[d] = d_mean;
     if (cells->d_variance) cells->d_variance[d] = d_variance;
+}
+
+static inline double cof_cell_value(const cof_cells *cells, long d, double value)
+{
+    if (cells->value) cells->value[d] = value;
+    return value;
 }
 
 /* One past the last indicator of the table column that starts at `first`. */

@@ -2,27 +2,83 @@
 
 #include "runtime/base/vector.h"
 
+#include <math.h>
+
 cof_likelihood cof_likelihood_of(const cof_node *node)
 {
-    return (cof_likelihood){.family = node->spec->family,
-                            .D = node->D,
-                            .column = node->layout->column,
-                            .constant = node->spec->constant};
+    cof_likelihood made = {.family = node->spec->family,
+                           .D = node->D,
+                           .column = node->layout->column,
+                           .constant = node->spec->constant,
+                           .P = 1};
+    if (!made.family->prior) return made;
+    const cof_slot_coding *coding = &node->coding->of[node->spec->view];
+    made.column_mean = coding->mean;
+    made.levels = coding->levels;
+    const cof_layout *whole = &coding->layouts[node->spec->cut]; /* the node's may be narrowed */
+    for (long d = 0; d < whole->width; d++)
+        made.P = cof_max(made.P, coding->levels[whole->column[d]].count - 2);
+    return made;
+}
+
+const double *cof_node_offsets(const cof_node *node, const cof_data *data)
+{
+    if (!data || node->spec->view == COF_NONE) return NULL;
+    const cof_cut *cut = &node->model->slots[node->spec->view].cuts[node->spec->cut];
+    return cut->exposure == COF_EXPOSURE_INPUT ? data->of[cut->exposure_input].blocks[0].values
+                                               : cof_node_block(node, data)->offsets;
+}
+
+double cof_likelihood_prior(const cof_likelihood *likelihood, double *centre, double *gradient)
+{
+    if (!likelihood->family->prior) return 0;
+    const double spread = likelihood->family->prior_spread;
+    const long size = likelihood->D * likelihood->P;
+    double value = likelihood->family->prior(likelihood, centre);
+    for (long i = 0; i < size; i++) {
+        const double z = (log(likelihood->dispersion[i]) - centre[i]) / spread;
+        value -= 0.5 * z * z;
+        if (gradient) gradient[i] -= z / (spread * likelihood->dispersion[i]);
+    }
+    return value;
+}
+
+void cof_likelihood_start(const cof_likelihood *likelihood, double *centre, double *dispersion)
+{
+    cof_likelihood own = *likelihood;
+    own.dispersion = dispersion;
+    cof_fill(own.D * own.P, 1, dispersion);
+    own.family->prior(&own, centre);
+    for (long i = 0; i < own.D * own.P; i++) dispersion[i] = exp(centre[i]);
 }
 
 long cof_dispersion_size(const cof_node *node)
 {
     if (!node->spec->family->dispersion) return 0;
+    if (node->spec->family->prior) return node->D * cof_likelihood_of(node).P;
     if (node->spec->noise == COF_NOISE_ISOTROPIC) return 1;
     return node->spec->noise == COF_NOISE_FULL ? node->D * node->D : node->D;
 }
 
+static bool is_shared(const cof_node *node)
+{
+    return !node->spec->family->prior && node->spec->noise == COF_NOISE_ISOTROPIC;
+}
+
 static cof_field dispersion_field(const cof_node *node)
 {
-    const bool is_one = node->spec->noise == COF_NOISE_ISOTROPIC;
-    return (cof_field){node->spec->family->dispersion,
-                       {is_one ? COF_BY_ONE : COF_BY_COLUMN},
-                       .range = COF_ABOVE_0};
+    const cof_family *family = node->spec->family;
+    if (family->cut_points)
+        return (cof_field){family->dispersion, {COF_BY_COLUMN, COF_BY_ITEM}, .range = COF_ABOVE_0};
+    return (cof_field){
+        family->dispersion, {is_shared(node) ? COF_BY_ONE : COF_BY_COLUMN}, .range = COF_ABOVE_0};
+}
+
+static cof_folder dispersion_folder(const cof_node *node, cof_archive *fit)
+{
+    cof_folder folder = cof_node_folder(node, fit);
+    folder.size[COF_BY_ITEM] = cof_likelihood_of(node).P;
+    return folder;
 }
 
 static void put_covariance(const cof_node *node, cof_archive *fit, const double *covariance)
@@ -40,10 +96,10 @@ static void put_covariance(const cof_node *node, cof_archive *fit, const double 
 
 void cof_dispersion_put(const cof_node *node, cof_archive *fit, const double *dispersion)
 {
-    const cof_folder folder = cof_node_folder(node, fit);
+    const cof_folder folder = dispersion_folder(node, fit);
     const cof_field field = dispersion_field(node);
     if (!field.path) return;
-    if (node->spec->noise == COF_NOISE_ISOTROPIC)
+    if (is_shared(node))
         cof_save(&folder, &field, dispersion);
     else if (node->spec->noise == COF_NOISE_FULL)
         put_covariance(node, fit, dispersion);
@@ -73,18 +129,18 @@ static cof_status get_covariance(cof_arena *arena, const cof_node *node, cof_arc
 static cof_status get_dispersion(cof_arena *arena, const cof_node *node, cof_archive *fit,
                                  cof_likelihood *likelihood, double *dispersion)
 {
-    const cof_folder folder = cof_node_folder(node, fit);
+    const cof_folder folder = dispersion_folder(node, fit);
     const cof_field field = dispersion_field(node);
     const double *stored = NULL;
     if (node->spec->noise == COF_NOISE_FULL)
         return get_covariance(arena, node, fit, likelihood, dispersion);
-    if (node->spec->noise == COF_NOISE_ISOTROPIC) {
+    if (is_shared(node)) {
         COF_TRY(cof_load(&folder, &field, &stored));
         cof_fill(node->D, stored[0], dispersion);
         return COF_OK;
     }
     COF_TRY(cof_load_modelled(arena, &folder, &field, &stored));
-    cof_copy(node->D, stored, dispersion);
+    cof_copy(node->D * likelihood->P, stored, dispersion);
     return COF_OK;
 }
 
@@ -93,7 +149,7 @@ cof_status cof_likelihood_open(cof_arena *arena, const cof_node *node, cof_archi
 {
     *likelihood = cof_likelihood_of(node);
     if (!likelihood->family->dispersion) return COF_OK;
-    double *dispersion = cof_doubles(arena, node->D);
+    double *dispersion = cof_doubles(arena, node->D * likelihood->P);
     COF_TRY(cof_arena_status(arena));
     likelihood->dispersion = dispersion;
     return get_dispersion(arena, node, fit, likelihood, dispersion);
@@ -103,13 +159,14 @@ double cof_likelihood_expect_cells(const cof_likelihood *likelihood, const cof_c
 {
     if (cells->d_mean) cof_fill(likelihood->D, 0, cells->d_mean);
     if (cells->d_variance) cof_fill(likelihood->D, 0, cells->d_variance);
+    if (cells->value) cof_fill(likelihood->D, 0, cells->value);
     return likelihood->family->expect(likelihood, cells);
 }
 
 double cof_likelihood_expect(const cof_likelihood *likelihood, const double *y, const double *mean,
                              const double *variance, double *d_mean, double *d_variance)
 {
-    const cof_cells cells = {y, mean, variance, d_mean, d_variance, NULL};
+    const cof_cells cells = {y, mean, variance, d_mean, .d_variance = d_variance};
     return cof_likelihood_expect_cells(likelihood, &cells);
 }
 

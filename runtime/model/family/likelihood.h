@@ -7,8 +7,28 @@
 /* With no parameters yet. */
 cof_likelihood cof_likelihood_of(const cof_node *node);
 
-/* How many numbers the node's dispersion has: 0, 1, D or D x D. */
+/* How many numbers the node's dispersion has: 0, 1, D, D x P or D x D. */
 long cof_dispersion_size(const cof_node *node);
+
+/* The offsets [rows] of the node's rows in `data`. NULL if it has no exposure, or if `data` is NULL
+ * or lacks it: rows then have the mean exposure. */
+const double *cof_node_offsets(const cof_node *node, const cof_data *data);
+
+/* The likelihood of row n, given such offsets. */
+static inline cof_likelihood cof_likelihood_at(const cof_likelihood *likelihood,
+                                               const double *offsets, long n)
+{
+    cof_likelihood own = *likelihood;
+    own.offset = offsets ? offsets[n] : 0;
+    return own;
+}
+
+/* The log prior of the dispersion, or 0 if the family has none. Sets centre [D,P], and adds to
+ * gradient [D,P] unless that is NULL. */
+double cof_likelihood_prior(const cof_likelihood *likelihood, double *centre, double *gradient);
+
+/* Sets dispersion [D,P] to where a family with a prior starts. */
+void cof_likelihood_start(const cof_likelihood *likelihood, double *centre, double *dispersion);
 
 /* Writes them; and reads them back. */
 void cof_dispersion_put(const cof_node *node, cof_archive *fit, const double *dispersion);

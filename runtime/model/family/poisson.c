@@ -1,4 +1,4 @@
-/* y is a count at the rate exp f. */
+/* y is a count at the rate exp(f + offset). */
 #include "runtime/base/special.h"
 #include "runtime/model/family/family.h"
 
@@ -13,9 +13,10 @@ static double expect(const cof_likelihood *likelihood, const cof_cells *cells)
     for (long d = 0; d < likelihood->D; d++) {
         const double y = cells->y[d];
         if (isnan(y)) continue;
-        const double rate = exp(cells->mean[d] + 0.5 * cof_cell_variance(cells, d));
+        const double f = cells->mean[d] + likelihood->offset;
+        const double rate = exp(f + 0.5 * cof_cell_variance(cells, d));
         cof_cell_gradient(cells, d, y - rate, -0.5 * rate);
-        value += y * cells->mean[d] - rate - cof_log_gamma(y + 1);
+        value += cof_cell_value(cells, d, y * f - rate - (y > 1 ? cof_log_gamma(y + 1) : 0));
     }
     return value;
 }
@@ -30,7 +31,7 @@ static cof_natural natural(const cof_likelihood *likelihood, long d, double mean
 static void moments(const cof_likelihood *likelihood, double *mean, double *variance)
 {
     for (long d = 0; d < likelihood->D; d++) {
-        mean[d] = exp(fmin(mean[d] + 0.5 * variance[d], LARGEST_LOG_RATE));
+        mean[d] = exp(fmin(mean[d] + likelihood->offset + 0.5 * variance[d], LARGEST_LOG_RATE));
         variance[d] = mean[d] + expm1(fmin(variance[d], LARGEST_LOG_RATE)) * mean[d] * mean[d];
     }
 }
@@ -60,7 +61,7 @@ static cof_status draw(const cof_likelihood *likelihood, cof_context *context, c
 {
     (void)context;
     for (long d = 0; d < likelihood->D; d++)
-        f[d] = draw_count(random, exp(fmin(f[d], LARGEST_LOG_RATE)));
+        f[d] = draw_count(random, exp(fmin(f[d] + likelihood->offset, LARGEST_LOG_RATE)));
     return COF_OK;
 }
 

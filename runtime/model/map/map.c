@@ -107,12 +107,17 @@ void cof_expansion_add(const cof_node *node, const cof_expansion_work *work, cof
  * times q's covariance. */
 cof_status cof_laplace_expand(const cof_map *map, cof_context *context, cof_expansion *at)
 {
-    const cof_likelihood *likelihood = &map->likelihood;
+    const cof_likelihood own =
+        cof_likelihood_at(&map->likelihood, cof_node_offsets(&map->node, at->data), at->n);
+    const cof_likelihood *likelihood = &own;
     const long K = map->node.K, Q = map->node.model->dimension_count;
     const long latents = map->node.spec->dimension_count, *q = map->node.spec->dimensions;
     const cof_expansion_work work = cof_expansion_begin(&map->node, at);
-    const cof_rows row = {
-        .count = 1, .mean = work.X, .y = work.y, .d_mean = at->gradient ? work.d_x : NULL};
+    const cof_rows row = {.count = 1,
+                          .mean = work.X,
+                          .y = work.y,
+                          .offsets = &own.offset,
+                          .d_mean = at->gradient ? work.d_x : NULL};
     double value = 0;
     if (at->integrated || latents == 0) { /* inputs alone have no slope, and this costs less */
         COF_TRY(map->kind->predict(map, context, &row, work.F, work.f_variance));
@@ -154,7 +159,10 @@ cof_status cof_marginal_outcome(const cof_map *map, cof_context *context, const 
 {
     const long D = map->node.D;
     COF_TRY(cof_map_at_marginals(map, context, data, posterior, outcome->mean, outcome->variance));
-    for (long n = 0; outcome->variance && n < data->rows; n++)
-        cof_likelihood_moments(&map->likelihood, outcome->mean + n * D, outcome->variance + n * D);
+    for (long n = 0; outcome->variance && n < data->rows; n++) {
+        const cof_likelihood own =
+            cof_likelihood_at(&map->likelihood, cof_node_offsets(&map->node, data), n);
+        cof_likelihood_moments(&own, outcome->mean + n * D, outcome->variance + n * D);
+    }
     return COF_OK;
 }

@@ -1,6 +1,7 @@
 #include "runtime/train/gradient/runner.h"
 
 #include "runtime/base/vector.h"
+#include "runtime/model/family/likelihood.h"
 
 #include <math.h>
 
@@ -71,6 +72,8 @@ static cof_rows gather(const cof_runner *runner, const cof_moments *moments, lon
         rows.variance = variance;
     }
     if (!runner->is_prior) rows.y = cof_node_block(node, moments->data)->values + first * node->D;
+    const double *offsets = runner->is_prior ? NULL : cof_node_offsets(node, moments->data);
+    if (offsets) rows.offsets = offsets + first;
     return rows;
 }
 

@@ -5,7 +5,7 @@ static cof_vb_cells new_cells(cof_arena *arena, long D)
 {
     const long size = COF_VB_BLOCK * D;
     return (cof_vb_cells){cof_doubles(arena, size), cof_doubles(arena, size),
-                          cof_doubles(arena, size)};
+                          cof_doubles(arena, size), NULL};
 }
 
 static cof_status create_block(cof_arena *arena, const cof_variational *q, cof_vb_block *block)
@@ -17,8 +17,11 @@ static cof_status create_block(cof_arena *arena, const cof_variational *q, cof_v
     for (cof_vb_term *v = q->terms; v < q->end; v++) {
         if (!v->complete || !v->normal) widest = cof_max(widest, v->D);
         if (v->full_noise && v->ragged) widest_full = cof_max(widest_full, v->D);
-        for (int i = 0; i < 2 && !v->normal; i++)
-            block->cells[v - q->terms][i] = new_cells(arena, v->D);
+        for (int i = 0; i < 2 && !v->normal; i++) {
+            cof_vb_cells *cells = &block->cells[v - q->terms][i];
+            *cells = new_cells(arena, v->D);
+            if (v->dispersions > 0) cells->score = cof_doubles(arena, B * v->dispersions);
+        }
     }
     block->rows = (cof_gaussians){.size = Q,
                                   .random = Q,

@@ -38,7 +38,11 @@ static void moments_of_f(cof_vb_block *block, const cof_vb_term *v, double *mean
     for (long k = 0; k < v->size; k++) cof_scale(count, 0.5, halved + cof_packed_at(k, k) * count);
     cof_gemm(COF_T, COF_N, count, D, v->size, 1, block->x.mean, v->w.mean, 0, mean);
     cof_gemm(COF_T, COF_N, count, D, packed, 2, halved, v->information, 0, variance);
-    for (long i = 0; i < count * D; i++) variance[i] = fmax(variance[i] - mean[i] * mean[i], 0);
+#pragma omp simd
+    for (long i = 0; i < count * D; i++) {
+        const double left = variance[i] - mean[i] * mean[i];
+        variance[i] = left > 0 ? left : 0;
+    }
 }
 
 /* The quadratic has the gradient of E log p in the mean and the variance of f. The value of a
@@ -51,17 +55,20 @@ void cof_vb_other_cells(const cof_variational *q, cof_vb_block *block, const cof
     double *mean = block->plain.shift, *variance = block->plain.precision;
     cof_vb_block_take(q, block, v);
     moments_of_f(block, v, mean, variance);
-    cof_fill(count * D, 0, cells->value);
-    for (long d = 0, end = 0; d < D; d = end) {
-        end = cof_vb_group_end(v, d);
-        const cof_likelihood group = {
-            .family = v->node.spec->family, .D = end - d, .column = v->node.layout->column + d};
-        for (long i = d; i < count * D; i += D)
-            cells->value[i] = cof_likelihood_expect(&group, y + i, mean + i, variance + i,
-                                                    cells->shift + i, cells->precision + i);
-    }
-    for (long i = 0; i < count * D; i++) {
-        cells->precision[i] = fmax(-2 * cells->precision[i], 0);
-        cells->shift[i] += cells->precision[i] * mean[i];
+    const double *offsets = cof_node_offsets(&v->node, q->data);
+    for (long n = 0, at = 0; n < count; n++, at += D) {
+        const cof_likelihood likelihood =
+            cof_likelihood_at(&v->likelihood, offsets, block->first + n);
+        double *precision = cells->precision + at, *shift = cells->shift + at;
+        double *score = cells->score ? cells->score + n * v->dispersions : NULL;
+        if (score) cof_fill(v->dispersions, 0, score);
+        cof_likelihood_expect_cells(&likelihood,
+                                    &(cof_cells){y + at, mean + at, variance + at, shift, precision,
+                                                 score, cells->value + at});
+#pragma omp simd
+        for (long d = 0; d < D; d++) {
+            precision[d] = precision[d] < 0 ? -2 * precision[d] : 0;
+            shift[d] += precision[d] * mean[at + d];
+        }
     }
 }

@@ -1,5 +1,5 @@
-/* The weights of a node that is not normal. Each column moves towards the optimum of the
- * cells' quadratic, which is uphill, and is put back if it went too far. */
+/* The weights and dispersion of a node that is not normal. Each column moves towards the optimum of
+ * the cells' quadratic, which is uphill, and is put back if it went too far. */
 #include "runtime/train/variational/rows.h"
 
 typedef struct {
@@ -24,6 +24,7 @@ static void value_columns(const cof_vb_term *v, const double *fit, const double 
 {
     const long D = v->D;
     cof_copy(D, fit, value);
+    cof_vb_add_dispersion_priors(v, value);
     if (v->restraint.penalty) cof_axpy(D, -1, v->restraint.penalty, value);
     if (v->prior == COF_LOADINGS_ARD) cof_axpy(D, 0.5, v->w.log_det, value);
     for (long k = 0; k < v->K && v->prior != COF_LOADINGS_FREE; k++)
@@ -54,7 +55,9 @@ cof_status cof_vb_step_columns(cof_variational *q, cof_vb_term *v)
 {
     cof_vb_restrain(q, v);
     cof_vb_restraint_pull(v);
+    cof_vb_dispersion_prior(v);
     if (q->trusts_steps) {
+        cof_vb_move_dispersion(v, NULL);
         v->data_bound = cof_sum(v->D, v->fit);
         return cof_vb_solve_weights(q, v);
     }
@@ -65,6 +68,8 @@ cof_status cof_vb_step_columns(cof_variational *q, cof_vb_term *v)
         log_odds[k] = cof_vb_sparse_odds(v, k);
     value_columns(v, v->fit, log_odds, before);
     cof_copy(v->w.entries * D, v->w.all, v->old_weights);
+    cof_copy(v->dispersions, v->dispersion, v->old_dispersion);
+    cof_vb_move_dispersion(v, v->step);
     COF_TRY(cof_vb_solve_weights(q, v));
     shorten_steps(v);
     cof_vb_prepare(v);
@@ -79,6 +84,8 @@ cof_status cof_vb_step_columns(cof_variational *q, cof_vb_term *v)
         for (long d = first; d < end; d++) {
             v->step[d] = cof_vb_next_step(v->step[d], kept);
             if (kept) v->fit[d] = fit[d];
+            const long P = v->dispersions / D;
+            if (!kept) cof_copy(P, v->old_dispersion + d * P, v->dispersion + d * P);
             for (long i = 0; !kept && i < v->w.entries; i++)
                 v->w.all[i * D + d] = v->old_weights[i * D + d];
         }

@@ -30,6 +30,8 @@ static cof_status bind_node(cof_arena *arena, cof_variational *q, long index,
                        .complete = block->complete,
                        .prior = spec->loading_prior};
     COF_TRY(cof_arena_status(arena));
+    v->likelihood = cof_likelihood_of(&node);
+    v->dispersions = v->normal ? 0 : cof_dispersion_size(&node);
     v->full_noise = v->normal && spec->noise == COF_NOISE_FULL;
     long k = 0;
     for (; k < v->latents; k++) v->at[k] = spec->dimensions[k];
@@ -81,6 +83,7 @@ static void lay_out_state(carver *from, cof_variational *q)
         v->boost = carve(from, K);
         v->off = carve(from, K);
         v->tau = carve(from, D);
+        v->likelihood.dispersion = v->dispersion = carve(from, v->dispersions);
         v->pool = carve(from, v->node.spec->noise == COF_NOISE_POOLED ? 3 : 0);
         v->lambda = carve(from, large);
         v->axes = carve(from, large);
@@ -99,6 +102,7 @@ static void lay_out_sums(carver *from, cof_variational *q)
         v->gram = carve(from, cof_packed(v->size) * cof_vb_grams(v));
         v->cross = carve(from, v->size * v->D);
         if (!v->normal) v->fit = carve(from, v->D);
+        v->scores = carve(from, 2 * v->dispersions);
         if (v->full_noise && v->ragged) v->scatter = carve(from, v->D * v->D + 1);
     }
 }
@@ -110,6 +114,8 @@ static void allocate_scratch(cof_arena *arena, cof_vb_term *v)
     v->information = cof_doubles(arena, cof_packed(size) * cof_vb_grams(v));
     v->work = cof_doubles(arena, size * D);
     v->old_weights = cof_doubles(arena, v->normal ? 0 : v->w.entries * D);
+    v->old_dispersion = cof_doubles(arena, v->dispersions);
+    v->prior_centre = cof_doubles(arena, v->dispersions);
     for (int i = 0; i < 3; i++) {
         v->column[i] = cof_doubles(arena, D);
         v->small[i] = cof_doubles(arena, (size + 2) * (size + 2) * COF_ABREAST);

@@ -23,12 +23,16 @@ static long filled_width(const cof_variational *q)
     return width;
 }
 
-static void fill(const cof_vb_term *v, long first, long count, double *to, long width)
+static void fill(const cof_variational *q, const cof_vb_term *v, long first, long count, double *to,
+                 long width)
 {
     const bool counts = v->node.spec->family->support == COF_RATES;
-    for (const double *y = v->y + first * v->D; count-- > 0; y += v->D, to += width)
+    const double *offsets = cof_node_offsets(&v->node, q->data);
+    for (long n = first; n < first + count; n++, to += width) {
+        const double *y = v->y + n * v->D, factor = offsets ? exp(-offsets[n]) : 1;
         for (long d = 0; d < v->D; d++)
-            to[d] = isnan(y[d]) ? v->centre[d] : counts ? log1p(y[d]) : y[d];
+            to[d] = isnan(y[d]) ? v->centre[d] : counts && y[d] > 0 ? log1p(factor * y[d]) : y[d];
+    }
 }
 
 /* With `sums`, also adds scores' J to sums [n,width]. */
@@ -45,7 +49,7 @@ static void multiply_rows(const cof_variational *q, int thread, long first, long
         for (cof_vb_term *v = q->terms; v < q->end; v++) {
             const double *y = v->y + first * v->D;
             if (needs_filling(v)) {
-                if (!back) fill(v, first, count, room, v->D);
+                if (!back) fill(q, v, first, count, room, v->D);
                 y = room;
                 room += count * v->D;
             }
@@ -100,7 +104,7 @@ static void square_block(void *closure, int thread, long first, long count, doub
     const cof_variational *q = job->q;
     const long width = q->width, known = q->E - q->Q;
     double *J = job->joined + thread * GRAM_BLOCK * (width + known), *given = J + count * width;
-    for (cof_vb_term *v = q->terms; v < q->end; v++) fill(v, first, count, J + v->offset, width);
+    for (cof_vb_term *v = q->terms; v < q->end; v++) fill(q, v, first, count, J + v->offset, width);
     cof_vb_given(q, first, count, given);
     for (long n = 0; n < count; n++)
         for (long j = 0; j < known; j++) J[(n + 1) * width - known + j] = given[j * count + n];

@@ -123,6 +123,7 @@ static cof_status put_view(const cof_variational *q, const cof_vb_term *v, const
     const cof_folder folder = cof_node_folder(&node, fit);
     if (has_prior) cof_save(&folder, &COF_LOADINGS_PRECISION, precision);
     if (sparse) cof_node_save(&node, fit, &COF_INCLUSION, inclusion);
+    if (v->dispersions > 0) cof_dispersion_put(&node, fit, v->dispersion);
     return v->normal ? put_noise(q, v, fit) : COF_OK;
 }
 

@@ -1,4 +1,4 @@
-/* A Poisson column with few counts is fitted best by a huge loading and an intercept to cancel it,
+/* A column with few counts is fitted best by a huge loading and an intercept to cancel it,
  * and its rate explodes just beyond the training rows. So the column's mean under the latents'
  * prior N(0, C),
  *

@@ -1,6 +1,11 @@
 /* The posterior of each row, a block at a time, and the statistics that the rows add up to. */
 #include "runtime/train/variational/rows.h"
 
+/* A new row's moves end with one that gains this many nats. They are Newton's, so the next would
+ * gain about a hundredth of that. */
+static const double RESTING_GAIN = 0.05;
+enum { MOST_ROUNDS = 20 };
+
 static void send(const cof_variational *q, cof_vb_block *block, const cof_vb_term *v,
                  const cof_vb_cells *cells)
 {
@@ -77,35 +82,58 @@ static void put_back(const cof_variational *q, cof_vb_block *block, long n)
         cof_copy(D, cells[0].precision + n * D, cells[1].precision + n * D);
         cof_copy(D, cells[0].shift + n * D, cells[1].shift + n * D);
         cof_copy(D, cells[0].value + n * D, cells[1].value + n * D);
+        const long size = v->dispersions;
+        if (size > 0) cof_copy(size, cells[0].score + n * size, cells[1].score + n * size);
     }
 }
 
-/* Each row moves towards the optimum of its cells' quadratic, which is uphill, and is put back if
- * it went too far. */
-static void step_rows(const cof_variational *q, cof_vb_block *block)
+/* Moves each row towards the optimum of its cells' quadratic, which is uphill. */
+static void propose_rows(const cof_variational *q, cof_vb_block *block)
 {
     const long count = block->count, moments = cof_packed(q->Q) + q->Q;
-    double *step = block->rows.log_det + count;
-    cof_copy(moments * count, block->rows.precision, block->conjugate);
-    cof_vb_block_load(q, block);
+    const double *step = block->rows.log_det + count;
+    cof_copy(moments * count, block->conjugate, block->rows.precision);
     cof_copy(q->row_size * count, block->posterior, block->old);
-    value_rows(q, block, 0);
     for (cof_vb_term *v = q->terms; v < q->end; v++) {
         if (!v->normal) send(q, block, v, &block->cells[v - q->terms][0]);
     }
     q->program->solve_rows(&block->rows);
-    if (cof_sum(count, step) < (double)count) {
-        for (long i = 0; i < moments * count; i += count)
-            for (long n = 0; n < count; n++)
-                block->posterior[i + n] +=
-                    (1 - step[n]) * (block->old[i + n] - block->posterior[i + n]);
-        cof_vb_log_dets(&block->rows, q->program->solve_rows, block->value[1]);
-    }
-    value_rows(q, block, 1);
-    for (long n = 0; n < count; n++) {
-        const bool kept = cof_vb_no_worse(block->value[1][n], block->value[0][n]);
-        if (!kept) put_back(q, block, n);
-        step[n] = cof_vb_next_step(step[n], kept);
+    if (cof_sum(count, step) == (double)count) return;
+    for (long i = 0; i < moments * count; i += count)
+        for (long n = 0; n < count; n++)
+            block->posterior[i + n] +=
+                (1 - step[n]) * (block->old[i + n] - block->posterior[i + n]);
+    cof_vb_log_dets(&block->rows, q->program->solve_rows, block->value[1]);
+}
+
+/* Up to `rounds` moves. A row that went too far is put back, and one that gained little rests, so
+ * that it does not depend on the others in its block. */
+static void step_rows(const cof_variational *q, cof_vb_block *block, long rounds)
+{
+    const long count = block->count;
+    double *step = block->rows.log_det + count, *before = block->value[0];
+    const double *after = block->value[1];
+    bool rests[COF_VB_BLOCK] = {0};
+    cof_copy((cof_packed(q->Q) + q->Q) * count, block->rows.precision, block->conjugate);
+    cof_vb_block_load(q, block);
+    value_rows(q, block, 0);
+    for (long round = 1;; round++) {
+        propose_rows(q, block);
+        value_rows(q, block, 1);
+        bool all_rest = true;
+        for (long n = 0; n < count; n++) {
+            const bool kept = !rests[n] && cof_vb_no_worse(after[n], before[n]);
+            if (!kept) put_back(q, block, n);
+            if (!rests[n]) step[n] = cof_vb_next_step(step[n], kept);
+            all_rest &= rests[n] |= fabs(after[n] - before[n]) < RESTING_GAIN * step[n];
+            if (kept) before[n] = after[n];
+        }
+        if (round == rounds || all_rest) break;
+        for (long s = 0; s < q->term_count; s++) {
+            const cof_vb_cells spare = block->cells[s][0];
+            block->cells[s][0] = block->cells[s][1];
+            block->cells[s][1] = spare;
+        }
     }
     cof_vb_block_store(q, block);
 }
@@ -128,6 +156,7 @@ static void add_node(const cof_variational *q, cof_vb_block *block, const cof_vb
         cof_gemv(COF_N, packed, count, 1, block->x.second, block->present, 1, gram);
     cof_gemm(COF_N, COF_N, v->size, D, count, 1, block->x.mean, cells.shift, 1, cross);
     for (long n = 0; n < count && !v->normal; n++) cof_axpy(D, 1, cells.value + n * D, rest);
+    if (v->dispersions > 0) cof_vb_add_scores(v, count, cells.score, rest + D);
 }
 
 /* Of the moments, only the lower triangle is right. */
@@ -171,19 +200,31 @@ void cof_vb_forget_rows(cof_variational *q)
     }
 }
 
+typedef struct {
+    const cof_variational *q;
+    long rounds;
+} inferring;
+
 static void infer_block(void *closure, int thread, long first, long count, double *sums)
 {
-    const cof_variational *q = closure;
+    const inferring *job = closure;
+    const cof_variational *q = job->q;
     cof_vb_block *block = cof_vb_block_at(q, thread, first, count);
     gather_conjugate(q, block);
     if (q->kept_rows)
-        step_rows(q, block);
+        step_rows(q, block, job->rounds);
     else
         q->program->solve_rows(&block->rows);
     add_statistics(q, block, sums);
 }
 
-void cof_vb_infer_rows(cof_variational *q) { pass(q, infer_block, q); }
+void cof_vb_infer_rows(cof_variational *q) { pass(q, infer_block, &(inferring){q, 1}); }
+
+void cof_vb_infer_new_rows(cof_variational *q)
+{
+    if (q->kept_rows) cof_vb_forget_rows(q);
+    pass(q, infer_block, &(inferring){q, MOST_ROUNDS});
+}
 
 typedef struct {
     const cof_variational *q;

@@ -8,6 +8,7 @@
  * Each is [count,D], and 0 at a gap. */
 typedef struct {
     double *precision, *shift, *value;
+    double *score; /* [count,dispersions] its gradient in the family's dispersion */
 } cof_vb_cells;
 
 /* Gaps are few if at most one cell in so many is one. A listed gap costs about as much as that many
@@ -49,6 +50,12 @@ void cof_vb_other_cells(const cof_variational *q, cof_vb_block *block, const cof
                         const cof_vb_cells *cells);
 long cof_vb_group_end(const cof_vb_term *v, long d); /* of the indicators of one table column */
 
+/* dispersion.c. Each does nothing for a node that has none. */
+/* Adds the gradients [count,dispersions] of these rows to sums that are shaped as `scores`. */
+void cof_vb_add_scores(const cof_vb_term *v, long count, const double *gradients, double *sums);
+void cof_vb_add_dispersion_priors(const cof_vb_term *v, double *value); /* [D], at prior_centre */
+void cof_vb_move_dispersion(cof_vb_term *v, const double *step); /* [D], or NULL for whole steps */
+
 /* few_gaps.c. The other two may be called if the first is true. */
 bool cof_vb_list_few_gaps(cof_vb_block *block, const cof_vb_term *v, const cof_vb_cells *cells);
 void cof_vb_inform_past_gaps(cof_vb_block *block, const cof_vb_term *v); /* sets x.precision */
@@ -61,8 +68,9 @@ void cof_vb_fill_gaps(cof_vb_block *block, const cof_vb_term *v, double *y, doub
 
 /* rows.c */
 void cof_vb_infer_rows(cof_variational *q);
-void cof_vb_read_sums(cof_variational *q);   /* sets the moments and log_det */
-void cof_vb_forget_rows(cof_variational *q); /* starts the kept rows afresh */
+void cof_vb_infer_new_rows(cof_variational *q); /* from nothing, until they settle */
+void cof_vb_read_sums(cof_variational *q);      /* sets the moments and log_det */
+void cof_vb_forget_rows(cof_variational *q);    /* starts the kept rows afresh */
 /* Statistics for rows whose means are J map', with `variance` in every dimension. */
 void cof_vb_start_rows(cof_variational *q, const double *map, double variance);
 /* Writes the rows' posteriors from row `first` of `to` on. Changes nothing that later sweeps depend

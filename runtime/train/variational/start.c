@@ -32,6 +32,7 @@ static void reset_term(cof_vb_term *v)
     cof_fill(D, 1, v->step);
     if (v->full_noise) cof_identity(D, v->axes);
     cof_vb_reset_pool(v);
+    if (v->dispersions > 0) cof_likelihood_start(&v->likelihood, v->prior_centre, v->dispersion);
     for (long d = 0; d < D; d++) {
         v->w.mean[K * D + d] = first_intercept(v, d);
         v->tau[d] = !v->normal ? 1 : 1 / (isotropic ? v->unit : v->variance[d]);

@@ -9,6 +9,7 @@
 #include "runtime/base/linalg.h"
 #include "runtime/base/reducer.h"
 #include "runtime/base/vector.h"
+#include "runtime/model/family/likelihood.h"
 #include "runtime/train/variational/solver.h"
 
 enum {
@@ -31,7 +32,7 @@ typedef struct {
     double *inclusion, *slab_mean, *slab_variance; /* [K,D] under a sparse prior */
 } cof_vb_weights;
 
-/* Of a Poisson node with latents; otherwise NULL. See restraint.c. */
+/* Of a node of counts with latents; otherwise NULL. See restraint.c. */
 typedef struct {
     double *log_limit;        /* [D] */
     double *covariance;       /* [latents,latents] C */
@@ -50,11 +51,17 @@ typedef struct {
     bool complete, ragged; /* it has no gaps; some row has gaps beside observed cells */
     bool by_cell;          /* cells differ in precision, so each column has its own `gram` */
 
-    /* Of the observed cells; counts are taken as log(1 + y). */
+    /* Of the observed cells; counts are taken as log(1 + y / exposure). */
     double rows;                     /* with any */
     double *count, *centre, *square; /* [D] their number, mean and sum of squares */
     double *variance, unit;          /* [D], and the scale of the Gamma priors */
     cof_vb_restraint restraint;
+
+    /* If not normal. See dispersion.c. */
+    cof_likelihood likelihood;
+    long dispersions;                                   /* how many numbers that has */
+    double *dispersion, *old_dispersion, *prior_centre; /* [dispersions] */
+    double *scores;                                     /* [2,dispersions] among the statistics */
 
     /* Statistics of the last pass over rows, with each cell's precision and shift (cells.c). */
     long sums_at;    /* where they begin among the pass's sums */
@@ -232,13 +239,16 @@ double cof_vb_gamma_bound(const cof_vb_term *v, double n, double square, double 
 double cof_vb_alpha_cost(const cof_vb_term *v, long k);
 double cof_vb_off_precision(const cof_vb_term *v, double evidence);
 
-/* restraint.c: a penalty on Poisson rates that are far above the data. */
+/* restraint.c: a penalty on rates that are far above the data. */
 double cof_vb_restrain(const cof_variational *q,
                        cof_vb_term *v);     /* measures it, and gives its sum */
 void cof_vb_restraint_pull(cof_vb_term *v); /* adds what was measured to the statistics */
 /* Its sum after w <- R' w, for R [K,K], with the gradient [latents,latents]. Prepare it first. */
 void cof_vb_restraint_prepare(const cof_variational *q, cof_vb_term *v);
 double cof_vb_restraint_rotated(const cof_vb_term *v, const double *R, double *gradient);
+
+/* dispersion.c: the log prior, or 0 if there is none. Sets prior_centre. */
+double cof_vb_dispersion_prior(const cof_vb_term *v);
 
 /* columns.c: the guarded update of a node that is not normal. */
 cof_status cof_vb_step_columns(cof_variational *q, cof_vb_term *v);

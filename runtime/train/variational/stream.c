@@ -12,8 +12,7 @@ enum {
     SAMPLE_ITERATIONS = 1000,
     LEAST_STEPS = 100,
     MOST_SWEEPS = 200,
-    LONGEST_ITERATION = 20, /* steps */
-    ROW_ROUNDS = 6          /* of updates, for a new row that has cells that are not normal */
+    LONGEST_ITERATION = 20 /* steps */
 };
 
 typedef struct {
@@ -106,8 +105,7 @@ static void summarise(const stream *self, const cof_data *rows, double *statisti
 {
     cof_variational *q = self->fit.q;
     survey_rows(self, rows, statistics);
-    if (q->kept_rows) cof_vb_forget_rows(q);
-    for (long round = 0; round < (q->kept_rows ? ROW_ROUNDS : 1); round++) cof_vb_infer_rows(q);
+    cof_vb_infer_new_rows(q);
     cof_copy(q->sums_size, q->sums, statistics);
 }
 

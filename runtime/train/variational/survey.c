@@ -1,20 +1,27 @@
 /* One look at a node's cells: where the gaps are, and each column's mean and variance. */
 #include "runtime/train/variational/state.h"
 
-/* A Poisson column's mean may be this many times its data's before it is restrained. The mean of a
+/* A count column's mean may be this many times its data's before it is restrained. The mean of a
  * sample of log-normal rates is usually too low, though seldom by more. */
 static const double RATE_MARGIN = 2;
 
+typedef struct {
+    const cof_vb_term *v;
+    const double *offsets;
+} surveying;
+
 /* The sums are count, total and square [D], then the rows with any cell and those with all, and
- * last the totals [D] of counts as they are. */
+ * last the totals [D] of counts at the mean exposure. */
 static void survey_rows(void *closure, int thread, long first, long rows, double *sums)
 {
     (void)thread;
-    const cof_vb_term *v = closure;
+    const cof_vb_term *v = ((const surveying *)closure)->v;
+    const double *offsets = ((const surveying *)closure)->offsets;
     const long D = v->D;
     const bool counts = v->node.spec->family->support == COF_RATES;
     double *count = sums, *total = sums + D, *square = sums + 2 * D;
-    for (const double *y = v->y + first * D; y < v->y + (first + rows) * D; y += D) {
+    for (long n = first; n < first + rows; n++) {
+        const double *y = v->y + n * D, factor = offsets ? exp(-offsets[n]) : 1;
         long seen = 0;
         if (v->complete && !counts) {
 #pragma omp simd
@@ -23,9 +30,9 @@ static void survey_rows(void *closure, int thread, long first, long rows, double
         } else {
             for (long d = 0; d < D; d++) {
                 if (isnan(y[d])) continue;
-                const double value = counts ? log1p(y[d]) : y[d];
+                const double value = counts ? log1p(factor * y[d]) : y[d];
                 count[d]++, total[d] += value, square[d] += value * value, seen++;
-                sums[3 * D + 2 + d] += y[d];
+                sums[3 * D + 2 + d] += factor * y[d];
             }
         }
         sums[3 * D] += seen > 0;
@@ -72,7 +79,8 @@ static cof_status survey(cof_arena *arena, const cof_variational *q, cof_vb_term
     v->variance = cof_doubles(arena, D);
     cof_reducer reducer;
     COF_TRY(cof_reducer_init(&reducer, arena, 4 * D + 2));
-    cof_reduce(&reducer, q->data->rows, 16 * COF_VB_BLOCK, survey_rows, v, sums);
+    cof_reduce(&reducer, q->data->rows, 16 * COF_VB_BLOCK, survey_rows,
+               &(surveying){v, cof_node_offsets(&v->node, q->data)}, sums);
     v->count = sums, v->centre = sums + D, v->square = sums + 2 * D;
     v->rows = sums[3 * D];
     v->complete = sums[3 * D + 1] == q->N;

@@ -14,7 +14,7 @@ cof_status cof_update_view(cof_variational *q, long node_index)
 double cof_view_bound(const cof_variational *q, long node_index)
 {
     cof_vb_term *v = &q->terms[node_index];
-    double bound = v->data_bound - cof_vb_restrain(q, v);
+    double bound = v->data_bound + cof_vb_dispersion_prior(v) - cof_vb_restrain(q, v);
     if (v->prior == COF_LOADINGS_FREE) return bound;
     if (v->prior == COF_LOADINGS_SPARSE) return bound + cof_vb_sparse_bound(v);
     bound += 0.5 * (v->log_det + (double)(v->D * v->K));

@@ -78,6 +78,7 @@ static void transfer_term(const cof_vb_term *from, long count, const long *kept,
     cof_copy(D, from->w.mean + from->K * D, to->w.mean + to->K * D);
     cof_copy(D, from->step, to->step);
     cof_copy(D, from->tau, to->tau);
+    cof_copy(to->dispersions, from->dispersion, to->dispersion);
     /* New dimensions settle under a pool that is held down, as the first did. */
     if (to->node.spec->noise == COF_NOISE_POOLED && !seeded) cof_copy(3, from->pool, to->pool);
     if (!to->full_noise) return;

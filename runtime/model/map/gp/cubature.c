@@ -15,7 +15,7 @@ typedef struct {
 } evaluator;
 
 /* The value at x; with `differentiate`, its gradient too. */
-static double evaluate(const evaluator *self, const double *y, bool differentiate)
+static double evaluate(const evaluator *self, const cof_rows *row, bool differentiate)
 {
     const cof_gp_fitted *map = self->map;
     const long M = map->M, D = map->base.node.D;
@@ -31,8 +31,9 @@ static double evaluate(const evaluator *self, const double *y, bool differentiat
             self->shrunk[d * M + i] = self->projected[at + i] / (map->eigenvalues[at + i] + 1);
         self->f[1][d] = fmax(own - cof_dot(M, self->shrunk + d * M, self->projected + at), 0);
     }
-    const double value = cof_likelihood_expect(&map->base.likelihood, y, self->f[0], self->f[1],
-                                               self->f[2], self->f[3]);
+    const cof_likelihood likelihood = cof_likelihood_at(&map->base.likelihood, row->offsets, 0);
+    const double value =
+        cof_likelihood_expect(&likelihood, row->y, self->f[0], self->f[1], self->f[2], self->f[3]);
     if (!differentiate) return value;
 
     cof_fill(map->groups * M, 0, self->projected);
@@ -56,7 +57,7 @@ static double average(const evaluator *self, const cof_rows *row, long points)
         for (long k = 0; k < K; k++)
             self->x[k] =
                 row->mean[k] + (row->variance ? cof_sign_of(point, k) * sqrt(row->variance[k]) : 0);
-        value += evaluate(self, row->y, row->d_mean != NULL) / (double)points;
+        value += evaluate(self, row, row->d_mean != NULL) / (double)points;
         if (!row->d_mean) continue;
         cof_axpy(K, 1 / (double)points, self->dx, row->d_mean);
         for (long k = 0; row->d_variance && row->variance && k < K; k++)

@@ -157,8 +157,10 @@ static double expect_cells(const sampled *self, worker *w, const cof_rows *rows,
         for (long d = 0; d < D; d++)
             w->f[1][at + d] = unexplained + cof_dot(M, a, w->Sa + (d * N + n) * M);
         const cof_cells cells = {rows->y + at, w->f[0] + at, w->f[1] + at,
-                                 w->f[2] + at, w->f[3] + at, d_dispersion};
-        value += cof_likelihood_expect_cells(&self->hyper.noise.likelihood, &cells);
+                                 w->f[2] + at, w->f[3] + at, .d_dispersion = d_dispersion};
+        const cof_likelihood own =
+            cof_likelihood_at(&self->hyper.noise.likelihood, rows->offsets, n);
+        value += cof_likelihood_expect_cells(&own, &cells);
     }
     return value;
 }
@@ -171,7 +173,8 @@ static void accumulate(cof_term *term, const cof_rows *rows, double *statistics)
 
 static cof_status finish(cof_term *term, const double *statistics, double *value)
 {
-    *value = *statistics - ((sampled *)term)->divergence;
+    sampled *self = (sampled *)term;
+    *value = *statistics - self->divergence + cof_dispersion_prior(&self->hyper.noise);
     return COF_OK;
 }
 
@@ -267,12 +270,16 @@ static cof_status infer(cof_term *term, const cof_rows *sample, double weight)
         for (long i = 0; i < rows.count * D; i++) {
             const bool is_count =
                 self->hyper.node.spec->family->support == COF_RATES && rows.y[i] >= 0;
-            w->f[0][i] = is_count ? log(rows.y[i] + 0.5) : self->intercept->value[i % D];
+            const double offset = rows.offsets ? rows.offsets[i / D] : 0;
+            w->f[0][i] = is_count ? log(rows.y[i] + 0.5) - offset : self->intercept->value[i % D];
             w->f[1][i] = 0.01;
         }
-        for (long at = 0; at < rows.count * D; at += D)
-            cof_likelihood_expect(&self->hyper.noise.likelihood, rows.y + at, w->f[0] + at,
-                                  w->f[1] + at, w->f[2] + at, w->f[3] + at);
+        for (long at = 0; at < rows.count * D; at += D) {
+            const cof_likelihood own =
+                cof_likelihood_at(&self->hyper.noise.likelihood, rows.offsets, at / D);
+            cof_likelihood_expect(&own, rows.y + at, w->f[0] + at, w->f[1] + at, w->f[2] + at,
+                                  w->f[3] + at);
+        }
         add_natural(self, w, rows.count, self->posterior->value);
     }
     cof_sum_ranks(self->hyper.context, size, self->posterior->value);

@@ -81,10 +81,14 @@ static void expect_cells(const cof_linear_weights *weights, const cof_likelihood
     const long K = work->K, D = work->D, count = rows->count;
     cof_linear_moments(weights, rows, work, work->f_mean, work->f_variance);
     for (long n = 0; n < count; n++) {
-        const cof_cells cells = {
-            rows->y + n * D,        work->f_mean + n * D,       work->f_variance + n * D,
-            work->d_f_mean + n * D, work->d_f_variance + n * D, sums ? sums->noise : NULL};
-        value[n] = cof_likelihood_expect_cells(likelihood, &cells);
+        const cof_cells cells = {rows->y + n * D,
+                                 work->f_mean + n * D,
+                                 work->f_variance + n * D,
+                                 work->d_f_mean + n * D,
+                                 work->d_f_variance + n * D,
+                                 .d_dispersion = sums ? sums->noise : NULL};
+        const cof_likelihood own = cof_likelihood_at(likelihood, rows->offsets, n);
+        value[n] = cof_likelihood_expect_cells(&own, &cells);
     }
     if (!rows->d_mean || !rows->variance) return;
     if (rows->d_variance)

@@ -32,8 +32,10 @@ cof_status cof_linear_expand(const cof_map *map, cof_context *context, cof_expan
         work.F[d] = map->weights.intercept[d] + cof_dot(K, W + d * K, work.X);
     cof_fill(D, 0, work.f_variance);
     add_latent_variance(&map->node, W, at->covariance, false, work.square, work.J, work.f_variance);
-    at->value += cof_likelihood_expect(&map->likelihood, work.y, work.F, work.f_variance, work.d_f,
-                                       work.d_variance);
+    const cof_likelihood own =
+        cof_likelihood_at(&map->likelihood, cof_node_offsets(&map->node, at->data), at->n);
+    at->value +=
+        cof_likelihood_expect(&own, work.y, work.F, work.f_variance, work.d_f, work.d_variance);
     if (!at->gradient) return COF_OK;
     cof_gemv(COF_T, D, K, 1, W, work.d_f, 0, work.d_x);
     cof_copy(D * K, W, work.J);
@@ -210,7 +212,9 @@ cof_status cof_linear_outcome(const cof_map *map, cof_context *context, const co
     for (long n = 0; variance && n < data->rows; n++) {
         add_latent_variance(&map->node, map->weights.loadings, posterior->covariance + n * Q * Q,
                             true, work, work + K * K, variance + n * D);
-        cof_likelihood_moments(&map->likelihood, outcome->mean + n * D, variance + n * D);
+        const cof_likelihood own =
+            cof_likelihood_at(&map->likelihood, cof_node_offsets(&map->node, data), n);
+        cof_likelihood_moments(&own, outcome->mean + n * D, variance + n * D);
     }
     if (!map->likelihood.noise_covariance || !cof_node_block(&map->node, data)->values)
         return COF_OK;

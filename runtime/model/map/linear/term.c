@@ -137,7 +137,8 @@ static void accumulate(cof_term *term, const cof_rows *rows, double *statistics)
 static cof_status finish(cof_term *term, const double *statistics, double *value)
 {
     linear *self = (linear *)term;
-    *value = statistics[0] + cof_loadings_bound(&self->loadings);
+    *value = statistics[0] + cof_loadings_bound(&self->loadings) +
+             cof_dispersion_prior(&self->dispersion);
     return isnan(*value) ? COF_NUMERIC : COF_OK;
 }
 

@@ -89,10 +89,12 @@ static cof_status expect(const cof_map *map, cof_context *context, const cof_row
         const double weight = 1 / (double)points;
         for (long point = 0; point < points; point++) {
             run_at(self, &pass, &block, point);
-            for (long n = 0; n < block.count; n++)
-                value[first + n] += weight * cof_likelihood_expect(
-                                                 &map->likelihood, block.y + n * D,
-                                                 pass.out + n * D, NULL, pass.d_out + n * D, NULL);
+            for (long n = 0; n < block.count; n++) {
+                const cof_likelihood own = cof_likelihood_at(&map->likelihood, block.offsets, n);
+                value[first + n] +=
+                    weight * cof_likelihood_expect(&own, block.y + n * D, pass.out + n * D, NULL,
+                                                   pass.d_out + n * D, NULL);
+            }
             if (block.d_mean) add_gradients(&pass, &block, point, weight);
         }
     }

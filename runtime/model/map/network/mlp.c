@@ -145,9 +145,12 @@ static double evaluate(mlp *self, const cof_rows *rows)
     cof_net_forward(pass, self->weights->value, rows->count);
     own->first = rows->first;
     double value = 0;
-    for (long n = 0; n < rows->count; n++)
-        value += cof_likelihood_expect(&self->dispersion.likelihood, rows->y + n * D,
-                                       pass->out + n * D, NULL, pass->d_out + n * D, NULL);
+    for (long n = 0; n < rows->count; n++) {
+        const cof_likelihood row =
+            cof_likelihood_at(&self->dispersion.likelihood, rows->offsets, n);
+        value += cof_likelihood_expect(&row, rows->y + n * D, pass->out + n * D, NULL,
+                                       pass->d_out + n * D, NULL);
+    }
     return value;
 }
 
@@ -158,8 +161,7 @@ static void accumulate(cof_term *term, const cof_rows *rows, double *statistics)
 
 static cof_status finish(cof_term *term, const double *statistics, double *value)
 {
-    (void)term;
-    *value = statistics[0];
+    *value = statistics[0] + cof_dispersion_prior(&((mlp *)term)->dispersion);
     return COF_OK;
 }
 
@@ -171,10 +173,13 @@ static void backprop(cof_term *term, const cof_rows *rows, double *sums)
     const long D = self->node.D;
     /* A thread's share of a minibatch is still in its pass. */
     if (own->first != rows->first || pass->rows != rows->count) evaluate(self, rows);
-    for (long n = 0; self->dispersion.size > 0 && n < rows->count; n++)
-        cof_likelihood_expect_cells(&self->dispersion.likelihood,
+    for (long n = 0; self->dispersion.size > 0 && n < rows->count; n++) {
+        const cof_likelihood row =
+            cof_likelihood_at(&self->dispersion.likelihood, rows->offsets, n);
+        cof_likelihood_expect_cells(&row,
                                     &(cof_cells){rows->y + n * D, pass->out + n * D,
                                                  .d_dispersion = sums + self->weights->spec.count});
+    }
     cof_net_backward(pass, sums);
     for (long i = 0; i < rows->count * self->node.K; i++) {
         rows->d_mean[i] = pass->d_in[i];
