@@ -34,6 +34,7 @@ include driver/compare/local.mk
 include driver/local.mk
 include driver/stack/local.mk
 include models/local.mk
+include runtime/align/local.mk
 include runtime/analyse/local.mk
 include runtime/base/local.mk
 include runtime/data/local.mk
@@ -45,6 +46,7 @@ include runtime/optim/local.mk
 include runtime/report/local.mk
 include runtime/train/local.mk
 include runtime/trainer/local.mk
+include tests/align/local.mk
 include tests/base/local.mk
 include tests/checks/local.mk
 include tests/compare/local.mk

@@ -124,9 +124,9 @@ void cof_sources_recall(const cof_coding *coding, cof_sources *bound)
     }
 }
 
-cof_status cof_tables_read(cof_arena *arena, const cof_sources *sources, cof_tables *tables)
+cof_status cof_tables_read_apart(cof_arena *arena, const cof_sources *sources, cof_table **tables)
 {
-    cof_table *each = COF_NEW(arena, cof_table, sources->count);
+    cof_table *each = *tables = COF_NEW(arena, cof_table, sources->count);
     COF_TRY(cof_arena_status(arena));
     const char *id = sources->count > 0 ? sources->of[0].id : NULL;
     bool has_id = !id || strcmp(id, "none") == 0;
@@ -137,5 +137,12 @@ cof_status cof_tables_read(cof_arena *arena, const cof_sources *sources, cof_tab
     if (!has_id)
         return COF_FAIL(arena->context, "--id %s: no table has a column of that name; %s has %s",
                         id, each->source, cof_list_names(arena, each->columns, each->column_names));
+    return COF_OK;
+}
+
+cof_status cof_tables_read(cof_arena *arena, const cof_sources *sources, cof_tables *tables)
+{
+    cof_table *each = NULL;
+    COF_TRY(cof_tables_read_apart(arena, sources, &each));
     return cof_tables_join(arena, sources->count, each, tables);
 }

@@ -18,7 +18,8 @@ cof_status cof_sources_bind(cof_arena *arena, const cof_sources *sources, long s
 /* Has new rows read as the training rows were, where no option says otherwise. */
 void cof_sources_recall(const cof_coding *coding, cof_sources *bound);
 
-/* Reads every source, and joins the tables. */
+/* Reads every source, into tables [count]; and does so and joins them. */
+cof_status cof_tables_read_apart(cof_arena *arena, const cof_sources *sources, cof_table **tables);
 cof_status cof_tables_read(cof_arena *arena, const cof_sources *sources, cof_tables *tables);
 
 #endif

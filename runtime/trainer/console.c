@@ -87,33 +87,35 @@ void cof_console_activity(cof_console *console, const char *activity)
     console->bar_is_shown = true;
 }
 
-static void describe(const cof_run *run, double seconds, char *line, size_t size)
+static bool is_due(const cof_console *console, double seconds)
 {
-    char start[64] = "";
-    if (run->settings.restarts > 1)
-        snprintf(start, sizeof start, "start %ld/%ld, ", run->start + 1, run->settings.restarts);
-    snprintf(line, size, "%siteration %ld, %s %.8g, %.0f s", start, run->progress.iterations,
-             cof_objective_name(run->model->objective),
-             cof_run_reported(run, run->progress.objective), seconds);
+    return !console->quiet && !console->silent && seconds >= console->next_progress;
+}
+
+void cof_console_share(cof_console *console, double seconds, double done, const char *activity)
+{
+    if (!is_due(console, seconds)) return;
+    char bar[BAR_WIDTH + 1] = "", line[LINE_SIZE];
+    for (int i = 0; i < BAR_WIDTH; i++) bar[i] = i < done * BAR_WIDTH ? '#' : '.';
+    snprintf(line, sizeof line, "[%s] %s, %.0f s", bar, activity, seconds);
+    if (console->has_bar)
+        cof_console_activity(console, line);
+    else
+        print_line(console, NULL, line + BAR_WIDTH + 3);
+    console->next_progress = seconds + (console->has_bar ? 0.1 : fmin(seconds, 60));
 }
 
 void cof_console_progress(cof_console *console, const cof_run *run)
 {
     const double seconds = cof_clock() - run->origin;
-    if (console->quiet || console->silent || seconds < console->next_progress) return;
-    char line[LINE_SIZE];
-    if (!console->has_bar) {
-        describe(run, seconds, line, sizeof line);
-        print_line(console, NULL, line);
-        console->next_progress = seconds + fmin(seconds, 60);
-        return;
-    }
+    if (!is_due(console, seconds)) return;
+    char start[64] = "", activity[LINE_SIZE];
+    if (run->settings.restarts > 1)
+        snprintf(start, sizeof start, "start %ld/%ld, ", run->start + 1, run->settings.restarts);
+    snprintf(activity, sizeof activity, "%siteration %ld, %s %.8g", start, run->progress.iterations,
+             cof_objective_name(run->model->objective),
+             cof_run_reported(run, run->progress.objective));
     const double of_start = (double)run->progress.iterations / (double)cof_run_limit(run);
     const double done = ((double)run->start + of_start) / (double)run->settings.restarts;
-    line[0] = '[';
-    for (int i = 0; i < BAR_WIDTH; i++) line[1 + i] = i < done * BAR_WIDTH ? '#' : '.';
-    memcpy(line + 1 + BAR_WIDTH, "] ", 3);
-    describe(run, seconds, line + BAR_WIDTH + 3, sizeof line - BAR_WIDTH - 3);
-    cof_console_activity(console, line);
-    console->next_progress = seconds + 0.1;
+    cof_console_share(console, seconds, done, activity);
 }

@@ -25,6 +25,9 @@ void cof_console_close(cof_console *console);
  * line. */
 void cof_console_progress(cof_console *console, const cof_run *run);
 
+/* The same for any work, of which the share `done` has taken `seconds`. */
+void cof_console_share(cof_console *console, double seconds, double done, const char *activity);
+
 /* On a terminal, shows what is happening in place of the bar. */
 void cof_console_activity(cof_console *console, const char *activity);
 

@@ -1,0 +1,129 @@
+#include "runtime/align/features.h"
+
+#include "runtime/base/vector.h"
+
+#include <math.h>
+
+enum { MOST_COMPONENTS = 48, FEWEST_COMPONENTS = 4, ROWS_PER_COMPONENT = 4, LANDMARKS = 300 };
+enum { DETAIL_COMPONENTS = 128 };
+
+/* Columns share one unit, since their sizes are geometry, unless a spread is beyond these multiples
+ * of the median. */
+static const double LARGEST_SPREAD = 4, SMALLEST_SPREAD = 0.01;
+
+/* The modelled cells Y [N,D] in the data's units, with counts as log(1 + y) and gaps at the mean.
+ */
+static cof_status gather(cof_arena *arena, const cof_slot *slot, const cof_table *table, long *D,
+                         double **Y)
+{
+    COF_SCRATCH(scratch, arena->context);
+    const long N = table->rows;
+    cof_table copy = *table;
+    cof_tables one = {N, table->ids, 1, &copy};
+    cof_coding coding;
+    cof_data data;
+    COF_TRY(cof_coding_learn(&scratch, 1, slot, &one, &coding));
+    COF_TRY(cof_data_code(&scratch, &coding, &one, false, &data));
+    *D = 0;
+    for (long cut = 0; cut < slot->cut_count; cut++) *D += coding.of->layouts[cut].width;
+    double *column = *Y = cof_doubles(arena, N * *D);
+    COF_TRY(cof_arena_status(arena));
+    for (long cut = 0; cut < slot->cut_count; cut++) {
+        const cof_layout *layout = &coding.of->layouts[cut];
+        for (long d = 0; d < layout->width; d++, column++) {
+            const long c = layout->column[d];
+            double sum = 0, count = 0;
+            for (long n = 0; n < N; n++) {
+                double y = data.of->blocks[cut].values[n * layout->width + d];
+                y = coding.of->center[c] + coding.of->scale[c] * y;
+                column[n * *D] = y = slot->cuts[cut].content == COF_COUNTS ? log1p(y) : y;
+                sum += isnan(y) ? 0 : y;
+                count += !isnan(y);
+            }
+            for (long n = 0; n < N; n++)
+                if (isnan(column[n * *D])) column[n * *D] = sum / fmax(count, 1);
+        }
+    }
+    return COF_OK;
+}
+
+static cof_status reduce(cof_arena *arena, long N, long D, const double *centred, bool detail,
+                         cof_components *components)
+{
+    const long wanted =
+        cof_max(FEWEST_COMPONENTS, cof_min(MOST_COMPONENTS, N / ROWS_PER_COMPONENT));
+    COF_TRY(cof_principal(arena, N, D, centred, detail ? DETAIL_COMPONENTS : wanted, components));
+    const double total = cof_sum(components->count, components->variance);
+    if (total > 0) cof_scale(components->count, 1 / total, components->variance);
+    return COF_OK;
+}
+
+static cof_status components_of(cof_arena *arena, long N, long D, const double *Y, bool detail,
+                                cof_components *components)
+{
+    COF_SCRATCH(scratch, arena->context);
+    double *Z = cof_centred_copy(&scratch, N, D, Y), *spread = cof_doubles(&scratch, D);
+    long *order = COF_NEW(&scratch, long, D);
+    COF_TRY(cof_arena_status(&scratch));
+    for (long n = 0; n < N; n++)
+        for (long d = 0; d < D; d++) spread[d] += cof_square(Z[n * D + d]);
+    for (long d = 0; d < D; d++) spread[d] = sqrt(spread[d] / (double)N);
+    cof_sort_order(D, spread, order);
+    const double median = spread[order[D / 2]];
+    for (long d = 0; d < D; d++) {
+        const bool own = detail || spread[d] < SMALLEST_SPREAD * median;
+        spread[d] = own ? spread[d] : fmax(median, spread[d] / LARGEST_SPREAD);
+    }
+    for (long n = 0; n < N; n++)
+        for (long d = 0; d < D; d++) Z[n * D + d] = spread[d] > 0 ? Z[n * D + d] / spread[d] : 0;
+    return reduce(arena, N, D, Z, detail, components);
+}
+
+/* The components of the plain ones beside, with as much variance again, Gaussian bumps on them. */
+static cof_status bend(cof_arena *arena, long N, const cof_components *plain, cof_components *bent)
+{
+    COF_SCRATCH(scratch, arena->context);
+    const long r = plain->count, M = cof_min(N, LANDMARKS), W = r + M;
+    double *F = cof_doubles(&scratch, N * W), bumps = 0;
+    COF_TRY(cof_arena_status(&scratch));
+    for (long i = 0; i < N * r; i++)
+        F[i / r * W + i % r] = plain->scores[i] * sqrt(plain->variance[i % r]);
+    for (long n = 0; n < N; n++)
+        for (long m = 0; m < M; m++) {
+            double distance = 0;
+            for (long k = 0; k < r; k++)
+                distance += cof_square(F[n * W + k] - F[m * N / M * W + k]);
+            F[n * W + r + m] = exp(-distance);
+        }
+    F = cof_centred_copy(&scratch, N, W, F);
+    COF_TRY(cof_arena_status(&scratch));
+    for (long n = 0; n < N; n++) bumps += cof_dot(M, F + n * W + r, F + n * W + r) / (double)N;
+    for (long n = 0; bumps > 0 && n < N; n++) cof_scale(M, 1 / sqrt(bumps), F + n * W + r);
+    return reduce(arena, N, W, F, false, bent);
+}
+
+cof_status cof_view_features_of(cof_arena *arena, const cof_slot *slot, const cof_table *table,
+                                bool curved, cof_view_features *features)
+{
+    COF_SCRATCH(scratch, arena->context);
+    const long N = table->rows;
+    long D = 0;
+    double *Y = NULL;
+    *features = (cof_view_features){0};
+    COF_TRY(gather(&scratch, slot, table, &D, &Y));
+    if (D > 0) COF_TRY(components_of(arena, N, D, Y, false, &features->plain));
+    if (features->plain.count == 0)
+        return COF_FAIL(arena->context, "the rows of %s are all alike, so they cannot be matched",
+                        table->source);
+    features->basis = features->plain;
+    COF_TRY(curved ? bend(arena, N, &features->plain, &features->basis)
+                   : components_of(arena, N, D, Y, true, &features->detail));
+    if (curved) features->detail = features->basis;
+    for (double *row = Y; row < Y + N * D; row += D) {
+        const double length = sqrt(cof_dot(D, row, row));
+        if (length > 0) cof_scale(D, 1 / length, row);
+    }
+    COF_TRY(components_of(arena, N, D, Y, false, &features->profile));
+    if (features->profile.count < 3) features->profile = features->plain; /* too little is left */
+    return COF_OK;
+}
