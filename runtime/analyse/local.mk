@@ -2,6 +2,7 @@ libcofactor_a_SOURCES += \
 	runtime/analyse/association.c \
 	runtime/analyse/checks.c \
 	runtime/analyse/components.c \
+	runtime/analyse/depth.c \
 	runtime/analyse/panel.c \
 	runtime/analyse/predictable.c \
 	runtime/analyse/regression.c \
@@ -15,6 +16,7 @@ nobase_pkginclude_HEADERS += \
 	runtime/analyse/association.h \
 	runtime/analyse/checks.h \
 	runtime/analyse/components.h \
+	runtime/analyse/depth.h \
 	runtime/analyse/panel.h \
 	runtime/analyse/predictable.h \
 	runtime/analyse/select.h \

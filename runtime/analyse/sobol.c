@@ -166,3 +166,22 @@ cof_status cof_sobol_of(const cof_sobol *spread, const bool *shuffled, double *c
     cof_scale(D, 0.5 / (double)R, change);
     return COF_OK;
 }
+
+cof_status cof_sobol_between(const cof_sobol *spread, const cof_points *from, const cof_points *to,
+                             double *change)
+{
+    COF_SCRATCH(scratch, spread->context);
+    const cof_node *node = &spread->map->node;
+    const long R = from->count, D = node->D;
+    double *X = cof_doubles(&scratch, 2 * R * node->K), *fitted = cof_doubles(&scratch, 2 * R * D);
+    COF_TRY(cof_arena_status(&scratch));
+    cof_node_arguments(node, from->data, from->first, R, from->mean, X);
+    cof_node_arguments(node, to->data, to->first, R, to->mean, X + R * node->K);
+    cof_sobol both = *spread;
+    both.pairs = 2 * R;
+    COF_TRY(fitted_means(&both, X, fitted, NULL));
+    cof_fill(D, 0, change);
+    for (long i = 0; i < R * D; i++) change[i % D] += cof_square(fitted[i] - fitted[R * D + i]);
+    cof_scale(D, 0.5 / (double)R, change);
+    return COF_OK;
+}

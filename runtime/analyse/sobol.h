@@ -28,6 +28,10 @@ cof_status cof_sobol_open(cof_arena *arena, const cof_fit *fit, const cof_exempl
 /* Overwrites change [D], for the arguments marked in shuffled [K]. */
 cof_status cof_sobol_of(const cof_sobol *spread, const bool *shuffled, double *change);
 
+/* The same for a change of the latents, from some points to as many others. */
+cof_status cof_sobol_between(const cof_sobol *spread, const cof_points *from, const cof_points *to,
+                             double *change);
+
 /* Each dimension's variance [Q] as relevance counts it; NULL if memory runs out. */
 double *cof_sobol_variances(cof_arena *arena, const cof_fit *fit);
 

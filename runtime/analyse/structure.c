@@ -1,5 +1,6 @@
 #include "runtime/analyse/structure.h"
 
+#include "runtime/analyse/depth.h"
 #include "runtime/analyse/predictable.h"
 #include "runtime/analyse/sharing.h"
 #include "runtime/analyse/sobol.h"
@@ -60,7 +61,12 @@ static cof_status add_map(const cof_fit *fit, const cof_exemplars *exemplars, co
 
     const double share = cof_map_share(map), *weight = spread.columns.weight;
     const double total = share * cof_dot(D, weight, spread.columns.total);
-    for (long k = 0; k < cof_min(latents + 1, K); k++) {
+    const bool is_deep = cof_model_is_deep(fit->model);
+    for (long q = 0; is_deep && q <= fit->model->dimension_count; q++) {
+        COF_TRY(cof_sobol_through_layers(&spread, exemplars, q, change));
+        sums->driven[q] += share * cof_dot(D, weight, change);
+    }
+    for (long k = 0; !is_deep && k < cof_min(latents + 1, K); k++) {
         for (long l = 0; l < K; l++) shuffled[l] = cof_min(l, latents) == k;
         COF_TRY(cof_sobol_of(&spread, shuffled, change));
         const long place = k < latents ? spec->dimensions[k] : fit->model->dimension_count;
@@ -88,6 +94,25 @@ static cof_status add_mapless(const cof_fit *fit, const cof_node *node, const do
     return COF_OK;
 }
 
+/* An interaction counts towards each of its dimensions, so total indices may add up to more than 1.
+ * Each layer of a deep model accounts for the view anew; the inputs count with the top one. */
+static void normalise(const cof_model *model, double unit, double *driven)
+{
+    const long Q = model->dimension_count;
+    long depth[Q + 1], top = 0;
+    for (long q = 0; q < Q; q++) {
+        depth[q] = cof_model_is_deep(model) ? cof_latent_depth(model, cof_latent_of(model, q)) : 0;
+        top = cof_max(top, depth[q] + cof_latent_is_hidden(cof_latent_of(model, q)));
+    }
+    depth[Q] = top;
+    for (long layer = 0; layer <= top; layer++) {
+        double sum = 0;
+        for (long q = 0; q <= Q; q++) sum += depth[q] == layer ? driven[q] : 0;
+        for (long q = 0; q <= Q; q++)
+            if (depth[q] == layer) driven[q] *= unit / fmax(1, unit * sum);
+    }
+}
+
 static cof_status measure_view(const cof_fit *fit, const cof_exemplars *exemplars, long view)
 {
     COF_SCRATCH(scratch, fit->context);
@@ -104,8 +129,7 @@ static cof_status measure_view(const cof_fit *fit, const cof_exemplars *exemplar
     }
     const double unit = sums.total > 0 ? 1 / sums.total : 0;
     const cof_folder folder = cof_view_folder(fit, view);
-    /* An interaction counts towards each of its dimensions, so total indices may add up to more. */
-    cof_scale(Q + 1, unit / fmax(1, unit * cof_sum(Q + 1, sums.driven)), sums.driven);
+    normalise(model, unit, sums.driven);
     cof_save(&folder, &COF_RELEVANCE, sums.driven);
     cof_save_number(&folder, &COF_INPUT_RELEVANCE, sums.driven[Q]);
     cof_save_number(&folder, &COF_VARIANCE_EXPLAINED, fmin(1, fmax(0, unit * sums.explained)));
@@ -121,7 +145,7 @@ static cof_status measure_views(const cof_fit *fit)
     COF_TRY(cof_exemplars_load(&scratch, fit, &exemplars));
     for (long view = 0; view < cof_view_count(fit->model); view++)
         COF_TRY(measure_view(&narrow, &exemplars, view));
-    return COF_OK;
+    return cof_layers_measure(&exemplars);
 }
 
 static cof_status put_column_variances(const cof_fit *fit, const cof_data *training)
@@ -196,14 +220,16 @@ static cof_status assign_class_roles(const cof_fit *fit, cof_structure *structur
     return COF_OK;
 }
 
-/* Total indices need not add up, so what the view explains is divided in proportion to them. */
-static void split_variance(long Q, long view, double inputs, cof_structure *structure)
+/* Total indices need not add up, so what the view explains is divided in proportion to them.
+ * A hidden dimension counts for its own [Q] share, as its parents count for the rest. */
+static void split_variance(long Q, long view, double inputs, const double *own,
+                           cof_structure *structure)
 {
     const long V = structure->views;
     double *split = structure->split + 4 * view;
     for (long q = 0; q < Q; q++) {
         const bool shared = structure->role[q] == COF_SHARED && structure->on[q * V + view];
-        split[shared ? 0 : 1] += structure->relevance[q * V + view];
+        split[shared ? 0 : 1] += own[q] * structure->relevance[q * V + view];
     }
     split[2] = inputs;
     const double driven = cof_sum(3, split);
@@ -220,7 +246,7 @@ cof_status cof_fit_structure(cof_arena *arena, const cof_fit *fit, double thresh
                                  .role = COF_NEW(arena, cof_role, Q),
                                  .variance_explained = cof_doubles(arena, V),
                                  .split = cof_doubles(arena, V * 4)};
-    double *inputs = cof_doubles(arena, V);
+    double *inputs = cof_doubles(arena, V), *own = cof_doubles(arena, Q);
     bool *passed = COF_NEW(arena, bool, V *Q);
     COF_TRY(cof_fit_relevance(arena, fit, &structure->relevance));
     for (long v = 0; v < V; v++) {
@@ -232,6 +258,7 @@ cof_status cof_fit_structure(cof_arena *arena, const cof_fit *fit, double thresh
     }
     for (long q = 0; q < Q; q++) assign_role(fit->model, q, threshold, passed, structure);
     COF_TRY(assign_class_roles(fit, structure));
-    for (long v = 0; v < V; v++) split_variance(Q, v, inputs[v], structure);
+    COF_TRY(cof_own_shares(fit, own));
+    for (long v = 0; v < V; v++) split_variance(Q, v, inputs[v], own, structure);
     return COF_OK;
 }

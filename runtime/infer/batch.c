@@ -1,6 +1,7 @@
 #include "runtime/infer/batch.h"
 
 #include "runtime/base/vector.h"
+#include "runtime/model/layers.h"
 
 #include <math.h>
 
@@ -69,6 +70,9 @@ cof_status cof_check_inputs(const cof_fit *fit, const cof_data *data, long wante
         for (long i = 0; i < spec->input_count; i++)
             COF_TRY(check_input(fit, data, spec->inputs[i], model->slots[spec->view].name));
     }
+    for (const cof_latent *l = model->latents; l < model->latents + model->latent_count; l++)
+        for (long i = 0; cof_latent_is_hidden(l) && i < l->node.input_count; i++)
+            COF_TRY(check_input(fit, data, l->node.inputs[i], l->name));
     return COF_OK;
 }
 

@@ -3,6 +3,7 @@
 #include "runtime/base/vector.h"
 #include "runtime/infer/expectation_propagation.h"
 #include "runtime/infer/prior.h"
+#include "runtime/model/layers.h"
 
 static cof_status regular_sequence(cof_arena *arena, const cof_fit *fit, const cof_time_fit *prior,
                                    long rows, cof_sequences *sequences)
@@ -87,5 +88,5 @@ cof_status cof_draw_from_prior(const cof_fit *fit, const cof_data *inputs, long 
         }
     for (long i = 0; i < fit->model->latent_count; i++)
         COF_TRY(redraw_block(fit, &fit->model->latents[i], inputs, rows, random, X));
-    return COF_OK;
+    return cof_layers_draw(fit, &(cof_points){.data = inputs, .count = rows, .mean = X}, NULL, X);
 }

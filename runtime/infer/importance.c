@@ -5,6 +5,7 @@
 #include "runtime/base/vector.h"
 #include "runtime/infer/batch.h"
 #include "runtime/infer/newton.h"
+#include "runtime/model/layers.h"
 
 #include <math.h>
 
@@ -88,15 +89,20 @@ static cof_status estimate_row(const cof_inference *inference, const cof_data *d
     cof_random random = cof_random_seeded(0, 0);
     draw(&local, Q, &random, z, X);
     draw(&prior, Q, &random, z, X + HALF * Q);
-    double log_weight[DRAWS];
+    cof_points points = {
+        .data = data, .first = n, .one_row = true, .count = HALF, .mean = X + HALF * Q};
+    COF_TRY(cof_layers_draw(fit, &points, NULL, X + HALF * Q));
+    points.count = DRAWS;
+    points.mean = X;
+    double log_weight[DRAWS], layered[DRAWS] = {0};
+    COF_TRY(cof_layers_log_ratio(fit, &points, layered));
     for (long i = 0; i < DRAWS; i++) { /* p(x) / (HALF local(x) + HALF prior(x)) */
         const double *x = X + i * Q;
-        const double odds = log_gaussian(&local, Q, x, z) - log_gaussian(&prior, Q, x, z);
+        const double odds =
+            log_gaussian(&local, Q, x, z) - log_gaussian(&prior, Q, x, z) - layered[i];
         log_weight[i] =
             source_correction(inference->prior.densities, Q, x) - cof_softplus(odds) - log(HALF);
     }
-    const cof_points points = {
-        .data = data, .first = n, .one_row = true, .count = DRAWS, .mean = X};
     for (long s = 0; s < fit->model->node_count; s++)
         if (fit->maps[s]) COF_TRY(add_node(fit, fit->maps[s], &points, log_weight));
     posterior->log_density[n] = cof_softmax(DRAWS, log_weight);
@@ -111,7 +117,7 @@ static bool can_sample(const cof_fit *fit, const cof_data *data, long n)
         if (!map || !cof_row_cells(&map->node, data, n)) continue;
         if (map->likelihood.noise_covariance)
             return false; /* its evidence is exact, but is not by cell */
-        curved |= map->kind->accuracy == COF_ESTIMATE;
+        curved |= map->kind->accuracy == COF_ESTIMATE || cof_model_is_deep(fit->model);
     }
     return curved;
 }

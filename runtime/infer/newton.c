@@ -4,6 +4,7 @@
 #include "runtime/base/vector.h"
 #include "runtime/infer/batch.h"
 #include "runtime/infer/prior.h"
+#include "runtime/model/layers.h"
 
 #include <math.h>
 
@@ -111,7 +112,7 @@ static cof_status evaluate(cof_newton *self, cof_expansion *at)
         const cof_map *map = self->fit->maps[s];
         if (self->expanded[s]) COF_TRY(map->kind->expand(map, self->fit->context, at));
     }
-    return COF_OK;
+    return cof_layers_expand(self->fit, at);
 }
 
 /* Moves the mean along self->step as far as the objective rises, if at all. */
@@ -220,7 +221,7 @@ cof_status cof_newton_fit(cof_newton *newton, long n, const cof_row_prior *prior
     cof_copy(Q, prior->shift, newton->base_shift);
     cof_axpy(Q, 1, newton->evidence.shift + n * Q, newton->base_shift);
 
-    bool variational = newton->has_sources, curved = false;
+    bool variational = newton->has_sources, curved = cof_model_is_deep(newton->fit->model);
     for (long s = 0; s < newton->fit->model->node_count; s++) {
         const cof_map *map = newton->fit->maps[s];
         newton->expanded[s] =

@@ -4,6 +4,7 @@
 #include "runtime/infer/decode.h"
 #include "runtime/infer/draw.h"
 #include "runtime/infer/query.h"
+#include "runtime/model/layers.h"
 
 #include <math.h>
 #include <string.h>
@@ -20,10 +21,14 @@ static cof_status check_latent_column(cof_arena *arena, const cof_table *given, 
 }
 
 /* By name; or by position if there is a column for each dimension, and no name is known. */
-static cof_status read_latents(const cof_fit *fit, const cof_table *given, cof_table *latent)
+static cof_status read_latents(const cof_fit *fit, const cof_sampling *sampling, cof_random *random,
+                               cof_table *latent)
 {
     COF_SCRATCH(scratch, fit->context);
+    const cof_table *given = sampling->latent;
     const long Q = latent->columns;
+    bool *is_given = COF_NEW(&scratch, bool, Q);
+    COF_TRY(cof_arena_status(&scratch));
     bool named = given->columns != Q;
     for (long c = 0; c < given->columns; c++)
         named |= cof_table_column(latent, given->column_names[c]) >= 0;
@@ -35,13 +40,22 @@ static cof_status read_latents(const cof_fit *fit, const cof_table *given, cof_t
                             given->source, given->column_names[c],
                             cof_list_names(&scratch, Q, latent->column_names));
         COF_TRY(check_latent_column(&scratch, given, c));
+        is_given[q] = true;
         for (long n = 0; n < given->rows; n++)
             latent->values[n * Q + q] = given->values[n * given->columns + c];
     }
     if (given->columns < Q)
-        cof_note(fit->context, "%s has %ld of the %ld latent dimensions; the others are 0",
-                 given->source, given->columns, Q);
-    return COF_OK;
+        cof_note(fit->context, "%s has %ld of the %ld latent dimensions; the others are 0%s",
+                 given->source, given->columns, Q,
+                 cof_model_is_deep(fit->model) ? ", or follow their parents" : "");
+    for (long q = 0; q < Q && !sampling->mean; q++) {
+        if (is_given[q] || !cof_latent_is_hidden(cof_latent_of(fit->model, q))) continue;
+        for (long n = 0; n < given->rows; n++)
+            latent->values[n * Q + q] = cof_random_normal(random);
+    }
+    const cof_points points = {
+        .data = sampling->inputs, .count = given->rows, .mean = latent->values};
+    return cof_layers_draw(fit, &points, is_given, latent->values);
 }
 
 /* Overwrites cells [count,D]. */
@@ -129,7 +143,7 @@ cof_status cof_sample(cof_arena *arena, const cof_fit *fit, const cof_sampling *
     COF_TRY(
         cof_latent_table(arena, fit, rows, samples->ids, cof_doubles(arena, rows * Q), &latent));
     cof_random random = cof_random_seeded(sampling->seed, LATENT_STREAM);
-    COF_TRY(given ? read_latents(fit, given, &latent)
+    COF_TRY(given ? read_latents(fit, sampling, &random, &latent)
                   : cof_draw_from_prior(fit, inputs, rows, &random, latent.values));
     for (long view = 0; view < V; view++)
         if (cof_view_is_mapped(fit, view))

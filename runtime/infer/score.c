@@ -12,7 +12,8 @@ static cof_accuracy accuracy_of(const cof_fit *fit, const cof_data *data)
     const cof_model *model = fit->model;
     long worst = COF_EXACT;
     for (long i = 0; cof_has_mapped_cells(fit, data) && i < model->latent_count; i++)
-        worst = cof_max(worst, cof_priors[model->latents[i].prior].accuracy);
+        worst = cof_max(worst, fit->layers[i] ? fit->layers[i]->kind->accuracy
+                                              : cof_priors[model->latents[i].prior].accuracy);
     for (long s = 0; s < model->node_count; s++) {
         const cof_map *map = fit->maps[s];
         if (map && cof_node_block(&map->node, data)->values)

@@ -6,6 +6,20 @@
 
 enum { NARROW_WIDTH = 1024 };
 
+static cof_status open_layers(cof_arena *arena, cof_fit *fit)
+{
+    const cof_model *model = fit->model;
+    fit->layers = COF_NEW(arena, cof_map *, model->latent_count);
+    COF_TRY(cof_arena_status(arena));
+    for (long i = 0; i < model->latent_count; i++) {
+        if (!cof_latent_is_hidden(&model->latents[i])) continue;
+        cof_node node;
+        COF_TRY(cof_hidden_node(arena, model, &fit->coding, &model->latents[i], &node));
+        COF_TRY(node.spec->map->open(arena, &node, fit->archive, &fit->layers[i]));
+    }
+    return COF_OK;
+}
+
 cof_status cof_fit_open(cof_arena *arena, const cof_model *model, cof_archive *archive,
                         cof_fit *fit)
 {
@@ -31,7 +45,7 @@ cof_status cof_fit_open(cof_arena *arena, const cof_model *model, cof_archive *a
         const cof_node node = cof_node_of(model, &fit->coding, s);
         if (kind->open) COF_TRY(kind->open(arena, &node, archive, &fit->maps[s]));
     }
-    return COF_OK;
+    return open_layers(arena, fit);
 }
 
 long cof_view_count(const cof_model *model)
@@ -107,7 +121,7 @@ bool cof_fit_is_curved(const cof_fit *fit)
         if (map && map->kind->accuracy == COF_ESTIMATE && map->node.spec->dimension_count > 0)
             return true;
     }
-    return false;
+    return cof_model_is_deep(fit->model);
 }
 
 cof_folder cof_view_folder(const cof_fit *fit, long view)

@@ -14,6 +14,7 @@ typedef struct {
     const double *mean, *variance; /* [N,Q] their posterior marginals */
     double *correlation;           /* [Q,Q] of the prior: the identity, but for correlated blocks */
     cof_map **maps;                /* [node_count]; NULL where a node has no map */
+    cof_map **layers;              /* [latent_count]; NULL but for hidden blocks: see layers.h */
 } cof_fit;
 
 /* The fit points into `archive` and `arena`, and must not be moved. */

@@ -24,6 +24,7 @@ libcofactor_a_SOURCES += \
 	runtime/model/latent/time.c \
 	runtime/model/latent/time_posterior.c \
 	runtime/model/latent/time_prior.c \
+	runtime/model/layers.c \
 	runtime/model/map/distances.c \
 	runtime/model/map/gp/block.c \
 	runtime/model/map/gp/bound.c \
@@ -85,6 +86,7 @@ nobase_pkginclude_HEADERS += \
 	runtime/model/latent/posterior.h \
 	runtime/model/latent/sequences.h \
 	runtime/model/latent/time.h \
+	runtime/model/layers.h \
 	runtime/model/map/distances.h \
 	runtime/model/map/gp/block.h \
 	runtime/model/map/gp/bound.h \

@@ -19,6 +19,63 @@ cof_node cof_node_of(const cof_model *model, const cof_coding *coding, long node
     return node;
 }
 
+bool cof_latent_is_hidden(const cof_latent *latent) { return latent->node.form == COF_MAP_GP; }
+
+bool cof_model_is_deep(const cof_model *model)
+{
+    for (long i = 0; i < model->latent_count; i++)
+        if (cof_latent_is_hidden(&model->latents[i])) return true;
+    return false;
+}
+
+static bool takes_block(const cof_model *model, const cof_node_spec *spec, const cof_latent *latent)
+{
+    for (long k = 0; k < spec->dimension_count; k++)
+        if (cof_latent_of(model, spec->dimensions[k]) == latent) return true;
+    return false;
+}
+
+long cof_latent_depth(const cof_model *model, const cof_latent *latent)
+{
+    const long L = model->latent_count, wanted = latent - model->latents;
+    long depth[L];
+    for (long i = L - 1; i >= wanted; i--) { /* children come after their parents */
+        depth[i] = L;
+        for (long s = 0; s < model->node_count; s++)
+            if (takes_block(model, &model->nodes[s], &model->latents[i])) depth[i] = 0;
+        for (long child = i + 1; child < L; child++)
+            if (takes_block(model, &model->latents[child].node, &model->latents[i]))
+                depth[i] = cof_min(depth[i], depth[child] + 1);
+        if (i == wanted) return depth[i];
+    }
+    return L;
+}
+
+cof_status cof_hidden_node(cof_arena *arena, const cof_model *model, const cof_coding *coding,
+                           const cof_latent *latent, cof_node *node)
+{
+    const long D = latent->size;
+    cof_layout *layout = COF_NEW(arena, cof_layout, 1);
+    long *column = COF_NEW(arena, long, D), *level = COF_NEW(arena, long, D);
+    const char **names = COF_NEW(arena, const char *, D);
+    COF_TRY(cof_arena_status(arena));
+    for (long d = 0; d < D; d++) {
+        column[d] = d;
+        level[d] = -1;
+        names[d] = cof_dimension_name(model, arena, latent->offset + d);
+    }
+    *layout = (cof_layout){.width = D,
+                           .column = column,
+                           .level = level,
+                           .names = names,
+                           .stored_width = D,
+                           .stored = column};
+    *node = (cof_node){
+        model, &latent->node, coding, layout, latent->name, latent->node.dimension_count, D};
+    for (long i = 0; i < latent->node.input_count; i++) node->K += input_layout(node, i)->width;
+    return cof_arena_status(arena);
+}
+
 cof_folder cof_node_folder(const cof_node *node, cof_archive *fit)
 {
     cof_folder root = cof_root(fit);
@@ -26,6 +83,7 @@ cof_folder cof_node_folder(const cof_node *node, cof_archive *fit)
     root.size[COF_BY_ARGUMENT] = node->K;
     root.modelled = node->D;
     root.stored = node->layout->stored;
+    if (node->spec->view == COF_NONE) return cof_subfolder(&root, "latents/%s/map", node->view);
     if (node->model->slots[node->spec->view].cut_count == 1)
         return cof_subfolder(&root, "views/%s", node->view);
     return cof_subfolder(&root, "views/%s/parts/%ld", node->view, node->spec->cut + 1);
@@ -33,6 +91,8 @@ cof_folder cof_node_folder(const cof_node *node, cof_archive *fit)
 
 const cof_block *cof_node_block(const cof_node *node, const cof_data *data)
 {
+    static const cof_block hidden = {.complete = true};
+    if (node->spec->view == COF_NONE) return &hidden;
     return &data->of[node->spec->view].blocks[node->spec->cut];
 }
 

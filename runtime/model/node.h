@@ -29,10 +29,21 @@ static inline const cof_node_spec *cof_node_at(const cof_model *model, long i)
 
 cof_node cof_node_of(const cof_model *model, const cof_coding *coding, long node_index);
 
-/* "views/NAME", or "views/NAME/parts/N" if the view has several nodes. */
+/* A hidden block is a curved map of its parents, plus noise: a layer of a deep model. */
+bool cof_latent_is_hidden(const cof_latent *latent);
+bool cof_model_is_deep(const cof_model *model);
+
+/* The fewest blocks that stand between this one and a view. */
+long cof_latent_depth(const cof_model *model, const cof_latent *latent);
+
+/* A hidden block's node, whose columns are the block's dimensions. */
+cof_status cof_hidden_node(cof_arena *arena, const cof_model *model, const cof_coding *coding,
+                           const cof_latent *latent, cof_node *node);
+
+/* "views/NAME", or "views/NAME/parts/N" if the view has several nodes; or "latents/NAME/map". */
 cof_folder cof_node_folder(const cof_node *node, cof_archive *fit);
 
-/* The node's columns of `data`. */
+/* The node's columns of `data`. A hidden block's are complete, and have no values. */
 const cof_block *cof_node_block(const cof_node *node, const cof_data *data);
 
 /* Gathers the arguments X [count,K] of rows first .. first + count - 1 from latent [count,Q] and

@@ -26,6 +26,10 @@ typedef struct {
     const double *offsets;  /* [count] of exposures; or NULL */
     double *d_mean;         /* [count,K] zero on entry to backprop */
     double *d_variance;     /* [count,K] likewise; NULL if `variance` is */
+    /* [count,D] if the child is a hidden block, whose means are `y`; otherwise NULL. The gradients
+     * are set for backprop, which overwrites them. */
+    const double *y_variance;
+    double *d_y, *d_y_variance;
     /* Every row of the pass has the same variances, and only the sum of d_variance counts. */
     bool tied;
     double noise; /* at a start: the share of y's variance to hold as noise while latents settle */
@@ -42,6 +46,9 @@ static inline cof_rows cof_rows_slice(const cof_rows *rows, long K, long D, long
     if (slice.variance) slice.variance += first * K;
     if (slice.y) slice.y += first * D;
     if (slice.offsets) slice.offsets += first;
+    if (slice.y_variance) slice.y_variance += first * D;
+    if (slice.d_y) slice.d_y += first * D;
+    if (slice.d_y_variance) slice.d_y_variance += first * D;
     if (slice.d_mean) slice.d_mean += first * K;
     if (slice.d_variance) slice.d_variance += first * K;
     return slice;

@@ -8,6 +8,7 @@ libcofactor_a_SOURCES += \
 	runtime/train/factors/stability.c \
 	runtime/train/facts.c \
 	runtime/train/gradient/exact.c \
+	runtime/train/gradient/layerwise.c \
 	runtime/train/gradient/local_steps.c \
 	runtime/train/gradient/noisy.c \
 	runtime/train/gradient/packing.c \
@@ -88,6 +89,7 @@ nobase_pkginclude_HEADERS += \
 	runtime/train/factors/rotate.h \
 	runtime/train/facts.h \
 	runtime/train/gradient/gradient.h \
+	runtime/train/gradient/layerwise.h \
 	runtime/train/gradient/local_steps.h \
 	runtime/train/gradient/packing.h \
 	runtime/train/gradient/pass.h \

@@ -136,6 +136,8 @@ cof_status cof_ensemble_start(cof_ensemble *ensemble, const cof_data *data, long
     long best = 0;
     for (long a = 1; a < A; a++)
         if (deviance[a] < deviance[best]) best = a;
-    cof_copy(Q, ensemble->exemplars.mean + best * Q, mean);
+    cof_points points;
+    COF_TRY(cof_exemplars_at(&scratch, &ensemble->exemplars, data, n, &points));
+    cof_copy(Q, points.mean + best * Q, mean);
     return COF_OK;
 }

@@ -1,6 +1,9 @@
 #include "runtime/infer/exemplars/exemplars.h"
 
 #include "runtime/base/vector.h"
+#include "runtime/model/layers.h"
+
+#include <math.h>
 
 COF_FIELD(EXEMPLARS, "exemplars", {COF_BY_ITEM}, COF_COUNTING);
 
@@ -16,7 +19,7 @@ static bool maps_input(const cof_model *model, long slot)
     for (long s = 0; s < model->node_count; s++)
         for (long i = 0; i < model->nodes[s].input_count; i++)
             if (model->nodes[s].inputs[i] == slot) return true;
-    return false;
+    return cof_layers_take_input(model, slot);
 }
 
 /* The exemplars' values of an input. Gives the folder its width. */
@@ -30,7 +33,7 @@ bool cof_fit_maps_inputs(const cof_fit *fit)
 {
     for (long s = 0; s < fit->model->node_count; s++)
         if (fit->model->nodes[s].input_count > 0) return true;
-    return false;
+    return cof_layers_take_input(fit->model, COF_NONE);
 }
 
 static long exemplar_count(const cof_fit *fit, long rows)
@@ -105,7 +108,8 @@ cof_status cof_exemplars_load(cof_arena *arena, const cof_fit *fit, cof_exemplar
     for (long a = 0; a < A; a++) valid &= row[a] < (double)fit->rows;
     if (!valid) return COF_FAIL(fit->context, "prediction/exemplars does not list rows of the fit");
 
-    *exemplars = (cof_exemplars){.count = A,
+    *exemplars = (cof_exemplars){.fit = fit,
+                                 .count = A,
                                  .row = COF_NEW(arena, long, A),
                                  .mean = cof_doubles(arena, A * Q),
                                  .variance = cof_doubles(arena, A * Q)};
@@ -116,4 +120,33 @@ cof_status cof_exemplars_load(cof_arena *arena, const cof_fit *fit, cof_exemplar
         cof_copy(Q, fit->variance + n * Q, exemplars->variance + a * Q);
     }
     return load_inputs(arena, fit, A, &exemplars->inputs);
+}
+
+/* A hidden block's posterior is narrow only beside its own inputs, so a draw from it is carried. */
+cof_status cof_exemplars_at(cof_arena *arena, const cof_exemplars *exemplars, const cof_data *data,
+                            long n, cof_points *points)
+{
+    const cof_model *model = exemplars->fit->model;
+    const long A = exemplars->count, Q = model->dimension_count;
+    *points = (cof_points){data, n, A, true, exemplars->mean, exemplars->variance};
+    if (!cof_layers_take_input(model, COF_NONE)) return COF_OK;
+    double *drawn = cof_copy_doubles(arena, exemplars->mean, A * Q);
+    double *moved = cof_copy_doubles(arena, exemplars->mean, A * Q);
+    double *variance = cof_copy_doubles(arena, exemplars->variance, A * Q);
+    COF_TRY(cof_arena_status(arena));
+    cof_random random = cof_random_seeded(0, 0);
+    for (long q = 0; q < Q; q++) {
+        if (!cof_latent_is_hidden(cof_latent_of(model, q))) continue;
+        double z = 0;
+        for (long a = 0; a < A; a++) {
+            z = a % 2 ? -z : cof_random_normal(&random);
+            drawn[a * Q + q] += z * sqrt(variance[a * Q + q]);
+            variance[a * Q + q] = 0;
+        }
+    }
+    const cof_points from = {.data = &exemplars->inputs, .count = A, .mean = drawn};
+    *points = (cof_points){data, n, A, true, moved, NULL};
+    COF_TRY(cof_layers_follow(exemplars->fit, &from, points, COF_NONE, true, moved));
+    points->variance = variance;
+    return COF_OK;
 }

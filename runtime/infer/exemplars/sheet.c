@@ -1,6 +1,7 @@
 #include "runtime/infer/exemplars/sheet.h"
 
 #include "runtime/base/vector.h"
+#include "runtime/model/layers.h"
 
 #include <math.h>
 
@@ -50,7 +51,7 @@ cof_status cof_sheet_average(cof_arena *arena, const cof_fit *fit, long target, 
     COF_TRY(cof_fit_relevance(arena, fit, &relevance));
     cof_sheet_unaverage(sheet);
     for (long q = 0; q < Q; q++) {
-        bool own = true;
+        bool own = !cof_model_is_deep(fit->model); /* where a view's own layer has shared parents */
         for (long v = 0; v < V; v++)
             own &= (relevance[q * V + v] > COF_DEFAULT_THRESHOLD) == (v == target);
         if (!own) continue;
@@ -94,10 +95,11 @@ static cof_status evaluate_node(cof_sheet *sheet, long p, const cof_data *data, 
     double *mean = cof_doubles(&scratch, A * D);
     double *variance = needs_variance ? cof_doubles(&scratch, A * D) : NULL;
     COF_TRY(cof_arena_status(&scratch));
-    cof_points points = {
-        .data = data, .first = n, .one_row = true, .count = A, .mean = sheet->exemplars->mean};
-    if (variance) COF_TRY(cof_map_at(map, sheet->context, &points, mean, variance));
-    points.variance = sheet->exemplars->variance;
+    cof_points points;
+    COF_TRY(cof_exemplars_at(&scratch, sheet->exemplars, data, n, &points));
+    cof_points centres = points;
+    centres.variance = NULL;
+    if (variance) COF_TRY(cof_map_at(map, sheet->context, &centres, mean, variance));
     COF_TRY(cof_map_at(map, sheet->context, &points, mean, NULL));
     if (sheet->spread[0] && map->likelihood.family->support == COF_NUMBERS)
         COF_TRY(average_node(sheet, map, points, mean, variance));
@@ -121,6 +123,7 @@ cof_status cof_sheet_focus(cof_sheet *sheet, const cof_data *data, long n, bool 
         const double *offsets = cof_node_offsets(node, data), offset = offsets ? offsets[n] : 0;
         bool same = last[node->K] == 0 && last[node->K + 1] == offset;
         last[node->K + 1] = offset;
+        same &= !cof_layers_take_input(node->model, COF_NONE);
         if (same && node->spec->input_count == 0) continue;
 
         COF_SCRATCH(scratch, sheet->context);

@@ -57,6 +57,7 @@ cof_status cof_response_of(cof_arena *arena, const cof_node *node, long N, const
 {
     const cof_family *family = node->spec->family;
     const long D = node->D;
+    if (!y) N = 0; /* a hidden block, whose unit is 1 */
     const bool as_they_are = family->support == COF_NUMBERS && !family->temper;
     double *Y = as_they_are ? NULL : cof_copy_doubles(arena, y, N * D);
     double *sums = cof_doubles(arena, 3 * D);

@@ -14,7 +14,7 @@ enum { BLOCK = 256 };
 bool cof_latent_is_unmixed(const cof_model *model, const cof_latent *latent)
 {
     if (!cof_prior_is_source(latent->prior)) return false;
-    if (latent->is_point || latent->encoder) return false;
+    if (latent->is_point || latent->encoder || cof_model_is_deep(model)) return false;
     for (long s = 0; s < model->node_count; s++) {
         const cof_node_spec *spec = &model->nodes[s];
         long used = 0;

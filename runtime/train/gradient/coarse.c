@@ -85,6 +85,10 @@ cof_status cof_coarse_refresh(const cof_coarse *coarse)
 {
     const cof_pass *pass = coarse->pass;
     for (const coarse_term *term = coarse->terms; term < coarse->terms + coarse->count; term++) {
+        if (cof_pass_defers(pass, term->runner)) {
+            cof_fill(term->warps.count * term->runner->node.K, 0, term->weights);
+            continue;
+        }
         const cof_runner *runner = term->runner;
         const long K = runner->node.K;
         COF_SCRATCH(scratch, pass->context);

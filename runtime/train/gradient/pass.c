@@ -14,6 +14,9 @@ enum {
     REMEMBERED_ROWS = 10000 /* about as many inform a learned parameter, at the full rate */
 };
 
+/* A hidden block starts with this share of noise, so that its parents take up the signal. */
+static const double LAYER_NOISE = 0.01;
+
 static const double LEARNING_SHARE = 0.2; /* the most of a natural-gradient step */
 
 cof_status cof_moments_new(cof_arena *arena, const cof_data *data, long rows, long Q,
@@ -60,6 +63,26 @@ static cof_status take_sample(cof_arena *arena, cof_pass *pass)
     return cof_batches_sample(arena, pass->data, rows, sample, &pass->sample_index);
 }
 
+static cof_status create_prior(cof_setup setup, cof_runner *prior, cof_runner *pin)
+{
+    const cof_latent *latent = setup.latent;
+    if (!cof_latent_is_hidden(latent)) {
+        const bool is_pinned = latent->is_point && latent->term && setup.all->total_rows > 1;
+        COF_TRY(cof_runner_create(setup, latent->term, prior));
+        return cof_runner_create(setup, is_pinned ? &cof_scale_pin : NULL, pin);
+    }
+    if (setup.batch > 0)
+        return COF_FAIL_USAGE(setup.arena->context,
+                              "latent '%s' has parents, and its map is fitted to all rows at once; "
+                              "leave out --batch",
+                              latent->name);
+    COF_TRY(cof_runner_create(setup, &cof_independent_prior, pin));
+    cof_node node;
+    COF_TRY(cof_hidden_node(setup.arena, setup.model, setup.all->coding, latent, &node));
+    setup.node = &node;
+    return cof_runner_create(setup, latent->term, prior);
+}
+
 cof_status cof_pass_create(cof_arena *arena, const cof_model *model, const cof_data *data,
                            cof_pass_plan plan, cof_pass *pass)
 {
@@ -73,6 +96,7 @@ cof_status cof_pass_create(cof_arena *arena, const cof_model *model, const cof_d
                        .parameters.arena = arena,
                        .posteriors = COF_NEW(arena, void *, L),
                        .runner_count = count,
+                       .layers_begun = L,
                        .runners = COF_NEW(arena, cof_runner, count),
                        .added = COF_NEW(arena, cof_runner *, count),
                        .curvature = cof_doubles(arena, model->dimension_count)};
@@ -93,10 +117,8 @@ cof_status cof_pass_create(cof_arena *arena, const cof_model *model, const cof_d
     }
     pass->last_of_posteriors = pass->parameters.last;
     for (long i = 0; i < L; i++) {
-        const cof_latent *latent = setup.latent = &model->latents[i];
-        const bool is_pinned = latent->is_point && latent->term && data->total_rows > 1;
-        COF_TRY(cof_runner_create(setup, latent->term, &pass->runners[i]));
-        COF_TRY(cof_runner_create(setup, is_pinned ? &cof_scale_pin : NULL, &pass->runners[L + i]));
+        setup.latent = &model->latents[i];
+        COF_TRY(create_prior(setup, &pass->runners[i], &pass->runners[L + i]));
     }
     setup.latent = NULL;
     for (long s = 0; s < model->node_count; s++) {
@@ -132,10 +154,18 @@ static void add_runner(cof_pass *pass, long runner)
     if (pass->runners[runner].kind) pass->added[pass->added_count++] = &pass->runners[runner];
 }
 
+bool cof_pass_defers(const cof_pass *pass, const cof_runner *runner)
+{
+    return runner->child && pass->layers_begun < pass->model->latent_count &&
+           cof_latent_depth(pass->model, runner->child) >= pass->layers_begun;
+}
+
 void cof_pass_prior(cof_pass *pass, long latent)
 {
-    add_runner(pass, latent);
-    add_runner(pass, pass->model->latent_count + latent);
+    const cof_runner *prior = &pass->runners[latent];
+    if (!cof_pass_defers(pass, prior)) add_runner(pass, latent);
+    if (!prior->child || cof_pass_defers(pass, prior))
+        add_runner(pass, pass->model->latent_count + latent);
 }
 
 void cof_pass_view(cof_pass *pass, long node_index)
@@ -149,7 +179,8 @@ cof_status cof_pass_sum(cof_pass *pass)
     COF_TRY(cof_runners_run(pass->added_count, pass->added, &pass->moments, pass->weight,
                             pass->differentiate));
     for (long i = 0; i < pass->added_count; i++) pass->value += pass->added[i]->value;
-    for (long i = L; i < 2 * L; i++) pass->pinned += pass->runners[i].value;
+    for (long i = 0; i < L; i++)
+        if (!pass->runners[i].child) pass->pinned += pass->runners[L + i].value;
     return COF_OK;
 }
 
@@ -219,7 +250,7 @@ cof_status cof_pass_rescale(cof_pass *pass)
     double *curvature = pass->curvature;
     cof_fill(pass->moments.Q, 0, curvature);
     for (const cof_runner *s = pass->runners; s < pass->runners + pass->runner_count; s++) {
-        if (!s->kind || !s->kind->rescale) continue;
+        if (!s->kind || !s->kind->rescale || cof_pass_defers(pass, s)) continue;
         cof_fill(s->node.K, 0, s->curvature);
         cof_rows all;
         COF_TRY(cof_runner_rows(s, &scratch, &pass->moments, &all));
@@ -328,6 +359,31 @@ static void share_parameters(const cof_pass *pass)
         if (!p->spec.per_row) cof_share_first_rank(pass->context, p->spec.count, p->value);
 }
 
+static cof_status start_term(const cof_pass *pass, const cof_runner *s, const cof_moments *start,
+                             cof_random *random)
+{
+    if (!s->kind || !s->kind->start) return COF_OK;
+    COF_SCRATCH(scratch, pass->context);
+    cof_rows all;
+    COF_TRY(cof_runner_rows(s, &scratch, start, &all));
+    all.start = start->start;
+    if (s->child)
+        all.noise = LAYER_NOISE;
+    else if (start->noise && !s->is_prior)
+        all.noise = start->noise[s->node.spec - pass->model->nodes];
+    return s->kind->start(s->term, &all, random);
+}
+
+cof_status cof_pass_start_layers(cof_pass *pass, long depth, const cof_moments *start,
+                                 cof_random *random)
+{
+    for (const cof_runner *s = pass->runners; s < pass->runners + pass->runner_count; s++)
+        if (s->child && cof_latent_depth(pass->model, s->child) == depth)
+            COF_TRY(start_term(pass, s, start, random));
+    share_parameters(pass);
+    return COF_OK;
+}
+
 cof_status cof_pass_start(cof_pass *pass, const cof_moments *start, cof_random *random)
 {
     cof_moments placed = *start;
@@ -336,16 +392,8 @@ cof_status cof_pass_start(cof_pass *pass, const cof_moments *start, cof_random *
         COF_TRY(pass->model->latents[i].posterior->start(pass->posteriors[i], &placed, random));
     share_parameters(pass);
     COF_TRY(cof_pass_sample_moments(pass, start)); /* an encoder gives others than it was asked */
-    for (const cof_runner *s = pass->runners; s < pass->runners + pass->runner_count; s++) {
-        if (!s->kind || !s->kind->start) continue;
-        COF_SCRATCH(scratch, pass->context);
-        cof_rows all;
-        COF_TRY(cof_runner_rows(s, &scratch, start, &all));
-        all.start = start->start;
-        if (start->noise && !s->is_prior)
-            all.noise = start->noise[s->node.spec - pass->model->nodes];
-        COF_TRY(s->kind->start(s->term, &all, random));
-    }
+    for (const cof_runner *s = pass->runners; s < pass->runners + pass->runner_count; s++)
+        COF_TRY(start_term(pass, s, start, random));
     share_parameters(pass);
     return cof_pass_infer(pass, start);
 }

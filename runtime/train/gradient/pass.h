@@ -18,6 +18,9 @@ struct cof_pass {
     void **posteriors;                 /* [latent_count] */
     long runner_count;
     cof_runner *runners; /* each latent's prior, each latent's pin, then each node */
+    /* A hidden block at this depth or beyond has a standard normal prior for the while, whose
+     * runner has the place of a pin. See layerwise.h. */
+    long layers_begun;
 
     /* Of the last pass. */
     cof_moments moments;
@@ -47,6 +50,13 @@ bool cof_model_has_own_rows(const cof_model *model);
 
 /* Starts the posteriors at these moments of the sample, and then the terms. */
 cof_status cof_pass_start(cof_pass *pass, const cof_moments *start, cof_random *random);
+
+/* Whether the runner is a hidden block's, and its layer has not begun. */
+bool cof_pass_defers(const cof_pass *pass, const cof_runner *runner);
+
+/* Starts the terms of the hidden blocks at one depth. */
+cof_status cof_pass_start_layers(cof_pass *pass, long depth, const cof_moments *start,
+                                 cof_random *random);
 
 /* Fills in the present moments of the sample; lets the terms infer their own parameters from them.
  */

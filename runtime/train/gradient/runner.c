@@ -33,6 +33,8 @@ cof_status cof_runner_create(cof_setup setup, const cof_term_kind *kind, cof_run
     if (setup.node) {
         runner->node = *setup.node;
         setup.node = &runner->node;
+        if (setup.node->spec->view == COF_NONE)
+            runner->child = &setup.model->latents[setup.node->spec->latent];
     } else {
         COF_TRY(node_of_prior(&setup, runner));
     }
@@ -55,6 +57,9 @@ cof_status cof_runner_create(cof_setup setup, const cof_term_kind *kind, cof_run
     runner->curvature = cof_doubles(setup.arena, runner->node.K);
     runner->pooled = cof_doubles(setup.arena, runner->node.K + 1);
     runner->scratch = cof_doubles(setup.arena, threads * 4 * runner->block * runner->node.K);
+    if (runner->child)
+        runner->child_scratch =
+            cof_doubles(setup.arena, threads * 4 * runner->block * runner->node.D);
     COF_TRY(cof_reducer_init(&runner->forward, setup.arena, term->statistics));
     return cof_reducer_init(&runner->backward, setup.arena, sums);
 }
@@ -71,10 +76,36 @@ static cof_rows gather(const cof_runner *runner, const cof_moments *moments, lon
         cof_node_arguments(node, NULL, first, count, moments->variance + at, variance);
         rows.variance = variance;
     }
-    if (!runner->is_prior) rows.y = cof_node_block(node, moments->data)->values + first * node->D;
-    const double *offsets = runner->is_prior ? NULL : cof_node_offsets(node, moments->data);
+    if (runner->is_prior || runner->child) return rows;
+    rows.y = cof_node_block(node, moments->data)->values + first * node->D;
+    const double *offsets = cof_node_offsets(node, moments->data);
     if (offsets) rows.offsets = offsets + first;
     return rows;
+}
+
+/* Fills cells [2,count,D] with a hidden child's means and variances, for the rows to point to. */
+static void gather_child(const cof_latent *child, const cof_moments *moments, double *cells,
+                         cof_rows *rows)
+{
+    const long D = child->size;
+    rows->y = cells;
+    rows->y_variance = cells + rows->count * D;
+    for (long n = 0; n < rows->count; n++) {
+        const long at = (rows->first + n) * moments->Q + child->offset;
+        cof_copy(D, moments->mean + at, cells + n * D);
+        cof_copy(D, moments->variance + at, cells + (rows->count + n) * D);
+    }
+}
+
+static void scatter_child(const cof_latent *child, const cof_rows *rows, double weight,
+                          const cof_moments *moments)
+{
+    const long D = child->size;
+    for (long n = 0; n < rows->count; n++) {
+        const long at = (rows->first + n) * moments->Q + child->offset;
+        cof_axpy(D, weight, rows->d_y + n * D, moments->d_mean + at);
+        cof_axpy(D, weight, rows->d_y_variance + n * D, moments->d_variance + at);
+    }
 }
 
 cof_status cof_runner_rows(const cof_runner *runner, cof_arena *arena, const cof_moments *moments,
@@ -83,8 +114,10 @@ cof_status cof_runner_rows(const cof_runner *runner, cof_arena *arena, const cof
     const long N = moments->data->rows, K = runner->node.K;
     double *mean = cof_doubles(arena, N * K);
     double *variance = runner->uncertain ? cof_doubles(arena, N * K) : NULL;
+    double *cells = runner->child ? cof_doubles(arena, 2 * N * runner->node.D) : NULL;
     COF_TRY(cof_arena_status(arena));
     *rows = gather(runner, moments, 0, N, mean, variance);
+    if (cells) gather_child(runner->child, moments, cells, rows);
     return COF_OK;
 }
 
@@ -96,7 +129,7 @@ static bool is_tied(const cof_runner *runner, const cof_moments *moments)
 static bool has_cells(const cof_node *node, const double *values, long n)
 {
     for (long d = 0; d < node->D; d++)
-        if (!isnan(values[n * node->D + d])) return true;
+        if (!values || !isnan(values[n * node->D + d])) return true; /* a hidden block has all */
     return false;
 }
 
@@ -142,6 +175,13 @@ static cof_rows block_of(const call *own, int thread, long first, long count)
     cof_rows rows = gather(own->runner, own->moments, first, count,
                            scratch_of(own->runner, thread, 0), scratch_of(own->runner, thread, 1));
     rows.thread = thread;
+    if (own->runner->child) {
+        const long size = own->runner->block * own->runner->node.D;
+        double *cells = own->runner->child_scratch + 4L * thread * size;
+        gather_child(own->runner->child, own->moments, cells, &rows);
+        rows.d_y = cells + 2 * size;
+        rows.d_y_variance = cells + 3 * size;
+    }
     rows.tied = is_tied(own->runner, own->moments);
     const long K = own->runner->node.K;
     for (long n = 0; rows.tied && n < count; n++)
@@ -169,6 +209,7 @@ static void backprop(void *closure, int thread, long first, long count, double *
         cof_fill(size, 0, rows.d_variance);
     }
     runner->kind->backprop(runner->term, &rows, sums);
+    if (runner->child) scatter_child(runner->child, &rows, own->weight, own->moments);
     cof_scale(size, own->weight, rows.d_mean);
     cof_node_scatter(&runner->node, count, rows.d_mean, own->moments->d_mean + at);
     if (!rows.d_variance) return;

@@ -17,10 +17,12 @@ typedef struct {
     const cof_context *context;
     double *
         pooled; /* [K + 1] in a tied pass: the mean variances of the rows with cells; their count */
-    double *curvature; /* [K] what its last rescale gave */
-    double value;      /* of the last pass */
-    long block;        /* the most rows in a call */
-    double *scratch;   /* [threads, 4, block, K] */
+    double *curvature;       /* [K] what its last rescale gave */
+    double value;            /* of the last pass */
+    long block;              /* the most rows in a call */
+    double *scratch;         /* [threads, 4, block, K] */
+    const cof_latent *child; /* if that is a hidden block */
+    double *child_scratch;   /* [threads, 4, block, D] */
 } cof_runner;
 
 /* `setup` names a node or a latent. */

@@ -4,6 +4,7 @@
 #include "runtime/base/vector.h"
 #include "runtime/model/map/map.h"
 #include "runtime/train/batches.h"
+#include "runtime/train/gradient/layerwise.h"
 #include "runtime/train/gradient/start.h"
 #include "runtime/train/gradient/subsample.h"
 
@@ -15,6 +16,7 @@ typedef struct {
     cof_starter starter;
     const cof_schedule *schedule;
     void *scheduled; /* its state */
+    long iterations; /* as the settings have it */
 } solver;
 
 /* The minibatch to use when none is asked for, or 0. Networks learn best from minibatches, and all
@@ -49,6 +51,7 @@ static cof_status create(cof_arena *arena, const cof_model *model, const cof_dat
             batch > 0 ? "--batch gives noisy ones" : "this model's are estimated by sampling");
     cof_settings own = *settings;
     own.batch = batch;
+    self->iterations = settings->iterations;
     const cof_pass_plan plan = {.batch = batch > 0 ? cof_batch_rows(data, batch) : 0,
                                 .local_steps =
                                     batch > 0 && !is_sampled && cof_model_has_own_rows(model)};
@@ -74,6 +77,8 @@ static cof_status start(void *state, long number, cof_random *random, cof_progre
     COF_TRY((cof_subsample_applies(pass) ? cof_subsample_start : cof_pass_start)(pass, &moments,
                                                                                  random));
     COF_TRY(cof_start_at_neighbours(pass, &moments));
+    COF_TRY(cof_start_layers(pass, self->schedule, self->scheduled, self->iterations, &moments,
+                             random));
     cof_arena_free(&scratch);
     return self->schedule->start(self->scheduled, random, progress);
 }

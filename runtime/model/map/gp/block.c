@@ -74,6 +74,8 @@ void cof_gp_block_accumulate(cof_gp_block *block, const cof_rows *rows, double *
 #pragma omp simd
         for (long j = 0; j < width; j++) sums.squares[j] += y[j] * y[j];
     }
+    for (long n = 0; rows->y_variance && n < count; n++)
+        cof_axpy(width, 1, rows->y_variance + n * width, sums.squares);
     cof_gemm_strided(COF_T, COF_T, width, M, count, 1, block->Y, width, psi->Psi1, psi->stride, 1,
                      sums.YPsi1, M);
     if (load_wider(block, rows))
@@ -107,12 +109,25 @@ cof_status cof_gp_blocks_sum(cof_arena *arena, cof_gp_block *blocks, const cof_r
     return COF_OK;
 }
 
+/* A hidden child has no gaps. It enters through Y' Psi1, and the squares, with its variances. */
+static void backprop_child(const cof_psi *psi, const cof_rows *rows, long D,
+                           const cof_gp_statistics *adjoint)
+{
+    cof_gemm_strided(COF_T, COF_T, rows->count, D, psi->M, 1, psi->Psi1, psi->stride,
+                     adjoint->YPsi1, psi->M, 0, rows->d_y, D);
+    for (long i = 0; i < rows->count * D; i++) {
+        rows->d_y_variance[i] = adjoint->squares[i % D];
+        rows->d_y[i] += 2 * rows->y[i] * adjoint->squares[i % D];
+    }
+}
+
 void cof_gp_block_backprop(cof_gp_block *block, const cof_rows *rows,
                            const cof_gp_statistics *adjoint, double *dZ, double *d_theta)
 {
     cof_psi *psi = &block->psi;
     const long count = load(block, rows), K = psi->K, M = psi->M, width = block->columns->width;
     if (count == 0) return;
+    if (rows->d_y) backprop_child(psi, rows, width, adjoint);
     cof_fill(count, 0, psi->d_psi0);
     for (long g = 0; g < block->columns->group_count; g++)
         cof_axpy(count, adjoint->psi0[g], psi->member + g * ROWS, psi->d_psi0);

@@ -97,6 +97,7 @@ static cof_status add_group_value(cof_bound *bound, const cof_gp_statistics *sta
         *value -= misfit / (2 * s);
         bound->hyper->noise.parameter->gradient[run.first + j] +=
             (misfit / s - cof_dot(length, r, r) - D * (n - freedom)) / (2 * s);
+        cof_fill(run.span, -0.5 / s, bound->adjoint.squares + group->first + j * run.span);
         bound->freedom += D * freedom / (double)bound->columns->D;
     }
     return COF_OK;

@@ -73,7 +73,7 @@ cof_status cof_columns_init(cof_columns *columns, const cof_setup *setup)
         return COF_OK;
     }
     COF_TRY(find_groups(columns, setup->arena, N, block->values));
-    if (columns->group_count > 1 || context->ranks ||
+    if (columns->group_count > 1 || context->ranks || !block->values ||
         setup->node->spec->noise != COF_NOISE_ISOTROPIC)
         return COF_OK;
     return take_root(columns, setup, &(cof_rows){.count = N, .y = block->values});

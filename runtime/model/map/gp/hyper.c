@@ -65,7 +65,7 @@ cof_status cof_hyper_create(cof_hyper *hyper, const cof_setup *setup)
         variances += !kernel->factors[f].multiplies;
     }
     /* Latents must take up the signal before the noise may; inputs have nothing to take up. */
-    const bool held = node->spec->dimension_count > 0;
+    const bool held = node->spec->dimension_count > 0 || node->spec->view == COF_NONE;
     const bool has_labels = node->layout->level && node->layout->level[0] >= 0;
     hyper->variances =
         cof_parameter_add(setup->parameters, (cof_parameter_spec){"kernel variances", variances,
@@ -166,6 +166,8 @@ void cof_hyper_rescale(cof_hyper *hyper, double rows, double freedom, double *cu
 
     cof_dispersion_rescale(&hyper->noise, rows);
     cof_fill(hyper->variances->spec.count, sqrt(2 / (freedom * D)), hyper->variances->step);
+    /* The layer below can absorb a hidden block's scale, so one variance stays and pins it. */
+    if (hyper->node.spec->view == COF_NONE) hyper->variances->step[0] = 0;
     cof_fill(hyper->shape->spec.count, sqrt(2 / (freedom * D + rows)), hyper->shape->step);
     if (!hyper->ratios) return;
     const double information = (freedom * D + rows) / (2 * (double)hyper->node.K); /* of each */
@@ -190,7 +192,7 @@ cof_status cof_hyper_publish(const cof_hyper *hyper, cof_archive *fit)
     const double mean_noise = cof_sum(noises, noise) / (double)noises;
     const double ratio = sqrt(fmax(hyper->noise.response.unit / mean_noise - 1, 0));
     if (cof_likelihood_is_additive(&hyper->noise.likelihood) && ratio < LOW_SIGNAL_TO_NOISE &&
-        node->spec->dimension_count > 0)
+        node->spec->dimension_count > 0 && node->spec->view != COF_NONE)
         COF_FIT_WARN(fit,
                      "view '%s' ended with a signal-to-noise ratio of %.1f: noise explains %.0f%% "
                      "of it. If you expect less, try --restarts, or more latent dimensions or "
