@@ -53,11 +53,11 @@ static cof_status read_member(cof_arena *arena, const comparison *work, const ca
     return COF_OK;
 }
 
-/* A GP of inputs keeps them, or inducing points that began as some of them. */
+/* A map of inputs keeps them for a sample of the rows, and a GP of them for all. */
 static bool holds_rows(const graph_model *graph)
 {
     for (long i = 0; graph && i < graph->node_count; i++)
-        if (graph->nodes[i].form == MAP_GP && graph->nodes[i].input_count > 0) return true;
+        if (graph->nodes[i].input_count > 0) return true;
     for (long i = 0; graph && i < graph->latent_count; i++)
         if (graph->latents[i].encoder && graph->latents[i].encoder->form == ENCODER_KERNEL_MAP)
             return true;

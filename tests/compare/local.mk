@@ -14,6 +14,7 @@ dist_check_SCRIPTS += \
 	tests/compare/choice.sh \
 	tests/compare/labels.sh \
 	tests/compare/leaks.sh \
+	tests/compare/pooled.sh \
 	tests/compare/refusals.sh \
 	tests/compare/stack.sh \
 	tests/compare/target.sh \

@@ -61,8 +61,8 @@ contains mine.h5 precious
 # A curved target needs a GP, which keeps its training rows.
 awk -F, '{ print $1 "," (NR == 1 ? "y" : $4 * $4) }' data/a.csv >curved.csv
 cofactor compare fa data/a.csv curved.csv --target curved --folds 3 --save curved.h5 --json -q 2>log |
-    holds '.rows[] | select(.name == "gp regression") | .weight > 0.5'
-contains log 'curved.h5 holds training rows, for gp regression'
+    holds '.rows[] | select(.name == "gp regression") | .weight > 0.8'
+contains log 'curved.h5 holds training rows'
 cofactor summary curved.h5 --json | holds '.stack.holds_training_rows'
 
 # Labels, with named models and folds.

@@ -7,6 +7,7 @@ gradient_parts = \
 	tests/gradient/layered.model.c \
 	tests/gradient/moving.model.c \
 	tests/gradient/points.model.c \
+	tests/gradient/pooled.model.c \
 	tests/gradient/seasonal.model.c \
 	tests/gradient/shaped.model.c \
 	tests/gradient/sources.model.c \

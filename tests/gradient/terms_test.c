@@ -12,7 +12,7 @@ START_TEST(every_gradient_matches_central_differences)
 {
     const cof_model *const models[] = {&cof_model_unmixed, &cof_model_families, &cof_model_points,
                                        &cof_model_moving,  &cof_model_layered,  &cof_model_seasonal,
-                                       &cof_model_shaped};
+                                       &cof_model_shaped,  &cof_model_pooled};
     for (long i = 0; i < COF_COUNT(models); i++)
         for (int gaps = 0; gaps <= 1; gaps++) {
             const cof_data *data = simulated_data(models[i], 37, 5, 0.15 * gaps);
