@@ -101,13 +101,13 @@ class Bench:
             runs.append(Run(job, seconds, whole.megabytes, quality, threads=threads))
         return [min(runs, key=lambda run: run.seconds)]
 
-    def trainer(self, model: str, views: dict[str, Path], *options: str) -> "Trainer":
+    def trainer(
+        self, model: str, views: dict[str, Path], *options: str, names_views: bool = False
+    ) -> "Trainer":
         path = self.work / "trainer"
-        names = ",".join(views)
+        names = () if names_views else ("--views", ",".join(views))
         os.environ["COFACTOR_CACHE"] = tempfile.mkdtemp(dir=self.work)  # so that it compiles
-        built = execute(
-            "cofactor", "cofactor", "build", model, "--views", names, "-o", path, *options
-        )
+        built = execute("cofactor", "cofactor", "build", model, *names, "-o", path, *options)
         tables = [f"{name}={table}" for name, table in views.items()]
         return Trainer(path, tables, self.work / "fit.h5", built.seconds)
 

@@ -48,7 +48,7 @@ def cfa(bench: Bench) -> Iterator[Row]:
     items += random.standard_normal(items.shape)
     model = bench.work / "cfa.cof"
     model.write_text(CFA)
-    trainer = bench.trainer(str(model), save_views(bench, {"y": items}))
+    trainer = bench.trainer(str(model), save_views(bench, {"y": items}), names_views=True)
     peers = bench.r_peer("lavaan", 5, items)
     yield Row("CFA, 2,000 x 30", "", trainer.fit(repeats=5), peers, trainer.compile_seconds)
 
