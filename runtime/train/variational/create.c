@@ -84,7 +84,7 @@ static void lay_out_state(carver *from, cof_variational *q)
         v->off = carve(from, K);
         v->tau = carve(from, D);
         v->likelihood.dispersion = v->dispersion = carve(from, v->dispersions);
-        v->pool = carve(from, v->node.spec->noise == COF_NOISE_POOLED ? 3 : 0);
+        v->pool = carve(from, v->node.spec->noise == COF_NOISE_POOLED ? 4 : 0);
         v->lambda = carve(from, large);
         v->axes = carve(from, large);
         v->step = carve(from, D);

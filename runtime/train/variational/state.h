@@ -79,7 +79,7 @@ typedef struct {
     double *boost;  /* [K] the factor by which alpha is expected to change yet */
     double *off;    /* [K] sparse: 1 once the argument is switched off */
     double *tau;    /* [D] E noise precision, along `axes` if it is full; 1 if not normal */
-    double *pool;   /* [3] pooled noise: the prior's shape, rate / shape, and the most shape */
+    double *pool;   /* [4] pooled: the prior's shape, rate / shape, most shape; the least noise */
     double *lambda,
         *axes;    /* [D,D] full noise: E precision; axes on which weights are independent */
     double *step; /* [D] not normal: how far along its next update each column goes */

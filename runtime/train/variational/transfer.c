@@ -80,7 +80,10 @@ static void transfer_term(const cof_vb_term *from, long count, const long *kept,
     cof_copy(D, from->tau, to->tau);
     cof_copy(to->dispersions, from->dispersion, to->dispersion);
     /* New dimensions settle under a pool that is held down, as the first did. */
-    if (to->node.spec->noise == COF_NOISE_POOLED && !seeded) cof_copy(3, from->pool, to->pool);
+    if (to->node.spec->noise == COF_NOISE_POOLED) {
+        if (!seeded) cof_copy(3, from->pool, to->pool);
+        to->pool[3] = from->pool[3];
+    }
     if (!to->full_noise) return;
     cof_copy(D * D, from->lambda, to->lambda);
     cof_copy(D * D, from->axes, to->axes);
