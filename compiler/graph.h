@@ -56,8 +56,12 @@ typedef enum {
     CONTENT_COUNTS,
     CONTENT_LABELS,
     CONTENT_COVARIATES,
-    CONTENT_CATEGORIES
+    CONTENT_CATEGORIES,
+    CONTENT_RATINGS,
+    CONTENT_EXPOSURES
 } cut_content;
+
+typedef enum { EXPOSURE_NONE, EXPOSURE_TOTAL, EXPOSURE_INPUT } exposure_form;
 
 /* By name or, if `name` is NULL, by position from 1. */
 typedef struct {
@@ -75,6 +79,10 @@ typedef struct {
     cut_content content;
     long range_count; /* 0 takes every column */
     column_range *ranges;
+    exposure_form exposure; /* of counts */
+    long exposure_input;    /* a slot, for EXPOSURE_INPUT */
+    long level_count;       /* of ratings, if the model declares them */
+    const char **levels;
 } graph_cut;
 
 /* A slot is a view or an input: a place for a table.

@@ -5,6 +5,7 @@ libcompiler_a_SOURCES += \
 	compiler/check/check.h \
 	compiler/check/checker.h \
 	compiler/check/columns.c \
+	compiler/check/cells.c \
 	compiler/check/declarations.c \
 	compiler/check/latents.c \
 	compiler/check/names.c \

@@ -144,12 +144,28 @@ static const char *prior_text(pool *memory, const graph_model *model, const grap
     return pool_format(memory, "normal(by = %s)", model->slots[node->by].name);
 }
 
+/* The options that a view's cut holds. An exposure of none is left out where it is the default. */
+static const char *cut_options(pool *memory, const graph_model *model, const graph_node *node)
+{
+    if (node->view == NO_SLOT) return "";
+    const graph_cut *cut = &model->slots[node->view].cuts[node->cut];
+    buffer text = {.memory = memory};
+    if (cut->exposure != EXPOSURE_NONE || node->distribution->family.exposure != EXPOSURE_NONE)
+        buffer_add(&text, ", exposure = %s",
+                   cut->exposure == EXPOSURE_INPUT ? model->slots[cut->exposure_input].name
+                                                   : word_name(WORD_EXPOSURE, (int)cut->exposure));
+    for (long l = 0; l < cut->level_count; l++)
+        buffer_add(&text, "%s%s%s", l == 0 ? ", levels = [" : ", ",
+                   quoted_text(memory, cut->levels[l]), l == cut->level_count - 1 ? "]" : "");
+    return buffer_text(&text);
+}
+
 const char *node_text(pool *memory, const graph_model *model, const graph_node *node)
 {
     const char *child = child_text(memory, model, node);
     if (node->distribution->kind == WORD_PRIOR)
         return pool_format(memory, "%s ~ %s", child, prior_text(memory, model, node));
-    const char *option = "";
+    const char *option = cut_options(memory, model, node);
     const char *constant = node->distribution->family.constant.option;
     if (constant)
         option = pool_format(memory, ", %s = %s", constant, number_text(memory, node->constant));

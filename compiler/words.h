@@ -15,6 +15,7 @@ typedef enum {
     WORD_POSTERIOR,
     WORD_ENCODER,
     WORD_NOISE,
+    WORD_EXPOSURE,
     WORD_LOADINGS,
     WORD_ACTIVATION,
     WORD_SCALE,
@@ -36,6 +37,7 @@ typedef struct {
         const char *option; /* a number that the model fixes; NULL if it has none */
         double usual, above;
     } constant;
+    exposure_form exposure; /* the default, if it has that option */
 } family_traits;
 
 typedef struct word {

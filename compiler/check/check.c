@@ -193,6 +193,8 @@ graph_model *check(diagnostics *diags, const model_closure *closure, syntax_list
     if (c.incomplete || diags->errors > errors) return NULL;
     arrange_latents(&c);
     cut_inputs(&c);
+    cut_exposures(&c);
+    if (diags->errors > errors) return NULL;
     name_symbols(c.memory, model);
     return model;
 }

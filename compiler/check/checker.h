@@ -56,6 +56,10 @@ graph_network read_network(checker *c, const syntax *call);      /* its `hidden`
 long read_grouping(checker *c, const syntax *call, const char *option);
 
 /* columns.c: adds to a view the cut that `subject` selects. */
+/* `exposure` and `levels`, from the call of a view's family. */
+void read_cut_options(checker *c, const word *family, const syntax *call, graph_cut *cut);
+void cut_exposures(checker *c); /* once the other inputs have their cuts */
+
 long add_cut(checker *c, long view, const syntax *subject, cut_content content);
 graph_cut read_columns(checker *c, const syntax *subject);
 bool is_one_column(const graph_cut *cut);

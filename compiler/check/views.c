@@ -181,7 +181,7 @@ static cut_content content_of(checker *c, const graph_slot *view, const graph_no
 {
     const cut_content content =
         node->distribution ? node->distribution->family.content : CONTENT_MEASUREMENTS;
-    if (!view->is_category) return content;
+    if (!view->is_category || content == CONTENT_RATINGS) return content;
     if (node->family != FAMILY_GAUSSIAN && content != CONTENT_LABELS) {
         diag_error(c->diags, node->family_span, "'%s' cannot describe the categories of '%s'",
                    node->distribution->name, view->name);
@@ -257,5 +257,6 @@ void check_view_node(checker *c, long view, const syntax *subject, const syntax 
     if (node.family == FAMILY_TOPICS) node.factorise = read_grouping(c, value, "factorise");
     if (family) read_family_options(c, &node, value);
     node.cut = add_cut(c, view, subject, content_of(c, &model->slots[view], &node));
+    if (family) read_cut_options(c, family, value, &model->slots[view].cuts[node.cut]);
     *POOL_PUSH(c->memory, model->nodes, model->node_count) = node;
 }

@@ -99,7 +99,7 @@ static void emit_columns(writer *out, const char *first, const graph_cut *cut)
     emit_close_with(out, "},");
 }
 
-static void emit_cut(writer *out, const graph_cut *cut)
+static void emit_cut(writer *out, const graph_model *model, const graph_cut *cut)
 {
     static const char *const contents[] = {[CONTENT_MEASUREMENTS] = "measurements",
                                            [CONTENT_COORDINATES] = "coordinates",
@@ -107,9 +107,21 @@ static void emit_cut(writer *out, const graph_cut *cut)
                                            [CONTENT_COUNTS] = "counts",
                                            [CONTENT_LABELS] = "labels",
                                            [CONTENT_COVARIATES] = "covariates",
-                                           [CONTENT_CATEGORIES] = "categories"};
-    const char *content = constant(out, "", contents[cut->content]);
-    emit_columns(out, pool_format(out->memory, ".content = %s", content), cut);
+                                           [CONTENT_CATEGORIES] = "categories",
+                                           [CONTENT_RATINGS] = "ratings",
+                                           [CONTENT_EXPOSURES] = "exposures"};
+    buffer first = {.memory = out->memory};
+    buffer_add(&first, ".content = %s", constant(out, "", contents[cut->content]));
+    if (cut->exposure == EXPOSURE_TOTAL) buffer_add(&first, ", .exposure = COF_EXPOSURE_TOTAL");
+    if (cut->exposure == EXPOSURE_INPUT)
+        buffer_add(&first, ", .exposure = COF_EXPOSURE_INPUT, .exposure_input = %s",
+                   slot_index(out, model, cut->exposure_input));
+    if (cut->level_count > 0)
+        buffer_add(&first, ", .levels = {%ld, (const char *[]){", cut->level_count);
+    for (long l = 0; l < cut->level_count; l++)
+        buffer_add(&first, "%s%s", c_string(out, cut->levels[l]),
+                   l < cut->level_count - 1 ? ", " : "}}");
+    emit_columns(out, buffer_text(&first), cut);
 }
 
 static bool has_one_noise(const graph_model *model, long view)
@@ -145,7 +157,7 @@ static void emit_slots(writer *out, const graph_model *model)
         if (slot->cut_count > 0) {
             emit_line(out, ".cut_count = %ld,", slot->cut_count);
             emit_open(out, ".cuts = (const cof_cut[])");
-            for (long j = 0; j < slot->cut_count; j++) emit_cut(out, &slot->cuts[j]);
+            for (long j = 0; j < slot->cut_count; j++) emit_cut(out, model, &slot->cuts[j]);
             emit_close_with(out, ",");
         }
         emit_close_with(out, ",");

@@ -70,13 +70,15 @@ static cof_status sample_block(const cof_fit *fit, const cof_map *map, const cof
     COF_TRY(cof_map_at(map, fit->context, points, cells, variance));
     for (long n = 0; variance && n < points->count; n++) {
         double *f = cells + n * D;
+        const cof_likelihood own = cof_likelihood_at(
+            &map->likelihood, cof_node_offsets(&map->node, points->data), points->first + n);
         if (!random) {
-            cof_likelihood_moments(&map->likelihood, f, variance + n * D);
+            cof_likelihood_moments(&own, f, variance + n * D);
             continue;
         }
         for (long d = 0; !map->kind->at_mean && d < D; d++)
             f[d] += sqrt(variance[n * D + d]) * cof_random_normal(random);
-        COF_TRY(cof_likelihood_sample(&map->likelihood, fit->context, random, f));
+        COF_TRY(cof_likelihood_sample(&own, fit->context, random, f));
     }
     return COF_OK;
 }

@@ -6,6 +6,7 @@ libcofactor_a_SOURCES += \
 	runtime/report/estimates.c \
 	runtime/report/export.c \
 	runtime/report/factors.c \
+	runtime/report/families.c \
 	runtime/report/findings.c \
 	runtime/report/grid.c \
 	runtime/report/html.c \

@@ -20,6 +20,9 @@ cof_section cof_describe_stack;
 /* Raw kernel weights, which are also added to the JSON of the dimensions. */
 cof_section cof_describe_kernels;
 
+/* The cut points of ratings, and the dispersions of counts. */
+cof_section cof_describe_families;
+
 /* What only some fits have: fit indices; estimates with standard errors or inclusion
  * probabilities; factor correlations and stability; topics. */
 cof_section cof_describe_statistics, cof_describe_estimates, cof_describe_factors,

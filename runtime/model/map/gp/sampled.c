@@ -53,7 +53,7 @@ static further_sums further_at(const sampled *self, const double *sums)
     double *pull = (double *)sums + self->posterior->spec.count;
     double *d_intercept = pull + self->inducing.M * self->inducing.M;
     return (further_sums){pull, d_intercept, d_intercept + self->hyper.node.D,
-                          d_intercept + 2 * self->hyper.node.D};
+                          d_intercept + self->hyper.node.D + self->hyper.noise.size};
 }
 
 static cof_status create_workers(sampled *self, cof_arena *arena)
@@ -87,10 +87,11 @@ static cof_status create(const cof_setup *setup, cof_term **term)
     COF_TRY(cof_inducing_create(&self->inducing, &self->hyper, setup));
     COF_TRY(cof_gp_check_memory(&self->inducing));
     const long M = self->inducing.M, D = node->D, size = D * M * (M + 1);
-    self->base = (cof_term){.statistics = 1,
-                            .sums = size + M * (M + node->K) + 2 * D + self->hyper.size,
-                            .block = ROWS,
-                            .self_contained = true};
+    self->base =
+        (cof_term){.statistics = 1,
+                   .sums = size + M * (M + node->K) + D + self->hyper.noise.size + self->hyper.size,
+                   .block = ROWS,
+                   .self_contained = true};
     *term = &self->base;
     self->intercept =
         cof_parameter_add(setup->parameters, (cof_parameter_spec){.name = "intercept", .count = D});

@@ -47,7 +47,7 @@ static cof_status create(const cof_setup *setup, cof_term **term)
     COF_TRY(cof_arena_status(arena));
     *self = (mlp){.base = {.kind = setup->uncertain ? NULL : &point_term,
                            .statistics = 1,
-                           .sums = cof_net_size(&net) + node->D,
+                           .sums = cof_net_size(&net) + cof_max(node->D, cof_dispersion_size(node)),
                            .block = cof_net_block(setup->batch)},
                   .context = arena->context,
                   .node = *node,
