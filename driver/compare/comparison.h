@@ -36,7 +36,8 @@ typedef enum {
 typedef struct {
     bool known, converged;
     char objective_kind[16];
-    double objective, aic, bic;
+    double objective, aic, bic, parameters;
+    uint64_t columns; /* a hash of which are modelled */
     long dimensions, shared, private, off;
 } fit_facts;
 
@@ -208,6 +209,14 @@ cof_status cross_validate(comparison *work);
 
 /* one_se_rule.c. Sets `best`, `near` and `host`. */
 void apply_one_se_rule(comparison *work);
+
+/* ratio_test.c. */
+typedef struct {
+    const candidate *against; /* the smaller model; NULL if there is no test */
+    double chi_square, freedom, p;
+} ratio_test;
+
+ratio_test test_ratio(const comparison *work, const candidate *row);
 
 /* stacking.c. Weighs the members, and adds the stack's row. */
 cof_status add_stack(comparison *work);

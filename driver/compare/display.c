@@ -249,6 +249,23 @@ static void write_notes(display *self)
     if (unlike) words_add(&self->notes, "Objectives of different kinds cannot be compared.");
 }
 
+static void write_ratio_tests(display *self)
+{
+    const comparison *work = self->work;
+    const long before = self->notes.count;
+    for (const candidate *row = work->candidates; row < work->candidates + work->candidate_count;
+         row++) {
+        const ratio_test test = test_ratio(work, row);
+        if (!test.against) continue;
+        if (self->notes.count == before)
+            words_add(&self->notes, "Likelihood-ratio tests, which hold only if the second model "
+                                    "is a special case of the first:");
+        words_add(&self->notes,
+                  cof_format(self->arena, "  %s against %s: chi-square %.3f, df %.0f, p %.3g",
+                             row->name, test.against->name, test.chi_square, test.freedom, test.p));
+    }
+}
+
 static cof_status prepare(const comparison *work, display *self)
 {
     *self = (display){.work = work,
@@ -257,6 +274,7 @@ static cof_status prepare(const comparison *work, display *self)
                       .decimals = error_decimals(work->top)};
     self->heading = heading_text(self);
     write_notes(self);
+    write_ratio_tests(self);
     return lay_out_grid(self);
 }
 

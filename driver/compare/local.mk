@@ -18,6 +18,7 @@ cofactor_SOURCES += \
 	driver/compare/one_se_rule.c \
 	driver/compare/output.c \
 	driver/compare/probe.c \
+	driver/compare/ratio_test.c \
 	driver/compare/ridge.c \
 	driver/compare/ridge.h \
 	driver/compare/save.c \

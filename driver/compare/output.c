@@ -31,6 +31,14 @@ static json_t *text_json(const char *text)
     return json_null();
 }
 
+static json_t *ratio_json(ratio_test test)
+{
+    if (!test.against) return json_null();
+    return json_pack("{s:o, s:f, s:I, s:f}", "against", text_json(test.against->name), "chi_square",
+                     test.chi_square, "degrees_of_freedom", (json_int_t)test.freedom, "p_value",
+                     test.p);
+}
+
 static json_t *row_json(const comparison *work, const candidate *row)
 {
     const fit_facts *facts = &row->facts;
@@ -59,6 +67,8 @@ static json_t *row_json(const comparison *work, const candidate *row)
                                    : json_null()},
         {"aic", cof_json_number(known(row, facts->aic))},
         {"bic", cof_json_number(known(row, facts->bic))},
+        {"parameters", cof_json_number(known(row, facts->parameters))},
+        {"likelihood_ratio", ratio_json(test_ratio(work, row))},
         {"shared", count_json(row, facts->shared)},
         {"private", count_json(row, facts->private)},
         {"off", count_json(row, facts->off)},
@@ -115,7 +125,7 @@ static cof_status write_csv(const void *content, FILE *out)
     const long apart = work->target_count > 1 ? work->target_count : 0;
     fputs("id,kind,metric,error,error_se,log_density,log_density_per_row,log_density_kind,"
           "objective,objective_kind,aic,bic,shared,private,off,seconds,within_one_se,best,failure,"
-          "criterion,criterion_se,weight",
+          "criterion,criterion_se,weight,lr_against,lr_chi_square,lr_df,lr_p",
           out);
     for (long t = 0; t < apart; t++) fprintf(out, ",error.%s", work->targets[t].name);
     for (const candidate *row = work->candidates; row < work->candidates + work->candidate_count;
@@ -138,6 +148,11 @@ static cof_status write_csv(const void *content, FILE *out)
         put_number(out, row->criterion);
         put_number(out, row->criterion_se);
         put_number(out, weight_of(row));
+        const ratio_test test = test_ratio(work, row);
+        const double ratios[] = {test.chi_square, test.freedom, test.p};
+        put_text(out, test.against ? test.against->name : NULL);
+        for (long i = 0; i < COF_COUNT(ratios); i++)
+            put_number(out, test.against ? ratios[i] : NAN);
         for (long t = 0; t < apart; t++) put_number(out, row->target_error[t]);
     }
     fputc('\n', out);

@@ -15,6 +15,23 @@ static double statistic(const cof_fit *fit, const cof_field *field)
     return cof_load_number(&folder, field, &value) == COF_OK ? value : NAN;
 }
 
+/* In any order, however the nodes divide them. */
+static uint64_t hash_columns(const cof_fit *fit)
+{
+    uint64_t sum = 0;
+    for (long s = 0; s < fit->model->node_count; s++) {
+        const cof_node node = cof_node_of(fit->model, &fit->coding, s);
+        const char *view = cof_view_count(fit->model) > 1 ? node.view : "";
+        for (long d = 0; d < node.D; d++) {
+            cof_random mixed = cof_random_seeded(0, (uint64_t)node.layout->column[d]);
+            for (const char *c = view; *c; c++)
+                mixed = cof_random_seeded(cof_random_bits(&mixed), (unsigned char)*c);
+            sum += cof_random_bits(&mixed);
+        }
+    }
+    return sum;
+}
+
 static cof_status record_facts(const trial *self, const cof_fit *fit)
 {
     cof_facts run;
@@ -26,6 +43,8 @@ static cof_status record_facts(const trial *self, const cof_fit *fit)
                          .converged = run.converged,
                          .dimensions = fit->model->dimension_count,
                          .objective = run.objective,
+                         .parameters = statistic(fit, &COF_FREE_PARAMETERS),
+                         .columns = hash_columns(fit),
                          .aic = statistic(fit, &COF_AIC),
                          .bic = statistic(fit, &COF_BIC)};
     snprintf(facts->objective_kind, sizeof facts->objective_kind, "%s",

@@ -8,6 +8,7 @@
 #include "runtime/data/subset.h"
 #include "runtime/infer/exemplars/calibration.h"
 #include "runtime/infer/exemplars/hmm.h"
+#include "runtime/model/ram.h"
 
 #include <math.h>
 
@@ -130,6 +131,7 @@ static cof_status measure_view(const cof_fit *fit, const cof_exemplars *exemplar
     const double unit = sums.total > 0 ? 1 / sums.total : 0;
     const cof_folder folder = cof_view_folder(fit, view);
     normalise(model, unit, sums.driven);
+    COF_TRY(cof_ram_relevance(model, &fit->coding, fit->archive, view, sums.driven));
     cof_save(&folder, &COF_RELEVANCE, sums.driven);
     cof_save_number(&folder, &COF_INPUT_RELEVANCE, sums.driven[Q]);
     cof_save_number(&folder, &COF_VARIANCE_EXPLAINED, fmin(1, fmax(0, unit * sums.explained)));

@@ -1,5 +1,6 @@
 libcofactor_a_SOURCES += \
 	runtime/data/bind.c \
+	runtime/data/covariance.c \
 	runtime/data/data.c \
 	runtime/data/exposure.c \
 	runtime/data/gaps.c \
@@ -15,6 +16,7 @@ libcofactor_a_SOURCES += \
 
 nobase_pkginclude_HEADERS += \
 	runtime/data/bind.h \
+	runtime/data/covariance.h \
 	runtime/data/data.h \
 	runtime/data/exposure.h \
 	runtime/data/gaps.h \

@@ -32,9 +32,10 @@ cof_status cof_screen_shape(cof_context *context, const cof_table *table)
     if (!table->origin.screened || !is_covariance(table)) return COF_OK;
     return COF_FAIL(context,
                     "%s is square and symmetric, like a covariance or correlation matrix, and its "
-                    "rows would be taken for samples; give the table that it was computed from, or "
+                    "rows would be taken for samples; fit it by maximum likelihood with "
+                    "--covariance %s=N, where N is how many rows it was computed from, or "
                     "add --as-is %s if they are samples",
-                    table->source, table->name);
+                    table->source, table->name, table->name);
 }
 
 static bool is_whole_column(const cof_table *table, long c, double *largest)

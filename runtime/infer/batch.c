@@ -60,6 +60,9 @@ static cof_status check_input(const cof_fit *fit, const cof_data *data, long slo
 cof_status cof_check_inputs(const cof_fit *fit, const cof_data *data, long wanted)
 {
     const cof_model *model = fit->model;
+    if (!cof_fit_has_rows(fit))
+        cof_warn(fit->context, "the fit is of a matrix, so its rows have means of 0 and, if that "
+                               "held correlations, variances of 1; standardise yours to match");
     for (long s = 0; s < model->node_count; s++) {
         const cof_node_spec *spec = &model->nodes[s];
         const bool given = data && data->of[spec->view].blocks[spec->cut].values;

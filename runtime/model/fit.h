@@ -23,6 +23,15 @@ cof_status cof_fit_open(cof_arena *arena, const cof_model *model, cof_archive *a
 
 /* The rest is for the queries themselves. */
 
+/* Held by a fit of a covariance matrix, which knows nothing of single rows, nor of the means. */
+COF_FIELD(COF_FROM_COVARIANCE, "from_covariance");
+
+static inline bool cof_fit_has_rows(const cof_fit *fit)
+{
+    const cof_folder root = cof_root(fit->archive);
+    return !cof_held(&root, &COF_FROM_COVARIANCE);
+}
+
 enum { COF_EVERY_VIEW = -2 }; /* in place of a slot */
 
 long cof_view_count(const cof_model *model);

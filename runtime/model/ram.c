@@ -166,3 +166,26 @@ cof_status cof_ram_correlation(const cof_model *model, cof_archive *fit, double 
     if (all) cof_copy(Q * Q, all, correlation);
     return COF_OK;
 }
+
+cof_status cof_ram_relevance(const cof_model *model, const cof_coding *coding, cof_archive *fit,
+                             long view, double *relevance)
+{
+    COF_SCRATCH(scratch, fit->context);
+    const cof_field field = cof_ram_field(COF_RAM_TOTALS, true, false);
+    cof_folder folder = cof_ram_folder(&(cof_ram){0}, fit);
+    if (!cof_held(&folder, &field)) return COF_OK;
+    cof_ram ram;
+    const double *effects = NULL;
+    COF_TRY(cof_ram_of(&scratch, model, coding, &ram));
+    folder = cof_ram_folder(&ram, fit);
+    COF_TRY(cof_load(&folder, &field, &effects));
+    cof_fill(ram.Q, 0, relevance);
+    double count = 0;
+    for (long row = 0; row < ram.groups * ram.n; row++) {
+        if (cof_ram_owner(&ram, row % ram.n)->view != view) continue;
+        count++;
+        for (long q = 0; q < ram.Q; q++)
+            relevance[q] += (cof_square(effects[row * ram.K + q]) - relevance[q]) / count;
+    }
+    return COF_OK;
+}

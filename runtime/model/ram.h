@@ -59,6 +59,11 @@ static inline long cof_ram_width(const cof_ram *ram, cof_ram_matrix matrix)
 /* The field of a matrix, of its standardised form, or of the standard errors of either. */
 cof_field cof_ram_field(cof_ram_matrix matrix, bool standardised, bool errors);
 
+/* Overwrites relevance [Q] in a view, if the fit has paths: the mean square of a dimension's
+ * standardised total effects on the view's columns. */
+cof_status cof_ram_relevance(const cof_model *model, const cof_coding *coding, cof_archive *fit,
+                             long view, double *relevance);
+
 /* The latents' correlations over all rows, within and between blocks. */
 COF_FIELD(COF_ALL_CORRELATIONS, "correlation", {COF_BY_DIMENSION, COF_BY_DIMENSION},
           .optional = true);

@@ -50,7 +50,8 @@ static void draw_relevance_of(const cof_page *page, const relevance_chart *chart
         const char *role = cof_role_names[structure->role[q]];
         cof_svg_line(out, 0, y - ROW / 2.0, COF_PAGE_WIDTH, y - ROW / 2.0, "rule");
         cof_svg_text(out, 0, y, chart->name_room, "strong", page->findings->dimension_names[q]);
-        cof_svg_text(out, left - ROLE_WIDTH, y, ROLE_WIDTH, "soft", role);
+        cof_svg_text(out, left - ROLE_WIDTH, y, ROLE_WIDTH, "soft",
+                     cof_role_text(page->findings, structure->role[q]));
         for (long v = 0; v < views; v++) {
             const long at = q * structure->views + first_view + v;
             const double x = left + (double)v * width, relevance = structure->relevance[at];
@@ -77,12 +78,14 @@ cof_status cof_draw_relevance(const cof_page *page)
     for (long i = 0; i < Q * V; i++)
         chart.largest = fmax(chart.largest, findings->structure.relevance[i]);
     chart.largest = fmax(chart.largest, 10 * findings->threshold);
-    const char *note = cof_format(
-        &scratch,
-        "The share of each view's variance that a dimension drives. Above "
-        "%g it is on there: in two or more views it is shared, unless chance would do as much, "
-        "and otherwise private.",
-        findings->threshold);
+    const char *note =
+        cof_format(&scratch,
+                   "The share of each view's variance that a dimension drives. Above "
+                   "%g it is on there%s.",
+                   findings->threshold,
+                   V > 1 ? ": in two or more views it is shared, unless chance would do as much, "
+                           "and otherwise private"
+                         : "");
     const char *rest = cof_format(&scratch, "%ld more %s not shown.", Q - chart.count,
                                   on > chart.count ? "of less relevance are" : "are off, and");
     COF_TRY(cof_arena_status(&scratch));
@@ -137,7 +140,7 @@ cof_status cof_draw_split(const cof_page *page)
     cof_svg_close(out);
     fputs("<div class=\"row legend\">", out);
     for (long part = 0; part < COF_SPLIT_PARTS; part++)
-        if (totals[part] > 0) cof_html_key(out, paints[part], cof_split_names[part]);
+        if (totals[part] > 0) cof_html_key(out, paints[part], cof_split_text(page->findings, part));
     fputs("</div>\n", out);
     cof_html_section_close(out);
     return COF_OK;

@@ -49,9 +49,9 @@ static cof_status add_dimensions(diagram *self, const cof_latent *latent, cof_ro
     }
     if (count == 0) return COF_OK;
     self->causes[self->count++] =
-        (cause){cof_format(self->arena, "%ld %s%s%s", count, cof_role_names[role],
-                           role == COF_PRIVATE ? " to " : "",
-                           role == COF_PRIVATE ? model->slots[view].name : ""),
+        (cause){cof_format(self->arena, "%ld %s%s%s", count, cof_role_text(self->findings, role),
+                           role == COF_PRIVATE && V > 1 ? " to " : "",
+                           role == COF_PRIVATE && V > 1 ? model->slots[view].name : ""),
                 cof_format(self->arena, "latent %s, %s prior", latent->name,
                            prior_text(self->arena, model, latent)),
                 cof_role_names[role], strength};

@@ -103,7 +103,8 @@ static void draw_card(const cof_page *page, long q, const column_list *list)
     FILE *out = page->out;
     cof_svg_open(out, CARD_WIDTH, height, "The columns that a dimension moves most");
     cof_svg_text(out, 0, ROW / 2.0, CARD_WIDTH - 60, "strong", page->findings->dimension_names[q]);
-    cof_svg_text(out, CARD_WIDTH - 8, ROW / 2.0, 60, "soft end", role);
+    cof_svg_text(out, CARD_WIDTH - 8, ROW / 2.0, 60, "soft end",
+                 cof_role_text(page->findings, page->findings->structure.role[q]));
     cof_svg_line(out, 0, ROW + 1, CARD_WIDTH - 8, ROW + 1, "frame");
     for (long i = 0; i < count; i++) {
         const double y = ((double)i + 1.5) * ROW + 4, effect = list->effect[list->order[i]];

@@ -24,7 +24,7 @@ static cof_status write_latents(const cof_findings *findings, const char *folder
                        .ids = fit->ids,
                        .column_names = findings->dimension_names,
                        .values = (double *)fit->mean};
-    if (table.columns == 0) return COF_OK;
+    if (table.columns == 0 || !cof_fit_has_rows(fit)) return COF_OK;
     COF_TRY(write_table(fit->context, folder, table));
     table.name = "latents_sd";
     table.values = cof_doubles(&scratch, table.rows * table.columns);

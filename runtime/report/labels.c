@@ -38,6 +38,8 @@ cof_status cof_describe_labels(cof_findings *findings, const cof_table *labels,
     const cof_fit *fit = findings->fit;
     cof_arena *arena = findings->arena;
     bool *on = COF_NEW(arena, bool, fit->model->dimension_count);
+    if (!cof_fit_has_rows(fit))
+        return COF_FAIL_USAGE(fit->context, "the fit is of a matrix, so it has no rows to label");
     labelling->table = *labels;
     COF_TRY(cof_arena_status(arena));
     COF_TRY(cof_table_align(arena, &labelling->table, fit->rows, fit->ids));

@@ -18,6 +18,21 @@ static long count_role(const cof_findings *findings, cof_role role)
     return count;
 }
 
+bool cof_can_share(const cof_findings *findings)
+{
+    return findings->structure.views > 1 || findings->fit->model->nodes->factorise != COF_NONE;
+}
+
+const char *cof_role_text(const cof_findings *findings, cof_role role)
+{
+    return role == COF_OFF || cof_can_share(findings) ? cof_role_names[role] : "on";
+}
+
+const char *cof_split_text(const cof_findings *findings, long part)
+{
+    return part > 1 || cof_can_share(findings) ? cof_split_names[part] : "latents";
+}
+
 const char *cof_node_title(cof_arena *arena, const cof_node *node)
 {
     if (node->model->slots[node->spec->view].cut_count == 1) return node->view;
@@ -28,6 +43,10 @@ const char *cof_roles_sentence(const cof_findings *findings)
 {
     const long Q = findings->fit->model->dimension_count;
     if (Q == 0) return "no latent dimensions";
+    if (!cof_can_share(findings))
+        return cof_format(findings->arena, "%ld latent dimension%s: %ld on, %ld off", Q,
+                          Q == 1 ? "" : "s", Q - count_role(findings, COF_OFF),
+                          count_role(findings, COF_OFF));
     return cof_format(findings->arena, "%ld latent dimension%s: %ld shared, %ld private, %ld off",
                       Q, Q == 1 ? "" : "s", count_role(findings, COF_SHARED),
                       count_role(findings, COF_PRIVATE), count_role(findings, COF_OFF));
@@ -136,6 +155,33 @@ cof_status cof_describe_run(cof_findings *findings)
     return gather_warnings(findings);
 }
 
+/* Files keep one layout for any number of views. What people see of a single view lacks the column
+ * `idle`, and says nothing of sharing. */
+static cof_status add_role_panel(cof_findings *findings, cof_panel panel, long idle)
+{
+    static const char *const roles[] = {
+        [COF_OFF] = "off", [COF_PRIVATE] = "on", [COF_SHARED] = "on"};
+    if (cof_can_share(findings)) return cof_add_panel(findings, panel);
+    const cof_table whole = panel.table;
+    COF_TRY(cof_add_panel(findings, (cof_panel){.table = whole, .file = panel.file}));
+    const long width = whole.columns - 1;
+    cof_levels *levels = COF_NEW(findings->arena, cof_levels, width);
+    COF_TRY(cof_table_new(findings->arena, whole.name, whole.rows, whole.ids, width, &panel.table));
+    panel.table.id_name = whole.id_name;
+    panel.table.levels = levels;
+    for (long c = 0; c < width; c++) {
+        const long from = c + (c >= idle);
+        const char *name = whole.column_names[from];
+        panel.table.column_names[c] = name == cof_split_names[1] ? "latents" : name;
+        if (cof_table_is_text(&whole, from))
+            levels[c] = (cof_levels){COF_COUNT(roles), (const char **)roles};
+        for (long n = 0; n < whole.rows; n++)
+            panel.table.values[n * width + c] = whole.values[n * whole.columns + from];
+    }
+    panel.file = NULL;
+    return cof_add_panel(findings, panel);
+}
+
 static void add_dimension_json(const cof_findings *findings, const cof_latent *latent, long q)
 {
     const cof_structure *structure = &findings->structure;
@@ -198,8 +244,9 @@ cof_status cof_describe_dimensions(cof_findings *findings)
         cof_format(findings->arena,
                    "The share of each view's variance that a dimension drives; on above %g%s.",
                    findings->threshold, V > 1 ? ", and shared only beyond chance" : "");
-    return cof_add_panel(
-        findings, (cof_panel){"Relevance", note, table, COF_IN_SUMMARY, .file = "relevance"});
+    return add_role_panel(
+        findings, (cof_panel){"Relevance", note, table, COF_IN_SUMMARY, .file = "relevance"},
+        VIEWS);
 }
 
 static void add_view_json(const cof_findings *findings, long v)
@@ -247,8 +294,10 @@ cof_status cof_describe_views(cof_findings *findings)
     const char *note =
         cof_format(findings->arena, "From 'explained' on, shares of the view's variance%s.",
                    V > 1 ? "; 'predictable' is what the other views tell" : "");
-    return cof_add_panel(findings, (cof_panel){"Views", note, table, COF_IN_SUMMARY | COF_IN_REPORT,
-                                               .file = "variance"});
+    return add_role_panel(
+        findings,
+        (cof_panel){"Views", note, table, COF_IN_SUMMARY | COF_IN_REPORT, .file = "variance"},
+        SPLIT);
 }
 
 static cof_status describe_pooling(cof_findings *findings, const cof_node *node, const char **text)

@@ -9,6 +9,12 @@ enum { COF_SPLIT_PARTS = 4 };
 extern const char *const cof_split_names[COF_SPLIT_PARTS];
 extern const char *const cof_role_names[];
 
+/* With one view, and no classes of topics, nothing is shared or private. These are the words that
+ * people see; files and styles keep the names above. */
+bool cof_can_share(const cof_findings *findings);
+const char *cof_role_text(const cof_findings *findings, cof_role role);
+const char *cof_split_text(const cof_findings *findings, long part);
+
 cof_section cof_describe_run, cof_describe_dimensions, cof_describe_views;
 
 /* What the fit settled for itself: each view's scale, how alike its columns' noises are, and k. */

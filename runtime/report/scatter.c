@@ -157,7 +157,7 @@ static const char *axis_title(cof_arena *arena, const cof_findings *findings, lo
     while (view + 1 < structure->views && !structure->on[q * structure->views + view]) view++;
     const bool named = structure->role[q] == COF_PRIVATE && structure->views > 1;
     return cof_format(arena, "%s (%s%s%s)", findings->dimension_names[q],
-                      cof_role_names[structure->role[q]], named ? " to " : "",
+                      cof_role_text(findings, structure->role[q]), named ? " to " : "",
                       named ? findings->fit->model->slots[view].name : "");
 }
 
@@ -286,7 +286,7 @@ cof_status cof_draw_latents(const cof_page *page)
     long on = 0, *ranked = cof_rank_dimensions(&scratch, page->findings, COF_NONE, &on), plots = 0;
     sample shown = {.rows = COF_NEW(&scratch, long, fit->rows)};
     COF_TRY(cof_arena_status(&scratch));
-    if (fit->model->dimension_count == 0) return COF_OK;
+    if (fit->model->dimension_count == 0 || !cof_fit_has_rows(fit)) return COF_OK;
     const cof_table *labels = page->labels ? &page->labels->table : NULL;
     const long candidates = cof_min(cof_max(on, 2), fit->model->dimension_count);
     strip plain = {0}, strips[MOST_LABELS];

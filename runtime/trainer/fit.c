@@ -1,5 +1,6 @@
 /* The verb `fit`. */
 #include "runtime/base/machine.h"
+#include "runtime/data/covariance.h"
 #include "runtime/data/subset.h"
 #include "runtime/io/formats.h"
 #include "runtime/io/store/store.h"
@@ -14,6 +15,7 @@
 
 #include <fnmatch.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -45,10 +47,31 @@ static void schedule_checkpoint(training *job, double cost)
         cof_clock() + cof_argument_number(&job->command->arguments, "checkpoint", usual);
 }
 
-static cof_status write_fit(const cof_archive *fit, const char *path)
+/* The rows that stood for a matrix are nobody's, so their latents go back to the prior. */
+static cof_status forget_rows(const cof_model *model, cof_archive *archive)
+{
+    COF_SCRATCH(scratch, archive->context);
+    cof_fit fit;
+    COF_TRY(cof_fit_open(&scratch, model, archive, &fit));
+    const long Q = model->dimension_count;
+    double *mean = cof_doubles(&scratch, Q), *variance = cof_doubles(&scratch, fit.rows * Q);
+    COF_TRY(cof_arena_status(&scratch));
+    cof_fit_latent_moments(&fit, mean, variance);
+    for (long i = Q; i < fit.rows * Q; i++) variance[i] = variance[i - Q];
+    cof_latents_put(model, archive, fit.rows, NULL, variance);
+    const cof_folder root = cof_root(archive);
+    cof_save_number(&root, &COF_FROM_COVARIANCE, 1);
+    return cof_archive_status(archive);
+}
+
+static cof_status write_fit(const training *job, cof_archive *fit, const char *path)
 {
     const bool writes = cof_is_first_rank(fit->context);
-    return cof_agree(fit->context, writes ? cof_store_write(fit, path) : COF_OK);
+    cof_status status = COF_OK;
+    if (writes && cof_argument(&job->command->arguments, "covariance"))
+        status = forget_rows(job->command->model, fit);
+    if (writes && status == COF_OK) status = cof_store_write(fit, path);
+    return cof_agree(fit->context, status);
 }
 
 /* A state that cannot be made a fit is passed over, for training may yet succeed. A file that
@@ -58,7 +81,7 @@ static cof_status save_checkpoint(training *job, cof_run *run)
     const double began = cof_clock();
     COF_ARCHIVE(fit, run->context);
     if (cof_checkpoint_make(run, job->fingerprint, &fit) == COF_OK)
-        COF_TRY(write_fit(&fit, job->checkpoint));
+        COF_TRY(write_fit(job, &fit, job->checkpoint));
     else
         cof_warn(run->context, "a checkpoint was skipped: %s", run->context->error);
     schedule_checkpoint(job, cof_clock() - began);
@@ -157,7 +180,7 @@ static cof_status train_and_save(training *job, cof_run *run)
                          outcome == COF_OK ? "measuring relevance and calibrating" : "saving");
     COF_ARCHIVE(fit, run->context);
     COF_TRY(cof_checkpoint_make(run, job->fingerprint, &fit));
-    COF_TRY(write_fit(&fit, outcome == COF_OK ? job->path : job->checkpoint));
+    COF_TRY(write_fit(job, &fit, outcome == COF_OK ? job->path : job->checkpoint));
     if (!cof_is_first_rank(run->context)) return outcome;
     if (outcome == COF_OK && job->checkpoint != job->path) cof_unlink_marked(job->checkpoint);
     COF_TRY(announce(job, &fit));
@@ -231,6 +254,37 @@ static cof_status choose_batches(cof_arena *arena, cof_tables *tables, cof_setti
     return COF_OK;
 }
 
+/* `given` is the NAME=N of --covariance. */
+static cof_status read_covariance(const cof_command *command, cof_sources *sources,
+                                  const char *given, cof_tables *tables)
+{
+    const cof_model *model = command->model;
+    cof_arena *arena = command->arena;
+    bool by_moments = model->objective == COF_LOGLIK && model->slot_count == 1;
+    for (long i = 0; i < model->node_count; i++)
+        by_moments &= model->nodes[i].family->is_gaussian && model->nodes[i].map->turns;
+    if (!by_moments)
+        return COF_FAIL_USAGE(
+            arena->context, "--covariance is for a maximum-likelihood model of one view and no "
+                            "input, such as fa; divide a matrix among factors with VIEW[COLUMNS]");
+    const char *name = model->slots->name, *count = strrchr(given, '=');
+    char *end = NULL;
+    const long N = count ? strtol(count + 1, &end, 10) : 0;
+    if (N < 2 || N > COF_MAX_ROWS || *end || strlen(name) != (size_t)(count - given) ||
+        strncmp(name, given, strlen(name)) != 0)
+        return COF_FAIL_USAGE(
+            arena->context,
+            "--covariance takes the view's name and the number of rows behind its "
+            "matrix, as in %s=145, not '%.60s'",
+            name, given);
+    cof_table *table = COF_NEW(arena, cof_table, 1);
+    COF_TRY(cof_arena_status(arena));
+    sources->of->may_stay = false;
+    COF_TRY(cof_table_read(arena, sources->of, table));
+    COF_TRY(cof_rows_of_covariance(arena, N, table));
+    return cof_tables_join(arena, 1, table, tables);
+}
+
 static cof_status read_data(training *job, cof_settings *settings)
 {
     const cof_model *model = job->command->model;
@@ -249,7 +303,10 @@ static cof_status read_data(training *job, cof_settings *settings)
             return COF_FAIL_USAGE(arena->context, "every rank reads the tables itself, so none can "
                                                   "come from standard input; name a file");
     }
-    COF_TRY(cof_agree(arena->context, cof_tables_read(arena, &sources, &tables)));
+    const char *matrix = cof_argument(&job->command->arguments, "covariance");
+    COF_TRY(cof_agree(arena->context, matrix
+                                          ? read_covariance(job->command, &sources, matrix, &tables)
+                                          : cof_tables_read(arena, &sources, &tables)));
     if (may_stream) COF_TRY(choose_batches(arena, &tables, settings));
     COF_TRY(cof_tables_fingerprint(arena, &tables, &job->fingerprint));
     COF_TRY(cof_coding_learn(arena, model->slot_count, model->slots, &tables, &job->coding));

@@ -64,6 +64,8 @@ const cof_option cof_running_options[] = {
 
 static const cof_option fit_options[] = {
     {OUTPUT("fit", "FIT", COF_VALUE_FILE, "the fit file to write"), .required = true},
+    {VALUE("covariance", "NAME=N", COF_VALUE_TEXT,
+           "that table is a covariance or correlation matrix of N rows")},
     {FLAG("resume", "continue from the checkpoint in FIT, or in FIT.unfinished")},
     {VALUE("checkpoint", "SECONDS", COF_VALUE_NUMBER, "time between checkpoints (30)"),
      .most = 1e9},

@@ -31,9 +31,9 @@ typedef struct {
 
 double cof_factor_sign(long D, const double *loadings, const double *unit)
 {
-    double cubes = 0;
-    for (long d = 0; d < D; d++) cubes += cof_square(loadings[d] / unit[d]) * loadings[d] / unit[d];
-    return cubes < 0 ? -1 : 1;
+    double sum = 0;
+    for (long d = 0; d < D; d++) sum += loadings[d] / unit[d];
+    return sum < 0 ? -1 : 1;
 }
 
 static void gather_square(const kind *self, const double *all, double *own)

@@ -19,7 +19,7 @@ typedef struct {
 cof_status cof_factors_orient(cof_context *context, const cof_model *model, cof_rotation rotation,
                               const cof_factors *factors, double *T, double *mixing);
 
-/* 1 or -1: the sign that makes the sum of the cubes of loadings / unit [D] positive. */
+/* 1 or -1: the sign that makes the sum of loadings / unit [D] positive, as in R. */
 double cof_factor_sign(long D, const double *loadings, const double *unit);
 
 /* Writes each block's correlations, where its prior or the rotation allows any, and names the
