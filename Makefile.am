@@ -65,6 +65,7 @@ include tests/matrix/local.mk
 include tests/network/local.mk
 include tests/report/local.mk
 include tests/scale/local.mk
+include tests/structural/local.mk
 include tests/topics/local.mk
 include tests/trainer/local.mk
 include tests/variational/local.mk

@@ -11,6 +11,7 @@ static const char *const headings[COLUMNS] = {
     NULL, "estimate", "se", "z", "standardised", "standardised_se", "p", "lower", "upper", "group"};
 
 static const double Z_95 = 1.959963984540054;
+static const double ROUNDING = 1e-9; /* a standardised error below this is that of a constant */
 
 void cof_listing_add(cof_listing *list, cof_estimate row)
 {
@@ -32,7 +33,7 @@ static void fill_row(const cof_estimate *each, long n, double *row)
     row[ERROR] = se;
     row[Z] = each->estimate / se;
     row[STANDARDISED] = each->standardised;
-    row[STANDARDISED_ERROR] = each->standardised_se > 0 ? each->standardised_se : NAN;
+    row[STANDARDISED_ERROR] = each->standardised_se > ROUNDING ? each->standardised_se : NAN;
     row[P] = erfc(fabs(row[Z]) / sqrt(2));
     row[LOWER] = each->estimate - Z_95 * se;
     row[UPPER] = each->estimate + Z_95 * se;

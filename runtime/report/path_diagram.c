@@ -10,6 +10,7 @@
 
 enum { MOST_COLUMNS = 60, MOST_CAUSES = 24, MOST_LINKS = 2000 };
 enum { PITCH = 34, BOX = 130, BOX_HEIGHT = 24, OVAL = 116, OVAL_HEIGHT = 44, MARGIN = 110 };
+enum { LABEL = 36, LABEL_HEIGHT = 14 };
 
 static const double SALIENT = 0.3; /* the usual cut-off for the loadings of an exploratory model */
 
@@ -18,7 +19,7 @@ typedef enum { INPUT, LATENT, COLUMN } shape_kind;
 typedef struct {
     const char *label;
     shape_kind kind;
-    long layer, links; /* how many arrows into it have been drawn */
+    long layer;
     double x, y;
 } shape;
 
@@ -35,6 +36,8 @@ typedef struct {
     shape shapes[MOST_COLUMNS + MOST_CAUSES];
     long columns, causes, link_count;
     arrow links[MOST_LINKS];
+    long label_count;
+    double labels[MOST_LINKS][2];
     const char *group; /* the first, which is the one drawn; or NULL */
     bool too_large, thinned;
 } diagram;
@@ -186,15 +189,40 @@ static void meet(const shape *own, double x, double y, double *point)
     point[1] = own->y + dy / reach;
 }
 
+/* The first of some points along the link from a to b that is clear of the labels so far, or else
+ * the clearest. `control` is NULL for a straight link. */
+static const double *place_label(diagram *self, const double *a, const double *control,
+                                 const double *b)
+{
+    static const double along[2][7] = {{0.72, 0.58, 0.44, 0.3, 0.84, 0.2, 0.51},
+                                       {0.5, 0.36, 0.64, 0.25, 0.75, 0.43, 0.57}};
+    double *best = self->labels[self->label_count], most = -1;
+    for (long i = 0; i < COF_COUNT(along[0]) && most < 1; i++) {
+        const double t = along[control != NULL][i];
+        double point[2], clearance = 1;
+        for (int k = 0; k < 2; k++) {
+            const double middle = control ? control[k] : (a[k] + b[k]) / 2;
+            point[k] = a[k] + 2 * t * (1 - t) * (middle - a[k]) + t * t * (b[k] - a[k]);
+        }
+        for (long j = 0; j < self->label_count; j++)
+            clearance = fmin(clearance, fmax(fabs(point[0] - self->labels[j][0]) / LABEL,
+                                             fabs(point[1] - self->labels[j][1]) / LABEL_HEIGHT));
+        if (clearance > most) cof_copy(2, point, best);
+        most = fmax(most, clearance);
+    }
+    self->label_count++;
+    return best;
+}
+
 /* A quadratic curve. It bows if it joins two shapes of one layer, or would cross a layer between.
  */
 static void draw_link(FILE *out, diagram *self, const arrow *each, bool label)
 {
-    shape *from = &self->shapes[each->from], *to = &self->shapes[each->to];
+    const shape *from = &self->shapes[each->from], *to = &self->shapes[each->to];
     const double dx = to->x - from->x, dy = to->y - from->y, length = hypot(dx, dy);
-    double bow = 0, a[2], b[2], t = 0.5;
+    double bow = 0, a[2], b[2];
     if (dx == 0)
-        bow = (half_width(to) + fmin(30 + 0.35 * length, 1.6 * MARGIN)) *
+        bow = (half_width(to) + fmin(30 + 0.8 * length, 1.6 * MARGIN)) *
               ((to->kind == COLUMN) == (dy > 0) ? -1 : 1);
     else if (to->kind == LATENT && (each->two_way || to->layer > from->layer + 1))
         bow = dy > 0 ? 0.3 * length : -0.3 * length;
@@ -203,12 +231,10 @@ static void draw_link(FILE *out, diagram *self, const arrow *each, bool label)
     meet(from, cx, cy, a);
     meet(to, cx, cy, b);
     if (label) {
-        if (bow == 0) t = 0.75 - 0.17 * (double)(to->links++ % 4);
-        const double u = bow == 0 ? 0 : 2 * t * (1 - t), v = bow == 0 ? t : t * t;
-        const double x = a[0] + u * (cx - a[0]) + v * (b[0] - a[0]);
-        const double y = a[1] + u * (cy - a[1]) + v * (b[1] - a[1]);
-        cof_svg_bar(out, x - 16, y - 7, 32, 14, "white");
-        cof_svg_number(out, x, y, to->kind == LATENT ? "middle strong" : "middle", "%.2f",
+        const double *at = place_label(self, a, bow == 0 ? NULL : (double[]){cx, cy}, b);
+        cof_svg_bar(out, at[0] - LABEL / 2.0, at[1] - LABEL_HEIGHT / 2.0, LABEL, LABEL_HEIGHT,
+                    "white");
+        cof_svg_number(out, at[0], at[1], to->kind == LATENT ? "middle strong" : "middle", "%.2f",
                        each->value);
         return;
     }

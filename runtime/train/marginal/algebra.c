@@ -99,3 +99,15 @@ void cof_copy_corner(long rows, long columns, const double *from, long from_stri
 {
     for (long i = 0; i < rows; i++) cof_copy(columns, from + i * from_stride, to + i * to_stride);
 }
+
+void cof_slope_through(long n, double *below, const double *at, const double *above, double step)
+{
+    double down = 0, up = 0;
+    for (long i = 0; i < n; i++) {
+        down = fmax(down, fabs(at[i] - below[i]));
+        up = fmax(up, fabs(above[i] - at[i]));
+    }
+    const double share = down > 2 * up + 1e-3 ? 0 : up > 2 * down + 1e-3 ? 1 : 0.5;
+    for (long i = 0; i < n; i++)
+        below[i] = (share * (at[i] - below[i]) + (1 - share) * (above[i] - at[i])) / step;
+}

@@ -37,6 +37,10 @@ typedef struct {
 void cof_gaps_allocate(cof_gaps *gaps, cof_arena *arena, long D);
 bool cof_gaps_factor(cof_gaps *gaps, long D, const double *Lambda, const bool *observed);
 
+/* Replaces below [n] by the slope through three points that are `step` apart. Where two factors
+ * change places or one its sign, a side jumps, and the other serves alone. */
+void cof_slope_through(long n, double *below, const double *at, const double *above, double step);
+
 /* Copies a [rows,columns] corner between matrices whose rows are that far apart. */
 void cof_copy_corner(long rows, long columns, const double *from, long from_stride, double *to,
                      long to_stride);

@@ -29,6 +29,7 @@ typedef struct {
     double *information; /* [count,count] in units of `scale`; then its pivoted factor */
     long *order, rank;
     cof_ml_shown moved;
+    const double *centre;   /* what is shown */
     double *slope, *errors; /* [shown size] */
 } assessor;
 
@@ -129,15 +130,15 @@ static cof_status follow(const assessor *self, const double *v)
 {
     const double *at = self->state->minimiser->x;
     const double step = SHOWN_STEP * sqrt(self->state->problem.N / cof_dot(self->count, v, v));
-    cof_fill(self->moved.size, 0, self->slope);
     for (int side = -1; side <= 1; side += 2) {
         for (long i = 0; i < self->count; i++) {
             const long c = self->index[self->order[i]];
             self->x[c] = at[c] + side * step * v[i] * self->scale[c];
         }
         COF_TRY(cof_ml_show(self->state, self->x, &self->moved));
-        cof_axpy(self->moved.size, 0.5 * side / step, self->moved.estimate.all, self->slope);
+        if (side < 0) cof_copy(self->moved.size, self->moved.estimate.all, self->slope);
     }
+    cof_slope_through(self->moved.size, self->slope, self->centre, self->moved.estimate.all, step);
     return COF_OK;
 }
 
@@ -211,7 +212,7 @@ cof_status cof_ml_put_errors(cof_ml_state *state, const cof_ml_shown *shown,
 {
     COF_SCRATCH(scratch, state->problem.context);
     assessor self = {state, &scratch, .index = COF_NEW(&scratch, long, state->coordinates.n),
-                     .scale = state->minimiser->scale};
+                     .scale = state->minimiser->scale, .centre = shown->estimate.all};
     COF_TRY(cof_arena_status(&scratch));
     list_coordinates(&self, &shown->estimate);
     const bool explores = found->rotations > 0 || state->problem.Q == 0;

@@ -53,23 +53,24 @@ static cof_status observe(cof_sem_state *state)
 
 /* slope [shown size] of all that is shown, along v [p] in pivot order. */
 static cof_status follow(cof_sem_state *state, const double *v, const long *order,
-                         const cof_sem_shown *moved, double *slope)
+                         const cof_sem_shown *shown, const cof_sem_shown *moved, double *slope)
 {
     const long p = state->sem.layout.parameters;
     const double step = STEP / sqrt(cof_dot(p, v, v)), *scale = state->step;
-    cof_fill(moved->size, 0, slope);
     for (int side = -1; side <= 1; side += 2) {
         for (long i = 0; i < p; i++)
             state->trial[order[i]] = state->x[order[i]] + side * step * v[i] * scale[order[i]];
         COF_TRY(cof_sem_show(state, state->trial, moved));
-        cof_axpy(moved->size, 0.5 * side / step, moved->all, slope);
+        if (side < 0) cof_copy(moved->size, moved->all, slope);
     }
+    cof_slope_through(moved->size, slope, shown->all, moved->all, step);
     return COF_OK;
 }
 
 /* Completed by an identity, the factor is [L1 0; L2 I]. The first `rank` rows of its inverse are a
  * square root of the covariance, and the others span the directions that the data leave open. */
-cof_status cof_sem_errors(cof_sem_state *state, long rank, const cof_sem_shown *errors)
+cof_status cof_sem_errors(cof_sem_state *state, long rank, const cof_sem_shown *shown,
+                          const cof_sem_shown *errors)
 {
     cof_sem *sem = &state->sem;
     const long p = sem->layout.parameters, size = errors->size;
@@ -88,13 +89,13 @@ cof_status cof_sem_errors(cof_sem_state *state, long rank, const cof_sem_shown *
         for (long j = cof_min(i + 1, rank); j < p; j++) L[i * p + j] = i == j;
     cof_lower_inverse(p, L);
     for (long j = 0; j < rank; j++) {
-        COF_TRY(follow(state, L + j * p, order, &moved, slope));
+        COF_TRY(follow(state, L + j * p, order, shown, &moved, slope));
         for (long i = 0; i < size; i++) se[i] += cof_square(slope[i]);
     }
     for (long i = 0; i < size; i++) se[i] = sqrt(se[i]);
     for (long j = rank; j < p; j++) {
         const double length = sqrt(cof_dot(p, L + j * p, L + j * p));
-        COF_TRY(follow(state, L + j * p, order, &moved, slope));
+        COF_TRY(follow(state, L + j * p, order, shown, &moved, slope));
         for (long i = 0; i < size; i++)
             if (fabs(slope[i]) > (OPEN_SLOPE * se[i] + 1e-7) * length) se[i] = NAN;
     }

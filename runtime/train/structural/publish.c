@@ -207,7 +207,7 @@ static cof_status put_statistics(cof_sem_state *state, const cof_sem_shown *show
     COF_SCRATCH(scratch, sem->context);
     cof_sem_shown errors;
     COF_TRY(cof_sem_shown_new(sem, &scratch, &errors));
-    const cof_status status = cof_sem_errors(state, rank, &errors);
+    const cof_status status = cof_sem_errors(state, rank, shown, &errors);
     if (status == COF_NUMERIC)
         COF_ML_NOTE(fit,
                     "There are no standard errors: the likelihood is not smooth at its maximum.");

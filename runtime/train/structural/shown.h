@@ -22,6 +22,7 @@ void cof_sem_imply_shown(cof_sem *sem, const cof_sem_shown *shown, long group);
 cof_status cof_sem_rank(cof_sem_state *state, long *rank);
 
 /* The standard errors of all that is shown: NaN where the data leave a value open. */
-cof_status cof_sem_errors(cof_sem_state *state, long rank, const cof_sem_shown *errors);
+cof_status cof_sem_errors(cof_sem_state *state, long rank, const cof_sem_shown *shown,
+                          const cof_sem_shown *errors);
 
 #endif
