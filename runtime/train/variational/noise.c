@@ -111,7 +111,8 @@ static double next_scale(const cof_vb_term *v, const double *residual, const poo
 static void update_pooled(cof_vb_term *v, const double *residual)
 {
     const double mean_noise = cof_sum(v->D, residual) / fmax(cof_sum(v->D, v->count), 1);
-    v->pool[3] = fmin(v->pool[3], POOLED_FLOOR * mean_noise); /* a rise could lower the bound */
+    /* A rise of the floor could lower the bound, and a steady fall would put off convergence. */
+    if (SHAPE_RUNG * POOLED_FLOOR * mean_noise < v->pool[3]) v->pool[3] = POOLED_FLOOR * mean_noise;
     pooling best = assess(v, residual, v->pool[0], v->pool[1]);
     const pooling moved = assess(v, residual, best.shape, next_scale(v, residual, &best));
     if (moved.bound > best.bound) best = moved;
