@@ -56,6 +56,7 @@ include tests/docs/local.mk
 include tests/driver/local.mk
 include tests/family/local.mk
 include tests/fuzz/local.mk
+include tests/deep/local.mk
 include tests/gp/local.mk
 include tests/gradient/local.mk
 include tests/infer/local.mk

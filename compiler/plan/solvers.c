@@ -272,11 +272,30 @@ static void review_noise(review *r, const graph_node *node)
     instead(r, "use 'noise = diagonal', and a private latent for what the columns share");
 }
 
+/* A hidden layer is the collapsed bound, with a child that has variances. */
+static void review_layer(review *r, const graph_latent *latent)
+{
+    const graph_node *node = &latent->node;
+    if (node->form != MAP_GP) {
+        decline(r, node->map_span, "the parents of latent '%s' need a gp map in this model",
+                latent->name);
+        instead(r, "use gp, with 'kernel = linear' for a straight one; or put its parents beside "
+                   "it in the views' maps");
+    } else if (latent->is_point || latent->encoder) {
+        decline(r, latent->infer_span, "'%s' has parents, so each row needs a normal of its own",
+                latent->name);
+        instead(r, "leave out 'infer %s'", latent->name);
+    } else if (node->inducing == ALL_ROWS) {
+        decline(r, node->map_span, "the map of latent '%s' cannot be an exact GP", latent->name);
+        instead(r, "use 'inducing = 50'");
+    }
+}
+
 static void gradient_declines(review *r, const graph_node *node)
 {
     const graph_latent *latent = latent_child(r->model, node);
     const graph_latent *uncertain = uncertain_parent(r->model, node);
-    decline_parents(r, node);
+    if (latent && !is_root(node)) review_layer(r, latent);
     decline_groups(r, node);
     decline_correlate(r, node);
     if (latent) review_posterior(r, latent);

@@ -63,7 +63,8 @@ static cof_status add_map(const cof_fit *fit, const cof_exemplars *exemplars, co
     const double share = cof_map_share(map), *weight = spread.columns.weight;
     const double total = share * cof_dot(D, weight, spread.columns.total);
     const bool is_deep = cof_model_is_deep(fit->model);
-    for (long q = 0; is_deep && q <= fit->model->dimension_count; q++) {
+    const long causes = fit->model->dimension_count + cof_fit_maps_inputs(fit);
+    for (long q = 0; is_deep && q < causes; q++) {
         COF_TRY(cof_sobol_through_layers(&spread, exemplars, q, change));
         sums->driven[q] += share * cof_dot(D, weight, change);
     }

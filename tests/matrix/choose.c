@@ -16,7 +16,7 @@ static const char *words[FACTORS][MOST + 1] = {
     [MAP] = {"", "linear(x", "gp(x, inducing = 4", "gp(x, inducing = all", "mlp(x, hidden = 3"},
     [LOADINGS] = {""},
     [NOISE] = {""},
-    [PRIOR] = {"normal(correlated)"},
+    [PRIOR] = {"normal(correlated)", "normal(gp(z, inducing = 4))"},
     [POSTERIOR] = {"variational", "point", "variational(mlp(a, b, hidden = 3))",
                    "point(linear(a, b))", "point(kernel_map(a, b))"}};
 static int sizes[FACTORS];
@@ -60,11 +60,12 @@ static const char *source_of(pool *memory, const combination *c, long number)
     const char *plain = "b[1..2] ~ normal(linear(x[1]))\nb[3..4] ~ normal(linear(x[2]))";
     const char *family = word_of(c, FAMILY), *map = word_of(c, MAP), *prior = word_of(c, PRIOR);
     const char *loadings = word_of(c, LOADINGS), *noise = word_of(c, NOISE);
+    const char *parent = strstr(prior, "gp(z") ? "latent z[1]\n" : "";
     return pool_format(
         memory,
         "model m%ld {\nview a, b\n%slatent x[2]\nx ~ %s\na ~ %s(%s%s%s%s%s%s)\n"
         "%s\ninfer x = %s\n}\n",
-        number, strcmp(prior, "gp(t)") == 0 ? "input t\n" : "", prior, family, *map ? map : "x",
+        number, strcmp(prior, "gp(t)") == 0 ? "input t\n" : parent, prior, family, *map ? map : "x",
         *loadings ? ", prior = " : "", loadings, *map ? ")" : "", *noise ? ", noise = " : "", noise,
         strcmp(family, "topics") == 0 ? "b ~ topics(x)" : plain, word_of(c, POSTERIOR));
 }
