@@ -6,6 +6,7 @@ dist_models_DATA = \
 	models/bayesian_ibfa.cof \
 	models/bc_gplvm.cof \
 	models/cca.cof \
+	models/count_fa.cof \
 	models/denoising_autoencoder.cof \
 	models/fa.cof \
 	models/factorised_topics.cof \

@@ -3,7 +3,7 @@
 # shellcheck source=tests/support/cli.sh
 . "$top_srcdir/tests/support/cli.sh"
 
-"$top_srcdir/examples/counts/simulate" . 90 7
+"$top_srcdir/examples/counts/simulate" . 90 60 7
 cat >m.cof <<'END'
 model m {
   view rna, answers
@@ -37,7 +37,7 @@ refuses 1 "depends on the input 'size'" ./m embed m.h5 rna.csv -o z.csv
 for count in -1 2.5 1e13; do
     awk -F, -v OFS=, -v count="$count" 'NR == 5 { $3 = count } 1' rna.csv >bad.csv
     refuses 1 "column 'g2' of view 'rna'" ./m fit rna=bad.csv answers.csv size.csv -o bad.h5
-    contains refused.err 'line 5'
+    contains refused.err 'bad.csv:5:'
 done
 sed '4s/,.*/,0/' size.csv >bad.csv
 refuses 1 'an exposure must be above 0' ./m fit rna.csv answers.csv size=bad.csv -o bad.h5

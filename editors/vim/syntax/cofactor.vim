@@ -7,7 +7,7 @@ syntax match cofactorBuiltIn "\v%(\~\s*)@<=\h\w*"
 syntax match cofactorBuiltIn "\v<%(normal|linear|gp)>"
 syntax match cofactorBuiltIn "\v<%(mlp|rbf|matern32|matern52|periodic|bias|white|flat|laplace)>"
 syntax match cofactorBuiltIn "\v<%(logistic|generalised_normal|dirichlet|variational|point|kernel_map)>"
-syntax match cofactorValue "\v<%(isotropic|pooled|free|diagonal|full|none|ard|sparse|tanh|relu|view|columns)>"
+syntax match cofactorValue "\v<%(isotropic|pooled|free|diagonal|full|none|total|ard|sparse|tanh|relu|view|columns)>"
 syntax match cofactorValue "\v<%(data|auto|category|lbfgs|scg|adam|varimax|promax|oblimin|true)>"
 syntax match cofactorValue "\v<%(false|correlated|all|views)>"
 
