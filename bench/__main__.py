@@ -9,7 +9,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from bench.cases import gp, learners, linear, scale
+from bench.cases import counts, gp, learners, linear, scale
 from bench.measure import Bench, Row, Run
 
 CASES = {
@@ -18,6 +18,7 @@ CASES = {
         *(linear.fa, linear.cfa, linear.ibfa, linear.large_ibfa, linear.gaps, linear.corners),
         *(gp.evaluation, gp.threads, gp.growth, gp.oil, gp.faces, gp.pose),
         *(learners.lda, learners.amortised),
+        counts.cells,
         *(scale.million, scale.minibatches, scale.ranks, scale.reading),
     )
 }
