@@ -22,7 +22,7 @@ enum {
 };
 
 /* The models that score rows are quick ones. */
-enum { MOST_TRAINING_ROWS = 1000, FEWEST_PAIRS = 8, ITERATIONS = 150, CHEAP_FOLDS = 20 };
+enum { MOST_TRAINING_ROWS = 1000, FEWEST_PAIRS = 8, ITERATIONS = 150 };
 
 /* Searches that were wrong reached a sharpness of 0.7 at most. Those within MARGIN of the best are
  * pooled. Rounds end when one gains less than GAIN. */
@@ -31,7 +31,7 @@ static const double HOPELESS =
     0.25; /* below this sharpness, further rounds only blur the matching */
 enum { ROWS_TO_DECIDE = 200, EARLY_STEP = 4 };
 
-static const double DOUBT = 0.03; /* under `suspect` */
+static const double DOUBT = 0.03; /* under `suspect`; as much again for swaps */
 
 typedef struct {
     const cof_unpaired *tables;
@@ -324,10 +324,7 @@ static cof_status learn_once(job *self, long round)
         self->context->listen = loud.listen;
         COF_TRY(status);
     }
-    const cof_folded_pairs held_out = {pairs < MOST_TRAINING_ROWS ? CHEAP_FOLDS : folds,
-                                       self->partner, fold};
-    for (long k = 0; k < A; k++) fold[order[k]] = k % held_out.folds;
-    COF_TRY(cof_calibrate_ratios(self->context, self->features, &held_out, &self->matching));
+    COF_TRY(cof_calibrate_ratios(self->context, self->features, self->partner, &self->matching));
     cof_matching_reset(&self->matching);
     cof_matching_solve(&self->matching, SCALINGS);
     return cof_matching_sample(self->context, &self->matching, SWEEPS, &self->random,

@@ -68,17 +68,17 @@ static double lower_slope(const sample *self, double *slope)
 
 /* Adds more of the canonical scores as long as that clearly helps. */
 static cof_status choose_blend(cof_context *context, const cof_view_features features[2],
-                               const cof_folded_pairs *held_out, const sample *self, double *slope)
+                               const long *partner, const sample *self, double *slope)
 {
-    static const double weights[] = {0, 1, 4, 16, 64};
+    static const double weights[] = {0, 2, 8, 32};
     double height = lower_slope(self, slope);
     for (long k = 1; k < COF_COUNT(weights); k++) {
         const double added = weights[k] - weights[k - 1];
         double next_slope = fmin(1, *slope / SLOPE_RATIO);
-        COF_TRY(cof_add_canonical_scores(context, features, held_out, added, self->matching));
+        COF_TRY(cof_add_canonical_scores(context, features, partner, added, self->matching));
         const double next = lower_slope(self, &next_slope);
         if (!(next > height + CLEAR_GAIN))
-            return cof_add_canonical_scores(context, features, held_out, -added, self->matching);
+            return cof_add_canonical_scores(context, features, partner, -added, self->matching);
         height = next;
         *slope = next_slope;
     }
@@ -112,11 +112,10 @@ static void fit_odds(const sample *self, double *gain, double *centre)
 }
 
 cof_status cof_calibrate_ratios(cof_context *context, const cof_view_features features[2],
-                                const cof_folded_pairs *held_out, const cof_matching *matching)
+                                const long *partner, const cof_matching *matching)
 {
     COF_SCRATCH(scratch, context);
     const long A = matching->A, B = matching->B;
-    const long *partner = held_out->partner;
     sample self = {matching,
                    partner,
                    0,
@@ -131,8 +130,10 @@ cof_status cof_calibrate_ratios(cof_context *context, const cof_view_features fe
     self.count = cof_min(pairs, MOST_ROWS);
     for (long k = 0; k < self.count; k++) self.row[k] = self.row[k * pairs / self.count];
     double slope = 1, floor = 0, gain = 1, centre = 0;
-    COF_TRY(choose_blend(context, features, held_out, &self, &slope));
+    COF_TRY(choose_blend(context, features, partner, &self, &slope));
     try_slope(&self, slope, &floor);
+    floor = fmax(floor - matching->doubt,
+                 matching->doubt > 0 ? floor / 5 : 0); /* mix-ups are strays too */
     fit_odds(&self, &gain, &centre);
 #pragma omp parallel for schedule(static) if (A * B > 1000000)
     for (long i = 0; i < A; i++) {

@@ -14,6 +14,6 @@
 
 /* Converts matching->P in place. */
 cof_status cof_calibrate_ratios(cof_context *context, const cof_view_features features[2],
-                                const cof_folded_pairs *held_out, const cof_matching *matching);
+                                const long *partner, const cof_matching *matching);
 
 #endif

@@ -5,7 +5,6 @@
 #include <math.h>
 
 enum { MOST_COMPONENTS = 48, FEWEST_COMPONENTS = 4, ROWS_PER_COMPONENT = 4, LANDMARKS = 300 };
-enum { DETAIL_COMPONENTS = 128 };
 
 /* Columns share one unit, since their sizes are geometry, unless a spread is beyond these multiples
  * of the median. */
@@ -47,19 +46,19 @@ static cof_status gather(cof_arena *arena, const cof_slot *slot, const cof_table
     return COF_OK;
 }
 
-static cof_status reduce(cof_arena *arena, long N, long D, const double *centred, bool detail,
+static cof_status reduce(cof_arena *arena, long N, long D, const double *centred,
                          cof_components *components)
 {
     const long wanted =
         cof_max(FEWEST_COMPONENTS, cof_min(MOST_COMPONENTS, N / ROWS_PER_COMPONENT));
-    COF_TRY(cof_principal(arena, N, D, centred, detail ? DETAIL_COMPONENTS : wanted, components));
+    COF_TRY(cof_principal(arena, N, D, centred, wanted, components));
     const double total = cof_sum(components->count, components->variance);
     if (total > 0) cof_scale(components->count, 1 / total, components->variance);
     return COF_OK;
 }
 
-static cof_status components_of(cof_arena *arena, long N, long D, const double *Y, bool detail,
-                                cof_components *components)
+static cof_status in_one_unit(cof_arena *arena, long N, long D, const double *Y,
+                              cof_components *components)
 {
     COF_SCRATCH(scratch, arena->context);
     double *Z = cof_centred_copy(&scratch, N, D, Y), *spread = cof_doubles(&scratch, D);
@@ -71,12 +70,12 @@ static cof_status components_of(cof_arena *arena, long N, long D, const double *
     cof_sort_order(D, spread, order);
     const double median = spread[order[D / 2]];
     for (long d = 0; d < D; d++) {
-        const bool own = detail || spread[d] < SMALLEST_SPREAD * median;
+        const bool own = spread[d] < SMALLEST_SPREAD * median;
         spread[d] = own ? spread[d] : fmax(median, spread[d] / LARGEST_SPREAD);
     }
     for (long n = 0; n < N; n++)
         for (long d = 0; d < D; d++) Z[n * D + d] = spread[d] > 0 ? Z[n * D + d] / spread[d] : 0;
-    return reduce(arena, N, D, Z, detail, components);
+    return reduce(arena, N, D, Z, components);
 }
 
 /* The components of the plain ones beside, with as much variance again, Gaussian bumps on them. */
@@ -99,7 +98,7 @@ static cof_status bend(cof_arena *arena, long N, const cof_components *plain, co
     COF_TRY(cof_arena_status(&scratch));
     for (long n = 0; n < N; n++) bumps += cof_dot(M, F + n * W + r, F + n * W + r) / (double)N;
     for (long n = 0; bumps > 0 && n < N; n++) cof_scale(M, 1 / sqrt(bumps), F + n * W + r);
-    return reduce(arena, N, W, F, false, bent);
+    return reduce(arena, N, W, F, bent);
 }
 
 cof_status cof_view_features_of(cof_arena *arena, const cof_slot *slot, const cof_table *table,
@@ -111,19 +110,17 @@ cof_status cof_view_features_of(cof_arena *arena, const cof_slot *slot, const co
     double *Y = NULL;
     *features = (cof_view_features){0};
     COF_TRY(gather(&scratch, slot, table, &D, &Y));
-    if (D > 0) COF_TRY(components_of(arena, N, D, Y, false, &features->plain));
+    if (D > 0) COF_TRY(in_one_unit(arena, N, D, Y, &features->plain));
     if (features->plain.count == 0)
         return COF_FAIL(arena->context, "the rows of %s are all alike, so they cannot be matched",
                         table->source);
     features->basis = features->plain;
-    COF_TRY(curved ? bend(arena, N, &features->plain, &features->basis)
-                   : components_of(arena, N, D, Y, true, &features->detail));
-    if (curved) features->detail = features->basis;
+    if (curved) COF_TRY(bend(arena, N, &features->plain, &features->basis));
     for (double *row = Y; row < Y + N * D; row += D) {
         const double length = sqrt(cof_dot(D, row, row));
         if (length > 0) cof_scale(D, 1 / length, row);
     }
-    COF_TRY(components_of(arena, N, D, Y, false, &features->profile));
+    COF_TRY(in_one_unit(arena, N, D, Y, &features->profile));
     if (features->profile.count < 3) features->profile = features->plain; /* too little is left */
     return COF_OK;
 }

@@ -10,7 +10,6 @@ typedef struct {
     cof_components plain;   /* of the cells, in the view's own unit */
     cof_components profile; /* of the rows scaled to length 1, which removes their depth */
     cof_components basis;   /* for regression: the plain ones or, if curved, bumps on them too */
-    cof_components detail;  /* many more, of standardised columns; if curved, the basis */
 } cof_view_features;
 
 cof_status cof_view_features_of(cof_arena *arena, const cof_slot *slot, const cof_table *table,

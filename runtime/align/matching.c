@@ -62,9 +62,8 @@ void cof_matching_reset(cof_matching *matching)
             (matching->owner[j] != COF_NONE && matching->doubt > 0 ? matching->doubt : 1);
 }
 
-cof_status cof_matching_score(cof_context *context, const cof_matching *matching, double kept,
-                              long W, const double *x, const double *y, const long *group,
-                              long chosen)
+cof_status cof_matching_score(cof_context *context, const cof_matching *matching, long W,
+                              const double *x, const double *y, const long *group, long chosen)
 {
     enum { AT_ONCE = 128 };
     COF_SCRATCH(scratch, context);
@@ -76,9 +75,7 @@ cof_status cof_matching_score(cof_context *context, const cof_matching *matching
         for (; i < matching->A && count < AT_ONCE; i++)
             if (group[i] == chosen) rows[count++] = i;
         for (long k = 0; k < count; k++) cof_copy(W, x + rows[k] * W, packed + k * W);
-        for (long k = 0; kept != 0 && k < count; k++)
-            cof_copy(B, matching->P + rows[k] * B, S + k * B);
-        cof_gemm(COF_N, COF_T, count, B, W, 1, packed, y, kept, S);
+        cof_gemm(COF_N, COF_T, count, B, W, 1, packed, y, 0, S);
         for (long k = 0; k < count; k++) cof_copy(B, S + k * B, matching->P + rows[k] * B);
     }
     return COF_OK;

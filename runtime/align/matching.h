@@ -29,18 +29,16 @@ cof_status cof_matching_open(cof_arena *arena, long A, long B, const long *known
 /* Forgets the last solution. */
 void cof_matching_reset(cof_matching *matching);
 
-/* Sets P_ij = kept P_ij + x_i' y_j, for x [A,W] and y [B,W], in the rows whose group [A] is
- * `chosen`. */
-cof_status cof_matching_score(cof_context *context, const cof_matching *matching, double kept,
-                              long W, const double *x, const double *y, const long *group,
-                              long chosen);
+/* Sets P_ij = x_i' y_j, for x [A,W] and y [B,W], in the rows whose group [A] is `chosen`. */
+cof_status cof_matching_score(cof_context *context, const cof_matching *matching, long W,
+                              const double *x, const double *y, const long *group, long chosen);
 
 /* The z at which ratios of 1 give this share of the rows in question a partner. */
 double cof_matching_activity(const cof_matching *matching, double share);
 
 /* Under doubt, two rows that have each other's partners are as likely as one stray row. So
  * Sinkhorn's scaling, which sees no such thing, makes every stray likelier by this, and sampling
- * takes it back from those that are no swap. */
+ * takes it back from those that are neither a swap nor a pair whose rows both stay alone. */
 double cof_matching_swap_bonus(const cof_matching *matching);
 
 /* From log ratios to probabilities, at the usual share. */

@@ -124,7 +124,7 @@ static cof_status score_all(const cof_fit *fit, const posteriors of[2], const ga
         v[Q] = 1;
         v[Q + 1] = cof_dot(Q, v, v) / 2 - of[1].alike[j].log_mass;
     }
-    return cof_matching_score(fit->context, matching, 0, W, x, y, fold, chosen);
+    return cof_matching_score(fit->context, matching, W, x, y, fold, chosen);
 }
 
 /* best [count]: the positions of the largest of row [B], which has at least so many. */

@@ -38,12 +38,13 @@ static long propose(const chain *self, long i, double uniform)
     return low < B ? low : COF_NONE;
 }
 
-/* Whether row i has lost its known partner, other than by a swap. */
+/* Whether row i has lost its known partner, other than by a swap or to no other row. */
 static bool is_stray(const chain *self, long i)
 {
     const long known = self->matching->known[i], j = self->column[i];
     if (known == COF_NONE || j == known) return false;
-    const long other = j == COF_NONE ? COF_NONE : self->matching->owner[j];
+    if (j == COF_NONE) return self->row[known] != COF_NONE;
+    const long other = self->matching->owner[j];
     return other == COF_NONE || self->column[other] != known;
 }
 
@@ -59,6 +60,16 @@ static int count_strays(const chain *self, const long rows[4])
     return count;
 }
 
+/* Row i takes column j, and row k, which had it, takes i's. j and k may be COF_NONE. */
+static void exchange(const chain *self, long i, long j, long k)
+{
+    const long old = self->column[i];
+    self->column[i] = j;
+    if (j != COF_NONE) self->row[j] = i;
+    if (k != COF_NONE) self->column[k] = old;
+    if (old != COF_NONE) self->row[old] = k;
+}
+
 /* How the prior changes if row i takes column j, and row k takes i's. */
 static double prior_ratio(const chain *self, long i, long j, long k)
 {
@@ -66,11 +77,12 @@ static double prior_ratio(const chain *self, long i, long j, long k)
     const long rows[] = {i, k, old == COF_NONE ? COF_NONE : owner[old],
                          j == COF_NONE ? COF_NONE : owner[j]};
     int fewer = count_strays(self, rows);
-    self->column[i] = j;
-    if (k != COF_NONE) self->column[k] = old;
+    exchange(self, i, j, k);
     fewer -= count_strays(self, rows);
-    self->column[i] = old;
-    if (k != COF_NONE) self->column[k] = j;
+    if (k != COF_NONE && old == COF_NONE)
+        exchange(self, k, j, i);
+    else
+        exchange(self, i, old, k);
     return pow(cof_matching_swap_bonus(self->matching), fewer);
 }
 
@@ -90,11 +102,7 @@ static void move(const chain *self, cof_random *random)
         before = old == COF_NONE ? matching->alone[i] : weight(self, k, j);
     }
     if (matching->doubt > 0) after *= prior_ratio(self, i, j, k);
-    if (!(cof_random_uniform(random) * before < after)) return;
-    self->column[i] = j;
-    if (j != COF_NONE) self->row[j] = i;
-    if (k != COF_NONE) self->column[k] = old;
-    if (old != COF_NONE) self->row[old] = k;
+    if (cof_random_uniform(random) * before < after) exchange(self, i, j, k);
 }
 
 /* A step of stochastic EM. */

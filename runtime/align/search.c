@@ -12,8 +12,8 @@ static const double HEAT[] = {2, 1};        /* multiplies the log likelihood rat
 static const double KNOWN_WEIGHT[] = {5, 1};
 
 static const double LARGEST_CORRELATION = 0.998;
-static const double STEADY_RIDGE = 0.02, STEADY_CORRELATION = 0.95; /* of the added scores */
-enum { SCALINGS = 10 };
+static const double STEADY_RIDGE = 0.1, STEADY_CORRELATION = 0.95; /* of the added scores */
+enum { SCALINGS = 10, FOLDS = 10 };
 
 static double annealed(const double ends[2], long step)
 {
@@ -143,36 +143,64 @@ static cof_status score_half(cof_context *context, const moments *self, long hal
         weigh_variate(self, k, 2 * cross / squares, W, x, y);
     }
     cof_scale(A * W, annealed(HEAT, self->step), x);
-    return cof_matching_score(context, matching, 0, W, x, y, self->half, half);
+    return cof_matching_score(context, matching, W, x, y, self->half, half);
+}
+
+/* Scores the cells of rows in fold f and columns in fold g, and the reverse. A cell of one fold is
+ * scored with the next fold left out too. */
+static cof_status add_block(cof_context *context, const moments *self, const long *partner,
+                            const long *column_fold, long f, long g, double weight, double *S)
+{
+    COF_SCRATCH(scratch, context);
+    const long A = self->A, B = self->B, ra = self->a->count, rb = self->b->count;
+    const long r = cof_min(ra, rb), W = r + 2;
+    double *U = cof_doubles(&scratch, r * ra), *V = cof_doubles(&scratch, r * rb), rows = 1;
+    double *x = cof_doubles(&scratch, A * W), *y = cof_doubles(&scratch, B * W);
+    double *values = cof_doubles(&scratch, r);
+    COF_TRY(cof_arena_status(&scratch));
+    for (long i = 0; i < A; i++) {
+        const long own = i % FOLDS, its = partner[i] == COF_NONE ? f : column_fold[partner[i]];
+        self->half[i] = own == f || own == g || its == f || its == g;
+        rows += !self->half[i];
+    }
+    COF_TRY(find_directions(context, self, 1, U, V, values));
+    project(self, U, V, W, x, y);
+    for (long k = 0; k < r; k++)
+        weigh_variate(self, k, fmin(STEADY_CORRELATION, values[k] / rows), W, x, y);
+    for (long i = 0; i < A; i++) {
+        const long own = i % FOLDS, other = own == f ? g : f;
+        for (long j = 0; (own == f || own == g) && j < B; j++)
+            if (column_fold[j] == other || (column_fold[j] == own && other == (own + 1) % FOLDS))
+                S[i * B + j] += weight * cof_dot(W, x + i * W, y + j * W);
+    }
+    return COF_OK;
 }
 
 cof_status cof_add_canonical_scores(cof_context *context, const cof_view_features features[2],
-                                    const cof_folded_pairs *pairs, double weight,
+                                    const long *partner, double weight,
                                     const cof_matching *matching)
 {
     COF_SCRATCH(scratch, context);
-    moments self = {matching->A,         matching->B,        0, STEADY_RIDGE, &features[0].detail,
-                    &features[1].detail, .half = pairs->fold};
-    const long A = self.A, ra = self.a->count, rb = self.b->count, r = cof_min(ra, rb), W = r + 2;
-    double *U = cof_doubles(&scratch, r * ra), *V = cof_doubles(&scratch, r * rb);
-    double *x = cof_doubles(&scratch, (A + self.B) * W), *values = cof_doubles(&scratch, r);
-    self.T = cof_doubles(&scratch, A * rb);
+    const long A = matching->A, B = matching->B, rb = features[1].basis.count;
+    const moments self = {A,
+                          B,
+                          0,
+                          STEADY_RIDGE,
+                          &features[0].basis,
+                          &features[1].basis,
+                          COF_NEW(&scratch, long, A),
+                          .T = cof_doubles(&scratch, A * rb)};
+    long *column_fold = COF_NEW(&scratch, long, B);
     COF_TRY(cof_arena_status(&scratch));
-    for (long i = 0; i < A; i++)
-        if (pairs->partner[i] != COF_NONE)
-            cof_copy(rb, self.b->scores + pairs->partner[i] * rb, self.T + i * rb);
-    for (long fold = 0; fold < pairs->folds; fold++) {
-        double rows = 1, *y = x + A * W;
-        for (long i = 0; i < A; i++)
-            rows += pairs->fold[i] != fold && pairs->partner[i] != COF_NONE;
-        COF_TRY(find_directions(context, &self, fold, U, V, values));
-        cof_fill((A + self.B) * W, 0, x);
-        project(&self, U, V, W, x, y);
-        for (long k = 0; k < r; k++)
-            weigh_variate(&self, k, fmin(STEADY_CORRELATION, values[k] / rows), W, x, y);
-        cof_scale(A * W, weight, x);
-        COF_TRY(cof_matching_score(context, matching, 1, W, x, y, pairs->fold, fold));
+    for (long j = 0; j < B; j++) column_fold[j] = j % FOLDS;
+    for (long i = 0; i < A; i++) {
+        if (partner[i] == COF_NONE) continue;
+        column_fold[partner[i]] = i % FOLDS;
+        cof_copy(rb, self.b->scores + partner[i] * rb, self.T + i * rb);
     }
+    for (long f = 0; f < FOLDS; f++)
+        for (long g = 0; g < f; g++)
+            COF_TRY(add_block(context, &self, partner, column_fold, f, g, weight, matching->P));
     return COF_OK;
 }
 

@@ -17,15 +17,11 @@ enum { COF_SEARCH_STEPS = 40 };
 cof_status cof_search_step(cof_context *context, const cof_view_features features[2], long step,
                            cof_random *random, cof_matching *matching);
 
-typedef struct {
-    long folds;
-    long *partner, *fold; /* [A]; a partner may be COF_NONE */
-} cof_folded_pairs;
-
 /* Adds to matching->P `weight` times the log ratios of regularised canonical correlation, fitted
- * for each row to the pairs outside its fold. */
+ * to the pairs partner [A]. Each cell is scored without its row's pair and without its column's: a
+ * column that was trained on scores lower, which would favour the pairs as they are. */
 cof_status cof_add_canonical_scores(cof_context *context, const cof_view_features features[2],
-                                    const cof_folded_pairs *pairs, double weight,
+                                    const long *partner, double weight,
                                     const cof_matching *matching);
 
 #endif

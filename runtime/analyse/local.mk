@@ -3,6 +3,7 @@ libcofactor_a_SOURCES += \
 	runtime/analyse/checks.c \
 	runtime/analyse/components.c \
 	runtime/analyse/depth.c \
+	runtime/analyse/inferred.c \
 	runtime/analyse/panel.c \
 	runtime/analyse/predictable.c \
 	runtime/analyse/regression.c \
@@ -17,10 +18,11 @@ nobase_pkginclude_HEADERS += \
 	runtime/analyse/checks.h \
 	runtime/analyse/components.h \
 	runtime/analyse/depth.h \
+	runtime/analyse/inferred.h \
 	runtime/analyse/panel.h \
 	runtime/analyse/predictable.h \
-	runtime/analyse/select.h \
 	runtime/analyse/regression.h \
+	runtime/analyse/select.h \
 	runtime/analyse/sharing.h \
 	runtime/analyse/sobol.h \
 	runtime/analyse/structure.h \

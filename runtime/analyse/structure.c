@@ -1,6 +1,7 @@
 #include "runtime/analyse/structure.h"
 
 #include "runtime/analyse/depth.h"
+#include "runtime/analyse/inferred.h"
 #include "runtime/analyse/predictable.h"
 #include "runtime/analyse/sharing.h"
 #include "runtime/analyse/sobol.h"
@@ -175,11 +176,13 @@ cof_status cof_fit_complete(const cof_fit *fit, const cof_data *training, uint64
     COF_SCRATCH(scratch, fit->context);
     const double *relevance = NULL;
     COF_TRY(cof_fit_relevance(&scratch, fit, &relevance));
-    COF_TRY(cof_sharing_test(fit, training, relevance));
+    cof_data evidence;
+    COF_TRY(cof_without_inferred(&scratch, fit, training, &evidence));
+    COF_TRY(cof_sharing_test(fit, &evidence, relevance));
     COF_TRY(cof_hmm_prepare(fit));
     if (!calibrate) return COF_OK;
     COF_TRY(cof_calibrate(fit, training));
-    return cof_predictable_measure(fit, training);
+    return cof_predictable_measure(fit, &evidence);
 }
 
 /* Whether the view's noise can take up all that is private to it. */

@@ -15,7 +15,7 @@ typedef struct {
 typedef cof_status cof_figure(const cof_page *page);
 
 cof_figure cof_draw_paths, cof_draw_structure, cof_draw_relevance, cof_draw_split, cof_draw_latents,
-    cof_draw_columns, cof_draw_curves, cof_draw_trace;
+    cof_draw_columns, cof_draw_curves, cof_draw_pairs, cof_draw_trace;
 
 /* Lists the dimensions that are on in a view, or in any if it is COF_NONE, the most relevant first.
  * NULL if memory runs out. */

@@ -15,6 +15,7 @@ libcofactor_a_SOURCES += \
 	runtime/report/loadings.c \
 	runtime/report/overview.c \
 	runtime/report/page.c \
+	runtime/report/pairs.c \
 	runtime/report/path_diagram.c \
 	runtime/report/paths.c \
 	runtime/report/scatter.c \

@@ -23,6 +23,9 @@ cof_section cof_describe_choices;
 /* The members and weights of a stack that the fit hosts. */
 cof_section cof_describe_stack;
 
+/* For a fit that `align` made: how many of its pairs were inferred. */
+cof_section cof_describe_pairs;
+
 /* Raw kernel weights, which are also added to the JSON of the dimensions. */
 cof_section cof_describe_kernels;
 

@@ -41,10 +41,10 @@ static cof_status write_model(const cof_page *page)
 
 static cof_status write_page(const void *content, FILE *out)
 {
-    static cof_figure *const nodes[] = {write_warnings,     cof_draw_paths,  cof_draw_structure,
-                                        cof_draw_relevance, cof_draw_split,  cof_draw_latents,
-                                        cof_draw_columns,   cof_draw_curves, write_panels,
-                                        cof_draw_trace,     write_model};
+    static cof_figure *const nodes[] = {write_warnings,     cof_draw_paths,     cof_draw_pairs,
+                                        cof_draw_structure, cof_draw_relevance, cof_draw_split,
+                                        cof_draw_latents,   cof_draw_columns,   cof_draw_curves,
+                                        write_panels,       cof_draw_trace,     write_model};
     cof_page page = *(const cof_page *)content;
     const cof_findings *findings = page.findings;
     const char *title = cof_format(findings->arena, "Fit of %s", findings->fit->model->name);

@@ -24,6 +24,7 @@ cof_status cof_command_sources(const cof_command *command, bool every, cof_sourc
 void cof_command_set_threads(const cof_command *command);
 
 cof_status cof_command_fit(cof_command *command);
+cof_status cof_command_align(cof_command *command);
 
 /* Every verb that takes FIT. */
 cof_status cof_command_ask(const cof_command *command);

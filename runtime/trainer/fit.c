@@ -13,7 +13,6 @@
 #include "runtime/trainer/partition.h"
 #include "runtime/trainer/resume.h"
 
-#include <fnmatch.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -138,17 +137,6 @@ static cof_status watch(void *closure, cof_run *run)
     return wishes[1] > 0 ? save_checkpoint(job, run) : COF_OK;
 }
 
-/* Whoever shares the fit shares these. */
-static void note_stored_rows(const cof_archive *fit, const char *path)
-{
-    for (const cof_entry *entry = fit->entries; entry; entry = entry->next) {
-        const bool of_views = fnmatch("latents/*/centres", entry->path, 0) == 0;
-        if (of_views || fnmatch("prediction/inputs/*", entry->path, 0) == 0)
-            cof_note(fit->context, "%s holds %s%ld training rows verbatim, in /%s", path,
-                     of_views ? "" : "an input of ", entry->shape.size[0], entry->path);
-    }
-}
-
 static cof_status announce(const training *job, cof_archive *fit)
 {
     const cof_model *model = job->command->model;
@@ -156,7 +144,7 @@ static cof_status announce(const training *job, cof_archive *fit)
     COF_TRY(cof_facts_get(model, fit, &facts));
     if (facts.finished) COF_TRY(cof_fit_repeat_warnings(fit));
     const char *path = facts.finished ? job->path : job->checkpoint;
-    note_stored_rows(fit, path);
+    cof_note_stored_rows(fit, path);
     const char *outcome = !facts.finished   ? "interrupted"
                           : facts.converged ? "converged"
                                             : "stopped";

@@ -7,6 +7,7 @@
 #include "runtime/train/factors/factors.h"
 #include "runtime/trainer/views.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 COF_FIELD(MODEL_NAME, "model/name");
@@ -124,6 +125,16 @@ cof_status cof_fit_tables(const cof_model *model, const cof_tables *tables,
     COF_TRY(cof_run_create(&arena, model, &data, settings, &run));
     COF_TRY(cof_run_continue(&run, NULL, NULL));
     return cof_fit_from_run(&run, fit);
+}
+
+void cof_note_stored_rows(const cof_archive *fit, const char *path)
+{
+    for (const cof_entry *entry = fit->entries; entry; entry = entry->next) {
+        const bool of_views = fnmatch("latents/*/centres", entry->path, 0) == 0;
+        if (of_views || fnmatch("prediction/inputs/*", entry->path, 0) == 0)
+            cof_note(fit->context, "%s holds %s%ld training rows verbatim, in /%s", path,
+                     of_views ? "" : "an input of ", entry->shape.size[0], entry->path);
+    }
 }
 
 cof_status cof_fit_check_model(const cof_model *model, cof_archive *fit, const char *name)

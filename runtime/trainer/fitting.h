@@ -26,6 +26,9 @@ cof_status cof_fit_tables(const cof_model *model, const cof_tables *tables,
 /* Fills an empty archive from the best state of a run, ended or not. */
 cof_status cof_fit_from_run(cof_run *run, cof_archive *fit);
 
+/* Says which training rows the fit holds verbatim: whoever shares the file shares those. */
+void cof_note_stored_rows(const cof_archive *fit, const char *path);
+
 /* Fails unless the archive is a fit of this very model. `name` is the file's, for the message. */
 cof_status cof_fit_check_model(const cof_model *model, cof_archive *fit, const char *name);
 

@@ -1,4 +1,5 @@
 libcofactor_a_SOURCES += \
+	runtime/trainer/align.c \
 	runtime/trainer/ask.c \
 	runtime/trainer/cofactor.c \
 	runtime/trainer/command.c \

@@ -102,10 +102,11 @@ static cof_status obey(cof_command *command, int argc, char **argv)
     command->console->quiet = cof_argument(&command->arguments, "quiet") != NULL;
     cof_command_set_threads(command);
     COF_TRY(cof_outputs_guard(command->arena, &command->arguments, command->model));
-    if (!verb->takes_fit) return cof_command_fit(command);
+    if (strcmp(verb->name, "fit") == 0) return cof_command_fit(command);
     const bool answers = cof_is_first_rank(command->context); /* only training is shared */
     command->context->ranks = NULL;
-    return answers ? cof_command_ask(command) : COF_OK;
+    if (!answers) return COF_OK;
+    return verb->takes_fit ? cof_command_ask(command) : cof_command_align(command);
 }
 
 static void report_error(cof_context *context)

@@ -71,6 +71,13 @@ static const cof_option fit_options[] = {
      .most = 1e9},
     {0}};
 
+static const cof_option align_options[] = {
+    {OUTPUT("fit", "FIT", COF_VALUE_FILE, "the fit file to write"), .required = true},
+    {VALUE("pairs", "OUT", COF_VALUE_FILE, "the table of id, match and probability to write"),
+     .writes = "table", .required = true},
+    {FLAG("suspect", "rows with the same id may be mixed up: find those that are")},
+    {0}};
+
 static const cof_option summary_options[] = {{JSON}, {THRESHOLD}, {0}};
 
 static const cof_option predict_options[] = {
@@ -139,6 +146,13 @@ const cof_verb cof_trainer_verbs[] = {
      false,
      COF_DATA_REQUIRED,
      {fit_options, cof_variant_options, cof_training_options, cof_table_options,
+      cof_running_options}},
+    {"align",
+     "DATA...",
+     "Find which rows of two views belong together, and train on them",
+     false,
+     COF_DATA_REQUIRED,
+     {align_options, cof_variant_options, cof_training_options, cof_table_options,
       cof_running_options}},
     {"summary", "FIT", "Show which dimensions are shared, private or off", true, COF_DATA_NEVER,
      WITHOUT_TABLES(summary_options)},

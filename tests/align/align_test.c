@@ -61,6 +61,9 @@ static double weight_of(const cof_matching *matching, const double *log_ratio, c
     double weight = 1;
     for (long i = 0; i < A; i++) {
         const long j = column[i];
+        bool taken = false;
+        for (long k = 0; k < A; k++) taken |= column[k] == i;
+        if (i < 3 && j == COF_NONE && !taken) weight *= bonus;
         if (j != COF_NONE) weight *= z * exp(log_ratio[i * B + j]);
         if (i < 3 && j != COF_NONE && j < 3 && column[j] == i) weight *= j == i ? own : bonus;
     }

@@ -1,4 +1,5 @@
 check_PROGRAMS += tests/align/align_test
+dist_check_SCRIPTS += tests/align/verb.sh
 EXTRA_DIST += tests/align/parts.cof
 
 tests/align/%.model.c: tests/align/parts.cof cofactor$(EXEEXT)
