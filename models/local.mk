@@ -7,6 +7,8 @@ dist_models_DATA = \
 	models/bc_gplvm.cof \
 	models/cca.cof \
 	models/count_fa.cof \
+	models/deep_gplvm.cof \
+	models/deep_mrd.cof \
 	models/denoising_autoencoder.cof \
 	models/fa.cof \
 	models/factorised_topics.cof \

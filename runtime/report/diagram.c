@@ -1,6 +1,7 @@
 /* The model drawn: latent blocks, divided by the roles that the fit found, and inputs on the left;
  * views on the right. */
 #include "runtime/base/vector.h"
+#include "runtime/model/layers.h"
 #include "runtime/report/figures.h"
 #include "runtime/report/overview.h"
 #include "runtime/report/svg.h"
@@ -25,6 +26,7 @@ typedef struct {
 static const char *prior_text(cof_arena *arena, const cof_model *model, const cof_latent *latent)
 {
     const cof_prior_kind *prior = &cof_priors[latent->prior];
+    if (cof_latent_is_hidden(latent)) return "its parents' GP as";
     const char *text =
         prior->is_timed ? cof_format(arena, "%s(%s)", prior->name, model->slots[latent->time].name)
                         : NULL;
@@ -67,7 +69,7 @@ static cof_status add_input(diagram *self, long slot)
     bool used = false;
     for (long s = 0; s < model->node_count; s++) {
         const cof_node_spec *spec = &model->nodes[s];
-        bool takes = spec->factorise == slot;
+        bool takes = spec->factorise == slot || cof_layers_take_input(model, slot);
         for (long i = 0; i < spec->input_count; i++) takes |= spec->inputs[i] == slot;
         if (takes)
             strength[spec->view] = fmax(1e-3, structure->split[spec->view * COF_SPLIT_PARTS + 2]);

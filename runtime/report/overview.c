@@ -87,7 +87,9 @@ static bool has_warned(const cof_findings *findings, const char *words)
 /* Whether a prior on some map's weights can switch the block's dimensions off. */
 static bool can_prune(const cof_model *model, const cof_latent *latent)
 {
-    for (const cof_node_spec *s = model->nodes; s < model->nodes + model->node_count; s++) {
+    for (long i = -model->latent_count; i < model->node_count; i++) {
+        const cof_node_spec *s = i < 0 ? &model->latents[-i - 1].node : &model->nodes[i];
+        if (i < 0 && !cof_latent_is_hidden(&model->latents[-i - 1])) continue;
         const bool prunes =
             s->loading_prior != COF_LOADINGS_FREE || (s->kernel && !latent->is_point);
         for (long k = 0; prunes && k < s->dimension_count; k++)
@@ -103,12 +105,14 @@ static void warn_of_bound(cof_findings *findings, const cof_latent *latent)
     for (long q = latent->offset; q < latent->offset + latent->size; q++)
         reached &= findings->structure.role[q] != COF_OFF;
     if (model->most_dimensions > 0) reached = model->dimension_count == model->most_dimensions;
+    /* A layer of inputs alone warps them, and is no bound on the structure. */
+    if (cof_latent_is_hidden(latent) && latent->node.dimension_count == 0) return;
     if (!reached || !findings->facts.finished || !can_prune(model, latent)) return;
     const char *text = cof_format(
         findings->arena,
         "the upper bound is reached: every dimension of '%s' is in use, so any structure beyond "
-        "%ld counts as noise; to look for more, give a larger k",
-        latent->name, latent->size);
+        "%ld counts as noise; to look for more, give a larger %s",
+        latent->name, latent->size, cof_latent_is_hidden(latent) ? "hidden layer" : "k");
     if (text) cof_add_warning(findings, text);
 }
 
