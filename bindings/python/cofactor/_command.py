@@ -55,7 +55,7 @@ def warn(message: str) -> None:
 def _with_keywords(message: str) -> str:
     """Adds how the options that a message advises are spelt here."""
     options = dict.fromkeys(re.findall(r"(?<![\w-])--([a-z][a-z-]+)", message))
-    spelt = [f"--{name} is {name.replace('-', '_')}=" for name in options if name != "help"]
+    spelt = [f"--{o} is {o.replace('-', '_')}=" for o in options if o not in ("help", "set")]
     return f"{message}\n(In Python, {', '.join(spelt)})" if spelt else message
 
 

@@ -19,7 +19,7 @@ find_command <- function() {
 # Adds how the options that a message advises are spelt here.
 with_arguments <- function(text) {
   found <- regmatches(text, gregexpr("(?<![\\w-])--[a-z][a-z-]+", text, perl = TRUE))[[1]]
-  found <- setdiff(found, "--help")
+  found <- setdiff(found, c("--help", "--set"))
   if (length(found) == 0) return(text)
   spelt <- paste0(found, " is ", chartr("-", "_", substring(found, 3)), " =", collapse = ", ")
   paste0(text, "\n(In R, ", spelt, ")")

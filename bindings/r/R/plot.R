@@ -45,6 +45,9 @@ plot_loadings <- function(fit, view, top = 30, ...) {
   if (is.list(loadings)) loadings <- loadings[[1]]
   largest <- rank(-apply(abs(loadings), 1, max), ties.method = "first") <= top
   shown <- t(loadings[rev(which(largest)), , drop = FALSE])
+  room <- function(names, size) max(graphics::strwidth(names, "inches", cex = size)) + 0.4
+  old <- graphics::par(mai = c(room(rownames(shown), 1), room(colnames(shown), 0.7), 0.6, 0.3))
+  on.exit(graphics::par(old))
   draw(graphics::image, ..., ours = list(
     x = 0:nrow(shown) + 0.5, y = 0:ncol(shown) + 0.5, z = shown, axes = FALSE, xlab = "", ylab = "",
     zlim = c(-1, 1) * max(abs(shown)), col = grDevices::hcl.colors(51, "Blue-Red 3")
