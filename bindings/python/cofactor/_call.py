@@ -139,7 +139,7 @@ class Call:
         table = _write.as_table(name, value, self._ids, self._layer)
         if name in self._fitted.columns:
             table.adopt(self._fitted.columns[name])
-        if self.verb == "align":
+        if self.verb == "align" and not self._options.get("suspect"):
             _write.prefix_row_numbers(name, table)
         return table
 

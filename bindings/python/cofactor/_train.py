@@ -83,7 +83,8 @@ class Alignment(NamedTuple):
 def align(model: Model, data: Data, **options: Any) -> Alignment:
     """Matches the rows of two views while it fits them, taking the same arguments as `fit`.
 
-    Rows with the same id are known pairs. Row numbers, as in a default index, pair nothing.
+    Rows with the same id are known pairs. Row numbers, as in a default index, pair nothing,
+    unless ``suspect=True`` asks which of the given pairs are wrong.
     """
     with Call("align", options) as call:
         call.add_model(model)

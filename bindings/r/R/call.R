@@ -63,7 +63,8 @@ table_word <- function(call, name, value) {
   }
   table <- as_table(value, name, call$id, call$fitted_columns[[name]])
   counted <- as.character(seq_len(table$rows))
-  if (call$verb == "align" && (is.null(table$ids) || identical(table$ids, counted))) {
+  unpaired <- call$verb == "align" && !isTRUE(call$options[["suspect"]])
+  if (unpaired && (is.null(table$ids) || identical(table$ids, counted))) {
     table$ids <- paste0(name, ".", counted) # row numbers must pair nothing
   }
   cells <- table$cells
