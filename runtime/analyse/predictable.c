@@ -51,7 +51,7 @@ static bool is_tied(const cof_fit *fit, long q)
     const cof_latent *own = cof_latent_of(fit->model, q);
     for (long r = 0; r < Q; r++)
         if (r != q && fit->correlation[q * Q + r] != 0 &&
-            (own->prior == COF_PRIOR_CORRELATED || cof_latent_of(fit->model, r) != own))
+            (own->node.noise == COF_NOISE_FULL || cof_latent_of(fit->model, r) != own))
             return fit->model->objective == COF_LOGLIK;
     return false;
 }

@@ -9,8 +9,7 @@ bool cof_fit_is_regression(const cof_fit *fit)
 {
     const cof_model *model = fit->model;
     for (const cof_latent *l = model->latents; l < model->latents + model->latent_count; l++)
-        if (l->encoder || (l->prior != COF_PRIOR_NORMAL && l->prior != COF_PRIOR_CORRELATED))
-            return false;
+        if (l->encoder || cof_priors[l->prior].accuracy != COF_EXACT) return false;
     for (long s = 0; s < model->node_count; s++) {
         if (!fit->maps[s] || !fit->maps[s]->kind->evidence) return false;
         const cof_slot_coding *view = &fit->coding.of[model->nodes[s].view];
