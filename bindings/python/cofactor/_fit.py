@@ -127,7 +127,7 @@ class Fit:
             kind, _, view = name.partition("_")
             if kind == "latents":
                 table.index = restore_ids(list(table.index), self._schema.rows.values())
-            elif kind in ("columns", "loadings", "estimates", "inclusion", "directions", "topics"):
+            elif view in self._views and kind != "correlations":
                 table.index = self._schema.name_columns(view, list(table.index))
         return tables
 

@@ -58,6 +58,20 @@ def test_compare_keeps_its_stack(views, tmp_path):
     assert_frame_equal(cofactor.load(tmp_path / "stack.h5").predict(views["a"], "b"), guess)
 
 
+def test_align(views):
+    a, b = views["a"], views["b"].rename(index=lambda n: n if n % 2 else -n - 1)
+    pairs = cofactor.align("fa", {"a": a, "b": b}).pairs
+    assert_index_equal(pairs.index, a.index)
+    known = pairs[pairs.index % 2 == 1]
+    assert list(known["match"]) == list(known.index)
+    assert pairs["match"].dropna().isin(b.index).all()
+
+    numbered = {"a": a.reset_index(drop=True), "b": b.to_numpy()}
+    fit, pairs = cofactor.align("fa", numbered)
+    assert fit.summary["alignment"]["known"] == 0
+    assert list(pairs.index) == list(range(80)) and pairs["match"].dropna().between(0, 79).all()
+
+
 def test_saving(fit, views, tmp_path):
     path = tmp_path / "fit.h5"
     path.write_text("precious")

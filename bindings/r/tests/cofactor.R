@@ -85,6 +85,11 @@ stopifnot(grepl("only one value", said))
 ranking <- cofactor_compare("fa", list(a = a, b = b), "b", k = 1:2, folds = 2, no_baselines = TRUE)
 stopifnot(nrow(ranking$table) == 2, !grepl("k=1", ranking$best))
 
+hidden <- b
+rownames(hidden)[1:20] <- paste0("u", 1:20)
+pairs <- cofactor_align("fa", list(a = a, b = hidden))$pairs
+stopifnot(identical(rownames(pairs), rownames(a)), pairs$match[21:80] == rownames(a)[21:80])
+
 path <- tempfile(fileext = ".h5")
 writeLines("precious", path)
 refuses(cofactor_save(fit, path), "force")
