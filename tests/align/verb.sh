@@ -55,7 +55,7 @@ holds '.alignment | .known == 114 and .inferred == 5 and .suspect == 6' summary.
 
 refused() {
     refuses 1 "$1" cofactor align "${@:2}" -o no.h5 --pairs no.csv
-    [ ! -e no.h5 ] && [ ! -e no.csv ] || fail 'a refused command wrote a file'
+    if [ -e no.h5 ] || [ -e no.csv ]; then fail 'a refused command wrote a file'; fi
 }
 echo 'model apart { view a, b
   latent x[1], y[1]
