@@ -62,7 +62,7 @@ START_TEST(the_resolved_source_compiles_to_the_same_code)
     begin();
     const name_list library = compiler_library(session);
     const name_list views = {6, (const char *[]){"x", "k", "own", "v", "views", "normal"}};
-    ck_assert_int_eq(library.count, 20);
+    ck_assert_int_eq(library.count, 23);
     for (long i = 0; i < library.count + COUNT_OF(good_files); i++) {
         const char *name =
             i < library.count ? library.items[i] : in_tree(good_files[i - library.count]);
