@@ -96,6 +96,21 @@ static void write_parameters(const cof_hyper *hyper)
     }
 }
 
+/* A hidden dimension that the layer below ignores would still pay for a function of its own, and
+ * so press the kernel flat. Where it has a noise of its own, it starts as that alone. */
+static void release_idle_dimensions(cof_hyper *hyper, const cof_rows *all)
+{
+    static const double IDLE_NOISE = 100; /* its function then costs a nat for 200 rows */
+    const long D = hyper->node.D;
+    if (!all->y_variance || hyper->node.spec->noise != COF_NOISE_DIAGONAL) return;
+    for (long d = 0; d < D; d++) {
+        double excess = 0;
+        for (long i = d; i < all->count * D; i += D)
+            excess += all->y_variance[i] - cof_square(all->y[i]);
+        if (excess > 0) hyper->noise.parameter->value[d] = IDLE_NOISE;
+    }
+}
+
 cof_status cof_hyper_start(cof_hyper *hyper, const cof_rows *all, cof_random *random)
 {
     const double unit = hyper->noise.response.unit;
@@ -109,6 +124,7 @@ cof_status cof_hyper_start(cof_hyper *hyper, const cof_rows *all, cof_random *ra
     if (!has_latents) COF_TRY(cof_gp_survey(hyper, all, random, &share));
     write_parameters(hyper);
     cof_dispersion_start(&hyper->noise, share, false);
+    release_idle_dimensions(hyper, all);
     return COF_OK;
 }
 
