@@ -202,7 +202,7 @@ cof_status cof_hyper_publish(const cof_hyper *hyper, cof_archive *fit)
     double *noise = cof_doubles(&scratch, noises);
     COF_TRY(cof_arena_status(&scratch));
     for (long j = 0; j < noises; j++)
-        noise[noises == 1 ? 0 : hyper->columns.order[j]] = hyper->noise.parameter->value[j];
+        noise[noises == node->D ? hyper->columns.order[j] : j] = hyper->noise.parameter->value[j];
     cof_dispersion_put(node, fit, noise);
 
     const double mean_noise = cof_sum(noises, noise) / (double)noises;
