@@ -135,7 +135,7 @@ static double level_of(const diagram *self, long index, double otherwise)
 static double place_layer(diagram *self, long layer, double x, double middle)
 {
     long members[MOST_CAUSES], order[MOST_CAUSES], count = 0;
-    double levels[MOST_CAUSES], y = -OVAL_HEIGHT;
+    double levels[MOST_CAUSES] = {0}, y = -OVAL_HEIGHT;
     for (long i = 0; i < self->names.count; i++) {
         if (self->shapes[i].kind == COLUMN || self->shapes[i].layer != layer) continue;
         levels[count] = level_of(self, i, middle);
