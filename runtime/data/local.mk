@@ -25,8 +25,3 @@ nobase_pkginclude_HEADERS += \
 	runtime/data/scale.h \
 	runtime/data/screen.h \
 	runtime/data/subset.h
-
-libcofactor_a_SOURCES += \
-	runtime/model/family/negative_binomial.c \
-	runtime/model/family/ordinal.c \
-	runtime/train/variational/dispersion.c

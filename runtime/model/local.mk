@@ -7,7 +7,9 @@ libcofactor_a_SOURCES += \
 	runtime/model/family/dispersion.c \
 	runtime/model/family/likelihood.c \
 	runtime/model/family/mapless.c \
+	runtime/model/family/negative_binomial.c \
 	runtime/model/family/normal.c \
+	runtime/model/family/ordinal.c \
 	runtime/model/family/poisson.c \
 	runtime/model/family/response.c \
 	runtime/model/family/student.c \

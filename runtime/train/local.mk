@@ -55,6 +55,7 @@ libcofactor_a_SOURCES += \
 	runtime/train/variational/columns.c \
 	runtime/train/variational/create.c \
 	runtime/train/variational/dead.c \
+	runtime/train/variational/dispersion.c \
 	runtime/train/variational/few_gaps.c \
 	runtime/train/variational/folding.c \
 	runtime/train/variational/gaps.c \
