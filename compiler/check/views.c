@@ -196,9 +196,9 @@ void check_parents(checker *c, graph_node *node, const syntax *value)
     node->family_span = value->text_span;
     read_map(c, node, node->distribution, value);
     read_family_options(c, node, value);
-    if (node->form != MAP_LINEAR) return;
     const syntax *noise = option_value(value, "noise");
     if (!noise) node->noise = NOISE_DIAGONAL;
+    if (node->form != MAP_LINEAR) return;
     if (!noise || node->noise == NOISE_DIAGONAL || node->noise == NOISE_FULL) return;
     diag_error(c->diags, noise->span, "under a linear map, a latent's residual variances are 1");
     diag_help(c->diags, "leave out 'noise', or free their correlations with 'noise = full'");

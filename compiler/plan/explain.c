@@ -106,6 +106,7 @@ static bool is_markov(const graph_kernel *kernel)
 static const char *latent_cost(pool *memory, const graph_model *model, const graph_latent *latent)
 {
     const graph_encoder *encoder = latent->encoder;
+    if (latent->node.form == MAP_GP) return view_cost(memory, model, &latent->node);
     if (latent->node.family == FAMILY_PROCESS && !is_markov(latent->node.kernel))
         return "T^3 Q for each sequence of T rows";
     if (encoder && encoder->form == ENCODER_KERNEL_MAP)
@@ -146,6 +147,8 @@ static void add_solver(buffer *out, const graph_model *model)
     for (long i = 0; i < model->latent_count; i++)
         if (model->latents[i].node.family == FAMILY_PROCESS)
             batches = "is refused: a gp prior ties rows together";
+        else if (model->latents[i].node.form == MAP_GP)
+            batches = "is refused: a hidden layer is fitted to all rows at once";
     buffer_add(out, "  --batch %s\n", batches);
 }
 
@@ -159,7 +162,8 @@ static void add_nodes(buffer *out, const graph_model *model)
                    child_text(out->memory, model, node));
         if (latent && latent->posterior) buffer_add(out, "%s; ", latent->posterior->method);
         buffer_add(out, "%s\n", node->term->method);
-        if (node->term->twin) buffer_add(out, "    %s\n", node->term->twin);
+        if (node->term->twin && !(latent && node->form == MAP_GP))
+            buffer_add(out, "    %s\n", node->term->twin);
     }
 }
 
@@ -187,6 +191,8 @@ static void add_predictions(buffer *out, const graph_model *model)
     for (const graph_node *node = model->nodes; node < model->nodes + model->node_count; node++)
         is_curved |=
             node->form != MAP_NONE && node->form != MAP_LINEAR && node->dimension_count > 0;
+    for (long i = 0; i < model->latent_count; i++)
+        is_curved |= model->latents[i].node.form == MAP_GP;
     const char *usual = row_inference(model, is_curved);
     buffer_add(out, "\nPredictions\n");
     if (usual) buffer_add(out, "  %s\n", usual);
