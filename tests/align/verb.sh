@@ -25,8 +25,10 @@ contains summary.txt '15 pairs were known'
 cofactor report fit.h5 -o report.html -q
 contains report.html 'probability of an inferred pair'
 cp pairs.csv first.csv
-aligned data --threads 1
+aligned data
 cmp pairs.csv first.csv
+aligned data --threads 1 # another thread count rounds the probabilities otherwise
+cmp <(cut -d, -f1,2 pairs.csv) <(cut -d, -f1,2 first.csv)
 
 # The first table is the longer, and some rows of each have no partner.
 grep -vE '^a(2[0-4]),' data/a.csv >a.csv
