@@ -326,7 +326,8 @@ static void topics_declines(review *r, const graph_node *node)
                    "for a class, use topics(x, factorise = INPUT)");
         return;
     }
-    const graph_latent *latent = &model->latents[0];
+    const graph_latent *latent = model->latents;
+    if (!latent) return; /* the checker refuses topics of no latent */
     bool is_whole = model->latent_count == 1 && node->dimension_count == latent->size;
     for (long k = 0; is_whole && k < latent->size; k++) is_whole = node->dimensions[k] == k;
     if (!is_whole) {

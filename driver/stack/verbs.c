@@ -94,7 +94,7 @@ static cof_status conform(cof_arena *arena, const cof_table *heading, const cof_
     *table = one.tables[0];
     const cof_table *own = cof_tables_find(given, heading->name);
     if (own) table->source = own->source;
-    for (long c = 0; table->levels && c < D; c++) {
+    for (long c = 0; heading->levels && table->levels && c < D; c++) {
         const long known = heading->levels[c].count, added = table->levels[c].count - known;
         if (added == 0) continue;
         cof_warn(arena->context,

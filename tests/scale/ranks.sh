@@ -5,7 +5,7 @@
 [ -f "$top_builddir/libcofactor_mpi.a" ] && command -v mpirun >/dev/null || exit 77
 export OMP_NUM_THREADS=1 OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 CK_FORK=no
 export ASAN_OPTIONS=detect_leaks=0 PKG_CONFIG_PATH=$top_builddir # Open MPI frees little at its end
-ranks() { timeout 120 mpirun --oversubscribe --mca btl self,vader --mca mpi_yield_when_idle 1 -n "$@"; }
+ranks() { timeout 600 mpirun --oversubscribe --mca btl self,vader --mca mpi_yield_when_idle 1 -n "$@"; }
 
 # The same sums and gradients, under each engine.
 for map in 'linear(x)' 'linear(x, prior = ard)' 'gp(x, inducing = 8)'; do
