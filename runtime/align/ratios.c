@@ -58,6 +58,7 @@ static cof_status infer(cof_arena *arena, const cof_fit *fit, const cof_data *da
     const long N = data->rows, Q = fit->model->dimension_count;
     *all = (posteriors){cof_doubles(arena, N * Q), COF_NEW(arena, gaussian, N),
                         COF_NEW(arena, gaussian, N), false};
+    if (!all->of || !all->alike) return COF_FAULT;
     double *shifts = cof_doubles(arena, 2 * N * Q), *average = cof_doubles(arena, Q * Q);
     double *last = cof_doubles(arena, Q * Q), logdet = 0;
     cof_inference inference;

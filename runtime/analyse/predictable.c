@@ -280,8 +280,9 @@ static long most_rows(const task *self)
     long width = self->wanted.width;
     for (long view = 0; self->is_regression && view <= runs; view++)
         if (view != self->target) width += self->fit->coding.of[view].columns;
-    return cof_max(FEWEST_ROWS, cof_min(MOST_ROWS / (self->from == COF_EVERY_VIEW ? 1 : runs),
-                                        MOST_CELLS / (width + 1)));
+    return cof_max(FEWEST_ROWS,
+                   cof_min(MOST_ROWS / (self->from == COF_EVERY_VIEW ? 1 : cof_max(runs, 1)),
+                           MOST_CELLS / (width + 1)));
 }
 
 static cof_status take_sample(const task *self, long most, sample *rows)

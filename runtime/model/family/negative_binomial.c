@@ -81,7 +81,7 @@ COF_EVERY_WIDTH static void normalise(long count, double *restrict y, double *re
 static void add_normalisers(long count, const double *counts, const double *dispersion, tile *out)
 {
     double y[TILE], phi[TILE];
-    long at[TILE], positive = 0;
+    long at[TILE] = {0}, positive = 0;
     for (long i = 0; i < count; i++) {
         at[positive] = i;
         positive += counts[i] > 0;
