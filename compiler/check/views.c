@@ -179,8 +179,8 @@ static void read_family_options(checker *c, graph_node *node, const syntax *call
 
 static cut_content content_of(checker *c, const graph_slot *view, const graph_node *node)
 {
-    const cut_content content =
-        node->distribution ? node->distribution->family.content : CONTENT_MEASUREMENTS;
+    if (!node->distribution) return view->is_category ? CONTENT_LABELS : CONTENT_MEASUREMENTS;
+    const cut_content content = node->distribution->family.content;
     if (!view->is_category || content == CONTENT_RATINGS) return content;
     if (node->family != FAMILY_GAUSSIAN && content != CONTENT_LABELS) {
         diag_error(c->diags, node->family_span, "'%s' cannot describe the categories of '%s'",

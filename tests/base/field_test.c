@@ -25,9 +25,9 @@ START_TEST(columns_that_are_not_modelled_are_zeros_in_the_file_alone)
     const double *values = NULL;
     cof_save_modelled(&folder, &WEIGHTS, (double[]){1, 2, 3, 4});
     ASSERT_OK(cof_get(&folder, "weights", COF_MATRIX(3, 2), &values));
-    ck_assert_mem_eq(values, ((double[]){1, 2, 0, 0, 3, 4}), 6 * sizeof(double));
+    ck_assert(relative_error(6, values, (double[]){1, 2, 0, 0, 3, 4}) == 0);
     ASSERT_OK(cof_load_modelled(&arena, &folder, &WEIGHTS, &values));
-    ck_assert_mem_eq(values, ((double[]){1, 2, 3, 4}), 4 * sizeof(double));
+    ck_assert(relative_error(4, values, (double[]){1, 2, 3, 4}) == 0);
     cof_save_modelled(&folder, &WEIGHTS, (double[]){1, 2, 0, 4});
     ASSERT_FAILS(cof_load_modelled(&arena, &folder, &WEIGHTS, &values), "views/a/weights");
 }
