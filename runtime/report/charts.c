@@ -44,7 +44,7 @@ static void draw_relevance_of(const cof_page *page, const relevance_chart *chart
     for (long v = 0; v < views; v++)
         cof_svg_text(out, left + (double)v * width, ROW / 2.0, width - 8, "strong",
                      page->findings->fit->model->slots[first_view + v].name);
-    for (long i = 0; i < chart->count; i++) {
+    for (long i = 0; chart->rows && i < chart->count; i++) {
         const long q = chart->rows[i];
         const double y = ((double)i + 1.5) * ROW;
         const char *role = cof_role_names[structure->role[q]];

@@ -41,7 +41,8 @@ static const char *cell_text(cof_arena *arena, const cof_panel *panel, column_ou
     const double value = table->values[row * table->columns + column];
     char buffer[COF_NUMBER_SIZE];
     if (isnan(value)) return NULL;
-    const char *what = panel->style == COF_MIXED ? table->ids[row] : table->column_names[column];
+    const char *what =
+        panel->style == COF_MIXED && table->ids ? table->ids[row] : table->column_names[column];
     if (what && strcmp(what, "p") == 0 && panel->style != COF_HEAT && value >= 0 && value < 0.001 &&
         !cof_table_is_text(table, column))
         return "<0.001";

@@ -125,7 +125,8 @@ static double coordinate(const cof_fit *fit, const colouring *colours, long row,
     if (q == LABEL) { /* a strip for each level */
         cof_random random = cof_random_seeded(1, (uint64_t)row);
         const double jitter = 0.6 * cof_random_uniform(&random);
-        return colours->group[row] < 0 ? NAN : (double)colours->group[row] + jitter;
+        return !colours->group || colours->group[row] < 0 ? NAN
+                                                          : (double)colours->group[row] + jitter;
     }
     return q == ROW_NUMBER ? (double)row + 1 : fit->mean[row * fit->model->dimension_count + q];
 }
@@ -170,8 +171,9 @@ static void draw_plane(const cof_page *page, cof_arena *arena, plane axes, const
     FILE *out = page->out;
     char paint[PAINT_SIZE];
     cof_svg_open(out, SIZE, SIZE - 6, "The rows in two latent dimensions");
-    const char *across = axes.x == LABEL ? colours->labels->column_names[colours->column]
-                                         : axis_title(arena, page->findings, axes.x);
+    const char *across = axes.x == LABEL && colours->labels
+                             ? colours->labels->column_names[colours->column]
+                             : axis_title(arena, page->findings, axes.x);
     const bool numbered = axes.x != LABEL || (colours->continuous && !holds_dates(colours));
     cof_svg_axes(out, &x, numbered ? across : NULL, &y, axis_title(arena, page->findings, axes.y));
     if (!numbered) cof_svg_text(out, (x.from + x.to) / 2, y.from + 30, SIZE - 52, "middle", across);
