@@ -56,12 +56,13 @@ static void ramp(double share, char paint[PAINT_SIZE])
 
 static double label_value(const colouring *colours, long row)
 {
+    if (!colours->labels) return NAN;
     return colours->labels->values[row * colours->labels->columns + colours->column];
 }
 
 static bool holds_dates(const colouring *colours)
 {
-    return colours->labels->dates && colours->labels->dates[colours->column];
+    return colours->labels && colours->labels->dates && colours->labels->dates[colours->column];
 }
 
 static const char *paint_of(const colouring *colours, long row, char paint[PAINT_SIZE])
@@ -194,7 +195,7 @@ static void draw_plane(const cof_page *page, cof_arena *arena, plane axes, const
     fputs("</svg>\n<g fill-opacity=\".85\">\n", out);
     for (long i = 0; i < shown->count; i++) {
         const long n = shown->rows[i];
-        if (axes.x == LABEL && colours->group[n] < 0) continue;
+        if (axes.x == LABEL && colours->group && colours->group[n] < 0) continue;
         fprintf(out, "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"%.1f\" fill=\"%s\">",
                 cof_axis_place(&x, coordinate(fit, colours, n, axes.x)),
                 cof_axis_place(&y, coordinate(fit, colours, n, axes.y)),
