@@ -62,14 +62,14 @@ cof_status cof_align_check_model(cof_context *context, const cof_model *model)
     if (V != 2)
         return COF_FAIL(context, "align matches the rows of two views, and '%s' has %ld here; %s",
                         model->name, V,
-                        V < 2 ? "give two tables, and a model such as bayesian_ibfa or mrd"
+                        V < 2 ? "give two tables, and a model with two views"
                               : "give two tables, or pick them with --views A,B");
     for (const cof_node_spec *node = model->nodes; node < model->nodes + model->node_count; node++)
         if (!node->map || !node->map->open)
             return COF_FAIL(
                 context,
                 "'%s' gives view '%s' no density, so it cannot say which rows go together; "
-                "use a model such as bayesian_ibfa or mrd",
+                "give it a distribution, as in normal(linear(x))",
                 model->name, model->slots[node->view].name);
     for (long q = 0; q < model->dimension_count; q++)
         if (uses(model, 0, cof_latent_of(model, q), q) &&
