@@ -8,8 +8,6 @@
 #include "runtime/train/gradient/coarse.h"
 
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 
 enum {
     WARM_UP = 100, /* iterations, at most */
@@ -123,36 +121,6 @@ static cof_status start(void *state, cof_random *random, cof_progress *progress)
     minimiser->slack = 0;
     self->pass->moments.tied = self->can_tie;
     cof_pack(self->packing, minimiser->x);
-    if (getenv("SERVE")) {
-        const long n = self->packing->n;
-        printf("%.17g %.17g", cof_data_log_jacobian(self->pass->data), cof_pass_cells(self->pass));
-        for (long i = 0; i < self->packing->count; i++) {
-            cof_parameter *p = self->packing->whole[i].parameter;
-            printf(";%s,%ld,%d", p->spec.name, p->spec.count, p->spec.held);
-        }
-        printf("\n");
-        fwrite(minimiser->x, 8, n, stdout);
-        fflush(stdout);
-        double c;
-        while (fread(&c, 8, 1, stdin) == 1) {
-            if (c == 2) {
-                (void)!cof_pass_rescale(self->pass);
-                cof_pack_steps(self->packing, false, minimiser->scale);
-                fwrite(minimiser->scale, 8, n, stdout);
-                fwrite(self->pass->moments.variance, 8,
-                       self->pass->moments.Q * self->pass->data->rows, stdout);
-            } else {
-                self->pass->moments.tied = c == 1;
-                (void)!fread(minimiser->x, 8, n, stdin);
-                double v;
-                if (evaluate(self, minimiser->x, &v, minimiser->gradient) != COF_OK) v = INFINITY;
-                fwrite(&v, 8, 1, stdout);
-                fwrite(minimiser->gradient, 8, n, stdout);
-            }
-            fflush(stdout);
-        }
-        exit(0);
-    }
     COF_TRY(cof_minimiser_start(minimiser));
     self->first_value = minimiser->value;
     progress->limit = LIMIT;
