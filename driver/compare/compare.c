@@ -212,6 +212,7 @@ static cof_status check_options(comparison *work)
 static cof_status judge(comparison *work)
 {
     COF_TRY(cross_validate(work));
+    COF_TRY(test_ratios(work));
     apply_one_se_rule(work);
     if (work->stacks && work->best) COF_TRY(add_stack(work));
     const cof_status written = write_outputs(work);

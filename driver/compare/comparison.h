@@ -38,11 +38,18 @@ typedef struct {
     char objective_kind[16];
     double objective, aic, bic, parameters;
     uint64_t columns; /* a hash of which are modelled */
+    long width;       /* and their number */
     long dimensions, shared, private, off;
 } fit_facts;
 
-/* One row of the table. */
 typedef struct {
+    const struct candidate *against; /* a model nested in this one; NULL if there is no test */
+    double chi_square, freedom, p;
+    const char *lacking; /* why there is none, if one might be expected; or NULL */
+} ratio_test;
+
+/* One row of the table. */
+typedef struct candidate {
     const char *name;
     candidate_kind kind;
     method method;
@@ -65,6 +72,7 @@ typedef struct {
     long density_rows;
     const char *density_kind;
     fit_facts facts;
+    ratio_test ratio;
     double seconds;
     bool probed; /* it lacks the target, which is read off its latents */
     bool best, near;
@@ -210,13 +218,8 @@ cof_status cross_validate(comparison *work);
 /* one_se_rule.c. Sets `best`, `near` and `host`. */
 void apply_one_se_rule(comparison *work);
 
-/* ratio_test.c. */
-typedef struct {
-    const candidate *against; /* the smaller model; NULL if there is no test */
-    double chi_square, freedom, p;
-} ratio_test;
-
-ratio_test test_ratio(const comparison *work, const candidate *row);
+/* ratio_test.c. Sets each candidate's `ratio`. */
+cof_status test_ratios(comparison *work);
 
 /* stacking.c. Weighs the members, and adds the stack's row. */
 cof_status add_stack(comparison *work);

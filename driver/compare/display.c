@@ -66,6 +66,15 @@ static const char *density_text(const display *self, const candidate *row)
     return cof_format(self->arena, "%s%s", mark, number);
 }
 
+static bool has_several_views(const comparison *work)
+{
+    for (const candidate *row = work->candidates; row < work->candidates + work->candidate_count;
+         row++)
+        if (row->facts.known && row->graph->slot_count > 1 && !row->graph->slots[1].is_input)
+            return true;
+    return false;
+}
+
 /* Fields past TIME are the errors on each target. */
 static const char *cell_text(const display *self, const candidate *row, long which)
 {
@@ -90,9 +99,7 @@ static const char *cell_text(const display *self, const candidate *row, long whi
     case AIC: return fixed(self, facts->aic, 1);
     case BIC: return fixed(self, facts->bic, 1);
     case SHARED:
-        return self->work->top && self->work->tables.count > 1
-                   ? fixed(self, (double)facts->shared, 0)
-                   : NULL;
+        return has_several_views(self->work) ? fixed(self, (double)facts->shared, 0) : NULL;
     case PRIVATE: return fixed(self, (double)facts->private, 0);
     case TIME: return row->failure ? NULL : fixed(self, row->seconds, 1);
     default: return fixed(self, row->target_error[which - FIXED_COLUMNS], self->decimals);
@@ -117,10 +124,11 @@ static void add_column(display *self, long stride, long which, const char *headi
 static cof_status lay_out_grid(display *self)
 {
     const comparison *work = self->work;
+    const char *private = has_several_views(work) ? "private" : "latents";
     const char *const headings[FIXED_COLUMNS] = {
         "model", "",       work->metric.name, "se",        work->criterion.name,
         "se",    "weight", "log density",     "objective", "",
-        "AIC",   "BIC",    "shared",          "private",   "seconds"};
+        "AIC",   "BIC",    "shared",          private,     "seconds"};
     const long rows = work->candidate_count + 1, stride = FIXED_COLUMNS + work->target_count;
     const bool of_density = work->metric.form == METRIC_LOG_DENSITY;
     self->cells = COF_NEW(self->arena, const char *, rows *stride);
@@ -253,16 +261,28 @@ static void write_ratio_tests(display *self)
 {
     const comparison *work = self->work;
     const long before = self->notes.count;
-    for (const candidate *row = work->candidates; row < work->candidates + work->candidate_count;
-         row++) {
-        const ratio_test test = test_ratio(work, row);
+    const candidate *end = work->candidates + work->candidate_count;
+    for (const candidate *row = work->candidates; row < end; row++) {
+        const ratio_test test = row->ratio;
         if (!test.against) continue;
         if (self->notes.count == before)
-            words_add(&self->notes, "Likelihood-ratio tests, which hold only if the second model "
-                                    "is a special case of the first:");
+            words_add(&self->notes, "Likelihood-ratio tests of nested models:");
         words_add(&self->notes,
                   cof_format(self->arena, "  %s against %s: chi-square %.3f, df %.0f, p %.3g",
                              row->name, test.against->name, test.chi_square, test.freedom, test.p));
+    }
+    for (const candidate *row = work->candidates; row < end; row++) {
+        word_list alike = {.arena = self->arena};
+        const candidate *first = NULL;
+        for (const candidate *other = work->candidates; row->ratio.lacking && other < end;
+             other++) {
+            if (other->ratio.lacking != row->ratio.lacking) continue;
+            if (!first) first = other;
+            words_add(&alike, other->name);
+        }
+        if (first == row)
+            words_add(&self->notes, cof_format(self->arena, "No likelihood-ratio test for %s: %s.",
+                                               words_join(&alike, ", "), row->ratio.lacking));
     }
 }
 

@@ -15,6 +15,7 @@ cofactor_SOURCES += \
 	driver/compare/metric.h \
 	driver/compare/neighbours.c \
 	driver/compare/neighbours.h \
+	driver/compare/nesting.c \
 	driver/compare/one_se_rule.c \
 	driver/compare/output.c \
 	driver/compare/probe.c \

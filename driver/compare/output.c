@@ -68,7 +68,7 @@ static json_t *row_json(const comparison *work, const candidate *row)
         {"aic", cof_json_number(known(row, facts->aic))},
         {"bic", cof_json_number(known(row, facts->bic))},
         {"parameters", cof_json_number(known(row, facts->parameters))},
-        {"likelihood_ratio", ratio_json(test_ratio(work, row))},
+        {"likelihood_ratio", ratio_json(row->ratio)},
         {"shared", count_json(row, facts->shared)},
         {"private", count_json(row, facts->private)},
         {"off", count_json(row, facts->off)},
@@ -148,7 +148,7 @@ static cof_status write_csv(const void *content, FILE *out)
         put_number(out, row->criterion);
         put_number(out, row->criterion_se);
         put_number(out, weight_of(row));
-        const ratio_test test = test_ratio(work, row);
+        const ratio_test test = row->ratio;
         const double ratios[] = {test.chi_square, test.freedom, test.p};
         put_text(out, test.against ? test.against->name : NULL);
         for (long i = 0; i < COF_COUNT(ratios); i++)

@@ -49,6 +49,8 @@ static cof_status record_facts(const trial *self, const cof_fit *fit)
                          .bic = statistic(fit, &COF_BIC)};
     snprintf(facts->objective_kind, sizeof facts->objective_kind, "%s",
              cof_objective_name(fit->model->objective));
+    for (long s = 0; s < fit->model->node_count; s++)
+        facts->width += cof_node_of(fit->model, &fit->coding, s).D;
     for (long q = 0; q < fit->model->dimension_count; q++) {
         facts->shared += structure.role[q] == COF_SHARED;
         facts->private += structure.role[q] == COF_PRIVATE;

@@ -9,8 +9,7 @@
 /* A held-out row of a sole view is predicted in this many parts, each from the others. */
 enum { CELL_PARTS = 5 };
 
-/* The listed rows of the model's tables, under the names of its slots. */
-static cof_status take_rows(const trial *self, row_list list, cof_tables *taken)
+cof_status take_rows(const trial *self, row_list list, cof_tables *taken)
 {
     const graph_model *graph = self->candidate->graph;
     cof_tables own = self->work->tables;

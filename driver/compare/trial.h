@@ -37,6 +37,13 @@ static inline bool trains_on_all(const trial *self)
 cof_status begin_trial(cof_arena *arena, const comparison *work, trial_result *result, trial *made);
 cof_status run_trial(cof_arena *arena, const comparison *work, trial_result *result);
 
+/* The listed rows of the model's tables, under the names of its slots. */
+cof_status take_rows(const trial *self, row_list list, cof_tables *taken);
+
+/* nesting.c. Both are maximum-likelihood models of the same columns. */
+cof_status check_nesting(cof_arena *arena, const comparison *work, const candidate *special,
+                         const candidate *general, bool *is_nested);
+
 /* baselines.c */
 cof_status run_baseline(const trial *self);
 

@@ -3,6 +3,7 @@ libcofactor_a_SOURCES += \
 	runtime/analyse/checks.c \
 	runtime/analyse/components.c \
 	runtime/analyse/depth.c \
+	runtime/analyse/implied.c \
 	runtime/analyse/inferred.c \
 	runtime/analyse/panel.c \
 	runtime/analyse/predictable.c \
@@ -18,6 +19,7 @@ nobase_pkginclude_HEADERS += \
 	runtime/analyse/checks.h \
 	runtime/analyse/components.h \
 	runtime/analyse/depth.h \
+	runtime/analyse/implied.h \
 	runtime/analyse/inferred.h \
 	runtime/analyse/panel.h \
 	runtime/analyse/predictable.h \

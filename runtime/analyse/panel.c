@@ -1,5 +1,6 @@
 #include "runtime/analyse/panel.h"
 
+#include "runtime/analyse/implied.h"
 #include "runtime/analyse/sobol.h"
 #include "runtime/base/linalg.h"
 #include "runtime/base/principal.h"
@@ -163,10 +164,11 @@ static cof_status reduce_target(cof_arena *arena, const cloud *points, long slot
 typedef struct {
     side view;
     long r, T, swept;
-    double *loadings; /* [W,r] whose products are the covariances that the maps make */
-    double *cross;    /* [W,T] covariance with the target's components */
-    double *left;     /* [W] variance */
-    double *L;        /* [swept,W] the Cholesky factor so far */
+    double *loadings;   /* [W,r] whose products are the covariances that the maps make */
+    double *cross;      /* [W,T] covariance with the target's components */
+    double *left;       /* [W] variance */
+    double *L;          /* [swept,W] the Cholesky factor so far */
+    bool has_all_noise; /* the loadings' products include the noises' covariances */
 } sweep;
 
 static long column_of(const side *view, long j)
@@ -208,6 +210,51 @@ static cof_status open_sweep(cof_arena *arena, const cloud *points, long from,
     return COF_OK;
 }
 
+/* Where column j of a side stands among all the nodes' columns. */
+static long place_of(const cof_ram *ram, const side *view, long j)
+{
+    return ram->first[view->map[j]->node.spec - ram->model->nodes] - ram->Q + view->d[j];
+}
+
+/* For a path model, whose noises may be tied and whose groups may differ: the covariances that it
+ * implies, averaged over the rows' groups. Each of the target's columns is a component. */
+static cof_status open_path_sweep(cof_arena *arena, const cloud *points, long from, long target,
+                                  sweep *self)
+{
+    const cof_fit *fit = points->fit;
+    const double *rows = NULL;
+    side other;
+    cof_implied implied;
+    COF_TRY(open_side(arena, points, from, &self->view));
+    COF_TRY(open_side(arena, points, target, &other));
+    COF_TRY(cof_implied_of(arena, fit, &implied));
+    const cof_ram *ram = &implied.ram;
+    const long D = ram->D, W = self->r = self->view.W, T = self->T = other.W;
+    double *Sigma = cof_doubles(arena, D * D);
+    self->left = cof_doubles(arena, W);
+    self->loadings = cof_doubles(arena, W * W);
+    self->cross = cof_doubles(arena, W * T);
+    COF_TRY(cof_arena_status(arena));
+    const cof_folder folder = cof_ram_folder(ram, fit->archive);
+    COF_TRY(cof_load(&folder, &COF_GROUP_ROWS, &rows));
+    cof_gemv(COF_T, ram->groups, D * D, 1 / cof_sum(ram->groups, rows), implied.Sigma, rows, 0,
+             Sigma);
+    const double whole = cof_dot(T, other.variance.weight, other.variance.total);
+    for (long j = 0; j < W; j++) {
+        const double *row = Sigma + place_of(ram, &self->view, j) * D;
+        for (long i = 0; i < W; i++) self->loadings[j * W + i] = row[place_of(ram, &self->view, i)];
+        for (long t = 0; t < T; t++)
+            self->cross[j * T + t] =
+                row[place_of(ram, &other, t)] * sqrt(other.variance.weight[t] / whole);
+        self->left[j] = self->loadings[j * W + j] +=
+            RIDGE / (double)fit->rows * self->view.variance.total[j];
+    }
+    self->has_all_noise = true;
+    return cof_cholesky(W, self->loadings)
+               ? COF_OK
+               : COF_FAIL(fit->context, "the columns' covariance is not positive definite");
+}
+
 /* The R2 that modelled column j would add. */
 static double gain_of(const sweep *self, long j)
 {
@@ -223,7 +270,7 @@ static void sweep_out(sweep *self, long j)
     const double *noise = view->map[j]->likelihood.noise_covariance;
     double *l = self->L + self->swept * W;
     cof_gemv(COF_N, W, self->r, 1, self->loadings, self->loadings + j * self->r, 0, l);
-    if (noise) cof_axpy(D, 1, noise + view->d[j] * D, l + first);
+    if (noise && !self->has_all_noise) cof_axpy(D, 1, noise + view->d[j] * D, l + first);
     for (long i = j + 1; i < W && column_of(view, i) == column_of(view, j); i++)
         l[i] = -view->mean[i] * view->mean[j]; /* a label's levels exclude each other */
     for (long k = 0; k < self->swept; k++) cof_axpy(W, -self->L[k * W + j], self->L + k * W, l);
@@ -275,8 +322,12 @@ cof_status cof_choose_panel(cof_arena *arena, const cof_fit *fit, long from, lon
     cof_components components;
     sweep self = {0};
     COF_TRY(draw_cloud(&scratch, fit, cof_max(columns, fit->coding.of[target].columns), &points));
-    COF_TRY(reduce_target(&scratch, &points, target, &components));
-    COF_TRY(open_sweep(&scratch, &points, from, &components, &self));
+    if (cof_ram_is_held(fit->archive)) {
+        COF_TRY(open_path_sweep(&scratch, &points, from, target, &self));
+    } else {
+        COF_TRY(reduce_target(&scratch, &points, target, &components));
+        COF_TRY(open_sweep(&scratch, &points, from, &components, &self));
+    }
     const long W = self.view.W;
     long indicators = W;
     for (long j = 0; j < W; j = end_of(&self.view, j)) indicators--;

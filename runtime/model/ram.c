@@ -1,6 +1,9 @@
 #include "runtime/model/ram.h"
 
+#include "runtime/base/linalg.h"
 #include "runtime/base/vector.h"
+
+#include <math.h>
 
 static const cof_layout *input_layout(const cof_ram *ram, long slot)
 {
@@ -132,6 +135,35 @@ void cof_ram_propagate(const cof_ram *ram, const double *A, long width, double *
                 cof_axpy(width, A[i * ram->K + q], B + q * width, B + i * width);
 }
 
+void cof_ram_moments(const cof_ram *ram, const double *A, const double *S, double *work, double *C,
+                     double *M)
+{
+    const long n = ram->n;
+    cof_copy(n * n, S, work);
+    cof_ram_propagate(ram, A, n, work);
+    cof_transpose(n, n, work, C);
+    cof_ram_propagate(ram, A, n, C);
+    for (long i = 0; i < n; i++) cof_copy(ram->P, A + i * ram->K + ram->Q, M + i * ram->P);
+    cof_ram_propagate(ram, A, ram->P, M);
+}
+
+long cof_ram_group(const cof_ram *ram, const cof_data *data, long n)
+{
+    return ram->by == COF_NONE ? 0 : data->of[ram->by].group[n];
+}
+
+void cof_ram_inputs(const cof_ram *ram, const cof_data *data, long n, double *u)
+{
+    u[0] = 1;
+    for (long slot = 0; slot < ram->model->slot_count; slot++) {
+        if (ram->input_at[slot] == 0) continue;
+        const long width = ram->coding->of[slot].layouts[0].width;
+        const double *values = data->of[slot].blocks[0].values;
+        for (long j = 0; j < width; j++)
+            u[ram->input_at[slot] + j] = values ? values[n * width + j] : NAN;
+    }
+}
+
 cof_folder cof_ram_folder(const cof_ram *ram, cof_archive *fit)
 {
     cof_folder root = cof_root(fit);
@@ -155,6 +187,22 @@ cof_field cof_ram_field(cof_ram_matrix matrix, bool standardised, bool errors)
                                 matrix == COF_RAM_COVARIANCES ? COF_BY_OUTPUT : COF_BY_INPUT},
                        .range = standardised || errors ? COF_MAY_BE_NAN : COF_FINITE,
                        .optional = errors};
+}
+
+bool cof_ram_is_held(cof_archive *fit)
+{
+    const cof_folder folder = cof_ram_folder(&(cof_ram){0}, fit);
+    const cof_field paths = cof_ram_field(COF_RAM_PATHS, false, false);
+    return cof_held(&folder, &paths);
+}
+
+cof_status cof_ram_load(const cof_ram *ram, cof_archive *fit, const double **A, const double **S)
+{
+    const cof_folder folder = cof_ram_folder(ram, fit);
+    const cof_field paths = cof_ram_field(COF_RAM_PATHS, false, false);
+    const cof_field covariances = cof_ram_field(COF_RAM_COVARIANCES, false, false);
+    COF_TRY(cof_load(&folder, &paths, A));
+    return cof_load(&folder, &covariances, S);
 }
 
 cof_status cof_ram_correlation(const cof_model *model, cof_archive *fit, double *correlation)

@@ -40,6 +40,14 @@ double cof_ram_parent_unit(const cof_ram *ram, long k);
 /* Replaces B [n,width] by (I - A)^-1 B: each variable gains what its parents pass on. */
 void cof_ram_propagate(const cof_ram *ram, const double *A, long width, double *B);
 
+/* The covariance C [n,n] of v, and M [n,P] such that its mean is M u. work [n,n] is scratch. */
+void cof_ram_moments(const cof_ram *ram, const double *A, const double *S, double *work, double *C,
+                     double *M);
+
+/* Row n's group; and its u [P], with NaN for what it lacks. */
+long cof_ram_group(const cof_ram *ram, const cof_data *data, long n);
+void cof_ram_inputs(const cof_ram *ram, const cof_data *data, long n, double *u);
+
 /* "structure". Its fields have a layer for each group, and rows in the order of v. */
 cof_folder cof_ram_folder(const cof_ram *ram, cof_archive *fit);
 
@@ -51,18 +59,24 @@ typedef enum {
     COF_RAM_MATRICES
 } cof_ram_matrix;
 
-static inline long cof_ram_width(const cof_ram *ram, cof_ram_matrix matrix)
+static inline long cof_ram_width(const cof_ram *ram, cof_ram_matrix which)
 {
-    return matrix == COF_RAM_COVARIANCES ? ram->n : ram->K;
+    return which == COF_RAM_COVARIANCES ? ram->n : ram->K;
 }
 
 /* The field of a matrix, of its standardised form, or of the standard errors of either. */
 cof_field cof_ram_field(cof_ram_matrix matrix, bool standardised, bool errors);
 
+/* Whether the fit has these matrices; and its A [groups,n,K] and S [groups,n,n]. */
+bool cof_ram_is_held(cof_archive *fit);
+cof_status cof_ram_load(const cof_ram *ram, cof_archive *fit, const double **A, const double **S);
+
 /* Overwrites relevance [Q] in a view, if the fit has paths: the mean square of a dimension's
  * standardised total effects on the view's columns. */
 cof_status cof_ram_relevance(const cof_model *model, const cof_coding *coding, cof_archive *fit,
                              long view, double *relevance);
+
+COF_FIELD(COF_GROUP_ROWS, "group_rows", {COF_BY_CLASS}, COF_ABOVE_0);
 
 /* The latents' correlations over all rows, within and between blocks. */
 COF_FIELD(COF_ALL_CORRELATIONS, "correlation", {COF_BY_DIMENSION, COF_BY_DIMENSION},

@@ -2,6 +2,7 @@
  * likelihood, and with inclusion probabilities under a sparse prior. And the covariances of full
  * noise. */
 #include "runtime/base/vector.h"
+#include "runtime/model/ram.h"
 #include "runtime/report/listing.h"
 #include "runtime/report/overview.h"
 
@@ -83,7 +84,7 @@ static cof_status add_covariances(cof_findings *findings, const cof_map *map, co
     for (long i = 0; i < D * D; i++)
         table.values[i] = unit_of(node, i / D) * Psi[i] * unit_of(node, i % D);
     COF_TRY(cof_add_panel(findings, (cof_panel){.table = table, .file = file}));
-    if (cof_has_paths(findings->fit)) return COF_OK;
+    if (cof_ram_is_held(findings->fit->archive)) return COF_OK;
     if (D * (D - 1) / 2 > COF_MOST_LISTED)
         return cof_add_panel(
             findings,

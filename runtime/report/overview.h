@@ -37,10 +37,8 @@ cof_section cof_describe_families;
 cof_section cof_describe_statistics, cof_describe_estimates, cof_describe_factors,
     cof_describe_topics;
 
-/* Standardised loadings as columns by factors; and the estimates of a fit that `has paths`, which
- * is one with parents, `correlate` or `by` under maximum likelihood. */
+/* Standardised loadings as columns by factors; and the estimates of a path model. */
 cof_section cof_describe_loadings, cof_describe_paths;
-bool cof_has_paths(const cof_fit *fit);
 
 /* The view's name, with the node's number if the view has several; NULL if memory runs out. */
 const char *cof_node_title(cof_arena *arena, const cof_node *node);

@@ -191,17 +191,10 @@ static cof_status describe_latents(reader *self)
     return cof_show_covariances(findings, &lists[RESIDUALS]);
 }
 
-bool cof_has_paths(const cof_fit *fit)
-{
-    const cof_folder folder = cof_ram_folder(&(cof_ram){0}, fit->archive);
-    const cof_field paths = cof_ram_field(COF_RAM_PATHS, false, false);
-    return cof_held(&folder, &paths);
-}
-
 cof_status cof_describe_paths(cof_findings *findings)
 {
     const cof_fit *fit = findings->fit;
-    if (!cof_has_paths(fit)) return COF_OK;
+    if (!cof_ram_is_held(fit->archive)) return COF_OK;
     reader self = {.findings = findings};
     COF_TRY(cof_ram_of(findings->arena, fit->model, &fit->coding, &self.ram));
     const cof_folder folder = cof_ram_folder(&self.ram, fit->archive);

@@ -44,6 +44,9 @@ fits strong '-4578.1566, 24, 0.9787, 0.0704, 0.0410' a.csv site.csv
 agrees ".paths[0] | $four" '0.5937, 0.1489, 0.5300, 0.1362'
 agrees ".latent_covariances[1] | $four" '0.8492, 0.1838, 0.6918, 0.0679'
 
-cofactor compare -q models.cof:strong models.cof:configural a.csv site.csv --folds 2 --json >summary.json
+cofactor compare -q models.cof:strong models.cof:configural models.cof:tied a.csv site.csv --folds 2 \
+    --json >summary.json
+holds '[.rows[].likelihood_ratio.against] == [null, "strong", null]' summary.json
+holds '.rows[2].parameters < .rows[0].parameters and .rows[2].objective.value < .rows[0].objective.value' summary.json
 agrees '.rows[].likelihood_ratio | select(.) | .chi_square, .degrees_of_freedom, .p_value' \
     '4.1478, 8, 0.8435'

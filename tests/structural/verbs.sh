@@ -24,6 +24,10 @@ near "$(paste -d, b.csv mean.csv sd.csv |
     "$(cofactor score -q chain.h5 a=gaps.csv b.csv age.csv --target b --json | jq .log_density)" 1e-3
 cofactor select -q chain.h5 --from a --for b --json | holds '.predictable > 0.35'
 
+# y2 tells of b by its noise, and so is worth more in a panel than y1 and y3 of the same factor.
+cofactor select -q chain.h5 --from a --for b --top 3 --jointly >panel.csv
+contains panel.csv y2
+
 # Many drawn rows give the parameters back, to about four standard errors.
 awk 'BEGIN { print "id,years"; for (n = 1; n <= 20000; n++) print "r" n "," 20 + n % 41 }' >ages.csv
 cofactor sample -q chain.h5 age=ages.csv -o drawn

@@ -111,12 +111,7 @@ void cof_sem_imply(cof_sem *sem, const double *x, long group)
     if (x) cof_sem_unpack(&sem->layout, x, group, sem->A, sem->S);
     cof_identity(n, sem->T);
     cof_ram_propagate(ram, sem->A, n, sem->T);
-    cof_copy(n * n, sem->S, sem->square);
-    cof_ram_propagate(ram, sem->A, n, sem->square);
-    cof_transpose(n, n, sem->square, sem->C);
-    cof_ram_propagate(ram, sem->A, n, sem->C);
-    cof_copy_corner(n, P, sem->A + Q, ram->K, sem->M, P);
-    cof_ram_propagate(ram, sem->A, P, sem->M);
+    cof_ram_moments(ram, sem->A, sem->S, sem->square, sem->C, sem->M);
     cof_copy_corner(D, D, sem->C + Q * (n + 1), n, sem->Sigma, D);
     cof_transpose(D, P, sem->M + Q * P, sem->B);
 }

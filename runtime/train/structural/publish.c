@@ -239,6 +239,8 @@ cof_status cof_sem_publish(void *closure, bool final, cof_progress *progress, co
     cof_save_texts(&folder, &PARENTS, parents);
     if (ram->by != COF_NONE)
         cof_save_texts(&folder, &GROUPS, ram->coding->of[ram->by].levels[0].names);
+    double *rows = cof_save_zeros(&folder, &COF_GROUP_ROWS);
+    for (long g = 0; rows && g < ram->groups; g++) rows[g] = sem->groups[g].N;
     if (ram->Q > 0) cof_save_text(&root, &COF_ROTATION, cof_rotation_names[state->rotation]);
     put_matrices(ram, &shown, false, fit);
     for (long s = 0; s < ram->model->node_count; s++) COF_TRY(put_node(sem, &shown, s, fit));

@@ -26,24 +26,6 @@ static long first_column(const joint_map *self)
     return self->ram.first[self->map.node.spec - self->ram.model->nodes];
 }
 
-static long group_of(const cof_ram *ram, const cof_data *data, long n)
-{
-    return ram->by == COF_NONE ? 0 : data->of[ram->by].group[n];
-}
-
-/* Row n's u [P], with NaN for what it lacks. */
-static void gather_inputs(const cof_ram *ram, const cof_data *data, long n, double *u)
-{
-    u[0] = 1;
-    for (long slot = 0; slot < ram->model->slot_count; slot++) {
-        if (ram->input_at[slot] == 0) continue;
-        const long width = ram->coding->of[slot].layouts[0].width;
-        const double *values = data->of[slot].blocks[0].values;
-        for (long j = 0; j < width; j++)
-            u[ram->input_at[slot] + j] = values ? values[n * width + j] : NAN;
-    }
-}
-
 /* Every row needs its group, and the inputs that any node takes. */
 static cof_status check_inputs(const cof_ram *ram, cof_context *context, const cof_data *data)
 {
@@ -126,7 +108,7 @@ static void condition_row(const conditioner *self, long row)
     const cof_ram *ram = &self->joint->ram;
     const long n = ram->n, m = self->m, width = n + ram->P;
     cof_copy(n, self->V + row * n, self->v);
-    gather_inputs(ram, self->data, row, self->v + n);
+    cof_ram_inputs(ram, self->data, row, self->v + n);
     for (long i = 0; i < m; i++) self->v[self->hidden[i]] = 0;
     for (int step = 0;; step++) {
         cof_gemv(COF_N, n, width, 1, self->R, self->v, 0, self->e);
@@ -193,7 +175,7 @@ static cof_status condition(conditioner self, cof_context *context)
     for (long g = 0; g < ram->groups; g++)
         for (long i = 0, last = COF_NONE; i < rows; i++) {
             const long row = patterns.order[i];
-            if (group_of(ram, self.data, row) != g) continue;
+            if (cof_ram_group(ram, self.data, row) != g) continue;
             if (last == COF_NONE) COF_TRY(take_group(&self, context, g));
             if (last == COF_NONE || !cof_same_gaps(n, self.V + row * n, self.V + last * n))
                 COF_TRY(take_pattern(&self, context, row));
@@ -233,11 +215,11 @@ static cof_status draw(const joint_map *self, cof_context *context, const cof_po
     COF_TRY(cof_arena_status(&scratch));
     for (long g = 0; g < ram->groups; g++) COF_TRY(factor_noise(self, context, g, L + g * n * n));
     for (long r = 0, row = points->first; r < points->count; r++, row++) {
-        const long g = group_of(ram, points->data, row);
+        const long g = cof_ram_group(ram, points->data, row);
         cof_random random = cof_random_seeded(seed ? *seed : 0, (uint64_t)row);
         for (long i = 0; seed && i < first + count; i++) z[i] = cof_random_normal(&random);
         if (points->mean) cof_copy(Q, points->mean + r * Q, parents);
-        gather_inputs(ram, points->data, row, parents + Q);
+        cof_ram_inputs(ram, points->data, row, parents + Q);
         for (long i = first; i < first + count; i++) {
             const double value = cof_dot(K, self->A + (g * n + i) * K, parents) +
                                  cof_dot(i + 1, L + (g * n + i) * n, z);
@@ -269,11 +251,7 @@ static cof_status open_map(cof_arena *arena, const cof_node *node, cof_archive *
     self->kind.draw = draw_joint;
     self->map.kind = &self->kind;
     *map = &self->map;
-    const cof_folder folder = cof_ram_folder(&self->ram, fit);
-    const cof_field paths = cof_ram_field(COF_RAM_PATHS, false, false);
-    const cof_field covariances = cof_ram_field(COF_RAM_COVARIANCES, false, false);
-    COF_TRY(cof_load(&folder, &paths, &self->A));
-    return cof_load(&folder, &covariances, &self->S);
+    return cof_ram_load(&self->ram, fit, &self->A, &self->S);
 }
 
 const cof_map_kind cof_joint_map = {
