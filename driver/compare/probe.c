@@ -3,6 +3,7 @@
  * and each weight has a standard normal prior. */
 #include "driver/compare/trial.h"
 #include "driver/stack/calibration.h"
+#include "runtime/base/moments.h"
 #include "runtime/base/vector.h"
 #include "runtime/train/regression.h"
 
@@ -12,13 +13,13 @@
 static cof_status standardiser_of(cof_arena *arena, const matrix *latents, cof_standardiser *made)
 {
     const long Q = latents->width;
-    double *spread = cof_doubles(arena, Q), widest = 0;
-    COF_TRY(centring_of(arena, latents, made));
-    for (long i = 0; i < latents->rows * Q; i++)
-        spread[i % Q] += cof_square(latents->values[i] - made->center[i % Q]);
+    cof_column_moments own;
+    COF_TRY(cof_measure_columns(arena, latents->rows, Q, latents->values, &own));
+    *made = (cof_standardiser){Q, own.mean, own.count};
+    double widest = 0;
+    for (long q = 0; q < Q; q++) widest = fmax(widest, sqrt(own.variance[q]));
     for (long q = 0; q < Q; q++)
-        widest = fmax(widest, spread[q] = sqrt(spread[q] / (double)latents->rows));
-    for (long q = 0; q < Q; q++) made->factor[q] = 1 / fmax(spread[q], 0.05 * widest + 1e-300);
+        made->factor[q] = 1 / fmax(sqrt(own.variance[q]), 0.05 * widest + 1e-300);
     return COF_OK;
 }
 

@@ -4,6 +4,7 @@
 #include "driver/compare/ridge.h"
 
 #include "runtime/base/linalg.h"
+#include "runtime/base/moments.h"
 #include "runtime/base/vector.h"
 
 #include <math.h>
@@ -18,12 +19,12 @@ enum { MOST_BLOCK_ROWS = 256 };
 
 typedef struct {
     long N, R, D;
-    long *order;       /* [N] the problem's rows by cluster; the arrays below follow it */
-    long *cluster;     /* [N] */
-    double *U, *s, *V; /* [N,R], [R], and [R,K] a right singular vector a row */
-    double *Y, *UtY;   /* [N,D] standardised, and [R,D] */
-    double *seen;      /* [N,D] standardised, with its gaps */
-    double *center, *scale, *count; /* [D] */
+    long *order;            /* [N] the problem's rows by cluster; the arrays below follow it */
+    long *cluster;          /* [N] */
+    double *U, *s, *V;      /* [N,R], [R], and [R,K] a right singular vector a row */
+    double *Y, *UtY;        /* [N,D] standardised, and [R,D] */
+    double *seen;           /* [N,D] standardised, with its gaps */
+    cof_column_moments own; /* of the targets */
 } ridge;
 
 /* A gap counts as the mean. That would shrink the weights by the share of the cells that are
@@ -32,23 +33,12 @@ static void standardise_targets(ridge *self, const matrix *Y)
 {
     const long N = self->N, D = self->D;
     for (long d = 0; d < D; d++) {
-        double sum = 0, low = INFINITY, high = -INFINITY, squares = 0;
-        for (long n = 0; n < N; n++) {
-            const double y = self->seen[n * D + d] = Y->values[self->order[n] * D + d];
-            if (isnan(y)) continue;
-            sum += y;
-            low = fmin(low, y);
-            high = fmax(high, y);
-            self->count[d]++;
-        }
-        self->center[d] = self->count[d] > 0 ? sum / self->count[d] : NAN;
-        for (long n = 0; n < N; n++)
-            if (!isnan(self->seen[n * D + d]))
-                squares += cof_square(self->seen[n * D + d] -= self->center[d]);
-        self->scale[d] = high > low ? sqrt(squares / self->count[d]) : 0;
-        for (long i = d; i < N * D; i += D) {
-            self->seen[i] = self->scale[d] > 0 ? self->seen[i] / self->scale[d] : NAN;
-            self->Y[i] = isnan(self->seen[i]) ? 0 : self->seen[i] * (double)N / self->count[d];
+        const double sd = sqrt(self->own.variance[d]), count = self->own.count[d];
+        if (count == 0) self->own.mean[d] = NAN;
+        for (long n = 0, i = d; n < N; n++, i += D) {
+            self->seen[i] =
+                sd > 0 ? (Y->values[self->order[n] * D + d] - self->own.mean[d]) / sd : NAN;
+            self->Y[i] = isnan(self->seen[i]) ? 0 : self->seen[i] * (double)N / count;
         }
     }
 }
@@ -68,10 +58,7 @@ static cof_status decompose(cof_arena *arena, const ridge_problem *problem, ridg
                     .V = cof_doubles(arena, R * K),
                     .Y = cof_doubles(arena, N * D),
                     .UtY = cof_doubles(arena, R * D),
-                    .seen = cof_doubles(arena, N * D),
-                    .center = cof_doubles(arena, D),
-                    .scale = cof_doubles(arena, D),
-                    .count = cof_doubles(arena, D)};
+                    .seen = cof_doubles(arena, N * D)};
     double *keys = cof_doubles(&scratch, N), *X = cof_doubles(&scratch, N * K);
     if (scratch.failed || arena->failed) return COF_FAULT;
     for (long n = 0; n < N; n++) keys[n] = (double)problem->cluster[n];
@@ -82,6 +69,7 @@ static cof_status decompose(cof_arena *arena, const ridge_problem *problem, ridg
     }
     if (!cof_svd(N, K, X, self->U, self->s, self->V))
         return COF_FAIL(arena->context, "the predictors have no singular value decomposition");
+    COF_TRY(cof_measure_columns(arena, N, D, problem->Y->values, &self->own));
     standardise_targets(self, problem->Y);
     cof_gemm(COF_T, COF_N, R, D, N, 1, self->U, self->Y, 0, self->UtY);
     return COF_OK;
@@ -131,7 +119,8 @@ static cof_status left_out_loss(cof_context *context, const ridge *self, double 
     cof_fill(D, solved ? 0 : INFINITY, loss);
     for (long i = 0; solved && i < N * D; i++)
         if (!isnan(self->seen[i]))
-            loss[i % D] += cof_square(self->seen[i] - self->Y[i] + error[i]) / self->count[i % D];
+            loss[i % D] +=
+                cof_square(self->seen[i] - self->Y[i] + error[i]) / self->own.count[i % D];
     return COF_OK;
 }
 
@@ -144,7 +133,7 @@ cof_status ridge_fit(cof_arena *arena, const ridge_problem *problem, cof_readout
     const long R = self.R, D = self.D;
     double *loss = cof_doubles(&scratch, D);
     *readout = (cof_readout){R, cof_copy_doubles(arena, self.V, R * problem->X->width),
-                             cof_doubles(arena, R * D), cof_copy_doubles(arena, self.center, D),
+                             cof_doubles(arena, R * D), cof_copy_doubles(arena, self.own.mean, D),
                              cof_doubles(arena, D)};
     if (scratch.failed || arena->failed) return COF_FAULT;
 
@@ -156,12 +145,12 @@ cof_status ridge_fit(cof_arena *arena, const ridge_problem *problem, cof_readout
         if (!(cof_sum(D, loss) < least)) continue;
         least = cof_sum(D, loss);
         *penalty = trial;
-        for (long d = 0; d < D; d++) readout->variance[d] = loss[d] * cof_square(self.scale[d]);
+        for (long d = 0; d < D; d++) readout->variance[d] = loss[d] * self.own.variance[d];
     }
 
     /* diag(s / (s^2 + penalty)) U'Y, in the columns' units */
     for (long i = 0; i < R * D; i++)
         readout->weights[i] = self.s[i / D] / (cof_square(self.s[i / D]) + *penalty) * self.UtY[i] *
-                              self.scale[i % D];
+                              sqrt(self.own.variance[i % D]);
     return COF_OK;
 }

@@ -1,5 +1,6 @@
 /* From predictions to each held-out row's part of the metric. */
 #include "driver/compare/trial.h"
+#include "runtime/base/moments.h"
 #include "runtime/base/vector.h"
 
 #include <math.h>
@@ -9,13 +10,12 @@
 cof_status usual_outputs(const trial *self, const target *aim, double **usual)
 {
     matrix known;
-    cof_standardiser centring;
+    cof_column_moments own;
     COF_TRY(matrix_of(self->arena, 1, &aim->truth, self->training, &known));
-    COF_TRY(centring_of(self->arena, &known, &centring));
-    for (long w = 0; w < known.width; w++) {
-        if (centring.factor[w] == 0) centring.center[w] = NAN;
-    }
-    *usual = centring.center;
+    COF_TRY(cof_measure_columns(self->arena, known.rows, known.width, known.values, &own));
+    *usual = own.mean;
+    for (long w = 0; w < known.width; w++)
+        if (own.count[w] == 0) own.mean[w] = NAN;
     return COF_OK;
 }
 

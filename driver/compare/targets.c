@@ -1,5 +1,6 @@
 /* What is predicted, from what, and by which metric. */
 #include "driver/compare/comparison.h"
+#include "runtime/base/moments.h"
 #include "runtime/base/vector.h"
 #include "runtime/data/layout.h"
 
@@ -107,17 +108,12 @@ static cof_status read_as_numbers(cof_arena *arena, const cof_table *table, cof_
 
 static cof_status measure_columns(cof_arena *arena, target *aim)
 {
-    const long N = aim->truth.rows, D = aim->truth.columns;
-    double *mean = cof_doubles(arena, D), *count = cof_doubles(arena, D);
-    double *squares = aim->inverse_sd = cof_doubles(arena, D);
-    COF_TRY(cof_arena_status(arena));
-    for (long i = 0; i < N * D; i++) { /* Welford's updates, which leave a constant column at 0 */
-        const double y = aim->truth.values[i], step = y - mean[i % D];
-        if (isnan(y)) continue;
-        mean[i % D] += step / ++count[i % D];
-        squares[i % D] += step * (y - mean[i % D]);
-    }
-    for (long d = 0; d < D; d++) squares[d] = squares[d] > 0 ? sqrt(count[d] / squares[d]) : 0;
+    cof_column_moments own;
+    COF_TRY(
+        cof_measure_columns(arena, aim->truth.rows, aim->truth.columns, aim->truth.values, &own));
+    aim->inverse_sd = own.variance;
+    for (long d = 0; d < aim->truth.columns; d++)
+        aim->inverse_sd[d] = own.variance[d] > 0 ? 1 / sqrt(own.variance[d]) : 0;
     return COF_OK;
 }
 

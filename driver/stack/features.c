@@ -1,5 +1,6 @@
 #include "driver/stack/features.h"
 
+#include "runtime/base/moments.h"
 #include "runtime/base/vector.h"
 
 #include <math.h>
@@ -38,16 +39,10 @@ cof_status matrix_of_named(cof_arena *arena, const cof_tables *tables, cof_names
 
 cof_status centring_of(cof_arena *arena, const matrix *training, cof_standardiser *made)
 {
-    const long K = training->width;
-    *made = (cof_standardiser){K, cof_doubles(arena, K), cof_doubles(arena, K)};
-    COF_TRY(cof_arena_status(arena));
-    for (long k = 0; k < K; k++) {
-        double count = 0; /* a running mean, which is exact for a constant column */
-        for (long n = 0; n < training->rows; n++)
-            if (!isnan(training->values[n * K + k]))
-                made->center[k] += (training->values[n * K + k] - made->center[k]) / ++count;
-        made->factor[k] = count > 0;
-    }
+    cof_column_moments own;
+    COF_TRY(cof_measure_columns(arena, training->rows, training->width, training->values, &own));
+    *made = (cof_standardiser){training->width, own.mean, own.count};
+    for (long k = 0; k < made->K; k++) made->factor[k] = own.count[k] > 0;
     return COF_OK;
 }
 

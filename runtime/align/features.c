@@ -31,42 +31,41 @@ static cof_status gather(cof_arena *arena, const cof_slot *slot, const cof_table
         const cof_layout *layout = &coding.of->layouts[cut];
         for (long d = 0; d < layout->width; d++, column++) {
             const long c = layout->column[d];
-            double sum = 0, count = 0;
             for (long n = 0; n < N; n++) {
                 double y = data.of->blocks[cut].values[n * layout->width + d];
                 y = coding.of->center[c] + coding.of->scale[c] * y;
-                column[n * *D] = y = slot->cuts[cut].content == COF_COUNTS ? log1p(y) : y;
-                sum += isnan(y) ? 0 : y;
-                count += !isnan(y);
+                column[n * *D] = slot->cuts[cut].content == COF_COUNTS ? log1p(y) : y;
             }
-            for (long n = 0; n < N; n++)
-                if (isnan(column[n * *D])) column[n * *D] = sum / fmax(count, 1);
         }
     }
+    cof_column_moments moments;
+    COF_TRY(cof_measure_columns(&scratch, N, *D, *Y, &moments));
+    for (long i = 0; i < N * *D; i++)
+        if (isnan((*Y)[i])) (*Y)[i] = moments.mean[i % *D];
     return COF_OK;
 }
 
-static cof_status reduce(cof_arena *arena, long N, long D, const double *centred,
-                         cof_components *components)
+static long most_components(long N)
 {
-    const long wanted =
-        cof_max(FEWEST_COMPONENTS, cof_min(MOST_COMPONENTS, N / ROWS_PER_COMPONENT));
-    COF_TRY(cof_principal(arena, N, D, centred, wanted, components));
+    return cof_max(FEWEST_COMPONENTS, cof_min(MOST_COMPONENTS, N / ROWS_PER_COMPONENT));
+}
+
+static void make_shares(const cof_components *components)
+{
     const double total = cof_sum(components->count, components->variance);
     if (total > 0) cof_scale(components->count, 1 / total, components->variance);
-    return COF_OK;
 }
 
 static cof_status in_one_unit(cof_arena *arena, long N, long D, const double *Y,
                               cof_components *components)
 {
     COF_SCRATCH(scratch, arena->context);
-    double *Z = cof_centred_copy(&scratch, N, D, Y), *spread = cof_doubles(&scratch, D);
+    double *Z = cof_centred_copy(&scratch, N, D, Y);
     long *order = COF_NEW(&scratch, long, D);
-    COF_TRY(cof_arena_status(&scratch));
-    for (long n = 0; n < N; n++)
-        for (long d = 0; d < D; d++) spread[d] += cof_square(Z[n * D + d]);
-    for (long d = 0; d < D; d++) spread[d] = sqrt(spread[d] / (double)N);
+    cof_column_moments moments;
+    COF_TRY(cof_measure_columns(&scratch, N, D, Y, &moments));
+    double *spread = moments.variance;
+    for (long d = 0; d < D; d++) spread[d] = sqrt(spread[d]);
     cof_sort_order(D, spread, order);
     const double median = spread[order[D / 2]];
     for (long d = 0; d < D; d++) {
@@ -75,30 +74,9 @@ static cof_status in_one_unit(cof_arena *arena, long N, long D, const double *Y,
     }
     for (long n = 0; n < N; n++)
         for (long d = 0; d < D; d++) Z[n * D + d] = spread[d] > 0 ? Z[n * D + d] / spread[d] : 0;
-    return reduce(arena, N, D, Z, components);
-}
-
-/* The components of the plain ones beside, with as much variance again, Gaussian bumps on them. */
-static cof_status bend(cof_arena *arena, long N, const cof_components *plain, cof_components *bent)
-{
-    COF_SCRATCH(scratch, arena->context);
-    const long r = plain->count, M = cof_min(N, LANDMARKS), W = r + M;
-    double *F = cof_doubles(&scratch, N * W), bumps = 0;
-    COF_TRY(cof_arena_status(&scratch));
-    for (long i = 0; i < N * r; i++)
-        F[i / r * W + i % r] = plain->scores[i] * sqrt(plain->variance[i % r]);
-    for (long n = 0; n < N; n++)
-        for (long m = 0; m < M; m++) {
-            double distance = 0;
-            for (long k = 0; k < r; k++)
-                distance += cof_square(F[n * W + k] - F[m * N / M * W + k]);
-            F[n * W + r + m] = exp(-distance);
-        }
-    F = cof_centred_copy(&scratch, N, W, F);
-    COF_TRY(cof_arena_status(&scratch));
-    for (long n = 0; n < N; n++) bumps += cof_dot(M, F + n * W + r, F + n * W + r) / (double)N;
-    for (long n = 0; bumps > 0 && n < N; n++) cof_scale(M, 1 / sqrt(bumps), F + n * W + r);
-    return reduce(arena, N, W, F, bent);
+    COF_TRY(cof_principal(arena, N, D, Z, most_components(N), components));
+    make_shares(components);
+    return COF_OK;
 }
 
 cof_status cof_view_features_of(cof_arena *arena, const cof_slot *slot, const cof_table *table,
@@ -115,7 +93,10 @@ cof_status cof_view_features_of(cof_arena *arena, const cof_slot *slot, const co
         return COF_FAIL(arena->context, "the rows of %s are all alike, so they cannot be matched",
                         table->source);
     features->basis = features->plain;
-    if (curved) COF_TRY(bend(arena, N, &features->plain, &features->basis));
+    if (curved) {
+        COF_TRY(cof_bent_components(arena, N, LANDMARKS, most_components(N), &features->basis));
+        make_shares(&features->basis);
+    }
     for (double *row = Y; row < Y + N * D; row += D) {
         const double length = sqrt(cof_dot(D, row, row));
         if (length > 0) cof_scale(D, 1 / length, row);

@@ -180,28 +180,6 @@ static void stabilise(const task *self, long rows, double *cells)
                           cells + n * self->wanted.width + self->wanted.offset[p], NULL);
 }
 
-/* variance [W] of the cells Y [rows,W]. They are in modelled units, so their means are small. */
-static void column_variances(long rows, long W, const double *Y, double *work /* [2,W] */,
-                             double *variance)
-{
-    double *count = work, *sum = work + W;
-    cof_fill(2 * W, 0, work);
-    cof_fill(W, 0, variance);
-    for (const double *y = Y; y < Y + rows * W; y += W) {
-#pragma omp simd
-        for (long j = 0; j < W; j++) {
-            const double cell = isnan(y[j]) ? 0 : y[j];
-            count[j] += isnan(y[j]) ? 0.0 : 1.0;
-            sum[j] += cell;
-            variance[j] += cell * cell;
-        }
-    }
-    for (long j = 0; j < W; j++) {
-        const double n = fmax(count[j], 1), spread = variance[j] - sum[j] * sum[j] / n;
-        variance[j] = spread > 1e-12 * variance[j] ? spread / n : 0;
-    }
-}
-
 static cof_status predict_as_regression(task *self, const cof_probes *probes, double *mean)
 {
     const cof_regression regression = {self->fit, &probes->given, self->told,
@@ -209,13 +187,13 @@ static cof_status predict_as_regression(task *self, const cof_probes *probes, do
     return cof_regression_predict(&regression, self->wanted.node_count, self->wanted.maps, mean);
 }
 
-/* missed [W]: the variance of the errors of predicting Y from the inputs and the views `given`. */
+/* errors [W]: the moments of the errors of predicting Y from the inputs and the views `given`. */
 static cof_status miss(task *self, cof_probes *probes, const bool *given, const double *Y,
-                       double *missed)
+                       cof_arena *arena, cof_column_moments *errors)
 {
     COF_SCRATCH(scratch, self->fit->context);
     const long P = probes->whole.rows, W = self->wanted.width;
-    double *mean = cof_doubles(&scratch, P * W), *work = cof_doubles(&scratch, 2 * W);
+    double *mean = cof_doubles(&scratch, P * W);
     const long slots = self->fit->model->slot_count;
     cof_slot_data *of = COF_NEW(&scratch, cof_slot_data, slots);
     COF_TRY(cof_arena_status(&scratch));
@@ -232,8 +210,7 @@ static cof_status miss(task *self, cof_probes *probes, const bool *given, const 
                                             : predict_by_posterior)(self, probes, mean));
     stabilise(self, P, mean);
     cof_axpy(P * W, -1, Y, mean);
-    column_variances(P, W, mean, work, missed);
-    return COF_OK;
+    return cof_measure_columns(arena, P, W, mean, errors);
 }
 
 /* Lowers *r2 to what the rows Y [P,W] can vouch for. */
@@ -314,16 +291,16 @@ static cof_status measure(task *self, sample *training)
     if (P < 3) return COF_OK;
     self->leaves_rows_out = training && self->is_regression && !has_full_noise(fit) &&
                             (fit->rows > FEW_ROWS || cof_view_count(fit->model) > FEW_VIEWS);
-    double *Y = cof_doubles(&scratch, P * W), *total = cof_doubles(&scratch, W);
-    double *before = cof_doubles(&scratch, W), *after = cof_doubles(&scratch, W);
-    double *work = cof_doubles(&scratch, 2 * W);
+    double *Y = cof_doubles(&scratch, P * W);
     COF_TRY(cof_arena_status(&scratch));
     for (long n = 0; n < P; n++) cof_sheet_cells(&self->wanted, &probes.whole, n, Y + n * W);
     stabilise(self, P, Y);
-    column_variances(P, W, Y, work, total);
-    cof_copy(W, total, before);
-    if (cof_fit_maps_inputs(fit)) COF_TRY(miss(self, &probes, NULL, Y, before));
-    COF_TRY(miss(self, &probes, self->given, Y, after));
+    cof_column_moments cells, missed;
+    COF_TRY(cof_measure_columns(&scratch, P, W, Y, &cells));
+    const double *total = cells.variance;
+    if (cof_fit_maps_inputs(fit)) COF_TRY(miss(self, &probes, NULL, Y, &scratch, &cells));
+    COF_TRY(miss(self, &probes, self->given, Y, &scratch, &missed));
+    const double *before = cells.variance, *after = missed.variance;
 
     double gained = 0, whole = 0;
     for (long j = 0; j < W; j++) {

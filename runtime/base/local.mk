@@ -5,6 +5,7 @@ libcofactor_a_SOURCES += \
 	runtime/base/linalg.c \
 	runtime/base/machine.c \
 	runtime/base/memory.c \
+	runtime/base/moments.c \
 	runtime/base/principal.c \
 	runtime/base/random.c \
 	runtime/base/ranks.c \
@@ -21,6 +22,7 @@ nobase_pkginclude_HEADERS += \
 	runtime/base/linalg.h \
 	runtime/base/machine.h \
 	runtime/base/memory.h \
+	runtime/base/moments.h \
 	runtime/base/principal.h \
 	runtime/base/random.h \
 	runtime/base/ranks.h \

@@ -106,20 +106,22 @@ cof_status cof_principal(cof_arena *arena, long N, long D, const double *Y, long
     return COF_OK;
 }
 
-double *cof_centred_copy(cof_arena *arena, long N, long D, const double *Y)
+cof_status cof_bent_components(cof_arena *arena, long N, long landmarks, long wanted,
+                               cof_components *components)
 {
-    double *copy = cof_doubles(arena, N * D), *sum = cof_doubles(arena, 2 * D);
-    if (!copy || !sum) return NULL;
-    double *count = sum + D;
+    COF_SCRATCH(scratch, arena->context);
+    const long r = components->count, M = cof_min(N, landmarks), W = r + M;
+    const double total = cof_sum(r, components->variance);
+    double *F = cof_doubles(&scratch, N * W), bumps = 0;
+    COF_TRY(cof_arena_status(&scratch));
     for (long n = 0; n < N; n++)
-        for (long d = 0; d < D; d++)
-            if (!isnan(Y[n * D + d])) {
-                sum[d] += Y[n * D + d];
-                count[d]++;
-            }
-    cof_sum_ranks(arena->context, 2 * D, sum);
+        for (long j = 0; j < r; j++)
+            F[n * W + j] = components->scores[n * r + j] * sqrt(components->variance[j] / total);
     for (long n = 0; n < N; n++)
-        for (long d = 0; d < D; d++)
-            if (!isnan(Y[n * D + d])) copy[n * D + d] = Y[n * D + d] - sum[d] / count[d];
-    return copy;
+        for (long m = 0; m < M; m++)
+            F[n * W + r + m] = exp(-cof_squared_distance(r, F + n * W, F + m * N / M * W));
+    COF_TRY(cof_centre(arena->context, N, W, false, F));
+    for (long n = 0; n < N; n++) bumps += cof_dot(M, F + n * W + r, F + n * W + r) / (double)N;
+    for (long n = 0; bumps > 0 && n < N; n++) cof_scale(M, 1 / sqrt(bumps), F + n * W + r);
+    return cof_principal(arena, N, W, F, wanted, components);
 }

@@ -2,7 +2,7 @@
 #ifndef COF_BASE_PRINCIPAL_H
 #define COF_BASE_PRINCIPAL_H
 
-#include "runtime/base/memory.h"
+#include "runtime/base/moments.h"
 
 typedef struct {
     long count;       /* those asked for, or fewer if the rank is lower */
@@ -16,7 +16,9 @@ typedef struct {
 cof_status cof_principal(cof_arena *arena, long N, long D, const double *Y, long wanted,
                          cof_components *components);
 
-/* A copy of Y [N,D] less each column's observed mean, with zeros for its gaps; NULL on failure. */
-double *cof_centred_copy(cof_arena *arena, long N, long D, const double *Y);
+/* Replaces the components by those of themselves and, with as much variance again, of Gaussian
+ * bumps around evenly spaced rows. A regression on these can follow a curved map. */
+cof_status cof_bent_components(cof_arena *arena, long N, long landmarks, long wanted,
+                               cof_components *components);
 
 #endif

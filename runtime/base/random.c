@@ -37,6 +37,12 @@ long cof_random_below(cof_random *random, long bound)
     return (long)(cof_random_bits(random) % (uint64_t)bound);
 }
 
+long cof_random_in_run(cof_random *random, long total, long runs, long i)
+{
+    const long first = i * total / runs;
+    return first + cof_random_below(random, (i + 1) * total / runs - first);
+}
+
 void cof_random_order(cof_random *random, long count, long *order)
 {
     for (long i = 0; i < count; i++) {

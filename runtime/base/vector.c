@@ -56,6 +56,16 @@ COF_EVERY_WIDTH bool cof_all_finite(long n, const double *x)
     return zero == 0;
 }
 
+void cof_turn_pair(long n, double angle, double *x, double *y)
+{
+    const double c = cos(angle), s = sin(angle);
+    for (long i = 0; i < n; i++) {
+        const double turned = c * x[i] + s * y[i];
+        y[i] = c * y[i] - s * x[i];
+        x[i] = turned;
+    }
+}
+
 double cof_softmax(long n, double *x)
 {
     double top = -INFINITY;

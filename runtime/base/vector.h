@@ -20,6 +20,13 @@ static inline long cof_min(long a, long b) { return a < b ? a : b; }
 static inline long cof_max(long a, long b) { return a > b ? a : b; }
 static inline double cof_square(double x) { return x * x; }
 
+static inline double cof_squared_distance(long n, const double *x, const double *y)
+{
+    double sum = 0;
+    for (long i = 0; i < n; i++) sum += cof_square(x[i] - y[i]);
+    return sum;
+}
+
 void cof_fill(long n, double value, double *x);
 void cof_copy(long n, const double *from, double *to);
 void cof_scale(long n, double factor, double *x);
@@ -27,6 +34,9 @@ void cof_axpy(long n, double factor, const double *x, double *y); /* y += factor
 double cof_dot(long n, const double *x, const double *y);
 double cof_sum(long n, const double *x);
 bool cof_all_finite(long n, const double *x);
+
+/* Turns the pair (x, y) by the angle: x becomes x cos + y sin. */
+void cof_turn_pair(long n, double angle, double *x, double *y);
 
 /* Replaces logits x [n] by probabilities, and returns log sum exp x. */
 double cof_softmax(long n, double *x);

@@ -101,8 +101,7 @@ cof_status cof_data_sample(cof_arena *arena, const cof_data *data, long most, co
     long *rows = COF_NEW(arena, long, count);
     COF_TRY(cof_arena_status(arena));
     cof_random random = cof_random_seeded(0, 0);
-    for (long n = 0; n < count; n++) /* one from each of `count` runs */
-        rows[n] = n * N / count + cof_random_below(&random, (n + 1) * N / count - n * N / count);
+    for (long n = 0; n < count; n++) rows[n] = cof_random_in_run(&random, N, count, n);
     *index = rows;
     COF_TRY(cof_data_subset(arena, data, count, rows, sample));
     inherit(data, sample);

@@ -70,9 +70,8 @@ double cof_map_share(const cof_map *map)
  * width. */
 static long sampled_column(long D, long d)
 {
-    const long first = d * D / NARROW_WIDTH, end = (d + 1) * D / NARROW_WIDTH;
     cof_random random = cof_random_seeded(0, (uint64_t)d);
-    return first + cof_random_below(&random, end - first);
+    return cof_random_in_run(&random, D, NARROW_WIDTH, d);
 }
 
 long cof_map_column(const cof_map *map, long d)

@@ -1,5 +1,6 @@
 #include "runtime/train/dominance.h"
 
+#include "runtime/base/moments.h"
 #include "runtime/base/reducer.h"
 #include "runtime/base/vector.h"
 #include "runtime/data/subset.h"
@@ -12,29 +13,15 @@ enum { SAMPLE_CELLS = 1 << 19, LEAST_SAMPLE_ROWS = 50, MOST_NAMED = 3 };
  * is this many times that of any other: a gap that like measurements seldom show. */
 static const double SD_RATIO = 5;
 
-/* The columns are centred. sums [2,D] receives their mean squares, and then their counts. */
-static void measure(cof_context *context, const cof_node *node, const cof_data *data, double *sums)
-{
-    const long D = node->D;
-    const double *y = cof_node_block(node, data)->values;
-    for (long n = 0; y && n < data->rows; n++)
-        for (long d = 0; d < D; d++) {
-            if (isnan(y[n * D + d])) continue;
-            sums[d] += cof_square(y[n * D + d]);
-            sums[D + d]++;
-        }
-    cof_sum_ranks(context, 2 * D, sums);
-    for (long d = 0; d < D; d++) sums[d] /= fmax(sums[D + d], 1);
-}
-
 static cof_status warn_of_node(const cof_node *node, const cof_data *data, cof_archive *fit)
 {
     const long D = node->D;
     COF_SCRATCH(scratch, fit->context);
-    double *variance = cof_doubles(&scratch, 2 * D), held = 0;
+    const double *Y = cof_node_block(node, data)->values;
     long *order = COF_NEW(&scratch, long, D);
-    COF_TRY(cof_arena_status(&scratch));
-    measure(fit->context, node, data, variance);
+    cof_column_moments own;
+    COF_TRY(cof_measure_columns(&scratch, Y ? data->rows : 0, D, Y, &own));
+    double *variance = own.variance, held = 0;
     cof_sort_order(D, variance, order);
     const double total = cof_sum(D, variance);
     const char *names[MOST_NAMED];

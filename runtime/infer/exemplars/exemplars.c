@@ -69,10 +69,7 @@ cof_status cof_exemplars_choose(const cof_fit *fit, const cof_data *training, ui
     double *row = cof_save_zeros(&folder, &EXEMPLARS);
     if (!row) return COF_FAULT;
     cof_random random = cof_random_seeded(seed, 0);
-    for (long a = 0; a < A; a++) { /* one from each of A runs of rows */
-        const long first = a * N / A, end = (a + 1) * N / A;
-        row[a] = (double)(first + cof_random_below(&random, end - first));
-    }
+    for (long a = 0; a < A; a++) row[a] = (double)cof_random_in_run(&random, N, A, a);
     put_inputs(fit, training, A, row);
     return cof_archive_status(fit->archive);
 }

@@ -85,13 +85,6 @@ static cof_status place_exemplars(const cof_fit *fit, const cof_exemplars *exemp
     return COF_OK;
 }
 
-static double squared_distance(long Q, const double *x, const double *y)
-{
-    double sum = 0;
-    for (long q = 0; q < Q; q++) sum += cof_square(x[q] - y[q]);
-    return sum;
-}
-
 /* Keeps exemplar b among next [near], which are in order of gap [near], if it belongs there. */
 static void offer(long near, int *next, double *gap, long b, double distance)
 {
@@ -130,9 +123,9 @@ cof_status cof_hmm_open(cof_arena *arena, const cof_fit *fit, const cof_exemplar
         for (long b = 0; b < A; b++)
             if (!barred || !barred[b])
                 offer(near, hmm->next + a * near, gap, b,
-                      squared_distance(Q, ahead + a * Q, behind + b * Q));
+                      cof_squared_distance(Q, ahead + a * Q, behind + b * Q));
         /* Where exemplars lie further apart than rows move, their spacing is the step. */
-        length[a] = fmax(squared_distance(Q, ahead + a * Q, behind + a * Q), gap[0]);
+        length[a] = fmax(cof_squared_distance(Q, ahead + a * Q, behind + a * Q), gap[0]);
     }
     cof_scale(A * near, 1 / fmax(median(A, length, order), 1e-6), hmm->gap);
     return COF_OK;

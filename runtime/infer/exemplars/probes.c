@@ -46,7 +46,7 @@ static cof_status choose_rows(cof_arena *arena, const cof_fit *fit, const cof_da
     const long folds = is_serial(fit) ? RUNS : N;
     cof_random random = cof_random_seeded(0, 0);
     for (long i = 0; i < P; i++) {
-        rows[i] = i * N / P + cof_random_below(&random, (i + 1) * N / P - i * N / P);
+        rows[i] = cof_random_in_run(&random, N, P, i);
         probes->fold[i] = rows[i] * folds / N;
     }
     for (long a = 0; a < exemplars->count; a++)
@@ -210,8 +210,7 @@ cof_status cof_probes_matched(cof_arena *arena, const cof_fit *fit, const cof_da
     COF_TRY(cof_arena_status(arena));
     cof_random random = cof_random_seeded(0, 0);
     for (long i = 0; i < P; i++) {
-        const long first = i * M / P, end = (i + 1) * M / P;
-        probes->row[i] = found.rows[first + cof_random_below(&random, end - first)];
+        probes->row[i] = found.rows[cof_random_in_run(&random, M, P, i)];
         probes->fold[i] = probes->row[i] * folds / N;
     }
     for (long a = 0; a < exemplars.count; a++)

@@ -1,6 +1,7 @@
 #include "runtime/model/encoder/features.h"
 
 #include "runtime/base/field.h"
+#include "runtime/base/moments.h"
 #include "runtime/base/reducer.h"
 #include "runtime/base/vector.h"
 #include "runtime/kernels/kernel.h"
@@ -21,26 +22,6 @@ static cof_features blank(const cof_encoder_spec *spec, const cof_coding *coding
         for (long cut = 0; cut < coding->slots[*view].cut_count; cut++)
             features.D += coding->of[*view].layouts[cut].width;
     return features;
-}
-
-/* Adds to center and count [D], which start at 0, the mean and number of each column's cells in
- * Y [N,D]. Returns the variance about those means, or 1 if there is none. */
-static double column_moments(const cof_context *context, long N, long D, const double *Y,
-                             double *center, double *count)
-{
-    double squares = 0;
-    for (long i = 0; i < N * D; i++) {
-        if (isnan(Y[i])) continue;
-        center[i % D] += Y[i];
-        count[i % D]++;
-    }
-    cof_sum_ranks(context, D, center);
-    cof_sum_ranks(context, D, count);
-    for (long d = 0; d < D; d++) center[d] /= fmax(count[d], 1);
-    for (long i = 0; i < N * D; i++)
-        if (!isnan(Y[i])) squares += cof_square(Y[i] - center[i % D]);
-    cof_sum_ranks(context, 1, &squares);
-    return squares > 0 ? squares / cof_sum(D, count) : 1;
 }
 
 static cof_status choose_centres(cof_features *features, cof_arena *arena, const cof_data *data)
@@ -78,10 +59,12 @@ cof_status cof_features_learn(cof_features *features, cof_arena *arena,
     for (const long *view = spec->views; view < spec->views + spec->view_count; view++) {
         for (long cut = 0; cut < coding->slots[*view].cut_count; cut++) {
             const long width = coding->of[*view].layouts[cut].width;
-            const double variance =
-                column_moments(arena->context, data->rows, width,
-                               data->of[*view].blocks[cut].values, center, scale);
-            cof_fill(width, sqrt(variance), scale);
+            cof_column_moments own;
+            COF_TRY(cof_measure_columns(arena, data->rows, width,
+                                        data->of[*view].blocks[cut].values, &own));
+            const double squares = cof_dot(width, own.count, own.variance);
+            cof_copy(width, own.mean, center);
+            cof_fill(width, squares > 0 ? sqrt(squares / cof_sum(width, own.count)) : 1, scale);
             center += width;
             scale += width;
         }

@@ -1,6 +1,6 @@
 #include "runtime/model/family/response.h"
 
-#include "runtime/base/ranks.h"
+#include "runtime/base/moments.h"
 #include "runtime/base/vector.h"
 
 #include <math.h>
@@ -22,19 +22,6 @@ static cof_status temper_columns(cof_arena *arena, const cof_node *node, long N,
             if (!isnan(column[i])) column[i] = cells[count++];
     }
     return COF_OK;
-}
-
-/* sums [3,D]: each column's cells, their sum and their sum of squares. */
-static void sum_columns(const cof_context *context, long N, long D, const double *Y, double *sums)
-{
-    for (const double *y = Y; y < Y + N * D; y += D)
-        for (long d = 0; d < D; d++) {
-            const double cell = isnan(y[d]) ? 0 : y[d];
-            sums[d] += !isnan(y[d]);
-            sums[D + d] += cell;
-            sums[2 * D + d] += cell * cell;
-        }
-    cof_sum_ranks(context, 3 * D, sums);
 }
 
 /* One Newton step for each cell, from the link of its column's mean. */
@@ -60,23 +47,24 @@ cof_status cof_response_of(cof_arena *arena, const cof_node *node, long N, const
     if (!y) N = 0; /* a hidden block, whose unit is 1 */
     const bool as_they_are = family->support == COF_NUMBERS && !family->temper;
     double *Y = as_they_are ? NULL : cof_copy_doubles(arena, y, N * D);
-    double *sums = cof_doubles(arena, 3 * D);
     *response = (cof_response){as_they_are ? y : Y, cof_doubles(arena, D), cof_doubles(arena, D),
                                cof_doubles(arena, D), 1};
     COF_TRY(cof_arena_status(arena));
     if (family->temper) COF_TRY(temper_columns(arena, node, N, Y));
-    sum_columns(arena->context, N, D, response->Y, sums);
+    cof_column_moments own;
+    COF_TRY(cof_measure_columns(arena, N, D, response->Y, &own));
     cof_fill(D, 1, response->mean_square);
     cof_fill(D, 1, response->weight);
     if (family->support != COF_NUMBERS) {
         for (long d = 0; d < D; d++)
-            link_column(node, N, d, (sums[D + d] + 0.5) / (sums[d] + 1), Y, response);
+            link_column(node, N, d, (own.count[d] * own.mean[d] + 0.5) / (own.count[d] + 1), Y,
+                        response);
         return COF_OK;
     }
-    for (long d = 0; d < D; d++) {
-        response->intercept[d] = sums[D + d] / fmax(sums[d], 1);
-        response->mean_square[d] = sums[2 * D + d] / fmax(sums[d], 1);
-    }
-    if (cof_sum(D, sums + 2 * D) > 0) response->unit = cof_sum(D, sums + 2 * D) / cof_sum(D, sums);
+    cof_copy(D, own.mean, response->intercept);
+    for (long d = 0; d < D; d++)
+        response->mean_square[d] = own.variance[d] + cof_square(own.mean[d]);
+    const double squares = cof_dot(D, own.count, response->mean_square);
+    if (squares > 0) response->unit = squares / cof_sum(D, own.count);
     return COF_OK;
 }

@@ -25,16 +25,6 @@ static cof_status failed(const rotator *self)
                             "the factors are too nearly dependent for an oblique rotation");
 }
 
-static void turn_pair(long n, double angle, double *a, double *b)
-{
-    const double c = cos(angle), s = sin(angle);
-    for (long i = 0; i < n; i++) {
-        const double turned = c * a[i] + s * b[i];
-        b[i] = c * b[i] - s * a[i];
-        a[i] = turned;
-    }
-}
-
 /* The turn of two factors that most spreads their squared loadings: a quarter of the argument of
  * sum z^4 - (sum z^2)^2 / D, where z = a + ib. */
 static double best_angle(long D, const double *a, const double *b)
@@ -68,8 +58,8 @@ static void varimax(const rotator *self)
         for (long i = 0; i < k; i++)
             for (long j = 0; j < i; j++) {
                 const double angle = best_angle(D, self->L + i * D, self->L + j * D);
-                turn_pair(D, angle, self->L + i * D, self->L + j * D);
-                turn_pair(k, angle, self->G + i * k, self->G + j * k);
+                cof_turn_pair(D, angle, self->L + i * D, self->L + j * D);
+                cof_turn_pair(k, angle, self->G + i * k, self->G + j * k);
                 largest = fmax(largest, fabs(angle));
             }
     }

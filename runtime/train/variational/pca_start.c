@@ -191,8 +191,8 @@ static void scramble(const cof_variational *q, cof_random *random)
     for (long j = 0; j < q->Q; j++)
         for (long k = 0; k < j; k++)
             if (alike(q, j, k))
-                cof_vb_turn(rank, 2 * COF_PI * cof_random_uniform(random),
-                            q->krylov.coordinates + j * rank, q->krylov.coordinates + k * rank);
+                cof_turn_pair(rank, 2 * COF_PI * cof_random_uniform(random),
+                              q->krylov.coordinates + j * rank, q->krylov.coordinates + k * rank);
 }
 
 cof_status cof_vb_pca_start(cof_variational *q, long start, cof_random *random)

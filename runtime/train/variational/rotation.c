@@ -52,16 +52,6 @@ bool cof_vb_may_mix(const cof_variational *q, long j, long k)
     return true;
 }
 
-void cof_vb_turn(long n, double angle, double *a, double *b)
-{
-    const double c = cos(angle), s = sin(angle);
-    for (long i = 0; i < n; i++) {
-        const double turned = c * a[i] + s * b[i];
-        b[i] = c * b[i] - s * a[i];
-        a[i] = turned;
-    }
-}
-
 /* Sets inverse and log_det. */
 static bool invert(rotation *self, const double *R)
 {

@@ -107,8 +107,8 @@ static cof_status simplify(cof_variational *q)
             for (long k = 0; k < j; k++) {
                 if (!cof_vb_may_mix(q, j, k) || !cof_vb_may_mix(q, k, j)) continue;
                 const double angle = simplest_angle(q, loadings + j * width, loadings + k * width);
-                cof_vb_turn(width, angle, loadings + j * width, loadings + k * width);
-                cof_vb_turn(n, angle, turn + j * n, turn + k * n);
+                cof_turn_pair(width, angle, loadings + j * width, loadings + k * width);
+                cof_turn_pair(n, angle, turn + j * n, turn + k * n);
                 largest = fmax(largest, fabs(angle));
             }
     }

@@ -278,9 +278,6 @@ bool cof_vb_may_mix(const cof_variational *q, long j, long k); /* w_k may gain a
 /* w <- R' w and (z, u) <- R^-1 (z, u), for an allowed R [E - 1, E - 1]. */
 cof_status cof_vb_rotate(cof_variational *q, const double *R);
 
-/* Turns the pairs (a_i, b_i) by an angle. */
-void cof_vb_turn(long n, double angle, double *a, double *b);
-
 /* folding.c: folds a node's factors, and keeps the result if a few sweeps raise the bound. */
 cof_status cof_vb_try_folding(cof_variational *q, cof_vb_term *v);
 

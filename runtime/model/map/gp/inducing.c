@@ -34,13 +34,6 @@ cof_status cof_inducing_create(cof_inducing *inducing, cof_hyper *hyper, const c
     return cof_arena_status(setup->arena);
 }
 
-static double squared_distance(long K, const double *x, const double *z)
-{
-    double sum = 0;
-    for (long q = 0; q < K; q++) sum += cof_square(x[q] - z[q]);
-    return sum;
-}
-
 /* Draws each point from the candidates [n,K] in proportion to their squared distance from the
  * points so far (k-means++). Once every candidate is taken, further points are moved apart. */
 static void draw_points(long M, long K, long n, const double *candidates, double *distance,
@@ -56,8 +49,8 @@ static void draw_points(long M, long K, long n, const double *candidates, double
         for (long q = 0; q < K; q++)
             z[q] = candidates[pick * K + q] + (total == 0 ? cof_random_normal(random) / 2 : 0);
         for (long i = 0; i < n; i++)
-            distance[i] =
-                fmin(m == 0 ? INFINITY : distance[i], squared_distance(K, candidates + i * K, z));
+            distance[i] = fmin(m == 0 ? INFINITY : distance[i],
+                               cof_squared_distance(K, candidates + i * K, z));
     }
 }
 

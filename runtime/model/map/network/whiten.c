@@ -1,6 +1,7 @@
 #include "runtime/model/map/network/whiten.h"
 
 #include "runtime/base/linalg.h"
+#include "runtime/base/moments.h"
 #include "runtime/base/reducer.h"
 #include "runtime/base/vector.h"
 
@@ -15,17 +16,16 @@ cof_status cof_whitening_learn(cof_whitening *whitening, cof_arena *arena,
 {
     const long N = data->rows, M = features->M;
     COF_SCRATCH(scratch, arena->context);
-    *whitening = (cof_whitening){M, cof_doubles(arena, M), cof_doubles(arena, M * M),
-                                 cof_doubles(arena, N * M)};
+    *whitening = (cof_whitening){M, NULL, cof_doubles(arena, M * M), cof_doubles(arena, N * M)};
     double *C = cof_doubles(&scratch, N * M), *variance = cof_doubles(&scratch, M),
            *P = whitening->P;
     COF_TRY(cof_arena_status(arena));
     COF_TRY(cof_arena_status(&scratch));
     COF_TRY(cof_features_kernel(features, arena->context, data, 0, N, C));
 
-    for (long n = 0; n < N; n++)
-        cof_axpy(M, 1 / (double)data->total_rows, C + n * M, whitening->mean);
-    cof_sum_ranks(arena->context, M, whitening->mean);
+    cof_column_moments own;
+    COF_TRY(cof_measure_columns(arena, N, M, C, &own));
+    whitening->mean = own.mean;
     for (long n = 0; n < N; n++) cof_axpy(M, -1, whitening->mean, C + n * M);
     cof_syrk(COF_T, M, N, 1 / (double)data->total_rows, C, 0,
              P); /* C'C / N = U diag(variance) U' */
