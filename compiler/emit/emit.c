@@ -240,13 +240,9 @@ static void emit_latents(writer *out, const graph_model *model, const model_part
         emit_open(out, ".node =");
         emit_node(out, model, node, parts->of_node[i]);
         emit_member(out, "prior", constant(out, "prior_", prior));
-        emit_line(out, ".time = %s, .by = %s,", slot_index(out, model, latent_time(latent)),
-                  slot_index(out, model, node->by));
-        emit_member(out, "kernel", is_root(node) ? parts->of_node[i].kernel : NULL);
         emit_member(out, "is_point", latent->is_point ? "true" : NULL);
         if (latent->encoder) emit_encoder(out, model, latent->encoder, parts->of_encoder[i]);
         emit_method(out, "posterior", latent->posterior);
-        emit_method(out, "term", node->term);
         emit_close_with(out, ",");
     }
     emit_close_with(out, ";");

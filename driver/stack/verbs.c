@@ -34,8 +34,7 @@ static cof_status list_slots(cof_arena *arena, const cof_stack *stack, cof_codin
     for (long s = 0; s < count; s++) {
         const cof_table *table = heading_of(stack, s);
         slots[s].name = table->name;
-        for (long i = 0; i < stack->inputs.count; i++)
-            slots[s].is_input |= strcmp(stack->inputs.names[i], table->name) == 0;
+        slots[s].is_input = cof_names_find(stack->inputs, table->name) >= 0;
         of[s] = (cof_slot_coding){.columns = table->columns,
                                   .column_names = table->column_names,
                                   .id_heading = table->origin.id_heading,
@@ -118,10 +117,7 @@ static cof_status conform_all(cof_arena *arena, const cof_stack *stack, const co
     for (long t = 0; t < stack->tables.count; t++) {
         const cof_table *heading = &stack->tables.tables[t];
         const cof_table *own = cof_tables_find(given, heading->name);
-        bool predicts = false;
-        for (long i = 0; i < stack->predictors.count; i++)
-            predicts |= strcmp(stack->predictors.names[i], heading->name) == 0;
-        if (predicts)
+        if (cof_names_find(stack->predictors, heading->name) >= 0)
             COF_TRY(conform(arena, heading, given, &rows->tables[rows->count++]));
         else if (own)
             rows->tables[rows->count++] = *own;

@@ -71,16 +71,6 @@ static bool install(const cof_folder *folder, const char *name, cof_entry *conte
     return true;
 }
 
-static double *put_numbers(const cof_folder *folder, const char *name, cof_shape shape,
-                           const double *values)
-{
-    cof_entry content = {.shape = shape, .arena.context = folder->archive->context};
-    const long count = cof_shape_count(shape);
-    content.numbers = values ? cof_copy_doubles(&content.arena, values, count)
-                             : cof_doubles(&content.arena, count);
-    return install(folder, name, &content) ? content.numbers : NULL;
-}
-
 void cof_lend(const cof_folder *folder, const char *name, cof_shape shape, double *values)
 {
     cof_entry content = {.shape = shape, .arena.context = folder->archive->context};
@@ -90,7 +80,9 @@ void cof_lend(const cof_folder *folder, const char *name, cof_shape shape, doubl
 
 double *cof_put_zeros(const cof_folder *folder, const char *name, cof_shape shape)
 {
-    return put_numbers(folder, name, shape, NULL);
+    cof_entry content = {.shape = shape, .arena.context = folder->archive->context};
+    content.numbers = cof_doubles(&content.arena, cof_shape_count(shape));
+    return install(folder, name, &content) ? content.numbers : NULL;
 }
 
 static cof_status gather_entry(cof_context *context, cof_entry *entry)
@@ -119,7 +111,9 @@ cof_status cof_archive_gather(cof_archive *archive)
 
 void cof_put(const cof_folder *folder, const char *name, cof_shape shape, const double *values)
 {
-    put_numbers(folder, name, shape, values);
+    cof_entry content = {.shape = shape, .arena.context = folder->archive->context};
+    content.numbers = cof_copy_doubles(&content.arena, values, cof_shape_count(shape));
+    install(folder, name, &content);
 }
 
 void cof_put_texts(const cof_folder *folder, const char *name, cof_shape shape,
@@ -154,15 +148,7 @@ void cof_append_text(const cof_folder *folder, const char *name, const char *for
     cof_put_texts(folder, name, COF_VECTOR(count + 1), lines);
 }
 
-static bool shape_matches(cof_shape found, cof_shape wanted)
-{
-    if (found.rank != wanted.rank) return false;
-    for (int i = 0; i < found.rank; i++)
-        if (wanted.size[i] != COF_ANY && wanted.size[i] != found.size[i]) return false;
-    return true;
-}
-
-static cof_status damaged(const cof_folder *folder, const char *name, const char *fault)
+cof_status cof_damaged(const cof_folder *folder, const char *name, const char *fault)
 {
     return COF_FAIL(folder->archive->context, "the fit is damaged: /%s%s %s; fit the model again",
                     folder->path, name, fault);
@@ -172,28 +158,21 @@ static cof_status find_checked(const cof_folder *folder, const char *name, cof_s
                                bool is_text, const cof_entry **found)
 {
     *found = cof_find(folder, name);
-    if (!*found) return damaged(folder, name, "is missing");
-    if (((*found)->texts != NULL) != is_text) return damaged(folder, name, "has the wrong type");
-    if (!shape_matches((*found)->shape, shape)) return damaged(folder, name, "has the wrong shape");
-    return COF_OK;
-}
-
-cof_status cof_get_sized(const cof_folder *folder, const char *name, cof_shape *shape,
-                         const double **values)
-{
-    const cof_entry *entry = NULL;
-    COF_TRY(find_checked(folder, name, *shape, false, &entry));
-    *shape = entry->shape;
-    *values = entry->numbers;
-    return COF_OK;
+    if (!*found) return cof_damaged(folder, name, "is missing");
+    if (((*found)->texts != NULL) != is_text)
+        return cof_damaged(folder, name, "has the wrong type");
+    bool matches = (*found)->shape.rank == shape.rank;
+    for (int i = 0; i < shape.rank; i++) matches &= (*found)->shape.size[i] == shape.size[i];
+    return matches ? COF_OK : cof_damaged(folder, name, "has the wrong shape");
 }
 
 cof_status cof_get(const cof_folder *folder, const char *name, cof_shape shape,
                    const double **values)
 {
-    COF_TRY(cof_get_sized(folder, name, &shape, values));
-    if (cof_all_finite(cof_shape_count(shape), *values)) return COF_OK;
-    return damaged(folder, name, "holds a value that is not finite");
+    const cof_entry *entry = NULL;
+    COF_TRY(find_checked(folder, name, shape, false, &entry));
+    *values = entry->numbers;
+    return COF_OK;
 }
 
 cof_status cof_get_texts(const cof_folder *folder, const char *name, cof_shape shape,
@@ -202,14 +181,6 @@ cof_status cof_get_texts(const cof_folder *folder, const char *name, cof_shape s
     const cof_entry *entry = NULL;
     COF_TRY(find_checked(folder, name, shape, true, &entry));
     *texts = entry->texts;
-    return COF_OK;
-}
-
-cof_status cof_get_text(const cof_folder *folder, const char *name, const char **text)
-{
-    const char *const *texts = NULL;
-    COF_TRY(cof_get_texts(folder, name, COF_SCALAR, &texts));
-    *text = texts[0];
     return COF_OK;
 }
 

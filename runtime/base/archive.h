@@ -5,11 +5,11 @@
 
 #include "runtime/base/memory.h"
 
-enum { COF_PATH_SIZE = 320, COF_MAX_RANK = 3, COF_ANY = -1 };
+enum { COF_PATH_SIZE = 320, COF_MAX_RANK = 3 };
 
 typedef struct {
     int rank;
-    long size[COF_MAX_RANK]; /* when reading, COF_ANY accepts any size */
+    long size[COF_MAX_RANK];
 } cof_shape;
 
 #define COF_SCALAR ((cof_shape){0, {0}})
@@ -103,17 +103,14 @@ static inline cof_status cof_archive_status(const cof_archive *archive)
 /* NULL if there is no such entry. Its shape and type are unchecked. */
 const cof_entry *cof_find(const cof_folder *folder, const char *name);
 
-/* Reading trusts nothing: a missing entry, another shape or type, or a number that is not finite
- * is a fault that names the path. The results point into the archive. */
+/* Reading trusts nothing: a missing entry, or another shape or type, is a fault that names the
+ * path. The results point into the archive. */
 cof_status cof_get(const cof_folder *folder, const char *name, cof_shape shape,
                    const double **values);
 cof_status cof_get_texts(const cof_folder *folder, const char *name, cof_shape shape,
                          const char *const **texts);
-cof_status cof_get_text(const cof_folder *folder, const char *name, const char **text);
-
-/* As cof_get, but NaN and infinities pass; and the entry's sizes replace each COF_ANY. */
-cof_status cof_get_sized(const cof_folder *folder, const char *name, cof_shape *shape,
-                         const double **values);
+/* Such a fault, of any kind: "is missing". */
+cof_status cof_damaged(const cof_folder *folder, const char *name, const char *fault);
 
 bool cof_folder_holds(const cof_folder *folder, const cof_entry *entry);
 

@@ -19,7 +19,7 @@ void cof_keep(const cof_checkpoint *checkpoint, const char *name, long count, do
         return;
     }
     const double *saved = NULL;
-    *checkpoint->status = cof_get_sized(&checkpoint->folder, name, &shape, &saved);
+    *checkpoint->status = cof_get(&checkpoint->folder, name, shape, &saved);
     if (*checkpoint->status == COF_OK) cof_copy(count, saved, values);
 }
 
@@ -43,7 +43,7 @@ void cof_keep_rows(const cof_checkpoint *checkpoint, const char *name, long rows
         return;
     }
     const double *saved = NULL;
-    *checkpoint->status = cof_get_sized(&checkpoint->folder, name, &shape, &saved);
+    *checkpoint->status = cof_get(&checkpoint->folder, name, shape, &saved);
     for (long n = 0; n < rows && *checkpoint->status == COF_OK; n++)
         cof_copy(width, saved + ranks->row[n] * width, values + n * width);
 }

@@ -68,9 +68,11 @@ static bool is_left_out(const cof_folder *folder, const cof_field *field)
 static cof_status find_numbers(const cof_folder *folder, const cof_field *field,
                                const double **values)
 {
-    cof_shape shape = shape_of(folder, field);
-    if (field->range == COF_MAY_BE_NAN) return cof_get_sized(folder, field->path, &shape, values);
-    return cof_get(folder, field->path, shape, values);
+    const cof_shape shape = shape_of(folder, field);
+    COF_TRY(cof_get(folder, field->path, shape, values));
+    if (field->range == COF_MAY_BE_NAN || cof_all_finite(cof_shape_count(shape), *values))
+        return COF_OK;
+    return cof_damaged(folder, field->path, "holds a value that is not finite");
 }
 
 static cof_status check_range(const cof_folder *folder, const cof_field *field, long count,

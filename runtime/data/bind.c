@@ -5,13 +5,6 @@
 
 #include <string.h>
 
-static bool is_listed(cof_names list, const char *name)
-{
-    for (long i = 0; i < list.count; i++)
-        if (strcmp(list.names[i], name) == 0) return true;
-    return false;
-}
-
 static bool is_time_or_labels(const char *name)
 {
     const char *suffix = strrchr(name, '_');
@@ -26,7 +19,8 @@ cof_status cof_sources_views(cof_arena *arena, const cof_sources *sources, const
         COF_TRY(cof_split_list(arena, listed, views));
         long kept = 0;
         for (long i = 0; i < views->count; i++)
-            if (!is_listed(claimed, views->names[i])) views->names[kept++] = views->names[i];
+            if (cof_names_find(claimed, views->names[i]) < 0)
+                views->names[kept++] = views->names[i];
         views->count = kept;
         return COF_OK;
     }
@@ -34,7 +28,7 @@ cof_status cof_sources_views(cof_arena *arena, const cof_sources *sources, const
     COF_TRY(cof_arena_status(arena));
     for (long i = 0; i < sources->count; i++) {
         const char *name = sources->of[i].name;
-        if (!is_listed(claimed, name) && !is_time_or_labels(name))
+        if (cof_names_find(claimed, name) < 0 && !is_time_or_labels(name))
             views->names[views->count++] = name;
     }
     return COF_OK;
@@ -48,7 +42,7 @@ static const cof_source *sole_table(const cof_sources *sources, long slot_count,
     const cof_source *found = NULL;
     for (long s = 0; s < slot_count; s++) views += !slots[s].is_input;
     for (const cof_source *source = sources->of; source < sources->of + sources->count; source++) {
-        if (is_listed(slot_names, source->name)) continue;
+        if (cof_names_find(slot_names, source->name) >= 0) continue;
         if (sources->count > 1 && is_time_or_labels(source->name)) continue;
         found = source;
         spare++;

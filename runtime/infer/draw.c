@@ -8,7 +8,7 @@
 static cof_status regular_sequence(cof_arena *arena, const cof_fit *fit, const cof_time_fit *prior,
                                    long rows, cof_sequences *sequences)
 {
-    const long slot = prior->latent->time;
+    const long slot = prior->latent->node.inputs[0];
     const char *name = fit->model->slots[slot].name;
     if (prior->K != 1)
         return COF_FAIL(fit->context, "'%s' depends on the input '%s'; give it, as %s=FILE",

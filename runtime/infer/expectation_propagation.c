@@ -105,11 +105,11 @@ static cof_status lay_out(cof_ep *self, const cof_time_fit *prior, const cof_seq
         kept += merge(self, prior, fresh, s, order + from, has_new ? to - from : 0);
         *longest = cof_max(*longest, self->first[s + 1] - self->first[s]);
     }
-    if (kept > 0 && self->latent->by != COF_NONE)
+    if (kept > 0 && self->latent->node.by != COF_NONE)
         cof_note(self->fit->context,
                  "some rows have the '%s' of training rows, so they continue those sequences; a "
                  "new sequence needs a new label",
-                 self->fit->model->slots[self->latent->by].name);
+                 self->fit->model->slots[self->latent->node.by].name);
     return COF_OK;
 }
 

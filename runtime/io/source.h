@@ -4,11 +4,6 @@
 
 #include "runtime/io/table.h"
 
-typedef struct {
-    long count;
-    const char **names;
-} cof_names;
-
 typedef enum { COF_HEADER_AUTO, COF_HEADER_YES, COF_HEADER_NO } cof_header;
 
 /* One table, not yet read. */

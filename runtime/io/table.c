@@ -30,11 +30,16 @@ const cof_table *cof_tables_find(const cof_tables *tables, const char *name)
     return NULL;
 }
 
+long cof_names_find(cof_names list, const char *name)
+{
+    for (long i = 0; i < list.count; i++)
+        if (strcmp(list.names[i], name) == 0) return i;
+    return -1;
+}
+
 long cof_table_column(const cof_table *table, const char *name)
 {
-    for (long c = 0; c < table->columns; c++)
-        if (strcmp(table->column_names[c], name) == 0) return c;
-    return -1;
+    return cof_names_find((cof_names){table->columns, table->column_names}, name);
 }
 
 static const char *value_text(const cof_table *table, long column, double value,

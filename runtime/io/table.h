@@ -6,11 +6,15 @@
 
 enum { COF_MAX_ROWS = 1000000000, COF_MAX_COLUMNS = 10000000, COF_MAX_LEVELS = 10000 };
 
-/* The distinct texts of a column. A cell holds its index here. A number column has none. */
 typedef struct {
     long count;
     const char **names;
-} cof_levels;
+} cof_names;
+/* The place of the name, or -1. */
+long cof_names_find(cof_names list, const char *name);
+
+/* The distinct texts of a column. A cell holds its index here. A number column has none. */
+typedef cof_names cof_levels;
 
 /* A column beside the ids that has a different whole number or text in every row. */
 typedef struct {

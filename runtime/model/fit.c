@@ -20,6 +20,25 @@ static cof_status open_layers(cof_arena *arena, cof_fit *fit)
     return COF_OK;
 }
 
+static cof_status open_view(cof_arena *arena, const cof_fit *fit, long slot, cof_view *view)
+{
+    const long most = fit->model->slots[slot].cut_count;
+    *view = (cof_view){.maps = COF_NEW(arena, const cof_map *, most),
+                       .first = COF_NEW(arena, long, most)};
+    COF_TRY(cof_arena_status(arena));
+    for (long s = 0; s < fit->model->node_count; s++) {
+        if (!fit->maps[s] || fit->model->nodes[s].view != slot) continue;
+        view->first[view->count] = view->D;
+        view->D += fit->maps[s]->node.D;
+        view->maps[view->count++] = fit->maps[s];
+    }
+    view->names = COF_NEW(arena, const char *, view->D);
+    for (long p = 0; view->names && p < view->count; p++)
+        for (long d = 0; d < view->maps[p]->node.D; d++)
+            view->names[view->first[p] + d] = view->maps[p]->node.layout->names[d];
+    return cof_arena_status(arena);
+}
+
 cof_status cof_fit_open(cof_arena *arena, const cof_model *model, cof_archive *archive,
                         cof_fit *fit)
 {
@@ -37,6 +56,7 @@ cof_status cof_fit_open(cof_arena *arena, const cof_model *model, cof_archive *a
 
     fit->correlation = cof_doubles(arena, Q * Q);
     fit->maps = COF_NEW(arena, cof_map *, model->node_count);
+    fit->views = COF_NEW(arena, cof_view, model->slot_count);
     COF_TRY(cof_arena_status(arena));
     COF_TRY(cof_latents_correlation(model, archive, fit->correlation));
     COF_TRY(cof_ram_correlation(model, archive, fit->correlation));
@@ -45,6 +65,8 @@ cof_status cof_fit_open(cof_arena *arena, const cof_model *model, cof_archive *a
         const cof_node node = cof_node_of(model, &fit->coding, s);
         if (kind->open) COF_TRY(kind->open(arena, &node, archive, &fit->maps[s]));
     }
+    for (long slot = 0; slot < model->slot_count; slot++)
+        COF_TRY(open_view(arena, fit, slot, &fit->views[slot]));
     return open_layers(arena, fit);
 }
 

@@ -4,6 +4,14 @@
 
 #include "runtime/model/map/map.h"
 
+/* The nodes of one view that have maps, with their modelled columns side by side. */
+typedef struct {
+    long count, D;
+    const cof_map **maps; /* [count] */
+    long *first;          /* [count] where each one's columns begin */
+    const char **names;   /* [D] */
+} cof_view;
+
 typedef struct {
     cof_context *context;
     const cof_model *model;
@@ -14,6 +22,7 @@ typedef struct {
     const double *mean, *variance; /* [N,Q] their posterior marginals */
     double *correlation;           /* [Q,Q] of the prior: the identity, but for correlated blocks */
     cof_map **maps;                /* [node_count]; NULL where a node has no map */
+    cof_view *views;               /* [slot_count] the same by view; not narrowed */
     cof_map **layers;              /* [latent_count]; NULL but for hidden blocks: see layers.h */
 } cof_fit;
 

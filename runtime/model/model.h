@@ -69,17 +69,16 @@ typedef struct {
 typedef struct {
     const char *name; /* "x", or "own.VIEW" */
     long offset, size;
-    cof_node_spec node;              /* its `~`; the form is COF_MAP_NONE if it has no parents */
-    cof_prior prior;                 /* with parents, that of what they leave */
-    long time, by;                   /* input slots of a gp prior; `by` may be COF_NONE */
-    const struct cof_kernel *kernel; /* of a gp prior */
+    /* Its `~`, whose form is COF_MAP_NONE if it has no parents. A gp prior has a kernel, the time
+     * as its one input, and its sequences as `by`. */
+    cof_node_spec node;
+    cof_prior prior; /* with parents, that of what they leave */
     bool is_point;
     const cof_encoder_spec *encoder; /* or NULL */
 
-    /* For the gradient solver. The prior's term is NULL where it is flat, or where the posterior
+    /* For the gradient solver. The node's term is NULL where the prior is flat, or where this
      * accounts for it. */
     const struct cof_posterior_kind *posterior;
-    const struct cof_term_kind *term;
 } cof_latent;
 
 /* Columns of one view; with no ranges, all of them. */

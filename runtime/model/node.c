@@ -19,6 +19,18 @@ cof_node cof_node_of(const cof_model *model, const cof_coding *coding, long node
     return node;
 }
 
+bool cof_node_takes(const cof_node_spec *spec, long dimension)
+{
+    for (long k = 0; k < spec->dimension_count; k++)
+        if (spec->dimensions[k] == dimension) return true;
+    return false;
+}
+
+double cof_node_unit(const cof_node *node, long d)
+{
+    return node->coding->of[node->spec->view].scale[node->layout->column[d]];
+}
+
 bool cof_latent_is_hidden(const cof_latent *latent) { return latent->node.form == COF_MAP_GP; }
 
 bool cof_model_is_deep(const cof_model *model)

@@ -29,6 +29,10 @@ static inline const cof_node_spec *cof_node_at(const cof_model *model, long i)
 
 cof_node cof_node_of(const cof_model *model, const cof_coding *coding, long node_index);
 
+bool cof_node_takes(const cof_node_spec *spec, long dimension);
+/* A modelled column's unit in the data: its coding's scale. */
+double cof_node_unit(const cof_node *node, long d);
+
 /* A hidden block is a curved map of its parents, plus noise: a layer of a deep model. */
 bool cof_latent_is_hidden(const cof_latent *latent);
 bool cof_model_is_deep(const cof_model *model);

@@ -27,9 +27,9 @@ static const char *prior_text(cof_arena *arena, const cof_model *model, const co
 {
     const cof_prior_kind *prior = &cof_priors[latent->prior];
     if (cof_latent_is_hidden(latent)) return "its parents' GP as";
-    const char *text =
-        prior->is_timed ? cof_format(arena, "%s(%s)", prior->name, model->slots[latent->time].name)
-                        : NULL;
+    const char *text = prior->is_timed ? cof_format(arena, "%s(%s)", prior->name,
+                                                    model->slots[latent->node.inputs[0]].name)
+                                       : NULL;
     return text ? text : prior->name;
 }
 

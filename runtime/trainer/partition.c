@@ -10,12 +10,12 @@ static cof_status find_grouping(cof_context *context, const cof_model *model, lo
     *by = COF_NONE;
     for (const cof_latent *l = model->latents; l < model->latents + model->latent_count; l++) {
         if (!cof_priors[l->prior].is_timed) continue;
-        if (l->by == COF_NONE || (*by != COF_NONE && *by != l->by))
+        if (l->node.by == COF_NONE || (*by != COF_NONE && *by != l->node.by))
             return COF_FAIL(context,
                             "the gp prior of '%s' ties all rows together, so they cannot be spread "
                             "over ranks; give every gp prior the same 'by', or fit in one process",
                             l->name);
-        *by = l->by;
+        *by = l->node.by;
     }
     return COF_OK;
 }

@@ -1,6 +1,7 @@
 #include "tests/support/support.h"
 
 #include "runtime/base/checkpoint.h"
+#include "runtime/base/field.h"
 
 #include <math.h>
 
@@ -12,10 +13,10 @@ START_TEST(reading_checks_shape_type_and_value)
     cof_put(&folder, "loadings", COF_MATRIX(1, 2), (double[]){1, 2});
     cof_put(&folder, "noise", COF_SCALAR, (double[]){NAN});
     cof_put_texts(&folder, "name", COF_SCALAR, (const char *[]){"a"});
-    ASSERT_OK(cof_get(&root, "views/a/loadings", COF_MATRIX(COF_ANY, 2), &values));
+    ASSERT_OK(cof_get(&root, "views/a/loadings", COF_MATRIX(1, 2), &values));
     ck_assert_double_eq(values[1], 2);
     ASSERT_FAILS(cof_get(&folder, "loadings", COF_MATRIX(2, 1), &values), "views/a/loadings");
-    ASSERT_FAILS(cof_get(&folder, "noise", COF_SCALAR, &values), "views/a/noise");
+    ASSERT_FAILS(cof_load(&folder, &(cof_field){.path = "noise"}, &values), "views/a/noise");
     ASSERT_FAILS(cof_get(&folder, "name", COF_SCALAR, &values), "views/a/name");
     cof_remove_folder(&folder);
     ASSERT_FAILS(cof_get(&folder, "loadings", COF_MATRIX(1, 2), &values), "views/a/loadings");

@@ -10,10 +10,9 @@ static double train(const cof_model *model, const cof_data *data, cof_settings s
                     cof_archive *fit)
 {
     const cof_folder root = cof_root(fit);
-    const double *trace = NULL;
     ASSERT_OK(cof_train(model, data, &settings, fit));
-    ASSERT_OK(cof_get(&root, "trace", COF_MATRIX(COF_ANY, 3), &trace));
-    return trace[3 * cof_find(&root, "trace")->shape.size[0] - 1];
+    const cof_entry *trace = cof_find(&root, "trace");
+    return trace->numbers[3 * trace->shape.size[0] - 1];
 }
 
 static const double *entry(cof_archive *fit, const char *name)

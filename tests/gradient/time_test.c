@@ -21,7 +21,7 @@ static double *some_times(cof_random *random)
 
 static void run_both_forms(cof_chain_job job)
 {
-    const cof_kernel *kernel = cof_model_layered.latents[0].kernel;
+    const cof_kernel *kernel = cof_model_layered.latents[0].node.kernel;
     cof_chain chain;
     ASSERT_OK(cof_chain_init(&chain, &arena, "x", kernel, 1, THETA, T));
     ck_assert_int_eq(chain.order, 6);
@@ -90,7 +90,7 @@ START_TEST(a_white_time_kernel_gives_the_static_bound)
     cof_latent latent = model.latents[0];
     latent.prior = COF_PRIOR_NORMAL;
     latent.posterior = &cof_gaussian_posterior;
-    latent.term = &cof_independent_prior;
+    latent.node.term = &cof_independent_prior;
     model.latents = &latent;
     cof_pass *plain = started_pass(&model, data, 0);
     cof_copy(40 * latent.size, timed->moments.mean, parameter_named(plain, "mean", 0)->value);

@@ -1,6 +1,7 @@
 /* The public interface, and what is best tested on real models in memory. */
 #include "runtime/analyse/structure.h"
 #include "runtime/infer/query.h"
+#include "runtime/model/fields.h"
 #include "runtime/train/facts.h"
 #include "runtime/trainer/cofactor.h"
 #include "runtime/trainer/fitting.h"
@@ -179,7 +180,7 @@ START_TEST(a_start_that_fails_does_not_disturb_the_others)
         ck_assert_double_lt(relative_error(2, facts.objectives + 1, unbroken.objectives + 1), 1e-9);
         const cof_folder root = cof_root(&fit);
         const char *summary = NULL;
-        ASSERT_OK(cof_get_text(&root, "summary", &summary));
+        ASSERT_OK(cof_load_text(&root, &COF_SUMMARY, &summary));
         ck_assert_ptr_nonnull(strstr(summary, "start 1 of 3 failed and was left out: view 'a'"));
     }
 }

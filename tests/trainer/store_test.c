@@ -56,7 +56,7 @@ START_TEST(numbers_and_texts_come_back_exactly)
     const cof_folder root = cof_root(&fit);
     const double *values = NULL;
     const char *const *texts = NULL;
-    ASSERT_OK(cof_get_sized(&root, "views/a/cube", &COF_CUBE(1, 2, 3), &values));
+    ASSERT_OK(cof_get(&root, "views/a/cube", COF_CUBE(1, 2, 3), &values));
     ck_assert_mem_eq(values, cube, sizeof cube);
     ASSERT_OK(cof_get(&root, "views/a/nothing", COF_MATRIX(5, 0), &values));
     ASSERT_OK(cof_get_texts(&root, "views/a/none", COF_VECTOR(0), &texts));
@@ -94,7 +94,7 @@ START_TEST(a_changed_byte_never_changes_a_shape)
         const cof_folder root = cof_root(&fit);
         const double *values = NULL;
         if (cof_store_read(path, &fit) == COF_OK)
-            ASSERT_OK(cof_get_sized(&root, "views/a/cube", &COF_CUBE(1, 2, 3), &values));
+            ASSERT_OK(cof_get(&root, "views/a/cube", COF_CUBE(1, 2, 3), &values));
         else
             refused++;
         ck_assert_int_eq(pwrite(fileno(file), &(unsigned char){byte}, 1, at), 1);

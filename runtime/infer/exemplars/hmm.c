@@ -17,7 +17,7 @@ const cof_latent *cof_hmm_latent(const cof_fit *fit)
 {
     const cof_latent *latent = cof_timed_latent(fit->model);
     if (!latent || !cof_fit_is_curved(fit)) return NULL;
-    return fit->coding.of[latent->time].layouts[0].width == 1 ? latent : NULL;
+    return fit->coding.of[latent->node.inputs[0]].layouts[0].width == 1 ? latent : NULL;
 }
 
 cof_status cof_hmm_prepare(const cof_fit *fit)

@@ -228,7 +228,7 @@ cof_status cof_store_read_source(cof_arena *arena, const char *path, const char 
     COF_TRY(read_file(&from));
     const cof_folder root = cof_root(&fit);
     const char *text = NULL;
-    if (cof_get_text(&root, from.only, &text) != COF_OK)
+    if (cof_load_text(&root, &COF_MODEL_SOURCE, &text) != COF_OK)
         return damaged(&from, from.only, "is missing");
     *source = cof_copy_text(arena, text, strlen(text));
     return cof_arena_status(arena);

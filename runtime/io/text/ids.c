@@ -88,13 +88,6 @@ static census take_census(const cof_head *head, const cof_heading *heading, long
     return seen;
 }
 
-static bool is_fitted(const cof_source *source, const char *name)
-{
-    for (long c = 0; !source->transposed && c < source->fitted.count; c++)
-        if (strcmp(source->fitted.names[c], name) == 0) return true;
-    return false;
-}
-
 static cof_claim claim_of(const cof_source *source, const cof_head *head,
                           const cof_heading *heading, long c)
 {
@@ -120,7 +113,8 @@ static cof_claim claim_of(const cof_source *source, const cof_head *head,
              (names_an_index(name) ||
               (strcmp(name, "X") == 0 && seen.counting == seen.cells && seen.cells >= FEWEST_ROWS)))
         claim = COF_CLAIM_INDEX;
-    return claim && name && is_fitted(source, name) ? COF_NO_CLAIM : claim;
+    const bool is_fitted = name && !source->transposed && cof_names_find(source->fitted, name) >= 0;
+    return is_fitted ? COF_NO_CLAIM : claim;
 }
 
 /* The column that --id names, by its position if there is no header; or -1. */

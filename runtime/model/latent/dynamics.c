@@ -23,7 +23,7 @@ cof_status cof_dynamics_init(cof_dynamics *dynamics, const cof_setup *setup)
     *dynamics = (cof_dynamics){.context = arena->context, .latent = latent, .N = setup->data->rows};
     COF_TRY(cof_sequences_find(arena, latent, setup->data, &dynamics->sequences));
     const long K = dynamics->sequences.K, longest = dynamics->sequences.longest;
-    const long P = cof_kernel_size(latent->kernel, K), threads = cof_thread_count();
+    const long P = cof_kernel_size(latent->node.kernel, K), threads = cof_thread_count();
     const double values = (double)(setup->data->total_rows * latent->size);
     dynamics->raw = cof_parameter_add(
         setup->parameters,
@@ -35,15 +35,15 @@ cof_status cof_dynamics_init(cof_dynamics *dynamics, const cof_setup *setup)
     dynamics->results = cof_doubles(arena, latent->size * (1 + P));
     COF_TRY(cof_arena_status(arena));
     for (long thread = 0; thread < threads; thread++)
-        COF_TRY(cof_chain_init(&dynamics->chains[thread], arena, latent->name, latent->kernel, K,
-                               dynamics->theta, longest));
+        COF_TRY(cof_chain_init(&dynamics->chains[thread], arena, latent->name, latent->node.kernel,
+                               K, dynamics->theta, longest));
     return COF_OK;
 }
 
 /* Where factor f's variance stands in theta, or COF_NONE if it has none of its own. */
 static long variance_at(const cof_dynamics *dynamics, long f)
 {
-    const cof_kernel *kernel = dynamics->latent->kernel;
+    const cof_kernel *kernel = dynamics->latent->node.kernel;
     return kernel->factors[f].multiplies
                ? COF_NONE
                : cof_kernel_locate(kernel, dynamics->sequences.K, f).variance;
@@ -52,7 +52,7 @@ static long variance_at(const cof_dynamics *dynamics, long f)
 /* Sets theta, and returns what the raw variances were multiplied by. */
 static double normalise(cof_dynamics *dynamics)
 {
-    const long factors = dynamics->latent->kernel->factor_count;
+    const long factors = dynamics->latent->node.kernel->factor_count;
     double total = 0, *theta = dynamics->theta;
     cof_copy(dynamics->raw->spec.count, dynamics->raw->value, theta);
     for (long f = 0; f < factors; f++)
@@ -66,7 +66,7 @@ static double normalise(cof_dynamics *dynamics)
 /* The chain rule through normalise, in place. */
 static void denormalise(const cof_dynamics *dynamics, double factor, double *gradient)
 {
-    const long factors = dynamics->latent->kernel->factor_count;
+    const long factors = dynamics->latent->node.kernel->factor_count;
     double along = 0;
     for (long f = 0; f < factors; f++) {
         const long at = variance_at(dynamics, f);
@@ -156,7 +156,7 @@ static double plausibility(void *closure)
 cof_status cof_dynamics_start(cof_dynamics *dynamics, const double *mean, cof_random *random)
 {
     const cof_sequences *all = &dynamics->sequences;
-    const cof_kernel *kernel = dynamics->latent->kernel;
+    const cof_kernel *kernel = dynamics->latent->node.kernel;
     const long K = all->K, T = all->longest, size = dynamics->latent->size;
     const long D = cof_min(size, SEARCH_DIMENSIONS), *first = all->first;
     while (first[1] - first[0] < T) first++;
@@ -193,7 +193,7 @@ void cof_dynamics_publish(const cof_dynamics *dynamics, const double *precision,
     cof_folder folder = cof_latent_folder(dynamics->latent, fit);
     folder.size[COF_BY_ROW] = N;
     folder.size[COF_BY_INPUT] = K;
-    cof_kernel_put(dynamics->latent->kernel, K, dynamics->theta, &folder);
+    cof_kernel_put(dynamics->latent->node.kernel, K, dynamics->theta, &folder);
     cof_save(&folder, &COF_ROW_PRECISION, precision);
     cof_save(&folder, &COF_ROW_SHIFT, shift);
     double *time = cof_save_zeros(&folder, &COF_ROW_TIME);

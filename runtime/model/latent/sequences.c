@@ -8,31 +8,31 @@ static cof_status check_times(cof_context *context, const cof_latent *latent, co
                               long K)
 {
     const cof_slot *slots = data->coding->slots;
-    const double *time = data->of[latent->time].blocks[0].values;
+    const double *time = data->of[latent->node.inputs[0]].blocks[0].values;
     if (K == 0)
         return COF_FAIL(context,
                         "input '%s' is the same in every row, so it cannot order the rows for the "
                         "gp prior of '%s'; give each row its time",
-                        slots[latent->time].name, latent->name);
-    const bool lacks_groups = latent->by != COF_NONE && !data->of[latent->by].group;
+                        slots[latent->node.inputs[0]].name, latent->name);
+    const bool lacks_groups = latent->node.by != COF_NONE && !data->of[latent->node.by].group;
     if (!time || lacks_groups)
         return COF_FAIL(context, "the gp prior of '%s' needs input '%s'; give its table too",
-                        latent->name, slots[time ? latent->by : latent->time].name);
+                        latent->name, slots[time ? latent->node.by : latent->node.inputs[0]].name);
     for (long i = 0; i < data->rows * K; i++)
         if (isnan(time[i]))
             return COF_FAIL(context, "input '%s' has no value for row '%s'; give each row its time",
-                            slots[latent->time].name, data->ids[i / K]);
+                            slots[latent->node.inputs[0]].name, data->ids[i / K]);
     return COF_OK;
 }
 
 cof_status cof_sequences_find(cof_arena *arena, const cof_latent *latent, const cof_data *data,
                               cof_sequences *sequences)
 {
-    const long N = data->rows, K = data->coding->of[latent->time].layouts[0].width;
+    const long N = data->rows, K = data->coding->of[latent->node.inputs[0]].layouts[0].width;
     COF_TRY(check_times(arena->context, latent, data, K));
-    const double *time = data->of[latent->time].blocks[0].values;
-    const long *group = latent->by == COF_NONE ? NULL : data->of[latent->by].group;
-    const long count = group ? data->of[latent->by].group_count : 1;
+    const double *time = data->of[latent->node.inputs[0]].blocks[0].values;
+    const long *group = latent->node.by == COF_NONE ? NULL : data->of[latent->node.by].group;
+    const long count = group ? data->of[latent->node.by].group_count : 1;
     *sequences = (cof_sequences){.count = count,
                                  .K = K,
                                  .first = COF_NEW(arena, long, count + 1),

@@ -13,11 +13,11 @@ cof_status cof_time_open(cof_arena *arena, const cof_latent *latent, const cof_c
                          cof_archive *fit, cof_time_fit *prior)
 {
     cof_folder folder = cof_latent_folder(latent, fit);
-    const long K = coding->of[latent->time].layouts[0].width;
-    double *theta = cof_doubles(arena, cof_kernel_size(latent->kernel, K));
+    const long K = coding->of[latent->node.inputs[0]].layouts[0].width;
+    double *theta = cof_doubles(arena, cof_kernel_size(latent->node.kernel, K));
     COF_TRY(cof_arena_status(arena));
     *prior = (cof_time_fit){.latent = latent, .K = K, .theta = theta};
-    COF_TRY(cof_kernel_get(latent->kernel, K, &folder, theta));
+    COF_TRY(cof_kernel_get(latent->node.kernel, K, &folder, theta));
     prior->N = cof_measure(&folder, &COF_ROW_SEQUENCE);
     folder.size[COF_BY_INPUT] = K;
     COF_TRY(cof_load(&folder, &COF_ROW_SEQUENCE, &prior->sequence));
@@ -31,7 +31,7 @@ cof_status cof_smoother_init(cof_smoother *smoother, cof_arena *arena, const cof
                              long longest)
 {
     smoother->vectors = cof_doubles(arena, VECTORS * longest);
-    return cof_chain_init(&smoother->chain, arena, prior->latent->name, prior->latent->kernel,
+    return cof_chain_init(&smoother->chain, arena, prior->latent->name, prior->latent->node.kernel,
                           prior->K, prior->theta, longest);
 }
 
@@ -65,8 +65,8 @@ cof_status cof_time_draw(const cof_time_fit *prior, cof_context *context, cof_ra
     COF_SCRATCH(scratch, context);
     double *L = cof_doubles(&scratch, T * T), *z = cof_doubles(&scratch, T * size);
     cof_covariance covariance;
-    COF_TRY(
-        cof_covariance_init(&covariance, &scratch, prior->latent->kernel, prior->K, prior->theta));
+    COF_TRY(cof_covariance_init(&covariance, &scratch, prior->latent->node.kernel, prior->K,
+                                prior->theta));
     cof_covariance_gram(&covariance, T, time, L);
     cof_add_diagonal(T, COF_TIME_JITTER, L);
     if (!cof_cholesky(T, L))

@@ -3,13 +3,6 @@
 #include "runtime/model/map/map.h"
 #include "runtime/train/factors/factors.h"
 
-bool cof_node_takes(const cof_node_spec *spec, long dimension)
-{
-    for (long k = 0; k < spec->dimension_count; k++)
-        if (spec->dimensions[k] == dimension) return true;
-    return false;
-}
-
 bool cof_correlate_lists(const cof_correlate *correlate, long dimension)
 {
     for (long k = 0; k < correlate->dimension_count; k++)

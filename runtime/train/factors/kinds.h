@@ -4,7 +4,6 @@
 
 #include "runtime/model/node.h"
 
-bool cof_node_takes(const cof_node_spec *spec, long dimension);
 bool cof_correlate_lists(const cof_correlate *correlate, long dimension);
 
 /* Whether every node or `correlate` that takes dimension `inner` also takes `outer`. */

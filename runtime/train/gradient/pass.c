@@ -34,7 +34,7 @@ cof_status cof_moments_new(cof_arena *arena, const cof_data *data, long rows, lo
 bool cof_model_is_sampled(const cof_model *model)
 {
     for (const cof_latent *l = model->latents; l < model->latents + model->latent_count; l++)
-        if ((l->encoder && l->encoder->corrupt > 0) || (l->term && l->term->stochastic))
+        if ((l->encoder && l->encoder->corrupt > 0) || (l->node.term && l->node.term->stochastic))
             return true;
     for (long s = 0; s < model->node_count; s++)
         if (model->nodes[s].term->stochastic) return true;
@@ -67,8 +67,8 @@ static cof_status create_prior(cof_setup setup, cof_runner *prior, cof_runner *p
 {
     const cof_latent *latent = setup.latent;
     if (!cof_latent_is_hidden(latent)) {
-        const bool is_pinned = latent->is_point && latent->term && setup.all->total_rows > 1;
-        COF_TRY(cof_runner_create(setup, latent->term, prior));
+        const bool is_pinned = latent->is_point && latent->node.term && setup.all->total_rows > 1;
+        COF_TRY(cof_runner_create(setup, latent->node.term, prior));
         return cof_runner_create(setup, is_pinned ? &cof_scale_pin : NULL, pin);
     }
     if (setup.batch > 0)
@@ -80,7 +80,7 @@ static cof_status create_prior(cof_setup setup, cof_runner *prior, cof_runner *p
     cof_node node;
     COF_TRY(cof_hidden_node(setup.arena, setup.model, setup.all->coding, latent, &node));
     setup.node = &node;
-    return cof_runner_create(setup, latent->term, prior);
+    return cof_runner_create(setup, latent->node.term, prior);
 }
 
 cof_status cof_pass_create(cof_arena *arena, const cof_model *model, const cof_data *data,
