@@ -2,7 +2,7 @@
 #include "driver/compare/comparison.h"
 #include "runtime/base/vector.h"
 #include "runtime/io/output.h"
-#include "runtime/report/html.h"
+#include "runtime/report/grid.h"
 
 #include <math.h>
 #include <string.h>
@@ -18,7 +18,8 @@ typedef struct {
     const char **cells; /* [rows + 1, most columns] while it is built, then [rows + 1, columns] */
     bool *left;
     const char **style;
-    int decimals; /* of the errors */
+    cof_grid grid; /* of those, once they are built */
+    int decimals;  /* of the errors */
 } display;
 
 static const char *fixed(const display *self, double value, int decimals)
@@ -148,6 +149,7 @@ static cof_status lay_out_grid(display *self)
         const bool aside = row->kind == KIND_BASELINE || row->kind == KIND_ORACLE || row->failure;
         self->style[e + 1] = aside ? "muted" : row->best ? "best" : row->near ? "near" : NULL;
     }
+    self->grid = (cof_grid){rows, self->columns, self->cells, self->left, self->style, NULL};
     return cof_arena_status(self->arena);
 }
 
@@ -298,37 +300,12 @@ static cof_status prepare(const comparison *work, display *self)
     return lay_out_grid(self);
 }
 
-static int width_of(const char *text)
-{
-    int width = 0;
-    for (; text && *text; text++) width += ((unsigned char)*text & 0xc0) != 0x80;
-    return width;
-}
-
 cof_status print_table(const comparison *work)
 {
     display self;
     COF_TRY(prepare(work, &self));
-    const long rows = work->candidate_count + 1, columns = self.columns;
-    long *widths = COF_NEW(self.arena, long, columns);
-    COF_TRY(cof_arena_status(self.arena));
-    for (long i = 0; i < rows * columns; i++)
-        widths[i % columns] = cof_max(widths[i % columns], width_of(self.cells[i]));
     printf("%s\n\n", self.heading);
-    for (long r = 0; r < rows; r++) {
-        int owed = 0; /* spaces, which are not printed at the end of a line */
-        for (long c = 0; c < columns; c++) {
-            const char *text = self.cells[r * columns + c];
-            const int padding = (int)widths[c] - width_of(text);
-            if (!self.left[c]) owed += padding;
-            if (text && *text) {
-                printf("%*s%s", owed, "", text);
-                owed = 0;
-            }
-            owed += 2 + (self.left[c] ? padding : 0);
-        }
-        putchar('\n');
-    }
+    cof_print_grid(stdout, 0, &self.grid);
     printf("\n%s\n", words_join(&self.notes, "\n"));
     return COF_OK;
 }
@@ -352,11 +329,7 @@ static cof_status write_page(const void *content, FILE *out)
     cof_html_intervals(out, work->metric.name, work->candidate_count, intervals);
     cof_html_section_close(out);
     cof_html_section(out, "Table", NULL);
-    cof_html_grid(out, &(cof_grid){.rows = work->candidate_count + 1,
-                                   .columns = self->columns,
-                                   .cells = self->cells,
-                                   .left = self->left,
-                                   .style = self->style});
+    cof_html_grid(out, &self->grid);
     for (long i = 0; i < self->notes.count; i++)
         cof_html_element(out, "p", "note", self->notes.items[i]);
     for (long i = 0; i < warnings.count; i++)

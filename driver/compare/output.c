@@ -100,11 +100,7 @@ static cof_status print_json(const comparison *work)
                   "training_rows", (json_int_t)work->training_rows, "test_rows",
                   (json_int_t)(work->tables.rows - work->training_rows), "seed",
                   (json_int_t)work->seed, "rows", rows);
-    if (!whole) return COF_FAIL(work->call->context, "out of memory");
-    json_dumpf(whole, stdout, JSON_INDENT(2));
-    putchar('\n');
-    json_decref(whole);
-    return COF_OK;
+    return cof_json_write(work->call->context, NULL, whole);
 }
 
 static void put_text(FILE *out, const char *text)

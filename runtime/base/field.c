@@ -37,12 +37,24 @@ void cof_save(const cof_folder *folder, const cof_field *field, const double *va
     if (saved) cof_copy(cof_shape_count(shape_of(folder, field)), values, saved);
 }
 
+/* Copies between the modelled cells and all. Returns how many are modelled. */
+static long copy_modelled(const cof_folder *folder, const cof_field *field, bool saving,
+                          const double *from, double *to)
+{
+    const bool is_square = field->axes[1] == COF_BY_COLUMN;
+    const long width = row_length(folder, field), own = is_square ? folder->modelled : width;
+    for (long d = 0, i = 0; d < folder->modelled; d++)
+        for (long j = 0; j < own; j++, i++) {
+            const long at = folder->stored[d] * width + (is_square ? folder->stored[j] : j);
+            to[saving ? at : i] = from[saving ? i : at];
+        }
+    return folder->modelled * own;
+}
+
 void cof_save_modelled(const cof_folder *folder, const cof_field *field, const double *values)
 {
-    const long width = row_length(folder, field);
     double *saved = cof_save_zeros(folder, field);
-    for (long d = 0; saved && d < folder->modelled; d++)
-        cof_copy(width, values + d * width, saved + folder->stored[d] * width);
+    if (saved) copy_modelled(folder, field, true, values, saved);
 }
 
 void cof_save_number(const cof_folder *folder, const cof_field *field, double value)
@@ -100,15 +112,14 @@ cof_status cof_load_modelled(cof_arena *arena, const cof_folder *folder, const c
 {
     if (is_left_out(folder, field)) return COF_OK;
     COF_TRY(find_numbers(folder, field, values));
-    const long width = row_length(folder, field), D = folder->modelled;
-    if (D != folder->size[COF_BY_COLUMN]) {
-        double *modelled = cof_doubles(arena, D * width);
+    long count = folder->modelled * row_length(folder, field);
+    if (folder->modelled != folder->size[COF_BY_COLUMN]) {
+        double *modelled = cof_doubles(arena, count);
         COF_TRY(cof_arena_status(arena));
-        for (long d = 0; d < D; d++)
-            cof_copy(width, *values + folder->stored[d] * width, modelled + d * width);
+        count = copy_modelled(folder, field, false, *values, modelled);
         *values = modelled;
     }
-    return check_range(folder, field, D * width, *values);
+    return check_range(folder, field, count, *values);
 }
 
 cof_status cof_load_number(const cof_folder *folder, const cof_field *field, double *value)

@@ -1,6 +1,6 @@
-/* A field declares one thing that a fit holds: its path, what each axis counts, which values it
- * may take, and how it changes when the latents are rotated. Writers and readers name the
- * declaration, and take its shape from the folder, which knows the size of each axis. */
+/* A field declares one thing that a fit holds: its path, what each axis counts, which values it may
+ * take, its units, and how it turns with the latents. Writers and readers name the declaration, and
+ * take its shape from the folder, which knows the size of each axis. */
 #ifndef COF_BASE_FIELD_H
 #define COF_BASE_FIELD_H
 
@@ -19,6 +19,8 @@ typedef struct {
     cof_meaning axes[COF_MAX_RANK]; /* none for a single value */
     cof_range range;
     cof_turn turn;
+    int units[2];  /* for each axis of columns or arguments: the power of its unit that a value has
+                    */
     bool optional; /* loading one that is absent succeeds, and leaves the result as it was */
 } cof_field;
 
@@ -44,8 +46,8 @@ cof_status cof_load_texts(const cof_folder *folder, const cof_field *field,
                           const char *const **texts);
 cof_status cof_load_text(const cof_folder *folder, const cof_field *field, const char **text);
 
-/* The same for a field by column, with a row for each modelled column alone. The file has zeros
- * for the others. */
+/* The same for a field by column, with the modelled columns alone on each such axis. The file has
+ * zeros for the others. */
 void cof_save_modelled(const cof_folder *folder, const cof_field *field, const double *values);
 cof_status cof_load_modelled(cof_arena *arena, const cof_folder *folder, const cof_field *field,
                              const double **values);

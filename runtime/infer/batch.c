@@ -7,13 +7,6 @@
 
 enum { MOST_ROWS = 512, MOST_CELLS = 1 << 21 };
 
-bool cof_view_is_mapped(const cof_fit *fit, long view)
-{
-    for (long s = 0; s < fit->model->node_count; s++)
-        if (fit->maps[s] && fit->model->nodes[s].view == view) return true;
-    return false;
-}
-
 cof_status cof_check_mapped(const cof_fit *fit, long view, const char *done)
 {
     bool some = false;

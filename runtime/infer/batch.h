@@ -4,7 +4,10 @@
 
 #include "runtime/model/fit.h"
 
-bool cof_view_is_mapped(const cof_fit *fit, long view);
+static inline bool cof_view_is_mapped(const cof_fit *fit, long view)
+{
+    return fit->views[view].count > 0;
+}
 
 /* Fails, saying that the view cannot be `done`, unless it has a map. With COF_EVERY_VIEW, some
  * view must, and the others get a warning. */

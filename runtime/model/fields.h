@@ -48,12 +48,14 @@ COF_FIELD(COF_PREDICTABLE, "predictable", .optional = true);
 COF_FIELD(COF_ARGUMENT_NAMES, "dimensions", {COF_BY_ARGUMENT});
 COF_FIELD(COF_COLUMN_VARIANCE, "column_variance", {COF_BY_COLUMN});
 COF_FIELD(COF_INTERCEPT, "intercept", {COF_BY_COLUMN});
-COF_FIELD(COF_NOISE_COVARIANCE, "noise_covariance", {COF_BY_COLUMN, COF_BY_COLUMN});
+COF_FIELD(COF_NOISE_COVARIANCE, "noise_covariance", {COF_BY_COLUMN, COF_BY_COLUMN},
+          .units = {1, 1});
 COF_FIELD(COF_NOISE_SHAPE, "noise_shape", .optional = true);
 COF_FIELD(COF_STRESS, "stress");
 
 /* A linear map. */
-COF_FIELD(COF_LOADINGS, "loadings", {COF_BY_COLUMN, COF_BY_ARGUMENT}, .turn = COF_AS_WEIGHTS);
+COF_FIELD(COF_LOADINGS, "loadings", {COF_BY_COLUMN, COF_BY_ARGUMENT}, .turn = COF_AS_WEIGHTS,
+          .units = {1, -1});
 COF_FIELD(COF_LOADINGS_VARIANCE, "loadings_variance", {COF_BY_COLUMN, COF_BY_ARGUMENT},
           .turn = COF_AS_SQUARES, .optional = true);
 COF_FIELD(COF_LOADINGS_DOUBT, "loadings_doubt", {COF_BY_ARGUMENT, COF_BY_ARGUMENT},
@@ -85,13 +87,15 @@ COF_FIELD(COF_DOCUMENT_LENGTH, "document_length");
     COF_FIELD(name, __VA_ARGS__, .range = COF_MAY_BE_NAN, .optional = true)
 
 /* Of a node. */
-COF_STATISTIC(COF_LOADINGS_SE, "loadings_se", {COF_BY_COLUMN, COF_BY_ARGUMENT});
+COF_STATISTIC(COF_LOADINGS_SE, "loadings_se", {COF_BY_COLUMN, COF_BY_ARGUMENT}, .units = {1, -1});
 COF_STATISTIC(COF_STANDARDISED, "standardised_loadings", {COF_BY_COLUMN, COF_BY_ARGUMENT});
 COF_STATISTIC(COF_STANDARDISED_SE, "standardised_loadings_se", {COF_BY_COLUMN, COF_BY_ARGUMENT});
 COF_STATISTIC(COF_INTERCEPT_SE, "intercept_se", {COF_BY_COLUMN});
-COF_STATISTIC(COF_NOISE_SE, "noise_variance_se", {COF_BY_COLUMN});
-COF_STATISTIC(COF_NOISE_COVARIANCE_SE, "noise_covariance_se", {COF_BY_COLUMN, COF_BY_COLUMN});
-COF_FIELD(COF_CANONICAL_DIRECTIONS, "canonical_directions", {COF_BY_COLUMN, COF_BY_ITEM});
+COF_STATISTIC(COF_NOISE_SE, "noise_variance_se", {COF_BY_COLUMN}, .units = {2});
+COF_STATISTIC(COF_NOISE_COVARIANCE_SE, "noise_covariance_se", {COF_BY_COLUMN, COF_BY_COLUMN},
+              .units = {1, 1});
+COF_FIELD(COF_CANONICAL_DIRECTIONS, "canonical_directions", {COF_BY_COLUMN, COF_BY_ITEM},
+          .units = {-1});
 
 /* Of the fit: cof_statistics_folder. */
 COF_STATISTIC(COF_FREE_PARAMETERS, "parameters");

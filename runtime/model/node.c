@@ -1,5 +1,7 @@
 #include "runtime/model/node.h"
 
+#include <math.h>
+
 #include "runtime/base/linalg.h"
 #include "runtime/base/vector.h"
 
@@ -149,6 +151,30 @@ cof_status cof_node_load(const cof_node *node, cof_arena *arena, cof_archive *fi
 {
     const cof_folder folder = cof_node_folder(node, fit);
     return cof_load_modelled(arena, &folder, field, values);
+}
+
+cof_status cof_node_in_units(const cof_node *node, cof_arena *arena, cof_archive *fit,
+                             const cof_field *field, long items, double **values)
+{
+    cof_folder folder = cof_node_folder(node, fit);
+    folder.size[COF_BY_ITEM] = items;
+    const cof_meaning axis = field->axes[1];
+    const long width = axis == COF_BY_COLUMN ? node->D : axis ? folder.size[axis] : 1;
+    const double *held = NULL;
+    COF_TRY(cof_load_modelled(arena, &folder, field, &held));
+    double *across = cof_doubles(arena, width),
+           *own = *values = cof_doubles(arena, node->D * width);
+    COF_TRY(cof_arena_status(arena));
+    for (long j = 0; j < width; j++) {
+        double center = 0, unit = axis == COF_BY_COLUMN ? cof_node_unit(node, j) : 1;
+        if (axis == COF_BY_ARGUMENT) cof_node_argument_coding(node, j, &center, &unit);
+        across[j] = pow(unit, -field->units[1]);
+    }
+    for (long d = 0, i = 0; d < node->D; d++) {
+        const double down = pow(cof_node_unit(node, d), field->units[0]);
+        for (long j = 0; j < width; j++, i++) own[i] = held ? held[i] * down / across[j] : NAN;
+    }
+    return COF_OK;
 }
 
 const cof_latent *cof_latent_of(const cof_model *model, long dimension)

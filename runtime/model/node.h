@@ -65,6 +65,11 @@ void cof_node_save(const cof_node *node, cof_archive *fit, const cof_field *fiel
 cof_status cof_node_load(const cof_node *node, cof_arena *arena, cof_archive *fit,
                          const cof_field *field, const double **values);
 
+/* Loads a copy in the data's units, as the field declares them. One that is optional and absent is
+ * all NaN. Its second axis, if it has one, is of arguments, of columns, or of `items`. */
+cof_status cof_node_in_units(const cof_node *node, cof_arena *arena, cof_archive *fit,
+                             const cof_field *field, long items, double **values);
+
 /* The block that a column of the [N,Q] moments belongs to. */
 const cof_latent *cof_latent_of(const cof_model *model, long dimension);
 

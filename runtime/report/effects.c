@@ -74,14 +74,9 @@ typedef struct {
 
 static cof_status rank_columns(const cof_fit *fit, long view, long q, column_list *list)
 {
-    list->count = 0;
-    for (long s = 0; s < fit->model->node_count; s++) {
-        const cof_map *map = fit->maps[s];
-        if (!map || map->node.spec->view != view) continue;
-        COF_TRY(measure_effect(fit, map, q, list->effect + list->count));
-        for (long d = 0; d < map->node.D; d++)
-            list->names[list->count++] = map->node.layout->names[d];
-    }
+    const cof_view *own = &fit->views[view];
+    for (long p = 0; p < own->count; p++)
+        COF_TRY(measure_effect(fit, own->maps[p], q, list->effect + own->first[p]));
     for (long d = 0; d < list->count; d++) {
         list->effect[d] *= list->unit[d];
         list->keys[d] = -fabs(list->effect[d]);
@@ -117,42 +112,31 @@ static void draw_card(const cof_page *page, long q, const column_list *list)
     cof_svg_close(out);
 }
 
-static long modelled_columns(const cof_fit *fit, long view)
-{
-    long count = 0;
-    for (long s = 0; s < fit->model->node_count; s++)
-        if (fit->maps[s] && fit->model->nodes[s].view == view) count += fit->maps[s]->node.D;
-    return count;
-}
-
 /* `opened` tells whether the section has begun. */
 static cof_status draw_view(const cof_page *page, long view, long most, bool *opened)
 {
     const cof_fit *fit = page->findings->fit;
     COF_SCRATCH(scratch, fit->context);
-    const long D = modelled_columns(fit, view);
+    const cof_view *own = &fit->views[view];
+    const long D = own->D;
     long on = 0;
     const long *ranked = cof_rank_dimensions(&scratch, page->findings, view, &on);
-    column_list list = {0,
-                        COF_NEW(&scratch, const char *, D),
-                        cof_doubles(&scratch, D),
+    column_list list = {D,
+                        own->names,
+                        .unit = cof_doubles(&scratch, D),
                         cof_doubles(&scratch, D),
                         cof_doubles(&scratch, D),
                         COF_NEW(&scratch, long, D)};
     COF_TRY(cof_arena_status(&scratch));
     if (D == 0 || on == 0) return COF_OK;
-    for (long s = 0, first = 0; s < fit->model->node_count; s++) {
-        if (!fit->maps[s] || fit->model->nodes[s].view != view) continue;
-        COF_TRY(measure_units(fit, fit->maps[s], list.unit + first));
-        first += fit->maps[s]->node.D;
-    }
+    for (long p = 0; p < own->count; p++)
+        COF_TRY(measure_units(fit, own->maps[p], list.unit + own->first[p]));
     if (!*opened)
         cof_html_section(
             page->out, "Top columns",
             "How many of its own standard deviations a column moves for one of each leading "
             "dimension. For a linear map these are the standardised loadings. Columns that are not "
-            "normal "
-            "move on the scale of their link.");
+            "normal move on the scale of their link.");
     *opened = true;
     cof_html_element(page->out, "h3", NULL, fit->model->slots[view].name);
     fputs("<div class=\"row\">\n", page->out);

@@ -39,95 +39,63 @@ static cof_status write_latents(const cof_findings *findings, const char *folder
 
 enum { INTERCEPT, NOISE, PER_COLUMN };
 
-/* A view's tables, each with a row for every modelled column. */
-typedef struct {
-    cof_index arguments;
-    cof_table loadings, columns;
-} view_tables;
-
-static void fill_linear(const cof_map *map, const char **arguments, long first, view_tables *tables)
-{
-    const cof_node *node = &map->node;
-    const cof_linear_weights *weights = &map->weights;
-    const cof_slot_coding *coding = &node->coding->of[node->spec->view];
-    double *columns = tables->columns.values + first * PER_COLUMN;
-    for (long d = 0; d < node->D; d++) {
-        const long c = node->layout->column[d];
-        columns[d * PER_COLUMN + INTERCEPT] =
-            coding->center[c] + coding->scale[c] * weights->intercept[d];
-    }
-    for (long k = 0; k < node->K; k++) {
-        const long place = cof_index_find(&tables->arguments, arguments[k]);
-        double center = 0, scale = 1;
-        cof_node_argument_coding(node, k, &center, &scale);
-        for (long d = 0; d < node->D; d++) {
-            const double loading =
-                weights->loadings[d * node->K + k] * coding->scale[node->layout->column[d]] / scale;
-            tables->loadings.values[(first + d) * tables->loadings.columns + place] = loading;
-            columns[d * PER_COLUMN + INTERCEPT] -= loading * center;
-        }
-    }
-}
-
-static cof_status fill_columns(cof_arena *arena, const cof_map *map, long first, cof_table *columns)
+/* A node's rows of columns [D,PER_COLUMN]. `loadings` is NULL if it has none. */
+static cof_status fill_columns(cof_arena *arena, const cof_map *map, const double *loadings,
+                               double *columns)
 {
     const cof_node *node = &map->node;
     double *f = cof_doubles(arena, node->D), *noise = cof_doubles(arena, node->D);
+    double *centers = cof_doubles(arena, node->K), scale = 1;
     COF_TRY(cof_arena_status(arena));
     cof_likelihood_moments(&map->likelihood, f, noise);
-    const double *scale = node->coding->of[node->spec->view].scale;
-    for (long d = 0; d < node->D; d++) {
-        double *row = columns->values + (first + d) * PER_COLUMN;
-        columns->ids[first + d] = node->layout->names[d];
-        row[INTERCEPT] = NAN;
-        row[NOISE] = cof_likelihood_is_additive(&map->likelihood)
-                         ? noise[d] * cof_square(scale[node->layout->column[d]])
-                         : NAN;
+    for (long k = 0; k < node->K; k++) cof_node_argument_coding(node, k, &centers[k], &scale);
+    for (long d = 0; d < node->D; d++, columns += PER_COLUMN) {
+        const double unit = cof_node_unit(node, d);
+        const double center = node->coding->of[node->spec->view].center[node->layout->column[d]];
+        columns[NOISE] =
+            cof_likelihood_is_additive(&map->likelihood) ? noise[d] * unit * unit : NAN;
+        columns[INTERCEPT] = !loadings ? NAN
+                                       : center + unit * map->weights.intercept[d] -
+                                             cof_dot(node->K, loadings + d * node->K, centers);
     }
     return COF_OK;
 }
 
-static bool is_about(const cof_map *map, long view) { return map && map->node.spec->view == view; }
-
-static cof_status write_view(const cof_fit *fit, long view, const char *folder)
+/* The loadings of its linear nodes go side by side, under all their arguments. */
+static cof_status write_view(const cof_findings *findings, long slot, const char *folder)
 {
-    COF_SCRATCH(scratch, fit->context);
-    const long S = fit->model->node_count;
-    view_tables tables = {.arguments = {.arena = &scratch}};
-    const char ***arguments = COF_NEW(&scratch, const char **, S); /* of the linear nodes */
-    COF_TRY(cof_arena_status(&scratch));
-    long D = 0;
-    for (long s = 0; s < S; s++) {
-        if (!is_about(fit->maps[s], view)) continue;
-        const cof_node *node = &fit->maps[s]->node;
-        D += node->D;
-        if (!fit->maps[s]->weights.loadings) continue;
-        arguments[s] = cof_node_argument_names(node, &scratch);
-        COF_TRY(cof_arena_status(&scratch));
-        COF_TRY(cof_index_add_all(&tables.arguments, node->K, arguments[s], NULL));
+    cof_arena *arena = findings->arena;
+    const cof_view *view = &findings->fit->views[slot];
+    const cof_names ids = {view->D, view->names};
+    cof_index arguments = {.arena = arena};
+    cof_table columns, loadings, *own = COF_NEW(arena, cof_table, view->count);
+    if (view->D == 0) return COF_OK;
+    COF_TRY(cof_panel_table(findings, "column", ids, PER_COLUMN,
+                            (const char *[]){"intercept", "noise_variance"}, &columns));
+    for (long p = 0; p < view->count; p++) {
+        const cof_map *map = view->maps[p];
+        if (map->weights.loadings)
+            COF_TRY(cof_field_table(findings, &map->node, &COF_LOADINGS, (cof_names){0}, &own[p]));
+        COF_TRY(cof_index_add_all(&arguments, own[p].columns, own[p].column_names, NULL));
+        COF_TRY(
+            fill_columns(arena, map, own[p].values, columns.values + view->first[p] * PER_COLUMN));
     }
-    if (D == 0) return COF_OK;
-    const char *name = fit->model->slots[view].name, **ids = COF_NEW(&scratch, const char *, D);
-    COF_TRY(cof_table_new(&scratch, cof_format(&scratch, "columns_%s", name), D, ids, PER_COLUMN,
-                          &tables.columns));
-    COF_TRY(cof_table_new(&scratch, cof_format(&scratch, "loadings_%s", name), D, ids,
-                          tables.arguments.count, &tables.loadings));
-    tables.columns.column_names[INTERCEPT] = "intercept";
-    tables.columns.column_names[NOISE] = "noise_variance";
-    tables.loadings.column_names = tables.arguments.texts;
-    for (long s = 0, first = 0; s < S; s++) {
-        const cof_map *map = fit->maps[s];
-        if (!is_about(map, view)) continue;
-        COF_TRY(fill_columns(&scratch, map, first, &tables.columns));
-        if (arguments[s])
-            fill_linear(map, arguments[s], first, &tables);
-        else
-            cof_fill(map->node.D * tables.loadings.columns, NAN,
-                     tables.loadings.values + first * tables.loadings.columns);
-        first += map->node.D;
+    const long K = arguments.count;
+    COF_TRY(cof_panel_table(findings, "column", ids, K, arguments.texts, &loadings));
+    for (long p = 0; p < view->count; p++) {
+        double *rows = loadings.values + view->first[p] * K;
+        if (!own[p].values) cof_fill(view->maps[p]->node.D * K, NAN, rows);
+        for (long k = 0; k < own[p].columns; k++)
+            for (long d = 0, at = cof_index_find(&arguments, own[p].column_names[k]);
+                 d < own[p].rows; d++)
+                rows[d * K + at] = own[p].values[d * own[p].columns + k];
     }
-    if (tables.loadings.columns > 0) COF_TRY(write_table(fit->context, folder, tables.loadings));
-    return write_table(fit->context, folder, tables.columns);
+    const char *name = findings->fit->model->slots[slot].name;
+    loadings.name = cof_format(arena, "loadings_%s", name);
+    columns.name = cof_format(arena, "columns_%s", name);
+    COF_TRY(cof_arena_status(arena));
+    if (K > 0) COF_TRY(write_table(arena->context, folder, loadings));
+    return write_table(arena->context, folder, columns);
 }
 
 cof_status cof_export(const cof_fit *fit, double threshold, const cof_table *labels,
@@ -140,7 +108,7 @@ cof_status cof_export(const cof_fit *fit, double threshold, const cof_table *lab
     if (labels) COF_TRY(cof_describe_labels(&findings, labels, &labelling));
     COF_TRY(write_latents(&findings, folder));
     for (long view = 0; view < findings.structure.views; view++)
-        COF_TRY(write_view(fit, view, folder));
+        COF_TRY(write_view(&findings, view, folder));
     for (const cof_panel *panel = findings.panels; panel; panel = panel->next) {
         cof_table table = panel->table;
         table.name = panel->file;

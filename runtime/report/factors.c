@@ -17,25 +17,21 @@ static cof_status describe_correlations(cof_findings *findings, const cof_latent
     if (pairs == 0 || !correlation) return COF_OK;
 
     cof_table table;
-    cof_levels *levels = COF_NEW(findings->arena, cof_levels, COLUMNS);
-    const char **ids = COF_NEW(findings->arena, const char *, pairs);
-    COF_TRY(cof_table_new(findings->arena, latent->name, pairs, ids, COLUMNS, &table));
-    levels[WITH] = (cof_levels){Q, findings->dimension_names};
-    table.levels = levels;
-    table.id_name = "dimension";
-    table.column_names = (const char **)headings;
+    COF_TRY(cof_panel_table(findings, "dimension", (cof_names){pairs, NULL}, COLUMNS, headings,
+                            &table));
+    table.levels[WITH] = (cof_levels){Q, findings->dimension_names};
     if (!json_object_get(findings->json, "correlations"))
         json_object_set_new(findings->json, "correlations", json_array());
     for (long i = 0, n = 0; i < K; i++) {
         for (long j = i + 1; j < K; j++, n++) {
             double *row = table.values + n * COLUMNS;
-            ids[n] = findings->dimension_names[latent->offset + i];
+            table.ids[n] = findings->dimension_names[latent->offset + i];
             row[WITH] = (double)(latent->offset + j);
             row[CORRELATION] = correlation[i * K + j];
             row[ERROR] = errors ? errors[i * K + j] : NAN;
             json_array_append_new(json_object_get(findings->json, "correlations"),
-                                  json_pack("{s:s, s:s, s:o, s:o}", "dimension", ids[n], "with",
-                                            findings->dimension_names[latent->offset + j],
+                                  json_pack("{s:s, s:s, s:o, s:o}", "dimension", table.ids[n],
+                                            "with", findings->dimension_names[latent->offset + j],
                                             "correlation", cof_json_number(row[CORRELATION]), "se",
                                             cof_json_number(row[ERROR])));
         }
@@ -52,10 +48,9 @@ static cof_status describe_stability(cof_findings *findings)
     const cof_model *model = findings->fit->model;
     const json_t *dimensions = json_object_get(findings->json, "dimensions");
     cof_table table;
-    COF_TRY(cof_table_new(findings->arena, "stability", model->dimension_count,
-                          findings->dimension_names, 1, &table));
-    table.id_name = "dimension";
-    table.column_names[0] = "stability";
+    const cof_names names = {model->dimension_count, findings->dimension_names};
+    COF_TRY(
+        cof_panel_table(findings, "dimension", names, 1, (const char *[]){"stability"}, &table));
     for (const cof_latent *l = model->latents; l < model->latents + model->latent_count; l++) {
         const cof_folder folder = cof_latent_folder(l, findings->fit->archive);
         const double *stability = NULL;

@@ -7,7 +7,7 @@
 /* The object `key` of the view's JSON, which has an entry for each column. */
 static json_t *by_column(const cof_findings *findings, const cof_node *node, const char *key)
 {
-    json_t *view = json_object_get(json_object_get(findings->json, "views"), node->view);
+    json_t *view = cof_view_json(findings, node->spec->view);
     if (view && !json_object_get(view, key)) json_object_set_new(view, key, json_object());
     return json_object_get(view, key);
 }
@@ -19,8 +19,8 @@ static cof_status describe_cut_points(cof_findings *findings, const cof_map *map
     const cof_node *node = &map->node;
     const long most = likelihood->P + 1;
     cof_table table;
-    COF_TRY(cof_table_new(arena, node->view, node->D, node->layout->names, most, &table));
-    table.id_name = "column";
+    COF_TRY(cof_panel_table(findings, "column", (cof_names){node->D, node->layout->names}, most,
+                            NULL, &table));
     for (long j = 0; j < most; j++) table.column_names[j] = cof_format(arena, "cut.%ld", j + 1);
     cof_fill(node->D * most, NAN, table.values);
     for (long d = 0; d < node->D; d++) {
@@ -49,9 +49,8 @@ static cof_status describe_dispersions(cof_findings *findings, const cof_map *ma
     cof_arena *arena = findings->arena;
     const cof_node *node = &map->node;
     cof_table table;
-    COF_TRY(cof_table_new(arena, node->view, node->D, node->layout->names, 1, &table));
-    table.id_name = "column";
-    table.column_names[0] = "dispersion";
+    COF_TRY(cof_panel_table(findings, "column", (cof_names){node->D, node->layout->names}, 1,
+                            (const char *[]){"dispersion"}, &table));
     cof_copy(node->D, map->likelihood.dispersion, table.values);
     const char *title = cof_node_title(arena, node);
     COF_TRY(cof_arena_status(arena));

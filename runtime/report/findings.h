@@ -48,11 +48,28 @@ typedef cof_status cof_section(cof_findings *findings);
 /* Appends a copy of `panel`. */
 cof_status cof_add_panel(cof_findings *findings, cof_panel panel);
 
+/* A panel's table, of zeros. Ids that are NULL get room, as do `headings` and all levels. */
+cof_status cof_panel_table(const cof_findings *findings, const char *id_name, cof_names ids,
+                           long columns, const char *const *headings, cof_table *table);
+/* A field of a node, by column and in the data's units; `items` heads an axis of items. */
+cof_status cof_field_table(const cof_findings *findings, const cof_node *node,
+                           const cof_field *field, cof_names items, cof_table *table);
+/* Has `export` write that table, if the fit holds the field, as PREFIX_NODE.csv. */
+cof_status cof_export_field(cof_findings *findings, const cof_node *node, const cof_field *field,
+                            const char *prefix);
+/* The view's name, with the node's number if the view has several; NULL if memory runs out. */
+const char *cof_node_title(cof_arena *arena, const cof_node *node);
+
+/* The view's own object in the JSON. */
+json_t *cof_view_json(const cof_findings *findings, long view);
 /* Adds a sentence to the warnings. */
 void cof_add_warning(cof_findings *findings, const char *text);
 
 /* A JSON number, or null if the value is not finite. */
 json_t *cof_json_number(double value);
+
+/* Writes it, indented, as cof_write_file does, and releases it. NULL is a lack of memory. */
+cof_status cof_json_write(cof_context *context, const char *path, json_t *json);
 
 /* Findings that are released when their scope is left. */
 #define COF_FINDINGS(name) __attribute__((cleanup(cof_findings_free))) cof_findings name = {0}

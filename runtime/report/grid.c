@@ -91,3 +91,49 @@ cof_status cof_panel_grid(cof_arena *arena, const cof_panel *panel, cof_grid *gr
     *cut = describe_cut(arena, panel, N, D);
     return cof_arena_status(arena);
 }
+
+static long character_count(const char *text)
+{
+    long count = 0;
+    for (; text && *text; text++) count += (*text & 0xc0) != 0x80;
+    return count;
+}
+
+/* Names come from the data, and must not steer the terminal. */
+static void print_text(FILE *out, const char *text)
+{
+    for (; text && *text; text++) fputc((unsigned char)*text < ' ' ? ' ' : *text, out);
+}
+
+void cof_print_line(FILE *out, const char *lead, const char *text)
+{
+    if (!text) return;
+    fputs(lead, out);
+    print_text(out, text);
+    fputc('\n', out);
+}
+
+void cof_print_grid(FILE *out, long indent, const cof_grid *grid)
+{
+    long widths[grid->columns];
+    for (long c = 0; c < grid->columns; c++) {
+        widths[c] = 0;
+        for (long n = 0; n < grid->rows; n++)
+            widths[c] = cof_max(widths[c], character_count(grid->cells[n * grid->columns + c]));
+    }
+    for (long n = 0; n < grid->rows; n++) {
+        long owed = indent; /* spaces, which no line ends in */
+        for (long c = 0; c < grid->columns; c++) {
+            const char *text = grid->cells[n * grid->columns + c];
+            const long padding = widths[c] - character_count(text);
+            owed += grid->left[c] ? 0 : padding;
+            if (text && *text) {
+                fprintf(out, "%*s", (int)owed, "");
+                print_text(out, text);
+                owed = 0;
+            }
+            owed += 2 + (grid->left[c] ? padding : 0);
+        }
+        fputc('\n', out);
+    }
+}

@@ -13,20 +13,16 @@ static cof_status tabulate(const cof_findings *findings, const cof_labelling *la
                                             "correlation", "p",    "p_adjusted"};
     static const char *kinds[] = {"number", "category"};
     const cof_associations *all = &labelling->associations;
-    const char **ids = COF_NEW(findings->arena, const char *, all->count);
-    cof_levels *levels = COF_NEW(findings->arena, cof_levels, COLUMNS);
-    COF_TRY(cof_table_new(findings->arena, "associations", all->count, ids, COLUMNS, table));
-    levels[LABEL] = (cof_levels){labelling->table.columns, labelling->table.column_names};
-    levels[KIND] = (cof_levels){COF_COUNT(kinds), kinds};
-    table->column_names = headings;
-    table->levels = levels;
-    table->id_name = "dimension";
+    COF_TRY(cof_panel_table(findings, "dimension", (cof_names){all->count, NULL}, COLUMNS, headings,
+                            table));
+    table->levels[LABEL] = (cof_levels){labelling->table.columns, labelling->table.column_names};
+    table->levels[KIND] = (cof_levels){COF_COUNT(kinds), kinds};
     for (long i = 0; i < all->count; i++) {
         const cof_association *each = &all->of[i];
         const double row[COLUMNS] = {
             (double)each->label, each->categorical, (double)each->rows, each->r2,
             each->correlation,   each->p,           each->adjusted};
-        ids[i] = findings->dimension_names[each->dimension];
+        table->ids[i] = findings->dimension_names[each->dimension];
         cof_copy(COLUMNS, row, table->values + i * COLUMNS);
     }
     return COF_OK;

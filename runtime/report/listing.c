@@ -40,16 +40,15 @@ static void fill_row(const cof_estimate *each, long n, double *row)
 }
 
 /* The list with the columns `order` [width], less the group if there is none. */
-static cof_status tabulate(const cof_listing *list, long width, const int *order, cof_table *table)
+static cof_status tabulate(const cof_findings *findings, const cof_listing *list, long width,
+                           const int *order, cof_table *table)
 {
     cof_arena *arena = list->arena;
     const long N = list->count, most = width;
     const char **on = COF_NEW(arena, const char *, N), **groups = COF_NEW(arena, const char *, N);
-    cof_levels *levels = COF_NEW(arena, cof_levels, width);
     width -= !list->rows->group;
-    COF_TRY(cof_table_new(arena, "estimates", N, COF_NEW(arena, const char *, N), width, table));
-    table->id_name = list->name_heading;
-    table->levels = levels;
+    COF_TRY(
+        cof_panel_table(findings, list->name_heading, (cof_names){N, NULL}, width, NULL, table));
     for (long n = 0; n < N; n++) {
         double row[COLUMNS];
         fill_row(&list->rows[n], n, row);
@@ -60,7 +59,7 @@ static cof_status tabulate(const cof_listing *list, long width, const int *order
             if (order[i] == GROUP && width < most) continue;
             table->column_names[c] = order[i] == ON ? list->on_heading : headings[order[i]];
             if (order[i] == ON || order[i] == GROUP)
-                levels[c] = (cof_levels){N, order[i] == ON ? on : groups};
+                table->levels[c] = (cof_levels){N, order[i] == ON ? on : groups};
             table->values[n * width + c++] = row[order[i]];
         }
     }
@@ -93,14 +92,14 @@ cof_status cof_listing_show(cof_findings *findings, const cof_listing *list, cof
     COF_TRY(cof_arena_status(list->arena));
     if (list->count == 0) return COF_OK;
     if (list->count <= COF_MOST_LISTED) json_object_set_new(json, key, json_of(list));
-    COF_TRY(tabulate(list, COLUMNS, saved, &panel.table));
+    COF_TRY(tabulate(findings, list, COLUMNS, saved, &panel.table));
     COF_TRY(cof_add_panel(findings, panel));
     if (list->count > MOST_SHOWN) {
         const char *note = cof_format(list->arena, "There are %ld; export writes them as %s.csv.",
                                       list->count, panel.file);
         return cof_add_panel(findings, (cof_panel){panel.title, note, .shown = COF_IN_SUMMARY});
     }
-    COF_TRY(tabulate(list, COLUMNS, shown, &panel.table));
+    COF_TRY(tabulate(findings, list, COLUMNS, shown, &panel.table));
     panel.file = NULL;
     panel.shown = COF_IN_SUMMARY | COF_IN_REPORT;
     return cof_add_panel(findings, panel);
@@ -112,9 +111,7 @@ cof_status cof_show_view_estimates(cof_findings *findings, long view, const cof_
     const cof_panel panel = {cof_format(list->arena, "Estimates for %s", name),
                              "'lower' and 'upper' bound the 95% interval.",
                              .file = cof_format(list->arena, "estimates_%s", name)};
-    return cof_listing_show(findings, list, panel,
-                            json_object_get(json_object_get(findings->json, "views"), name),
-                            "estimates");
+    return cof_listing_show(findings, list, panel, cof_view_json(findings, view), "estimates");
 }
 
 cof_status cof_show_covariances(cof_findings *findings, const cof_listing *list)

@@ -7,10 +7,9 @@
 
 enum { MOST_SHOWN = 100 }; /* columns */
 
-static bool is_about(const cof_map *map, long view)
+static bool has_loadings(const cof_map *map)
 {
-    return map && map->node.spec->view == view && map->weights.loadings &&
-           map->node.spec->family->is_gaussian;
+    return map->weights.loadings && map->node.spec->family->is_gaussian;
 }
 
 /* Fills the node's rows of all [D,Q + 1], whose last column is the communality. Where the solver
@@ -82,33 +81,26 @@ static cof_status describe_view(cof_findings *findings, long view)
     const long Q = fit->model->dimension_count;
     const char *name = fit->model->slots[view].name;
     cof_arena *arena = findings->arena;
-    long D = 0;
-    for (long s = 0; s < fit->model->node_count; s++)
-        if (is_about(fit->maps[s], view)) D += fit->maps[s]->node.D;
+    const cof_view *own = &fit->views[view];
     cof_table table;
-    if (D == 0) return COF_OK;
-    COF_TRY(cof_table_new(arena, name, D, COF_NEW(arena, const char *, D), Q + 1, &table));
-    table.id_name = "column";
+    COF_TRY(cof_panel_table(findings, "column", (cof_names){own->D, NULL}, Q + 1, NULL, &table));
     for (long q = 0; q <= Q; q++)
         table.column_names[q] = q < Q ? findings->dimension_names[q] : "communality";
-    json_t *communalities = json_object();
-    if (D <= 10L * MOST_SHOWN)
-        json_object_set(json_object_get(json_object_get(findings->json, "views"), name),
-                        "communalities", communalities);
-    cof_status status = COF_OK;
-    for (long s = 0, first = 0; s < fit->model->node_count && status == COF_OK; s++) {
-        const cof_map *map = fit->maps[s];
-        if (!is_about(map, view)) continue;
-        status = standardise(findings, map, table.values + first * (Q + 1));
-        for (long d = 0; d < map->node.D; d++, first++) {
-            table.ids[first] = map->node.layout->names[d];
-            if (D > 10L * MOST_SHOWN) continue;
-            json_object_set_new(communalities, table.ids[first],
-                                cof_json_number(table.values[first * (Q + 1) + Q]));
-        }
+    long D = 0;
+    for (long p = 0; p < own->count; p++) {
+        const cof_map *map = own->maps[p];
+        if (!has_loadings(map)) continue;
+        COF_TRY(standardise(findings, map, table.values + D * (Q + 1)));
+        for (long d = 0; d < map->node.D; d++) table.ids[D++] = map->node.layout->names[d];
     }
-    json_decref(communalities);
-    COF_TRY(status);
+    table.rows = D;
+    if (D > 0 && D <= 10L * MOST_SHOWN) {
+        json_t *communalities = json_object();
+        for (long d = 0; d < D; d++)
+            json_object_set_new(communalities, table.ids[d],
+                                cof_json_number(table.values[d * (Q + 1) + Q]));
+        json_object_set_new(cof_view_json(findings, view), "communalities", communalities);
+    }
     COF_TRY(keep_factors(findings, view, &table));
     if (table.columns < 2) return COF_OK;
     const bool is_read = fit->model->objective == COF_LOGLIK || findings->structure.views == 1;

@@ -33,12 +33,6 @@ const char *cof_split_text(const cof_findings *findings, long part)
     return part > 1 || cof_can_share(findings) ? cof_split_names[part] : "latents";
 }
 
-const char *cof_node_title(cof_arena *arena, const cof_node *node)
-{
-    if (node->model->slots[node->spec->view].cut_count == 1) return node->view;
-    return cof_format(arena, "%s.%ld", node->view, node->spec->cut + 1);
-}
-
 const char *cof_roles_sentence(const cof_findings *findings)
 {
     const long Q = findings->fit->model->dimension_count;
@@ -169,16 +163,14 @@ static cof_status add_role_panel(cof_findings *findings, cof_panel panel, long i
     const cof_table whole = panel.table;
     COF_TRY(cof_add_panel(findings, (cof_panel){.table = whole, .file = panel.file}));
     const long width = whole.columns - 1;
-    cof_levels *levels = COF_NEW(findings->arena, cof_levels, width);
-    COF_TRY(cof_table_new(findings->arena, whole.name, whole.rows, whole.ids, width, &panel.table));
-    panel.table.id_name = whole.id_name;
-    panel.table.levels = levels;
+    COF_TRY(cof_panel_table(findings, whole.id_name, (cof_names){whole.rows, whole.ids}, width,
+                            NULL, &panel.table));
     for (long c = 0; c < width; c++) {
         const long from = c + (c >= idle);
         const char *name = whole.column_names[from];
         panel.table.column_names[c] = name == cof_split_names[1] ? "latents" : name;
         if (cof_table_is_text(&whole, from))
-            levels[c] = (cof_levels){COF_COUNT(roles), (const char **)roles};
+            panel.table.levels[c] = (cof_levels){COF_COUNT(roles), (const char **)roles};
         for (long n = 0; n < whole.rows; n++)
             panel.table.values[n * width + c] = whole.values[n * whole.columns + from];
     }
@@ -223,26 +215,21 @@ cof_status cof_describe_dimensions(cof_findings *findings)
     const long Q = model->dimension_count, V = findings->structure.views;
     if (Q == 0) return COF_OK;
     cof_table table;
-    COF_TRY(cof_table_new(findings->arena, "relevance", Q, findings->dimension_names, RELEVANCE + V,
-                          &table));
     const char **views = COF_NEW(findings->arena, const char *, Q);
-    table.levels = COF_NEW(findings->arena, cof_levels, table.columns);
-    COF_TRY(cof_arena_status(findings->arena));
-    table.id_name = "dimension";
+    COF_TRY(cof_panel_table(findings, "dimension", (cof_names){Q, findings->dimension_names},
+                            RELEVANCE + V, NULL, &table));
     table.column_names[ROLE] = "role";
     table.column_names[VIEWS] = "views";
     table.levels[ROLE] = (cof_levels){COF_SHARED + 1, (const char **)cof_role_names};
     table.levels[VIEWS] = (cof_levels){Q, views};
     for (long v = 0; v < V; v++) table.column_names[RELEVANCE + v] = model->slots[v].name;
-    const cof_latent *latent = model->latents;
     for (long q = 0; q < Q; q++) {
         double *row = table.values + q * table.columns;
-        while (q >= latent->offset + latent->size) latent++;
         row[ROLE] = findings->structure.role[q];
         row[VIEWS] = (double)q;
         cof_copy(V, findings->structure.relevance + q * V, row + RELEVANCE);
         views[q] = views_text(findings, q);
-        add_dimension_json(findings, latent, q);
+        add_dimension_json(findings, cof_latent_of(model, q), q);
     }
     const char *note =
         cof_format(findings->arena,
@@ -278,9 +265,8 @@ cof_status cof_describe_views(cof_findings *findings)
     const cof_fit *fit = findings->fit;
     const long V = findings->structure.views;
     cof_table table;
-    COF_TRY(cof_table_new(findings->arena, "views", V, COF_NEW(findings->arena, const char *, V),
-                          PREDICTABLE + (V > 1), &table));
-    table.id_name = "view";
+    COF_TRY(cof_panel_table(findings, "view", (cof_names){V, NULL}, PREDICTABLE + (V > 1), NULL,
+                            &table));
     for (long c = 0; c < PREDICTABLE; c++)
         table.column_names[c] = c < SPLIT ? headings[c] : cof_split_names[c - SPLIT];
     if (V > 1) table.column_names[PREDICTABLE] = "predictable";
@@ -310,8 +296,8 @@ static cof_status describe_pooling(cof_findings *findings, const cof_node *node,
     double shape = NAN;
     COF_TRY(cof_load_number(&folder, &COF_NOISE_SHAPE, &shape));
     if (isnan(shape)) return COF_OK;
-    json_object_set_new(json_object_get(json_object_get(findings->json, "views"), node->view),
-                        "noise_shape", cof_json_number(shape));
+    json_object_set_new(cof_view_json(findings, node->spec->view), "noise_shape",
+                        cof_json_number(shape));
     *text =
         cof_format(findings->arena, "%sThe noises of the columns of '%s' differ by about %.0f%%. ",
                    *text, node->view, 100 / sqrt(fmax(shape, 1e-6)));
@@ -323,8 +309,7 @@ static cof_status describe_scale(cof_findings *findings, long view, const char *
     const cof_slot *slot = &findings->fit->model->slots[view];
     const char *chosen = cof_scale_text(findings->arena, slot, &findings->fit->coding.of[view]);
     if (!chosen) return cof_arena_status(findings->arena);
-    json_object_set_new(json_object_get(json_object_get(findings->json, "views"), slot->name),
-                        "scale", json_string(chosen));
+    json_object_set_new(cof_view_json(findings, view), "scale", json_string(chosen));
     *text = cof_format(findings->arena, "%s'%s' is scaled by %s. ", *text, slot->name, chosen);
     return cof_arena_status(findings->arena);
 }

@@ -40,9 +40,6 @@ cof_section cof_describe_statistics, cof_describe_estimates, cof_describe_factor
 /* Standardised loadings as columns by factors; and the estimates of a path model. */
 cof_section cof_describe_loadings, cof_describe_paths;
 
-/* The view's name, with the node's number if the view has several; NULL if memory runs out. */
-const char *cof_node_title(cof_arena *arena, const cof_node *node);
-
 /* Sentences such as "2 shared, 3 private and 5 off"; NULL if memory runs out. */
 const char *cof_roles_sentence(const cof_findings *findings);
 const char *cof_rows_sentence(const cof_findings *findings);

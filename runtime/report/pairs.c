@@ -34,23 +34,18 @@ static tally count_pairs(const cof_fit *fit, const cof_inferred_pairs *pairs)
 static cof_status list_suspects(cof_findings *findings, const cof_inferred_pairs *pairs, long count)
 {
     static const char *headings[] = {"match", "probability", "own"};
-    const char **ids = COF_NEW(findings->arena, const char *, count);
-    cof_levels *levels = COF_NEW(findings->arena, cof_levels, 3);
     cof_panel panel = {
         "Known pairs that look wrong",
         "Each row's likelier partner; 'own' is the probability of the one with its id.",
         .shown = COF_IN_SUMMARY | COF_IN_REPORT, .file = "suspects"};
-    COF_TRY(cof_table_new(findings->arena, "suspects", count, ids, 3, &panel.table));
-    levels[0] = (cof_levels){findings->fit->rows, (const char **)pairs->match};
-    panel.table.column_names = headings;
-    panel.table.levels = levels;
-    panel.table.id_name = "id";
+    COF_TRY(cof_panel_table(findings, "id", (cof_names){count, NULL}, 3, headings, &panel.table));
+    panel.table.levels[0] = (cof_levels){findings->fit->rows, (const char **)pairs->match};
     for (long n = 0, at = 0; n < findings->fit->rows; n++) {
         if (isnan(pairs->own[n])) continue;
         const double row[] = {*pairs->match[n] ? (double)n : NAN, pairs->probability[n],
                               pairs->own[n]};
         cof_copy(3, row, panel.table.values + 3 * at);
-        ids[at++] = findings->fit->ids[n];
+        panel.table.ids[at++] = findings->fit->ids[n];
     }
     return cof_add_panel(findings, panel);
 }

@@ -95,7 +95,7 @@ static void read_summary(diagram *self)
         find_shape(self, findings->dimension_names[q], LATENT);
     for (long v = 0; v < findings->structure.views; v++) {
         const char *view = model->slots[v].name;
-        const json_t *own = json_object_get(json_object_get(json, "views"), view);
+        const json_t *own = cof_view_json(findings, v);
         self->too_large |= !json_object_get(own, "estimates");
         read_links(self, json_object_get(own, "estimates"),
                    (reading){"column", "on", "standardised", COLUMN, INPUT,

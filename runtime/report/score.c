@@ -1,8 +1,8 @@
 #include "runtime/report/score.h"
 
 #include "runtime/io/output.h"
+#include "runtime/report/findings.h"
 
-#include <jansson.h>
 #include <string.h>
 
 static cof_status print_score(cof_context *context, const cof_score *scored,
@@ -20,10 +20,7 @@ static cof_status print_score(cof_context *context, const cof_score *scored,
         json_pack("{s:f, s:f, s:I, s:s, s:s?}", "log_density", scored->total, "per_row", per_row,
                   "rows", (json_int_t)rows, "kind", scored->kind, "target", output->target);
     if (!json) return COF_FAIL(context, "the log density of these rows is not finite");
-    json_dumpf(json, stdout, JSON_INDENT(2));
-    putchar('\n');
-    json_decref(json);
-    return COF_OK;
+    return cof_json_write(context, NULL, json);
 }
 
 cof_status cof_score_write(cof_context *context, const cof_score *scored,

@@ -31,19 +31,16 @@ cof_status cof_describe_stack(cof_findings *findings)
     json_object_set_new(findings->json, "stack", stack_json(&stack));
 
     const long M = stack.member_count;
-    const char **names = COF_NEW(arena, const char *, M + 1);
     cof_panel panel = {
         .title = cof_format(arena, "Stack that predicts %s", stack.target.name),
         .note =
             cof_format(arena, "Scores are on held-out rows. All else here is of the model %s.%s",
                        stack.host, stack.holds_rows ? " The file holds training rows." : ""),
         .shown = COF_IN_SUMMARY | COF_IN_REPORT};
-    COF_TRY(cof_table_new(arena, "stack", M + 1, names, 2, &panel.table));
-    panel.table.id_name = "member";
-    panel.table.column_names[0] = "weight";
-    panel.table.column_names[1] = stack.metric;
+    COF_TRY(cof_panel_table(findings, "member", (cof_names){M + 1, NULL}, 2,
+                            (const char *[]){"weight", stack.metric}, &panel.table));
     for (long m = 0; m <= M; m++) {
-        names[m] = m < M ? stack.members[m].name : "stack";
+        panel.table.ids[m] = m < M ? stack.members[m].name : "stack";
         panel.table.values[2 * m] = m < M ? stack.members[m].weight : NAN;
         panel.table.values[2 * m + 1] = m < M ? stack.members[m].score : stack.score;
     }

@@ -43,12 +43,11 @@ static cof_status join_notes(cof_findings *findings, cof_folder *folder, json_t 
 
 static cof_status describe_indices(cof_findings *findings, cof_folder *folder, json_t *json)
 {
-    const char **labels = COF_NEW(findings->arena, const char *, COF_COUNT(indices)), *note = NULL;
+    const char *note = NULL;
     bool *is_count = COF_NEW(findings->arena, bool, COF_COUNT(indices));
     cof_table table;
-    COF_TRY(cof_table_new(findings->arena, "statistics", COF_COUNT(indices), labels, 1, &table));
-    table.id_name = "statistic";
-    table.column_names[0] = "value";
+    COF_TRY(cof_panel_table(findings, "statistic", (cof_names){COF_COUNT(indices), NULL}, 1,
+                            (const char *[]){"value"}, &table));
     table.rows = 0;
     for (long i = 0; i < COF_COUNT(indices); i++) {
         const double *value = NULL;
@@ -56,7 +55,7 @@ static cof_status describe_indices(cof_findings *findings, cof_folder *folder, j
         if (!value) continue;
         json_object_set_new(json, indices[i].field->path, cof_json_number(*value));
         is_count[table.rows] = indices[i].is_count;
-        labels[table.rows] = indices[i].label;
+        table.ids[table.rows] = indices[i].label;
         table.values[table.rows++] = *value;
     }
     COF_TRY(join_notes(findings, folder, json, &note));
@@ -65,22 +64,13 @@ static cof_status describe_indices(cof_findings *findings, cof_folder *folder, j
 }
 
 /* A direction weighs a view's centred columns, in their own units. */
-static cof_status describe_directions(cof_findings *findings, long node_index, long pairs,
-                                      const char **numbers)
+static cof_status describe_directions(cof_findings *findings, long node_index, cof_names pairs)
 {
     const cof_fit *fit = findings->fit;
     const cof_node node = cof_node_of(fit->model, &fit->coding, node_index);
-    const double *directions = NULL, *scale = fit->coding.of[node.spec->view].scale;
     const char *name = cof_node_title(findings->arena, &node);
     cof_table table;
-    cof_folder folder = cof_node_folder(&node, fit->archive);
-    folder.size[COF_BY_ITEM] = pairs;
-    COF_TRY(cof_load_modelled(findings->arena, &folder, &COF_CANONICAL_DIRECTIONS, &directions));
-    COF_TRY(cof_table_new(findings->arena, name, node.D, node.layout->names, pairs, &table));
-    table.id_name = "column";
-    table.column_names = numbers;
-    for (long i = 0; i < node.D * pairs; i++)
-        table.values[i] = directions[i] / scale[node.layout->column[i / pairs]];
+    COF_TRY(cof_field_table(findings, &node, &COF_CANONICAL_DIRECTIONS, pairs, &table));
     return cof_add_panel(
         findings, (cof_panel){cof_format(findings->arena, "Canonical directions of %s", name),
                               "Weights of the centred columns; each variate has variance 1.", table,
@@ -93,11 +83,9 @@ static cof_status describe_canonical(cof_findings *findings, cof_folder *folder,
     const long pairs = cof_measure(folder, &COF_CANONICAL_CORRELATIONS);
     const double *correlations = NULL;
     COF_TRY(cof_load(folder, &COF_CANONICAL_CORRELATIONS, &correlations));
-    const char **numbers = cof_counting_names(findings->arena, pairs);
+    const cof_names numbers = {pairs, cof_counting_names(findings->arena, pairs)};
     cof_table table;
-    COF_TRY(cof_table_new(findings->arena, "canonical", pairs, numbers, 1, &table));
-    table.id_name = "pair";
-    table.column_names[0] = "correlation";
+    COF_TRY(cof_panel_table(findings, "pair", numbers, 1, (const char *[]){"correlation"}, &table));
     cof_copy(pairs, correlations, table.values);
     json_t *list = json_array();
     for (long i = 0; i < pairs; i++) json_array_append_new(list, cof_json_number(correlations[i]));
@@ -106,7 +94,7 @@ static cof_status describe_canonical(cof_findings *findings, cof_folder *folder,
                                                 COF_IN_SUMMARY | COF_IN_REPORT,
                                                 .file = "canonical_correlations"}));
     for (long s = 0; s < findings->fit->model->node_count; s++)
-        COF_TRY(describe_directions(findings, s, pairs, numbers));
+        COF_TRY(describe_directions(findings, s, numbers));
     return COF_OK;
 }
 
@@ -118,8 +106,8 @@ static cof_status describe_stress(cof_findings *findings, long node_index)
     double stress = 0;
     if (!cof_held(&folder, &COF_STRESS)) return COF_OK;
     COF_TRY(cof_load_number(&folder, &COF_STRESS, &stress));
-    json_object_set_new(json_object_get(json_object_get(findings->json, "views"), node.view),
-                        "stress", cof_json_number(stress));
+    json_object_set_new(cof_view_json(findings, node.spec->view), "stress",
+                        cof_json_number(stress));
     return cof_add_panel(
         findings,
         (cof_panel){cof_format(findings->arena, "Stress of %s: %.4f", node.view, stress),

@@ -9,63 +9,18 @@
 
 COF_FIELD(ALL_WARNINGS, "summary_warnings", {COF_BY_ITEM}, .optional = true);
 
-static long character_count(const char *text)
-{
-    long count = 0;
-    for (; text && *text; text++) count += (*text & 0xc0) != 0x80;
-    return count;
-}
-
-/* Names come from the data, and must not steer the terminal. */
-static void print_text(FILE *out, const char *text)
-{
-    for (; text && *text; text++) fputc((unsigned char)*text < ' ' ? ' ' : *text, out);
-}
-
-static void print_line(FILE *out, const char *lead, const char *text)
-{
-    if (!text) return;
-    fputs(lead, out);
-    print_text(out, text);
-    fputc('\n', out);
-}
-
-static void print_grid(FILE *out, const cof_grid *grid, long *widths)
-{
-    for (long i = 0; i < grid->rows * grid->columns; i++)
-        widths[i % grid->columns] =
-            cof_max(widths[i % grid->columns], character_count(grid->cells[i]));
-    for (long n = 0; n < grid->rows; n++) {
-        long owed = 0; /* spaces, which no line ends in */
-        for (long c = 0; c < grid->columns; c++) {
-            const char *text = grid->cells[n * grid->columns + c];
-            const long padding = widths[c] - character_count(text);
-            owed += 2 + (grid->left[c] ? 0 : padding);
-            if (text && *text) {
-                fprintf(out, "%*s", (int)owed, "");
-                print_text(out, text);
-                owed = 0;
-            }
-            owed += grid->left[c] ? padding : 0;
-        }
-        fputc('\n', out);
-    }
-}
-
 static cof_status print_panel(FILE *out, cof_context *context, const cof_panel *panel)
 {
     COF_SCRATCH(scratch, context);
     const char *cut = NULL;
-    print_line(out, "\n", panel->title);
+    cof_print_line(out, "\n", panel->title);
     if (panel->table.rows > 0) {
         cof_grid grid;
         COF_TRY(cof_panel_grid(&scratch, panel, &grid, &cut));
-        long *widths = COF_NEW(&scratch, long, grid.columns);
-        COF_TRY(cof_arena_status(&scratch));
-        print_grid(out, &grid, widths);
+        cof_print_grid(out, 2, &grid);
     }
-    print_line(out, "  ", cut);
-    print_line(out, "  ", panel->note);
+    cof_print_line(out, "  ", cut);
+    cof_print_line(out, "  ", panel->note);
     return COF_OK;
 }
 
@@ -73,24 +28,16 @@ static cof_status write_text(const void *content, FILE *out)
 {
     const cof_findings *findings = content;
     fprintf(out, "Model %s", findings->fit->model->name);
-    print_line(out, ": ", cof_rows_sentence(findings));
-    print_line(out, "", cof_run_sentence(findings));
-    print_line(out, "", cof_roles_sentence(findings));
+    cof_print_line(out, ": ", cof_rows_sentence(findings));
+    cof_print_line(out, "", cof_run_sentence(findings));
+    cof_print_line(out, "", cof_roles_sentence(findings));
     for (const cof_panel *panel = findings->panels; panel; panel = panel->next)
         if (panel->shown & COF_IN_SUMMARY) COF_TRY(print_panel(out, findings->fit->context, panel));
     const json_t *warnings = json_object_get(findings->json, "warnings");
     for (size_t i = 0; i < json_array_size(warnings); i++)
-        print_line(out, i == 0 ? "\nWarnings\n  " : "  ",
-                   json_string_value(json_array_get(warnings, i)));
+        cof_print_line(out, i == 0 ? "\nWarnings\n  " : "  ",
+                       json_string_value(json_array_get(warnings, i)));
     return cof_arena_status(findings->arena);
-}
-
-static cof_status write_json(const void *content, FILE *out)
-{
-    const cof_findings *findings = content;
-    json_dumpf(findings->json, out, JSON_INDENT(2));
-    fputc('\n', out);
-    return COF_OK;
 }
 
 cof_status cof_summary_print(const cof_fit *fit, double threshold, bool json)
@@ -98,7 +45,8 @@ cof_status cof_summary_print(const cof_fit *fit, double threshold, bool json)
     COF_SCRATCH(scratch, fit->context);
     COF_FINDINGS(findings);
     COF_TRY(cof_findings_gather(&scratch, fit, threshold, &findings));
-    return cof_write_file(fit->context, NULL, json ? write_json : write_text, &findings);
+    if (json) return cof_json_write(fit->context, NULL, json_incref(findings.json));
+    return cof_write_file(fit->context, NULL, write_text, &findings);
 }
 
 cof_status cof_summary_store(const cof_fit *fit)

@@ -34,14 +34,7 @@ static cof_status add_words(cof_findings *findings, long s, json_t *list, cof_ta
         table->values[k * table->columns + WORDS + s] = (double)k;
         json_object_set_new(json_object_get(json_array_get(list, (size_t)k), "words"), name, words);
     }
-    const cof_table whole = {.rows = node.D,
-                             .columns = node.K,
-                             .ids = node.layout->names,
-                             .column_names = findings->dimension_names,
-                             .values = (double *)topics};
-    return cof_add_panel(
-        findings,
-        (cof_panel){.table = whole, .file = cof_format(findings->arena, "topics_%s", name)});
+    return cof_export_field(findings, &node, &COF_TOPIC_WORDS, "topics");
 }
 
 /* `owner` [K] counts classes from 1; it and `classes` are NULL without `factorise`. */
@@ -51,18 +44,15 @@ static cof_status list_topics(cof_findings *findings, const cof_levels *classes,
     const cof_fit *fit = findings->fit;
     const long K = fit->model->dimension_count, S = fit->model->node_count;
     cof_table table;
-    cof_levels *levels = COF_NEW(findings->arena, cof_levels, WORDS + S);
     double *share = cof_doubles(findings->arena, 2 * K);
     long *kept = COF_NEW(findings->arena, long, WORDS + S);
-    COF_TRY(
-        cof_table_new(findings->arena, "topics", K, findings->dimension_names, WORDS + S, &table));
-    table.id_name = "topic";
-    table.levels = levels;
+    COF_TRY(cof_panel_table(findings, "topic", (cof_names){K, findings->dimension_names}, WORDS + S,
+                            NULL, &table));
     table.column_names[ROLE] = "role";
     table.column_names[CLASS] = "class";
     table.column_names[SHARE] = "share";
-    levels[ROLE] = (cof_levels){COF_SHARED + 1, (const char **)cof_role_names};
-    if (classes) levels[CLASS] = *classes;
+    table.levels[ROLE] = (cof_levels){COF_SHARED + 1, (const char **)cof_role_names};
+    if (classes) table.levels[CLASS] = *classes;
     cof_fit_latent_moments(fit, share, share + K);
     json_t *list = json_array();
     json_object_set_new(findings->json, "topics", list);
@@ -93,9 +83,8 @@ static cof_status cross_classes(cof_findings *findings, const cof_levels *classe
     cof_table table;
     COF_TRY(cof_load(folder, &COF_ALPHA, &alpha));
     COF_TRY(cof_load(folder, &COF_CONFUSION, &confusion));
-    COF_TRY(cof_table_new(findings->arena, "classes", K, findings->dimension_names, C, &table));
-    table.id_name = "topic";
-    table.column_names = classes->names;
+    COF_TRY(cof_panel_table(findings, "topic", (cof_names){K, findings->dimension_names}, C,
+                            classes->names, &table));
     for (long i = 0; i < K * C; i++)
         table.values[i] = alpha[i % C * K + i / C] / cof_sum(K, alpha + i % C * K);
     COF_TRY(

@@ -77,8 +77,8 @@ cof_status cof_describe_kernels(cof_findings *findings)
     for (long c = 0; c < count; c++)
         COF_TRY(cof_index_add_all(&rows, all[c].K, all[c].arguments, NULL));
     cof_table table;
-    COF_TRY(cof_table_new(findings->arena, "weights", rows.count, rows.texts, count, &table));
-    table.id_name = "dimension";
+    COF_TRY(cof_panel_table(findings, "dimension", (cof_names){rows.count, rows.texts}, count, NULL,
+                            &table));
     cof_fill(rows.count * count, NAN, table.values);
     for (long c = 0; c < count; c++) {
         table.column_names[c] = all[c].name;

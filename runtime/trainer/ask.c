@@ -5,6 +5,7 @@
 #include "runtime/infer/query.h"
 #include "runtime/io/output.h"
 #include "runtime/model/stack.h"
+#include "runtime/report/findings.h"
 #include "runtime/report/report.h"
 #include "runtime/report/score.h"
 #include "runtime/train/facts.h"
@@ -175,13 +176,6 @@ static cof_status sample(const cof_command *command, const cof_fit *fit)
     return cof_tables_write(command->context, &samples, option(command, "output"), "");
 }
 
-static cof_status write_selection(const void *content, FILE *out)
-{
-    json_dumpf(content, out, JSON_INDENT(2));
-    fputc('\n', out);
-    return COF_OK;
-}
-
 static cof_status print_selection(const cof_command *command, const cof_selection *selection)
 {
     const cof_table *table = &selection->columns;
@@ -198,10 +192,7 @@ static cof_status print_selection(const cof_command *command, const cof_selectio
                   option(command, "for"), "predictable", selection->predictable, "ambiguous",
                   selection->ambiguous, "noise", selection->noise, "columns", columns);
     if (!json) return COF_FAIL(command->context, "the selection cannot be written as JSON");
-    const cof_status status =
-        cof_write_file(command->context, option(command, "output"), write_selection, json);
-    json_decref(json);
-    return status;
+    return cof_json_write(command->context, option(command, "output"), json);
 }
 
 static cof_status select_columns(const cof_command *command, const cof_fit *fit)

@@ -5,7 +5,6 @@
 #include "runtime/io/store/store.h"
 #include "runtime/report/report.h"
 #include "runtime/train/factors/factors.h"
-#include "runtime/trainer/views.h"
 
 #include <fnmatch.h>
 #include <string.h>
@@ -80,13 +79,26 @@ static void put_model(const cof_run *run, cof_archive *fit)
     put_settings(&settings, &run->settings);
 }
 
+static cof_status put_argument_names(const cof_fit *fit)
+{
+    COF_SCRATCH(scratch, fit->context);
+    for (long s = 0; s < fit->model->node_count; s++) {
+        const cof_node node = cof_node_of(fit->model, &fit->coding, s);
+        const cof_folder folder = cof_node_folder(&node, fit->archive);
+        const char **names = cof_node_argument_names(&node, &scratch);
+        COF_TRY(cof_arena_status(&scratch));
+        cof_save_texts(&folder, &COF_ARGUMENT_NAMES, names);
+    }
+    return COF_OK;
+}
+
 static cof_status complete(const cof_run *run, cof_archive *fit)
 {
     COF_SCRATCH(scratch, run->context);
     cof_fit opened;
     const cof_data *training = run->data->whole ? run->data->whole : run->data;
     COF_TRY(cof_fit_open(&scratch, run->model, fit, &opened));
-    COF_TRY(cof_views_describe(&opened));
+    COF_TRY(put_argument_names(&opened));
     COF_TRY(cof_fit_complete(&opened, training, run->settings.seed, cof_run_ended(run)));
 
     /* Opened again, so that the summary is what a reader of the file would make. */

@@ -14,8 +14,7 @@ libcofactor_a_SOURCES += \
 	runtime/trainer/resume.c \
 	runtime/trainer/threads.c \
 	runtime/trainer/trainer.c \
-	runtime/trainer/verbs.c \
-	runtime/trainer/views.c
+	runtime/trainer/verbs.c
 
 nobase_pkginclude_HEADERS += \
 	runtime/trainer/command.h \
@@ -28,8 +27,7 @@ nobase_pkginclude_HEADERS += \
 	runtime/trainer/partition.h \
 	runtime/trainer/resume.h \
 	runtime/trainer/threads.h \
-	runtime/trainer/trainer.h \
-	runtime/trainer/views.h
+	runtime/trainer/trainer.h
 
 # The public interface, included as <cofactor.h>.
 pkginclude_HEADERS = runtime/trainer/cofactor.h

@@ -84,14 +84,11 @@ static cof_folder dispersion_folder(const cof_node *node, cof_archive *fit)
 static void put_covariance(const cof_node *node, cof_archive *fit, const double *covariance)
 {
     const cof_folder folder = cof_node_folder(node, fit);
-    const long D = node->D, width = node->layout->stored_width, *at = node->layout->stored;
-    double *stored = cof_save_zeros(&folder, &COF_NOISE_COVARIANCE);
     const cof_field field = dispersion_field(node);
+    cof_save_modelled(&folder, &COF_NOISE_COVARIANCE, covariance);
     double *diagonal = cof_save_zeros(&folder, &field);
-    for (long i = 0; stored && diagonal && i < D; i++) {
-        diagonal[at[i]] = covariance[i * D + i];
-        for (long j = 0; j < D; j++) stored[at[i] * width + at[j]] = covariance[i * D + j];
-    }
+    for (long d = 0; diagonal && d < node->D; d++)
+        diagonal[node->layout->stored[d]] = covariance[d * (node->D + 1)];
 }
 
 void cof_dispersion_put(const cof_node *node, cof_archive *fit, const double *dispersion)
@@ -107,33 +104,21 @@ void cof_dispersion_put(const cof_node *node, cof_archive *fit, const double *di
         cof_save_modelled(&folder, &field, dispersion);
 }
 
-static cof_status get_covariance(cof_arena *arena, const cof_node *node, cof_archive *fit,
-                                 cof_likelihood *likelihood, double *variance)
-{
-    const long D = node->D, width = node->layout->stored_width;
-    const cof_folder folder = cof_node_folder(node, fit);
-    const double *rows = NULL;
-    COF_TRY(cof_node_load(node, arena, fit, &COF_NOISE_COVARIANCE, &rows));
-    double *covariance = cof_doubles(arena, D * D);
-    COF_TRY(cof_arena_status(arena));
-    for (long i = 0; i < D; i++) {
-        for (long j = 0; j < D; j++)
-            covariance[i * D + j] = rows[i * width + node->layout->stored[j]];
-        variance[i] = covariance[i * D + i];
-        if (variance[i] <= 0) return COF_DAMAGED(&folder, &COF_NOISE_COVARIANCE);
-    }
-    likelihood->noise_covariance = covariance;
-    return COF_OK;
-}
-
 static cof_status get_dispersion(cof_arena *arena, const cof_node *node, cof_archive *fit,
                                  cof_likelihood *likelihood, double *dispersion)
 {
     const cof_folder folder = dispersion_folder(node, fit);
     const cof_field field = dispersion_field(node);
     const double *stored = NULL;
-    if (node->spec->noise == COF_NOISE_FULL)
-        return get_covariance(arena, node, fit, likelihood, dispersion);
+    if (node->spec->noise == COF_NOISE_FULL) {
+        COF_TRY(cof_load_modelled(arena, &folder, &COF_NOISE_COVARIANCE,
+                                  &likelihood->noise_covariance));
+        for (long d = 0; d < node->D; d++) {
+            dispersion[d] = likelihood->noise_covariance[d * (node->D + 1)];
+            if (dispersion[d] <= 0) return COF_DAMAGED(&folder, &COF_NOISE_COVARIANCE);
+        }
+        return COF_OK;
+    }
     if (is_shared(node)) {
         COF_TRY(cof_load(&folder, &field, &stored));
         cof_fill(node->D, stored[0], dispersion);
