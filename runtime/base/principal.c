@@ -18,36 +18,36 @@ static cof_status failed(cof_context *context)
     return COF_FAIL_NUMERIC(context, "the principal components could not be found");
 }
 
-/* scores [N,k] = the leading eigenvectors of Y Y', of any length. */
-static cof_status by_rows(cof_arena *scratch, long N, long D, const double *Y, long k,
-                          double *scores, double *values)
+cof_status cof_leading_axes(cof_arena *arena, long N, long D, const double *Y, long wanted,
+                            cof_axes *axes)
 {
-    double *gram = cof_doubles(scratch, N * N), *vectors = cof_doubles(scratch, k * N);
-    COF_TRY(cof_arena_status(scratch));
-    cof_syrk(COF_N, N, D, 1, Y, 0, gram);
-    if (!cof_eigen_top(N, k, gram, vectors, values)) return failed(scratch->context);
-    cof_transpose(k, N, vectors, scores);
+    cof_context *context = arena->context;
+    const bool by_rows = N < D && !context->ranks;
+    const long n = by_rows ? N : D, k = cof_min(wanted, n);
+    COF_SCRATCH(scratch, context);
+    double *gram = cof_doubles(&scratch, n * n), *vectors = cof_doubles(&scratch, k * n);
+    *axes = (cof_axes){0, cof_doubles(arena, k * D), cof_doubles(arena, k)};
+    COF_TRY(cof_arena_status(&scratch));
+    COF_TRY(cof_arena_status(arena));
+    cof_syrk(by_rows ? COF_N : COF_T, n, by_rows ? D : N, 1, Y, 0, gram);
+    cof_sum_ranks(context, n * n, gram);
+    if (!cof_eigen_top(n, k, gram, vectors, axes->values)) return failed(context);
+    while (axes->count < k && axes->values[axes->count] > RANK_TOLERANCE * axes->values[0])
+        axes->count++;
+    if (!by_rows) {
+        cof_copy(axes->count * D, vectors, axes->vectors);
+        return COF_OK;
+    }
+    for (long i = 0; i < axes->count; i++) cof_scale(N, 1 / sqrt(axes->values[i]), vectors + i * N);
+    cof_gemm(COF_N, COF_N, axes->count, D, N, 1, vectors, Y, 0, axes->vectors);
     return COF_OK;
 }
 
-/* scores [N,k] = Y V', for the leading eigenvectors V of Y'Y. */
-static cof_status by_columns(cof_arena *scratch, long N, long D, const double *Y, long k,
-                             double *scores, double *values)
+/* Replaces Y by Y V' [N,r], for a subspace V [r,D] that V <- V Y'Y turns towards the leading
+ * directions. */
+static cof_status project(cof_arena *scratch, long N, long D, long r, const double **projected)
 {
-    double *gram = cof_doubles(scratch, D * D), *vectors = cof_doubles(scratch, k * D);
-    COF_TRY(cof_arena_status(scratch));
-    cof_syrk(COF_T, D, N, 1, Y, 0, gram);
-    cof_sum_ranks(scratch->context, D * D, gram);
-    if (!cof_eigen_top(D, k, gram, vectors, values)) return failed(scratch->context);
-    cof_gemm(COF_N, COF_T, N, k, D, 1, Y, vectors, 0, scores);
-    return COF_OK;
-}
-
-/* The same within a subspace V [r,D] that V <- V Y'Y turns towards the leading directions. */
-static cof_status by_subspace(cof_arena *scratch, long N, long D, const double *Y, long k,
-                              double *scores, double *values)
-{
-    const long r = cof_min(k + SPARE_DIRECTIONS, D);
+    const double *Y = *projected;
     double *V = cof_doubles(scratch, r * D), *YV = cof_doubles(scratch, N * r);
     COF_TRY(cof_arena_status(scratch));
     cof_random random = cof_random_seeded(0, 0);
@@ -59,21 +59,8 @@ static cof_status by_subspace(cof_arena *scratch, long N, long D, const double *
         if (!cof_orthonormalise(r, D, V)) return failed(scratch->context);
     }
     cof_gemm(COF_N, COF_T, N, r, D, 1, Y, V, 0, YV);
-    return by_columns(scratch, N, r, YV, k, scores, values);
-}
-
-/* Keeps the first `count` columns of scores [N,k], scaled to mean square 1. */
-static void whiten(cof_context *context, long N, long k, const double *scores, double total_rows,
-                   cof_components *components)
-{
-    const long count = components->count;
-    for (long j = 0; j < count; j++) {
-        double square = 0;
-        for (long n = 0; n < N; n++) square += cof_square(scores[n * k + j]);
-        cof_sum_ranks(context, 1, &square);
-        const double factor = sqrt(total_rows / square);
-        for (long n = 0; n < N; n++) components->scores[n * count + j] = factor * scores[n * k + j];
-    }
+    *projected = YV;
+    return COF_OK;
 }
 
 cof_status cof_principal(cof_arena *arena, long N, long D, const double *Y, long wanted,
@@ -86,23 +73,21 @@ cof_status cof_principal(cof_arena *arena, long N, long D, const double *Y, long
     *components = (cof_components){.scores = cof_doubles(arena, N * k),
                                    .variance = cof_doubles(arena, k),
                                    .total = sums[1] / sums[0]};
-    COF_SCRATCH(scratch, context);
-    double *scores = cof_doubles(&scratch, N * k), *values = components->variance;
     COF_TRY(cof_arena_status(arena));
-    COF_TRY(cof_arena_status(&scratch));
     if (k == 0) return COF_OK;
 
-    if (N < D && N <= EXACT_UP_TO && !context->ranks)
-        COF_TRY(by_rows(&scratch, N, D, Y, k, scores, values));
-    else if (D <= EXACT_UP_TO)
-        COF_TRY(by_columns(&scratch, N, D, Y, k, scores, values));
-    else
-        COF_TRY(by_subspace(&scratch, N, D, Y, k, scores, values));
-
-    while (components->count < k && values[components->count] > RANK_TOLERANCE * values[0])
-        components->count++;
-    cof_scale(k, 1 / sums[0], values);
-    whiten(context, N, k, scores, sums[0], components);
+    COF_SCRATCH(scratch, context);
+    const bool is_exact = D <= EXACT_UP_TO || (N <= EXACT_UP_TO && !context->ranks);
+    const long r = is_exact ? D : cof_min(k + SPARE_DIRECTIONS, D);
+    if (!is_exact) COF_TRY(project(&scratch, N, D, r, &Y));
+    cof_axes axes;
+    COF_TRY(cof_leading_axes(&scratch, N, r, Y, k, &axes));
+    components->count = axes.count;
+    for (long j = 0; j < axes.count; j++) {
+        components->variance[j] = axes.values[j] / sums[0];
+        cof_scale(r, 1 / sqrt(components->variance[j]), axes.vectors + j * r);
+    }
+    cof_gemm(COF_N, COF_T, N, axes.count, r, 1, Y, axes.vectors, 0, components->scores);
     return COF_OK;
 }
 

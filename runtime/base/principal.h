@@ -5,6 +5,17 @@
 #include "runtime/base/moments.h"
 
 typedef struct {
+    long count;
+    double *vectors; /* [count,D] of unit length */
+    double *values;  /* [count] largest first */
+} cof_axes;
+
+/* The leading eigenvectors of Y'Y, exactly, for this rank's rows Y [N,D]: those wanted, less any
+ * that are lost in rounding. */
+cof_status cof_leading_axes(cof_arena *arena, long N, long D, const double *Y, long wanted,
+                            cof_axes *axes);
+
+typedef struct {
     long count;       /* those asked for, or fewer if the rank is lower */
     double *scores;   /* [N,count] uncorrelated, with mean square 1 */
     double *variance; /* [count] along each, largest first */

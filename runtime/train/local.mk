@@ -23,6 +23,7 @@ libcofactor_a_SOURCES += \
 	runtime/train/marginal/canonical.c \
 	runtime/train/marginal/climb.c \
 	runtime/train/marginal/coordinates.c \
+	runtime/train/marginal/delta.c \
 	runtime/train/marginal/errors.c \
 	runtime/train/marginal/identify.c \
 	runtime/train/marginal/indices.c \
@@ -32,7 +33,6 @@ libcofactor_a_SOURCES += \
 	runtime/train/marginal/publish.c \
 	runtime/train/marginal/rows.c \
 	runtime/train/marginal/saturated.c \
-	runtime/train/marginal/scores.c \
 	runtime/train/marginal/search.c \
 	runtime/train/marginal/shown.c \
 	runtime/train/marginal/solver.c \

@@ -1,4 +1,5 @@
 /* How many factors a fit ends with: growth, shedding and folding. */
+#include "runtime/train/gradient/start.h"
 #include "runtime/train/variational/rows.h"
 #include "tests/variational/world.h"
 
@@ -144,6 +145,39 @@ START_TEST(sums_past_few_gaps_equal_the_plain_products)
 }
 END_TEST
 
-TEST_MAIN(growing_and_shedding_end_at_the_true_size, a_resized_fit_resumes_bit_for_bit,
+/* The two weigh the views differently, so they agree only as far as both find the signal. */
+START_TEST(the_krylov_start_places_each_signal_where_the_common_start_does)
+{
+    enum { N = 400, Q = 4 };
+    const world *w = simulate(&(world_plan){N, Q, 3,
+                                            .views = {{30, .truth = 0x7, .reads = 0x7},
+                                                      {20, .truth = 0xb, .reads = 0xb, .gaps = 0.1},
+                                                      {25, .truth = 0x1, .reads = 0x1}}},
+                              3);
+    cof_starter starter;
+    cof_vb_fit fit;
+    cof_random random = cof_random_seeded(1, 0);
+    const cof_moments common = {.mean = cof_doubles(&arena, (long)N * Q),
+                                .variance = cof_doubles(&arena, (long)N * Q)};
+    ASSERT_OK(cof_starter_init(&starter, &arena, &w->model, &w->data));
+    ASSERT_OK(cof_starter_fill(&starter, &context, 0, &random, &common));
+    ASSERT_OK(cof_vb_fit_create(&arena, &w->model, &w->data, 0, &fit));
+    const cof_variational *q = fit.first;
+    ASSERT_OK(cof_vb_seed(fit.first, 0, &random, NULL));
+    double *map = cof_doubles(&arena, Q * q->width), *X = cof_doubles(&arena, (long)N * Q),
+           r[Q * Q];
+    cof_gemm(COF_N, COF_N, Q, q->width, q->krylov.rank, 1, q->krylov.coordinates,
+             q->krylov.directions, 0, map);
+    for (const cof_vb_term *v = q->terms; v < q->end; v++)
+        cof_gemm_strided(COF_N, COF_T, N, Q, v->D, 1, cof_centred_copy(&arena, N, v->D, v->y), v->D,
+                         map + v->offset, q->width, 1, X, Q);
+    ASSERT_OK(cof_centre(&context, N, Q, true, X));
+    cof_gemm(COF_T, COF_N, Q, Q, N, 1.0 / N, X, common.mean, 0, r);
+    for (long k = 0; k < Q; k++) ck_assert_double_gt(fabs(r[k * Q + k]), 0.97);
+}
+END_TEST
+
+TEST_MAIN(the_krylov_start_places_each_signal_where_the_common_start_does,
+          growing_and_shedding_end_at_the_true_size, a_resized_fit_resumes_bit_for_bit,
           folding_sheds_factors_that_stand_in_for_noise,
           sums_past_few_gaps_equal_the_plain_products)

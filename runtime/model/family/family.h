@@ -54,7 +54,7 @@ typedef struct cof_family {
     double prior_spread;
     double (*prior)(const cof_likelihood *likelihood, double *centre);
 
-    /* The f at which a cell has this mean, which lies inside the support. */
+    /* The f at which a cell has this mean, which lies inside the support. NULL for the identity. */
     double (*link)(double mean);
 
     /* Optional. Makes n observed cells of one column fit for the least squares of a start. */

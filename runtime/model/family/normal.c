@@ -6,8 +6,6 @@
 
 #include <math.h>
 
-static double identity(double mean) { return mean; }
-
 static double expect(const cof_likelihood *likelihood, const cof_cells *cells)
 {
     double sum = 0, product = 1; /* of the noise variances: a logarithm a cell would cost most */
@@ -75,7 +73,6 @@ const cof_family cof_normal_family = {.name = "normal",
                                       .support = COF_NUMBERS,
                                       .is_gaussian = true,
                                       .dispersion = "noise_variance",
-                                      .link = identity,
                                       .expect = expect,
                                       .marginal = marginal,
                                       .natural = natural,

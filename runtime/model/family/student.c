@@ -10,8 +10,6 @@
 /* The quartiles of a normal are 1.35 deviations apart, so this keeps cells within 3.4 of them. */
 static const double FENCE = 2;
 
-static double identity(double mean) { return mean; }
-
 /* Winsorises at Tukey's fences: the quartiles, widened by FENCE times their distance. */
 static cof_status temper(cof_context *context, long n, double *cells)
 {
@@ -68,7 +66,6 @@ static cof_status draw(const cof_likelihood *likelihood, cof_context *context, c
 const cof_family cof_student_family = {.name = "student",
                                        .support = COF_NUMBERS,
                                        .dispersion = "noise_squared_scale",
-                                       .link = identity,
                                        .temper = temper,
                                        .expect = expect,
                                        .moments = moments,

@@ -63,7 +63,7 @@ cof_status cof_starter_init(cof_starter *starter, cof_arena *arena, const cof_mo
                             const cof_data *data)
 {
     *starter = (cof_starter){model, data, COF_NEW(arena, cof_components, model->node_count),
-                             cof_doubles(arena, model->node_count)};
+                             .noise = cof_doubles(arena, model->node_count)};
     COF_TRY(cof_arena_status(arena));
     for (long s = 0; s < model->node_count; s++) {
         const cof_node node = cof_node_of(model, data->coding, s);
@@ -187,9 +187,9 @@ static cof_status find_candidates(const filling *self, long q, candidates *lists
     }
     for (long other = 0; other < self->Q; other++) size += same_group(self, q, other);
     candidates *shared = &lists[self->S];
-    if (nodes > 1) /* where private signal has a place of its own, any correlation will do */
-        COF_TRY(
-            find_shared(self, group, roomy == nodes ? 0 : self->least_correlation, size, shared));
+    /* Where private signal has a place of its own, any correlation will do. */
+    const double least = roomy == nodes || self->starter->takes_weak ? 0 : self->least_correlation;
+    if (nodes > 1) COF_TRY(find_shared(self, group, least, size, shared));
     for (long s = 0; s < self->S; s++) {
         if (!group[s]) continue;
         const long rank = rank_of(self, s);
@@ -252,7 +252,7 @@ static cof_status fill_group(filling *self, long first, cof_random *random)
         double *mean = self->mean + q * N;
         self->filled[q] = true;
         if (!best) {
-            for (long n = 0; n < N; n++) mean[n] = FILLER * cof_random_normal(random);
+            for (long n = 0; random && n < N; n++) mean[n] = FILLER * cof_random_normal(random);
             continue;
         }
         cof_copy(N, best->series, mean);

@@ -1,13 +1,10 @@
 #include "runtime/train/marginal/algebra.h"
 
 #include "runtime/base/linalg.h"
-#include "runtime/base/reducer.h"
 #include "runtime/base/vector.h"
 
 #include <lapacke.h>
 #include <math.h>
-
-static const double LOST_AXIS = 1e-10; /* of the largest eigenvalue */
 
 cof_status cof_pivoted_cholesky(cof_context *context, long n, double *A, double tolerance,
                                 long *order, long *rank)
@@ -42,32 +39,6 @@ cof_status cof_gram_root(cof_context *context, long n, double *A, double toleran
     return COF_OK;
 }
 
-cof_status cof_leading_axes(cof_arena *arena, long N, long D, const double *Y, long wanted,
-                            cof_axes *axes)
-{
-    cof_context *context = arena->context;
-    const bool by_rows = N < D && !context->ranks;
-    const long n = by_rows ? N : D, k = cof_min(wanted, n);
-    COF_SCRATCH(scratch, context);
-    double *gram = cof_doubles(&scratch, n * n), *vectors = cof_doubles(&scratch, k * n);
-    *axes = (cof_axes){0, cof_doubles(arena, k * D), cof_doubles(arena, k)};
-    COF_TRY(cof_arena_status(&scratch));
-    COF_TRY(cof_arena_status(arena));
-    cof_syrk(by_rows ? COF_N : COF_T, n, by_rows ? D : N, 1, Y, 0, gram);
-    cof_sum_ranks(context, n * n, gram);
-    if (!cof_eigen_top(n, k, gram, vectors, axes->values))
-        return COF_FAIL_NUMERIC(context, "the principal axes could not be found");
-    while (axes->count < k && axes->values[axes->count] > LOST_AXIS * axes->values[0])
-        axes->count++;
-    if (!by_rows) {
-        cof_copy(axes->count * D, vectors, axes->vectors);
-        return COF_OK;
-    }
-    for (long i = 0; i < axes->count; i++) cof_scale(N, 1 / sqrt(axes->values[i]), vectors + i * N);
-    cof_gemm(COF_N, COF_N, axes->count, D, N, 1, vectors, Y, 0, axes->vectors);
-    return COF_OK;
-}
-
 void cof_gaps_allocate(cof_gaps *gaps, cof_arena *arena, long D)
 {
     *gaps = (cof_gaps){.missing = COF_NEW(arena, long, D),
@@ -98,16 +69,4 @@ void cof_copy_corner(long rows, long columns, const double *from, long from_stri
                      long to_stride)
 {
     for (long i = 0; i < rows; i++) cof_copy(columns, from + i * from_stride, to + i * to_stride);
-}
-
-void cof_slope_through(long n, double *below, const double *at, const double *above, double step)
-{
-    double down = 0, up = 0;
-    for (long i = 0; i < n; i++) {
-        down = fmax(down, fabs(at[i] - below[i]));
-        up = fmax(up, fabs(above[i] - at[i]));
-    }
-    const double share = down > 2 * up + 1e-3 ? 0 : up > 2 * down + 1e-3 ? 1 : 0.5;
-    for (long i = 0; i < n; i++)
-        below[i] = (share * (at[i] - below[i]) + (1 - share) * (above[i] - at[i])) / step;
 }

@@ -1,8 +1,6 @@
-/* Standard errors, by the delta method through all that stands between the optimiser's coordinates
- * and what a fit shows, rotation included.
- *
- * The information is the derivative of the exact gradient: on the rows themselves if they have gaps
- * (observed information), and otherwise on rows whose products are the model's own (expected). */
+/* Standard errors. The information is the derivative of the exact gradient: on the rows themselves
+ * if they have gaps (observed information), and otherwise on rows whose products are the model's
+ * own (expected). */
 #include "runtime/base/linalg.h"
 #include "runtime/base/vector.h"
 #include "runtime/train/factors/orient.h"
@@ -17,7 +15,6 @@ static const double BUDGET = 3e10, EXPLORATORY_BUDGET = 3e9; /* multiply-adds */
 /* In units of about one standard deviation of a column. */
 static const double GRADIENT_STEP = 1e-4, SHOWN_STEP = 1e-3;
 static const double NULL_PIVOT = 1e-7; /* of the information, whose diagonal is near 1 */
-static const double OPEN_SLOPE = 1e-2; /* along a direction that the data leave open */
 
 typedef struct {
     cof_ml_state *state;
@@ -26,11 +23,9 @@ typedef struct {
     long pinned;        /* noise variances at their floor, which do not */
     const double *scale;
     double *x;           /* [n] */
-    double *information; /* [count,count] in units of `scale`; then its pivoted factor */
-    long *order, rank;
+    double *information; /* [count,count] in units of `scale` */
     cof_ml_shown moved;
-    const double *centre;   /* what is shown */
-    double *slope, *errors; /* [shown size] */
+    double *errors; /* [shown size] */
 } assessor;
 
 static void list_coordinates(assessor *self, const cof_ml_estimate *estimate)
@@ -107,65 +102,6 @@ static cof_status differentiate_gradient(const assessor *self)
     return COF_OK;
 }
 
-static cof_status factor_information(assessor *self, long parameters)
-{
-    cof_ml_state *state = self->state;
-    cof_run_table expected;
-    if (state->problem.complete) {
-        cof_ml_unpack(&state->coordinates, self->x, &state->estimate);
-        COF_TRY(expected_rows(self, &state->estimate, &expected));
-        state->pass.table = &expected;
-    }
-    const cof_status status = differentiate_gradient(self);
-    state->pass.table = &state->problem.table;
-    COF_TRY(status);
-    COF_TRY(cof_pivoted_cholesky(state->problem.context, self->count, self->information, NULL_PIVOT,
-                                 self->order, &self->rank));
-    self->rank = cof_min(self->rank, parameters - self->pinned);
-    return COF_OK;
-}
-
-/* Sets `slope` to the derivative of all that is shown along v [count], in pivot order. */
-static cof_status follow(const assessor *self, const double *v)
-{
-    const double *at = self->state->minimiser->x;
-    const double step = SHOWN_STEP * sqrt(self->state->problem.N / cof_dot(self->count, v, v));
-    for (int side = -1; side <= 1; side += 2) {
-        for (long i = 0; i < self->count; i++) {
-            const long c = self->index[self->order[i]];
-            self->x[c] = at[c] + side * step * v[i] * self->scale[c];
-        }
-        COF_TRY(cof_ml_show(self->state, self->x, &self->moved));
-        if (side < 0) cof_copy(self->moved.size, self->moved.estimate.all, self->slope);
-    }
-    cof_slope_through(self->moved.size, self->slope, self->centre, self->moved.estimate.all, step);
-    return COF_OK;
-}
-
-/* Completed by an identity, the factor is [L1 0; L2 I]. The first `rank` rows of its inverse are a
- * square root of the covariance, and the others span the directions that the data leave open. */
-static cof_status propagate(const assessor *self)
-{
-    const long count = self->count, size = self->moved.size;
-    double *L = self->information;
-    for (long i = 0; i < count; i++)
-        for (long j = cof_min(i + 1, self->rank); j < count; j++) L[i * count + j] = i == j;
-    cof_lower_inverse(count, L);
-    for (long j = 0; j < self->rank; j++) {
-        COF_TRY(follow(self, L + j * count));
-        for (long i = 0; i < size; i++) self->errors[i] += cof_square(self->slope[i]);
-    }
-    for (long i = 0; i < size; i++) self->errors[i] = sqrt(self->errors[i]);
-    for (long j = self->rank; j < count; j++) {
-        const double *v = L + j * count, length = sqrt(cof_dot(count, v, v));
-        COF_TRY(follow(self, v));
-        for (long i = 0; i < size; i++)
-            if (fabs(self->slope[i]) > OPEN_SLOPE * length * self->errors[i] + 1e-9)
-                self->errors[i] = NAN;
-    }
-    return COF_OK;
-}
-
 static cof_status put_all(const assessor *self, const cof_ml_shown *shown, cof_archive *fit)
 {
     const cof_ml_problem *problem = &self->state->problem;
@@ -193,18 +129,45 @@ static cof_status put_all(const assessor *self, const cof_ml_shown *shown, cof_a
     return COF_OK;
 }
 
-static cof_status assess(assessor *self, const cof_identification *found)
+static cof_status show(void *closure, const double *x)
+{
+    const assessor *self = closure;
+    return cof_ml_show(self->state, x, &self->moved);
+}
+
+static cof_status assess(assessor *self, const cof_ml_shown *shown, long parameters)
 {
     cof_arena *scratch = self->scratch;
-    COF_TRY(cof_ml_shown_new(&self->state->problem, scratch, &self->moved));
-    self->x = cof_copy_doubles(scratch, self->state->minimiser->x, self->state->coordinates.n);
+    cof_ml_state *state = self->state;
+    COF_TRY(cof_ml_shown_new(&state->problem, scratch, &self->moved));
+    self->x = cof_copy_doubles(scratch, state->minimiser->x, state->coordinates.n);
     self->information = cof_doubles(scratch, self->count * self->count);
-    self->order = COF_NEW(scratch, long, self->count);
-    self->slope = cof_doubles(scratch, self->moved.size);
-    self->errors = cof_doubles(scratch, self->moved.size);
+    self->errors = cof_doubles(scratch, shown->size);
     COF_TRY(cof_arena_status(scratch));
-    COF_TRY(factor_information(self, found->parameters));
-    return propagate(self);
+    cof_run_table expected;
+    if (state->problem.complete) {
+        cof_ml_unpack(&state->coordinates, self->x, &state->estimate);
+        COF_TRY(expected_rows(self, &state->estimate, &expected));
+        state->pass.table = &expected;
+    }
+    const cof_status status = differentiate_gradient(self);
+    state->pass.table = &state->problem.table;
+    COF_TRY(status);
+    const cof_delta delta = {state->coordinates.n,
+                             self->count,
+                             self->x,
+                             self->scale,
+                             self->index,
+                             self->information,
+                             NULL_PIVOT,
+                             SHOWN_STEP * sqrt(state->problem.N),
+                             .most_rank = parameters - self->pinned,
+                             shown->size,
+                             shown->estimate.all,
+                             self->moved.estimate.all,
+                             show,
+                             self};
+    return cof_delta_errors(scratch->context, &delta, self->errors);
 }
 
 cof_status cof_ml_put_errors(cof_ml_state *state, const cof_ml_shown *shown,
@@ -212,7 +175,7 @@ cof_status cof_ml_put_errors(cof_ml_state *state, const cof_ml_shown *shown,
 {
     COF_SCRATCH(scratch, state->problem.context);
     assessor self = {state, &scratch, .index = COF_NEW(&scratch, long, state->coordinates.n),
-                     .scale = state->minimiser->scale, .centre = shown->estimate.all};
+                     .scale = state->minimiser->scale};
     COF_TRY(cof_arena_status(&scratch));
     list_coordinates(&self, &shown->estimate);
     const bool explores = found->rotations > 0 || state->problem.Q == 0;
@@ -225,7 +188,7 @@ cof_status cof_ml_put_errors(cof_ml_state *state, const cof_ml_shown *shown,
                     found->parameters);
         return COF_OK;
     }
-    const cof_status status = assess(&self, found);
+    const cof_status status = assess(&self, shown, found->parameters);
     if (status != COF_NUMERIC) return status == COF_OK ? put_all(&self, shown, fit) : status;
     COF_ML_NOTE(fit, "There are no standard errors: the likelihood is not smooth at its maximum.");
     return COF_OK;

@@ -4,6 +4,7 @@
 #include "runtime/base/reducer.h"
 #include "runtime/base/vector.h"
 #include "runtime/train/factors/kinds.h"
+#include "runtime/train/gradient/start.h"
 #include "runtime/train/marginal/canonical.h"
 
 #include <math.h>
@@ -79,6 +80,52 @@ static cof_status regress_term(const cof_ml_problem *problem, const cof_marginal
     return COF_OK;
 }
 
+/* A term's leading components, in units of its noise. Under full noise no direction is stronger
+ * than another, so it offers them all, each with a share that is not too faint to be matched. */
+static cof_status find_components(cof_arena *arena, const cof_ml_problem *problem,
+                                  const cof_marginal_term *term, const double *noise,
+                                  const double *residual, double unit, cof_components *own)
+{
+    const long rows = problem->table.rows, D = term->D;
+    COF_SCRATCH(scratch, arena->context);
+    double *Z = cof_doubles(term->frame ? arena : &scratch, rows * D),
+           *factor = cof_doubles(arena, D);
+    if (!Z || !factor) return COF_FAULT;
+    for (long d = 0; d < D; d++) factor[d] = term->frame ? unit : 1 / sqrt(noise[term->first + d]);
+    for (long n = 0; n < rows; n++)
+        for (long d = 0; d < D; d++)
+            Z[n * D + d] = factor[d] * residual[n * problem->D + term->first + d];
+    if (!term->frame) return cof_principal(arena, rows, D, Z, term->K, own);
+    cof_solve_right(COF_T, rows, D, term->frame, Z);
+    *own = (cof_components){D, Z, factor, (double)cof_min(D, 50)};
+    cof_fill(D, 1, own->variance);
+    return COF_OK;
+}
+
+/* The common start, X [rows,Q], for the rows of the table. A column has mean square 1 over the rows
+ * that they stand for, or is zero if nothing is left. */
+static cof_status guess_scores(const cof_ml_problem *problem, const double *noise,
+                               const double *residual, double *X)
+{
+    COF_SCRATCH(scratch, problem->context);
+    cof_data table = {.rows = problem->table.rows};
+    cof_before_rank(problem->context, table.rows, &table.total_rows);
+    const double unit = sqrt((double)table.total_rows / problem->N);
+    const cof_starter starter = {problem->model, &table,
+                                 COF_NEW(&scratch, cof_components, problem->term_count),
+                                 .takes_weak = true};
+    const cof_moments moments = {.mean = X,
+                                 .variance = cof_doubles(&scratch, table.rows * problem->Q)};
+    COF_TRY(cof_arena_status(&scratch));
+    for (long s = 0; s < problem->term_count; s++)
+        if (problem->terms[s].K > 0)
+            COF_TRY(find_components(&scratch, problem, &problem->terms[s], noise, residual, unit,
+                                    &starter.components[s]));
+    COF_TRY(cof_starter_fill(&starter, problem->context, 0, NULL, &moments));
+    cof_scale(table.rows * problem->Q, 1 / unit, X);
+    return COF_OK;
+}
+
 /* Each dimension's scores are one of the columns that load on it, drawn at random. */
 static void draw_scores(const cof_ml_problem *problem, const double *residual, cof_random *random,
                         double *X)
@@ -113,7 +160,7 @@ static cof_status from_scores(const cof_ml_problem *problem, const double *resid
     if (random)
         draw_scores(problem, residual, random, X);
     else
-        COF_TRY(cof_ml_guess_scores(problem, start, residual, X));
+        COF_TRY(guess_scores(problem, start->noise, residual, X));
     cof_syrk(COF_T, Q, rows, 1 / problem->N, X, 0, G);
     cof_gemm(COF_T, COF_N, Q, D, rows, 1 / problem->N, X, residual, 0, cross);
     cof_sum_ranks(problem->context, Q * (Q + D), G);

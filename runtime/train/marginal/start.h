@@ -21,9 +21,4 @@ cof_status cof_ml_column_start(const cof_ml_problem *problem, const cof_ml_estim
 void cof_ml_move_factor(const cof_ml_problem *problem, const cof_ml_estimate *plain,
                         cof_random *random, const cof_ml_estimate *estimate);
 
-/* scores.c: a guess X [rows,Q] of the latents in each row of the table, from the residuals of
- * `plain`. A column has mean square 1 over the rows stood for, or is zero if nothing is left. */
-cof_status cof_ml_guess_scores(const cof_ml_problem *problem, const cof_ml_estimate *plain,
-                               const double *residual, double *X);
-
 #endif

@@ -38,6 +38,22 @@ cof_status cof_ml_put_indices(const cof_ml_problem *problem, long count,
                               const cof_ml_fitted *groups, double loglik,
                               const cof_identification *found, cof_archive *fit);
 
+typedef struct {
+    long n, count;
+    const double *x, *scale; /* [n] the maximum, and each parameter's unit */
+    const long *index;       /* [count] those that vary; NULL for all */
+    double *information;     /* [count,count] its lower triangle, in those units; destroyed */
+    double null_pivot, step; /* in those units too */
+    long most_rank;
+    long size;
+    const double *shown, *moved; /* [size] at the maximum; and where `show` writes */
+    cof_status (*show)(void *closure, const double *x);
+    void *closure;
+} cof_delta;
+
+/* errors [size] of what is shown: NaN where the data leave a value open. */
+cof_status cof_delta_errors(cof_context *context, const cof_delta *self, double *errors);
+
 /* Writes the standard errors of all that is shown, NaN where the data leave a value open; or says
  * under statistics/notes why there are none. */
 cof_status cof_ml_put_errors(cof_ml_state *state, const cof_ml_shown *shown,

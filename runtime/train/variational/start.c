@@ -17,7 +17,7 @@ static double first_intercept(const cof_vb_term *v, long d)
     const double mean = v->centre[d], share = (mean * v->count[d] + 0.5) / (v->count[d] + 1);
     const cof_family *family = v->node.spec->family;
     if (family->support == COF_RATES) return family->link(expm1(mean + 0.5 * v->variance[d]));
-    return family->link(family->support == COF_NUMBERS ? mean : share);
+    return family->link ? family->link(share) : mean;
 }
 
 /* Weights of zero, a broad prior, and all variance left to the noise. */
