@@ -82,7 +82,7 @@ static cof_term_work term_work(const cof_row_run *run, const cof_marginal_term *
                            .stride = run->pass->problem->D,
                            .Q = run->pass->problem->Q,
                            .slice = term->dimensions,
-                           .rows = has_loops && run->rows <= FEW_ROWS && !is_full ? run->rows : 0,
+                           .rows = has_loops && !is_full ? run->rows : 0,
                            .count = run->count,
                            .W = run->pass->estimate->W + first,
                            .precision = is_full ? NULL : run->precision + first,
@@ -313,20 +313,16 @@ static bool run_rows(cof_row_run *run, const cof_run_span *span, const double *U
     run->deviance = 0;
     cof_copy(Q * Q, pass->precision.Phi, run->M);
     cof_fill(Q * rows, 0, run->x);
-    if (P == 1)
-        for (long n = 0; n < rows; n++)
-            cof_axpy(D, -U[n], pass->estimate->B, run->residual + n * D);
-    else
-        cof_gemm(COF_N, COF_N, rows, D, P, -1, U, pass->estimate->B, 1, run->residual);
+    if (P > 1) cof_gemm(COF_N, COF_N, rows, D, P, -1, U, pass->estimate->B, 1, run->residual);
+    for (long n = 0; P == 1 && n < rows; n++) /* most of a square root's rows have no constant */
+        if (U[n] != 0) cof_axpy(D, -U[n], pass->estimate->B, run->residual + n * D);
 
     const cof_marginal_program *program = pass->problem->model->program;
     if (program->objective(run) != COF_OK) return false;
     if (!run->sums) return true;
-    if (P == 1)
-        for (long n = 0; n < rows; n++)
-            cof_axpy(D, U[n], run->residual + n * D, run->sums->gradient.B);
-    else
-        cof_gemm(COF_T, COF_N, P, D, rows, 1, U, run->residual, 1, run->sums->gradient.B);
+    if (P > 1) cof_gemm(COF_T, COF_N, P, D, rows, 1, U, run->residual, 1, run->sums->gradient.B);
+    for (long n = 0; P == 1 && n < rows; n++)
+        if (U[n] != 0) cof_axpy(D, U[n], run->residual + n * D, run->sums->gradient.B);
     return true;
 }
 
