@@ -4,6 +4,7 @@
 #include "runtime/analyse/regression.h"
 #include "runtime/analyse/sharing.h"
 #include "runtime/analyse/sobol.h"
+#include "runtime/base/moments.h"
 #include "runtime/base/vector.h"
 #include "runtime/infer/batch.h"
 #include "runtime/infer/exemplars/kalman.h"
@@ -29,6 +30,7 @@ typedef struct {
     const cof_data *training;
     long most; /* that `probes` was asked for */
     cof_probes probes;
+    cof_regression regression; /* if the fit is one */
 } sample;
 
 /* The target's W modelled columns stand side by side, as in `wanted`. */
@@ -41,7 +43,9 @@ typedef struct {
     cof_exemplars exemplars;
     cof_sheet wanted;
     cof_variances variances; /* [W] */
-    double *share;           /* [W] the result */
+    double *total;           /* [W] the variance of its cells in the rows */
+    bool has_total;
+    double *share; /* [W] the result */
 } task;
 
 /* Whether the model ties a dimension to another, through which a view may tell of it unshared. */
@@ -56,32 +60,42 @@ static bool is_tied(const cof_fit *fit, long q)
     return false;
 }
 
+/* Sets the views that the target is predicted from. */
+static cof_status aim(task *self, long from)
+{
+    const cof_fit *fit = self->fit;
+    const long V = cof_view_count(fit->model), Q = fit->model->dimension_count;
+    bool own[Q + 1], other[Q + 1];
+    self->from = V == 2 ? COF_EVERY_VIEW : from;
+    cof_fill(self->wanted.width, 0, self->share);
+    for (long q = 0; q < Q; q++) self->told[q] = is_tied(fit, q);
+    COF_TRY(cof_sharing_get(fit, self->target, own));
+    for (long view = 0; view < V; view++) {
+        self->given[view] = view != self->target && (from == COF_EVERY_VIEW || from == view);
+        COF_TRY(cof_sharing_get(fit, view, other));
+        for (long q = 0; q < Q; q++) self->told[q] |= self->given[view] && own[q] && other[q];
+    }
+    return COF_OK;
+}
+
 static cof_status open_task(cof_arena *arena, const cof_fit *fit, long from, long target,
                             task *self)
 {
     const long V = cof_view_count(fit->model), Q = fit->model->dimension_count;
     *self = (task){.fit = fit,
-                   .from = V == 2 ? COF_EVERY_VIEW : from,
                    .target = target,
                    .is_regression = cof_fit_is_regression(fit),
                    .given = COF_NEW(arena, bool, V),
                    .told = COF_NEW(arena, bool, Q)};
-    bool *own = COF_NEW(arena, bool, Q), *other = COF_NEW(arena, bool, Q);
     bool *taken = COF_NEW(arena, bool, fit->model->node_count);
     COF_TRY(cof_exemplars_load(arena, fit, &self->exemplars));
-    COF_TRY(cof_sharing_get(fit, target, own));
-    for (long view = 0; view < V; view++) {
-        self->given[view] = view != target && (from == COF_EVERY_VIEW || from == view);
-        COF_TRY(cof_sharing_get(fit, view, other));
-        for (long q = 0; q < Q; q++) self->told[q] |= self->given[view] && own[q] && other[q];
-    }
-    for (long q = 0; q < Q; q++) self->told[q] |= is_tied(fit, q);
     for (long s = 0; s < fit->model->node_count; s++)
         taken[s] = fit->maps[s] && fit->model->nodes[s].view == target;
     COF_TRY(cof_sheet_open(arena, fit, &self->exemplars, taken, false, &self->wanted));
     const long W = self->wanted.width;
     self->variances =
         (cof_variances){cof_doubles(arena, W), cof_doubles(arena, W), cof_doubles(arena, W)};
+    self->total = cof_doubles(arena, W);
     self->share = cof_doubles(arena, W);
     COF_TRY(cof_arena_status(arena));
     for (long p = 0; p < self->wanted.node_count; p++) {
@@ -94,7 +108,7 @@ static cof_status open_task(cof_arena *arena, const cof_fit *fit, long from, lon
         cof_copy(map->node.D, spread.columns.noise, self->variances.noise + at);
         cof_copy(map->node.D, spread.columns.weight, self->variances.weight + at);
     }
-    return COF_OK;
+    return aim(self, from);
 }
 
 static cof_status predict_by_exemplars(task *self, const cof_probes *probes, double *mean)
@@ -180,16 +194,20 @@ static void stabilise(const task *self, long rows, double *cells)
                           cells + n * self->wanted.width + self->wanted.offset[p], NULL);
 }
 
-static cof_status predict_as_regression(task *self, const cof_probes *probes, double *mean)
+/* variance [W] of the cells Y [rows,W]. */
+static cof_status column_variances(const task *self, long rows, long W, const double *Y,
+                                   double *variance)
 {
-    const cof_regression regression = {self->fit, &probes->given, self->told,
-                                       self->leaves_rows_out ? probes->row : NULL};
-    return cof_regression_predict(&regression, self->wanted.node_count, self->wanted.maps, mean);
+    COF_SCRATCH(scratch, self->fit->context);
+    cof_column_moments moments;
+    COF_TRY(cof_measure_columns(&scratch, rows, W, Y, &moments));
+    cof_copy(W, moments.variance, variance);
+    return COF_OK;
 }
 
-/* errors [W]: the moments of the errors of predicting Y from the inputs and the views `given`. */
+/* missed [W]: the variance of the errors of predicting Y from the inputs and the views `given`. */
 static cof_status miss(task *self, cof_probes *probes, const bool *given, const double *Y,
-                       cof_arena *arena, cof_column_moments *errors)
+                       double *missed)
 {
     COF_SCRATCH(scratch, self->fit->context);
     const long P = probes->whole.rows, W = self->wanted.width;
@@ -205,16 +223,56 @@ static cof_status miss(task *self, cof_probes *probes, const bool *given, const 
             of[slot].blocks = COF_NEW(&scratch, cof_block, self->fit->model->slots[slot].cut_count);
     }
     COF_TRY(cof_arena_status(&scratch));
-    COF_TRY((self->is_regression            ? predict_as_regression
-             : cof_fit_is_curved(self->fit) ? predict_by_exemplars
-                                            : predict_by_posterior)(self, probes, mean));
+    COF_TRY((cof_fit_is_curved(self->fit) ? predict_by_exemplars
+                                          : predict_by_posterior)(self, probes, mean));
     stabilise(self, P, mean);
     cof_axpy(P * W, -1, Y, mean);
-    return cof_measure_columns(arena, P, W, mean, errors);
+    return column_variances(self, P, W, mean, missed);
 }
 
-/* Lowers *r2 to what the rows Y [P,W] can vouch for. */
-static cof_status hold_to_ridge(const task *self, const cof_data *rows, const double *Y, double *r2)
+/* The target's cells [rows,W], on the scale of shares; NULL if memory runs out. */
+static double *cells_of(cof_arena *arena, const task *self, const cof_data *rows)
+{
+    const long W = self->wanted.width;
+    double *Y = cof_doubles(arena, rows->rows * W);
+    for (long n = 0; Y && n < rows->rows; n++) cof_sheet_cells(&self->wanted, rows, n, Y + n * W);
+    if (Y) stabilise(self, rows->rows, Y);
+    return Y;
+}
+
+/* These two set self->total, and gain [W]: the variance that the given views take away. */
+static cof_status gain_by_rows(task *self, sample *rows, double *gain)
+{
+    COF_SCRATCH(scratch, self->fit->context);
+    const long W = self->wanted.width;
+    const double *Y = cells_of(&scratch, self, &rows->probes.whole);
+    double *after = cof_doubles(&scratch, W);
+    COF_TRY(cof_arena_status(&scratch));
+    COF_TRY(column_variances(self, rows->probes.whole.rows, W, Y, self->total));
+    cof_copy(W, self->total, gain);
+    if (cof_fit_maps_inputs(self->fit)) COF_TRY(miss(self, &rows->probes, NULL, Y, gain));
+    COF_TRY(miss(self, &rows->probes, self->given, Y, after));
+    cof_axpy(W, -1, after, gain);
+    return COF_OK;
+}
+
+static cof_status gain_by_regression(task *self, sample *rows, double *gain)
+{
+    const cof_data *cells = &rows->probes.whole;
+    for (long p = 0; p < self->wanted.node_count; p++) {
+        const cof_map *map = self->wanted.maps[p];
+        const long at = self->wanted.offset[p];
+        if (!self->has_total)
+            COF_TRY(column_variances(self, cells->rows, map->node.D,
+                                     cof_node_block(&map->node, cells)->values, self->total + at));
+        COF_TRY(cof_regression_gain(&rows->regression, self->given, self->told, map, gain + at));
+    }
+    self->has_total = true;
+    return COF_OK;
+}
+
+/* Lowers *r2 to what the rows can vouch for. */
+static cof_status hold_to_ridge(const task *self, const cof_data *rows, double *r2)
 {
     COF_SCRATCH(scratch, self->fit->context);
     const long P = rows->rows;
@@ -224,6 +282,8 @@ static cof_status hold_to_ridge(const task *self, const cof_data *rows, const do
     if (P > MOST_RIDGE_ROWS || P > ROWS_PER_COLUMN * columns) return COF_OK;
     cof_components components;
     double ridge = 0;
+    const double *Y = cells_of(&scratch, self, rows);
+    COF_TRY(cof_arena_status(&scratch));
     COF_TRY(
         cof_own_components(&scratch, self->fit, rows, self->given, RIDGE_COMPONENTS, &components));
     COF_TRY(cof_ridge_r2(scratch.context, &components, P, self->wanted.width, Y,
@@ -253,13 +313,12 @@ static long most_rows(const task *self)
 {
     if (cof_fit_is_curved(self->fit) && cof_fit_maps_inputs(self->fit))
         return CURVED_ROWS_WITH_INPUTS;
-    const long runs = cof_view_count(self->fit->model) - 1;
-    long width = self->wanted.width;
-    for (long view = 0; self->is_regression && view <= runs; view++)
-        if (view != self->target) width += self->fit->coding.of[view].columns;
-    return cof_max(FEWEST_ROWS,
-                   cof_min(MOST_ROWS / (self->from == COF_EVERY_VIEW ? 1 : cof_max(runs, 1)),
-                           MOST_CELLS / (width + 1)));
+    const long V = cof_view_count(self->fit->model);
+    long width = self->is_regression ? 0 : self->wanted.width;
+    for (long view = 0; self->is_regression && view < V; view++)
+        width += self->fit->coding.of[view].columns;
+    const long runs = self->is_regression || self->from == COF_EVERY_VIEW ? 1 : cof_max(V - 1, 1);
+    return cof_max(FEWEST_ROWS, cof_min(MOST_ROWS / runs, MOST_CELLS / (width + 1)));
 }
 
 static cof_status take_sample(const task *self, long most, sample *rows)
@@ -267,15 +326,20 @@ static cof_status take_sample(const task *self, long most, sample *rows)
     if (most == rows->most && cof_views_have_all_rows(self->fit)) return COF_OK;
     cof_arena_free(rows->arena);
     rows->most = 0;
-    COF_TRY(cof_probes_matched(rows->arena, self->fit, rows->training, self->target, self->from,
-                               most, &rows->probes));
+    COF_TRY(rows->training ? cof_probes_matched(rows->arena, self->fit, rows->training,
+                                                self->target, self->from, most, &rows->probes)
+                           : cof_probes_draw(rows->arena, self->fit, most, &rows->probes));
+    if (self->is_regression && rows->probes.whole.rows > 0)
+        COF_TRY(cof_regression_open(rows->arena, self->fit, &rows->probes.whole,
+                                    self->leaves_rows_out ? rows->probes.row : NULL,
+                                    &rows->regression));
     rows->most = most;
     return COF_OK;
 }
 
 /* Sets self->share from training rows or, if there are none, from drawn ones. What inputs predict
  * does not count. Columns predicted worse than by their mean lower the others' shares. */
-static cof_status measure(task *self, sample *training)
+static cof_status measure(task *self, sample *rows)
 {
     const cof_fit *fit = self->fit;
     COF_SCRATCH(scratch, fit->context);
@@ -283,34 +347,21 @@ static cof_status measure(task *self, sample *training)
     bool related = fit->model->correlate_count > 0;
     for (long q = 0; q < fit->model->dimension_count; q++) related |= self->told[q];
     if (!related || W == 0) return COF_OK;
-    cof_probes probes;
-    COF_TRY(training ? take_sample(self, most, training)
-                     : cof_probes_draw(&scratch, fit, most, &probes));
-    if (training) probes = training->probes;
-    const long P = probes.whole.rows;
-    if (P < 3) return COF_OK;
-    self->leaves_rows_out = training && self->is_regression && !has_full_noise(fit) &&
+    self->leaves_rows_out = rows->training && self->is_regression && !has_full_noise(fit) &&
                             (fit->rows > FEW_ROWS || cof_view_count(fit->model) > FEW_VIEWS);
-    double *Y = cof_doubles(&scratch, P * W);
+    COF_TRY(take_sample(self, most, rows));
+    const long P = rows->probes.whole.rows;
+    if (P < 3) return COF_OK;
+    double *gain = cof_doubles(&scratch, W);
     COF_TRY(cof_arena_status(&scratch));
-    for (long n = 0; n < P; n++) cof_sheet_cells(&self->wanted, &probes.whole, n, Y + n * W);
-    stabilise(self, P, Y);
-    cof_column_moments cells, missed;
-    COF_TRY(cof_measure_columns(&scratch, P, W, Y, &cells));
-    const double *total = cells.variance;
-    if (cof_fit_maps_inputs(fit)) COF_TRY(miss(self, &probes, NULL, Y, &scratch, &cells));
-    COF_TRY(miss(self, &probes, self->given, Y, &scratch, &missed));
-    const double *before = cells.variance, *after = missed.variance;
+    COF_TRY((self->is_regression ? gain_by_regression : gain_by_rows)(self, rows, gain));
 
-    double gained = 0, whole = 0;
-    for (long j = 0; j < W; j++) {
-        gained += self->variances.weight[j] * (before[j] - after[j]);
-        whole += self->variances.weight[j] * total[j];
-        self->share[j] = total[j] > 0 ? fmin(1, fmax(0, (before[j] - after[j]) / total[j])) : 0;
-    }
-    double r2 = whole > 0 ? fmax(0, gained / whole) : 0;
-    if (training && P < most && !self->leaves_rows_out)
-        COF_TRY(hold_to_ridge(self, &probes.whole, Y, &r2));
+    const double *total = self->total, whole = cof_dot(W, self->variances.weight, total);
+    for (long j = 0; j < W; j++)
+        self->share[j] = total[j] > 0 ? fmin(1, fmax(0, gain[j] / total[j])) : 0;
+    double r2 = whole > 0 ? fmax(0, cof_dot(W, self->variances.weight, gain) / whole) : 0;
+    if (rows->training && P < most && !self->leaves_rows_out)
+        COF_TRY(hold_to_ridge(self, &rows->probes.whole, &r2));
     const double now = pooled(self, self->share);
     if (now > r2) cof_scale(W, r2 / now, self->share);
     return COF_OK;
@@ -324,33 +375,46 @@ static const char *entry_name(cof_arena *arena, const task *self)
 }
 
 /* A fit that cannot infer new rows is still a fit: it then holds no figure. */
-static cof_status store(const cof_fit *fit, sample *training, long from, long target)
+static cof_status store(task *self, sample *rows)
 {
-    COF_SCRATCH(scratch, fit->context);
-    task self;
-    COF_TRY(open_task(&scratch, fit, from, target, &self));
-    const cof_field field = {entry_name(&scratch, &self), .axes = {COF_BY_COLUMN}};
+    COF_SCRATCH(scratch, self->fit->context);
+    const cof_field field = {entry_name(&scratch, self), .axes = {COF_BY_COLUMN}};
     COF_TRY(cof_arena_status(&scratch));
-    if (measure(&self, training) != COF_OK) return COF_OK;
-    cof_folder folder = cof_view_folder(fit, target);
-    folder.size[COF_BY_COLUMN] = self.wanted.width;
-    cof_save(&folder, &field, self.share);
-    if (from == COF_EVERY_VIEW)
-        cof_save_number(&folder, &COF_PREDICTABLE, pooled(&self, self.share));
-    return cof_archive_status(fit->archive);
+    if (measure(self, rows) != COF_OK) return COF_OK;
+    cof_folder folder = cof_view_folder(self->fit, self->target);
+    folder.size[COF_BY_COLUMN] = self->wanted.width;
+    cof_save(&folder, &field, self->share);
+    if (self->from == COF_EVERY_VIEW)
+        cof_save_number(&folder, &COF_PREDICTABLE, pooled(self, self->share));
+    return cof_archive_status(self->fit->archive);
 }
 
 cof_status cof_predictable_measure(const cof_fit *fit, const cof_data *training)
 {
     const long V = cof_view_count(fit->model);
-    COF_SCRATCH(scratch, fit->context);
-    sample rows = {.arena = &scratch, .training = training};
-    for (long target = 0; V > 1 && target < V; target++)
-        if (cof_view_is_mapped(fit, target)) COF_TRY(store(fit, &rows, COF_EVERY_VIEW, target));
-    for (long i = 0; V > 2 && V <= FEW_VIEWS && i < V * V; i++)
-        if (i / V != i % V && cof_view_is_mapped(fit, i / V) && cof_view_is_mapped(fit, i % V))
-            COF_TRY(store(fit, &rows, i / V, i % V));
+    COF_SCRATCH(together, fit->context);
+    COF_SCRATCH(apart, fit->context);
+    sample all = {.arena = &together, .training = training};
+    sample pairs = {.arena = &apart, .training = training};
+    for (long target = 0; V > 1 && target < V; target++) {
+        if (!cof_view_is_mapped(fit, target)) continue;
+        COF_SCRATCH(scratch, fit->context);
+        task self;
+        COF_TRY(open_task(&scratch, fit, COF_EVERY_VIEW, target, &self));
+        COF_TRY(store(&self, &all));
+        for (long from = 0; V > 2 && V <= FEW_VIEWS && from < V; from++) {
+            if (from == target || !cof_view_is_mapped(fit, from)) continue;
+            COF_TRY(aim(&self, from));
+            COF_TRY(store(&self, self.is_regression ? &all : &pairs));
+        }
+    }
     return COF_OK;
+}
+
+static cof_status measure_drawn(task *self)
+{
+    COF_SCRATCH(scratch, self->fit->context);
+    return measure(self, &(sample){.arena = &scratch});
 }
 
 cof_status cof_predictable_columns(cof_arena *arena, const cof_fit *fit, long from, long target,
@@ -368,7 +432,7 @@ cof_status cof_predictable_columns(cof_arena *arena, const cof_fit *fit, long fr
     COF_TRY(cof_arena_status(&scratch));
     const double *share = self.share;
     folder.size[COF_BY_COLUMN] = self.wanted.width;
-    COF_TRY(cof_held(&folder, &field) ? cof_load(&folder, &field, &share) : measure(&self, NULL));
+    COF_TRY(cof_held(&folder, &field) ? cof_load(&folder, &field, &share) : measure_drawn(&self));
     for (long p = 0; p < self.wanted.node_count; p++)
         for (long d = 0; d < self.wanted.maps[p]->node.D; d++) {
             const long j = self.wanted.offset[p] + d;
@@ -391,6 +455,6 @@ cof_status cof_predictable_share(const cof_fit *fit, long target, double *share)
     if (cof_view_count(fit->model) < 2 || !cof_view_is_mapped(fit, target)) return COF_OK;
     task self;
     COF_TRY(open_task(&scratch, fit, COF_EVERY_VIEW, target, &self));
-    if (measure(&self, NULL) == COF_OK) *share = pooled(&self, self.share);
+    if (measure_drawn(&self) == COF_OK) *share = pooled(&self, self.share);
     return COF_OK;
 }

@@ -120,6 +120,30 @@ static cof_status open_side(cof_arena *arena, const test *self, long view, side 
     return pick_directions(self, own);
 }
 
+/* Opens those of the sides [V] that are wanted [V], each on a thread, with memory [V]. */
+static cof_status open_sides(cof_arena *memory, const test *self, const bool *wanted, side *sides)
+{
+    const long V = cof_view_count(self->fit->model);
+    cof_status status = COF_OK;
+#pragma omp parallel for schedule(dynamic, 1) if (V > 2)
+    for (long view = 0; view < V; view++) {
+        if (!wanted[view]) continue;
+        cof_context context = {0};
+        cof_fit fit = *self->fit;
+        test own = *self;
+        own.fit = &fit;
+        fit.context = memory[view].context = &context;
+        const cof_status opened = open_side(&memory[view], &own, view, &sides[view]);
+        memory[view].context = self->fit->context;
+#pragma omp critical(cof_open_sides)
+        if (opened != COF_OK) {
+            cof_set_error(self->fit->context, "%s", context.error);
+            status = opened;
+        }
+    }
+    return status;
+}
+
 static cof_status permute(cof_arena *arena, pair *self)
 {
     const long N = self->of->N, r = self->b->r, size = self->a->r * r;
@@ -258,31 +282,56 @@ static cof_status step_down(pair *self)
     return COF_OK;
 }
 
-/* Tests each open pair on up to `most` of its rows. Views with the same rows are opened once. */
+typedef struct {
+    long count;
+    cof_arena each[];
+} arenas;
+
+static void free_arenas(void *object)
+{
+    arenas *self = object;
+    for (long i = 0; i < self->count; i++) cof_arena_free(&self->each[i]);
+}
+
+/* Takes up to `most` rows that these two views have. Opens their sides [V] and, if all views have
+ * the same rows, those of every other open pair. */
+static cof_status take_rows(cof_arena *arena, test *self, const cof_data *training,
+                            const long view[2], long most, side **sides)
+{
+    const long V = cof_view_count(self->fit->model);
+    bool *wanted = COF_NEW(arena, bool, V);
+    arenas *memory =
+        cof_allocate_owner(arena, sizeof(arenas) + (size_t)V * sizeof(cof_arena), free_arenas);
+    *sides = COF_NEW(arena, side, V);
+    COF_TRY(cof_arena_status(arena));
+    memory->count = V;
+    COF_TRY(cof_probes_matched(arena, self->fit, training, view[0], view[1], most, &self->probes));
+    self->N = self->probes.whole.rows;
+    if (self->N < FEWEST_ROWS) return COF_OK;
+    wanted[view[0]] = wanted[view[1]] = true;
+    for (long i = cof_views_have_all_rows(self->fit) ? 0 : V * V; i < V * V; i++)
+        if (i / V < i % V && open_count(self, (long[]){i / V, i % V}) > 0)
+            wanted[i / V] = wanted[i % V] = true;
+    return open_sides(memory->each, self, wanted, *sides);
+}
+
+/* Tests each open pair on up to `most` of its rows. */
 static cof_status test_pairs(test *self, const cof_data *training, long most)
 {
     const cof_fit *fit = self->fit;
     const long V = cof_view_count(fit->model), pairs = V * (V - 1) / 2;
-    const bool same_rows = cof_views_have_all_rows(fit);
     COF_SCRATCH(scratch, fit->context);
     side *sides = NULL;
     for (long i = 0; i < V * V; i++) {
         pair two = {.of = self, .view = {i / V, i % V}};
         if (two.view[0] >= two.view[1] || open_count(self, two.view) == 0) continue;
-        if (!sides || !same_rows) {
+        if (!sides || !cof_views_have_all_rows(fit)) {
             cof_arena_free(&scratch);
-            sides = COF_NEW(&scratch, side, V);
-            COF_TRY(cof_probes_matched(&scratch, fit, training, two.view[0], two.view[1], most,
-                                       &self->probes));
-            COF_TRY(cof_arena_status(&scratch));
+            COF_TRY(take_rows(&scratch, self, training, two.view, most, &sides));
         }
-        self->N = self->probes.whole.rows;
-        if (self->N < FEWEST_ROWS) continue;
         self->permutes =
             (self->N <= FEW_ROWS || pairs * self->N <= PERMUTED_ROWS) && most == MOST_ROWS;
         two.a = &sides[two.view[0]], two.b = &sides[two.view[1]];
-        if (!two.a->F) COF_TRY(open_side(&scratch, self, two.view[0], two.a));
-        if (!two.b->F) COF_TRY(open_side(&scratch, self, two.view[1], two.b));
         if (two.a->r > 0 && two.b->r > 0) COF_TRY(step_down(&two));
     }
     return COF_OK;

@@ -31,7 +31,11 @@ static bool is_serial(const cof_fit *fit)
 static cof_status take_rows(cof_arena *arena, const cof_fit *fit, const cof_data *training,
                             long count, const long *rows, cof_data *subset)
 {
-    COF_TRY(cof_data_subset(arena, training, count, rows, subset));
+    bool is_all = count == training->rows; /* which need no copy */
+    for (long n = 0; is_all && n < count; n++) is_all = rows[n] == n;
+    for (long s = 0; s < fit->model->slot_count; s++) is_all &= !training->of[s].stored;
+    COF_TRY(is_all ? cof_batch_of(arena, training, 0, count, COF_NONE, subset)
+                   : cof_data_subset(arena, training, count, rows, subset));
     return cof_drop_outliers(arena, fit, rows, subset);
 }
 
