@@ -5,15 +5,18 @@
 
 #include <math.h>
 
-COF_FIELD(MATCH, "match", {COF_BY_ROW});
-COF_FIELD(PROBABILITY, "probability", {COF_BY_ROW}, .range = COF_MAY_BE_NAN);
-COF_FIELD(OWN, "own", {COF_BY_ROW}, .range = COF_MAY_BE_NAN);
-COF_FIELD(PLACES, "places", {COF_BY_ROW, COF_BY_ITEM}, .range = COF_MAY_BE_NAN);
+COF_FIELD(PROBABILITY, "probability", {COF_BY_ROW}, COF_MAY_BE_NAN);
+
+static const cof_binding record[] = {
+    COF_KEEP(cof_inferred_pairs, match, "match", {COF_BY_ROW}),
+    COF_BIND(cof_inferred_pairs, probability, PROBABILITY),
+    COF_KEEP(cof_inferred_pairs, own, "own", {COF_BY_ROW}, COF_MAY_BE_NAN),
+    COF_KEEP(cof_inferred_pairs, places, "places", {COF_BY_ROW, COF_BY_ITEM}, COF_MAY_BE_NAN),
+    {0}};
 
 static cof_folder folder_of(cof_archive *fit, long N)
 {
-    const cof_folder root = cof_root(fit);
-    cof_folder folder = cof_subfolder(&root, "alignment");
+    cof_folder folder = cof_top_folder(fit, "alignment");
     folder.size[COF_BY_ROW] = N;
     folder.size[COF_BY_ITEM] = 4;
     return folder;
@@ -21,11 +24,7 @@ static cof_folder folder_of(cof_archive *fit, long N)
 
 void cof_inferred_save(cof_archive *fit, long N, const cof_inferred_pairs *pairs)
 {
-    const cof_folder folder = folder_of(fit, N);
-    cof_save_texts(&folder, &MATCH, pairs->match);
-    cof_save(&folder, &PROBABILITY, pairs->probability);
-    cof_save(&folder, &OWN, pairs->own);
-    cof_save(&folder, &PLACES, pairs->places);
+    cof_save_record(folder_of(fit, N), record, pairs);
 }
 
 cof_status cof_inferred_load(const cof_fit *fit, cof_inferred_pairs *pairs)
@@ -33,10 +32,7 @@ cof_status cof_inferred_load(const cof_fit *fit, cof_inferred_pairs *pairs)
     const cof_folder folder = folder_of(fit->archive, fit->rows);
     *pairs = (cof_inferred_pairs){0};
     if (!cof_held(&folder, &PROBABILITY)) return COF_OK;
-    COF_TRY(cof_load_texts(&folder, &MATCH, &pairs->match));
-    COF_TRY(cof_load(&folder, &PROBABILITY, &pairs->probability));
-    COF_TRY(cof_load(&folder, &OWN, &pairs->own));
-    COF_TRY(cof_load(&folder, &PLACES, &pairs->places));
+    COF_TRY(cof_load_record(folder, record, pairs));
     bool valid = cof_view_count(fit->model) == 2;
     for (long n = 0; n < fit->rows; n++)
         valid &= !(pairs->probability[n] < 0) && !(pairs->probability[n] > 1);

@@ -37,6 +37,11 @@ cof_folder cof_subfolder(const cof_folder *parent, const char *format, ...)
     return folder;
 }
 
+cof_folder cof_top_folder(cof_archive *archive, const char *name)
+{
+    return cof_subfolder(&(cof_folder){.archive = archive}, "%s", name);
+}
+
 /* The link that points to the entry at `path`, or the list's last link. */
 static cof_entry **link_to(cof_archive *archive, const char *path)
 {

@@ -74,6 +74,7 @@ typedef struct {
 } cof_folder;
 
 cof_folder cof_root(cof_archive *archive);
+cof_folder cof_top_folder(cof_archive *archive, const char *name);
 cof_folder cof_subfolder(const cof_folder *parent, const char *format, ...) COF_PRINTF(2);
 
 /* Writing replaces an entry of the same name, and copies what it is given. A failure marks the

@@ -3,6 +3,7 @@
 #include "runtime/base/vector.h"
 
 #include <math.h>
+#include <string.h>
 
 static cof_shape shape_of(const cof_folder *folder, const cof_field *field)
 {
@@ -157,4 +158,49 @@ long cof_measure(cof_folder *folder, const cof_field *field)
 {
     const cof_entry *entry = cof_held(folder, field);
     return folder->size[field->axes[0]] = entry && entry->shape.rank > 0 ? entry->shape.size[0] : 0;
+}
+
+static bool is_empty(const cof_folder *folder, const cof_field *field)
+{
+    return cof_shape_count(shape_of(folder, field)) == 0;
+}
+
+void cof_save_record(cof_folder folder, const cof_binding *bindings, const void *record)
+{
+    for (const cof_binding *each = bindings; each->type; each++) {
+        const void *at = (const char *)record + each->offset;
+        const cof_field *field = each->field;
+        if (each->type == COF_IS_SIZE) folder.size[each[1].field->axes[0]] = *(const long *)at;
+        if (each->type == COF_IS_NUMBER) cof_save_number(&folder, field, *(const double *)at);
+        if (each->type == COF_IS_WHOLE) cof_save_number(&folder, field, (double)*(const long *)at);
+        if (each->type == COF_IS_FLAG) cof_save_number(&folder, field, *(const bool *)at);
+        if (each->type < COF_IS_ARRAY || each->type == COF_IS_SIZE) continue;
+        const void *values = NULL;
+        memcpy(&values, at, sizeof values);
+        if (field->optional ? !values : is_empty(&folder, field)) continue;
+        if (each->type == COF_IS_ARRAY) cof_save(&folder, field, values);
+        if (each->type == COF_IS_TEXT) cof_save_text(&folder, field, values);
+        if (each->type == COF_IS_TEXTS) cof_save_texts(&folder, field, values);
+    }
+}
+
+cof_status cof_load_record(cof_folder folder, const cof_binding *bindings, void *record)
+{
+    for (const cof_binding *each = bindings; each->type; each++) {
+        void *at = (char *)record + each->offset;
+        if (each->field && is_empty(&folder, each->field) && !cof_held(&folder, each->field))
+            continue;
+        double flag = each->type == COF_IS_FLAG && *(bool *)at;
+        switch (each->type) {
+        case COF_IS_SIZE: *(long *)at = cof_measure(&folder, each[1].field); break;
+        case COF_IS_NUMBER: COF_TRY(cof_load_number(&folder, each->field, at)); break;
+        case COF_IS_WHOLE: COF_TRY(cof_load_count(&folder, each->field, at)); break;
+        case COF_IS_FLAG: COF_TRY(cof_load_number(&folder, each->field, &flag)); break;
+        case COF_IS_ARRAY: COF_TRY(cof_load(&folder, each->field, at)); break;
+        case COF_IS_TEXT: COF_TRY(cof_load_text(&folder, each->field, at)); break;
+        case COF_IS_TEXTS: COF_TRY(cof_load_texts(&folder, each->field, at)); break;
+        }
+        if (each->type == COF_IS_FLAG) *(bool *)at = flag != 0;
+    }
+    return COF_OK;
 }

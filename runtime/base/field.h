@@ -52,6 +52,42 @@ void cof_save_modelled(const cof_folder *folder, const cof_field *field, const d
 cof_status cof_load_modelled(cof_arena *arena, const cof_folder *folder, const cof_field *field,
                              const double **values);
 
+/* A record is a struct whose members are bound to fields, in a list that ends with {0}. Its saving
+ * and its loading follow from that list, and the compiler checks each member's type. */
+typedef struct {
+    size_t offset;
+    enum {
+        COF_IS_NUMBER = 1,
+        COF_IS_WHOLE,
+        COF_IS_FLAG,
+        COF_IS_ARRAY,
+        COF_IS_TEXT,
+        COF_IS_TEXTS,
+        COF_IS_SIZE
+    } type;
+    const cof_field *field;
+} cof_binding;
+
+/* clang-format off */
+#define COF_BIND(record, member, field)                                                            \
+    {offsetof(record, member),                                                                     \
+     _Generic(((record *)0)->member, double: COF_IS_NUMBER, long: COF_IS_WHOLE, bool: COF_IS_FLAG,          \
+              double *: COF_IS_ARRAY, const double *: COF_IS_ARRAY, const char *: COF_IS_TEXT,              \
+              const char **: COF_IS_TEXTS, const char *const *: COF_IS_TEXTS),                           \
+     &(field)}
+
+/* The same for a field that is declared on the spot, as by COF_FIELD. */
+#define COF_KEEP(record, member, ...) COF_BIND(record, member, ((const cof_field){.path = __VA_ARGS__}))
+
+/* A member that holds the size of the next field's first axis, which loading measures. */
+#define COF_EXTENT(record, member)                                                                 \
+    {offsetof(record, member), _Generic(((record *)0)->member, long: COF_IS_SIZE), NULL}
+/* clang-format on */
+
+/* A member is left out if it is optional and NULL, or otherwise if it has no cells. */
+void cof_save_record(cof_folder folder, const cof_binding *bindings, const void *record);
+cof_status cof_load_record(cof_folder folder, const cof_binding *bindings, void *record);
+
 /* For a size that only the fit knows: gives the folder that of the field's first axis, which is 0
  * if the field is absent, and returns it. */
 long cof_measure(cof_folder *folder, const cof_field *field);

@@ -214,11 +214,7 @@ cof_folder cof_latent_folder(const cof_latent *latent, cof_archive *fit)
     return cof_subfolder(&root, "latents/%s", latent->name);
 }
 
-cof_folder cof_statistics_folder(cof_archive *fit)
-{
-    const cof_folder root = cof_root(fit);
-    return cof_subfolder(&root, "statistics");
-}
+cof_folder cof_statistics_folder(cof_archive *fit) { return cof_top_folder(fit, "statistics"); }
 
 void cof_latent_save_square(const cof_latent *latent, cof_archive *fit, const cof_field *field,
                             long Q, const double *all)

@@ -6,17 +6,23 @@
 
 #include <math.h>
 
-COF_FIELD(OBJECTIVE, "objective");
 COF_FIELD(OBJECTIVE_KIND, "objective_kind");
-COF_FIELD(EVALUATIONS, "evaluations", .range = COF_COUNTING);
-COF_FIELD(ITERATIONS, "iterations", .range = COF_COUNTING);
-COF_FIELD(SECONDS, "seconds");
-COF_FIELD(CONVERGED, "converged", .range = COF_COUNTING);
 COF_FIELD(FINISHED, "finished", .range = COF_COUNTING);
 COF_FIELD(BEST_START, "best_start", .range = COF_COUNTING);
-COF_FIELD(OBJECTIVES, "objectives", {COF_BY_ITEM}, COF_MAY_BE_NAN);
-COF_FIELD(MATCHED_ROWS, "matched_rows", .range = COF_COUNTING);
-COF_FIELD(TABLE_ROWS, "table_rows", {COF_BY_INPUT});
+
+static const cof_binding record[] = {
+    COF_KEEP(cof_facts, objective, "objective"),
+    COF_KEEP(cof_facts, evaluations, "evaluations", .range = COF_COUNTING),
+    COF_KEEP(cof_facts, iterations, "iterations", .range = COF_COUNTING),
+    COF_KEEP(cof_facts, seconds, "seconds"),
+    COF_KEEP(cof_facts, converged, "converged", .range = COF_COUNTING),
+    COF_BIND(cof_facts, finished, FINISHED),
+    COF_BIND(cof_facts, best_start, BEST_START),
+    COF_EXTENT(cof_facts, restarts),
+    COF_KEEP(cof_facts, objectives, "objectives", {COF_BY_ITEM}, COF_MAY_BE_NAN),
+    COF_KEEP(cof_facts, matched_rows, "matched_rows", .range = COF_COUNTING),
+    COF_KEEP(cof_facts, slot_rows, "table_rows", {COF_BY_INPUT}),
+    {0}};
 
 const char *cof_objective_name(cof_objective_kind kind)
 {
@@ -27,57 +33,34 @@ const char *cof_objective_name(cof_objective_kind kind)
     return names[kind];
 }
 
-static cof_folder training_folder(cof_archive *fit)
+static cof_folder training_folder(cof_archive *fit, long slots)
 {
-    const cof_folder root = cof_root(fit);
-    return cof_subfolder(&root, "training");
+    cof_folder folder = cof_top_folder(fit, "training");
+    folder.size[COF_BY_INPUT] = slots;
+    return folder;
 }
 
 void cof_facts_put(const cof_model *model, const cof_facts *facts, cof_archive *fit)
 {
-    cof_folder folder = training_folder(fit);
-    folder.size[COF_BY_ITEM] = facts->restarts;
-    folder.size[COF_BY_INPUT] = model->slot_count;
-    cof_save_number(&folder, &OBJECTIVE, facts->objective);
+    const cof_folder folder = training_folder(fit, model->slot_count);
     cof_save_text(&folder, &OBJECTIVE_KIND, cof_objective_name(model->objective));
-    cof_save_number(&folder, &EVALUATIONS, (double)facts->evaluations);
-    cof_save_number(&folder, &ITERATIONS, (double)facts->iterations);
-    cof_save_number(&folder, &SECONDS, facts->seconds);
-    cof_save_number(&folder, &CONVERGED, facts->converged);
-    cof_save_number(&folder, &FINISHED, facts->finished);
-    cof_save_number(&folder, &BEST_START, (double)facts->best_start + 1);
-    cof_save(&folder, &OBJECTIVES, facts->objectives);
-    cof_save_number(&folder, &MATCHED_ROWS, (double)facts->matched_rows);
-    cof_save(&folder, &TABLE_ROWS, facts->slot_rows);
+    cof_save_record(folder, record, facts);
 }
 
 bool cof_is_checkpoint(cof_archive *fit)
 {
-    const cof_folder folder = training_folder(fit);
+    const cof_folder folder = training_folder(fit, 0);
     long finished = 1;
     return cof_load_count(&folder, &FINISHED, &finished) == COF_OK && finished == 0;
 }
 
 cof_status cof_facts_get(const cof_model *model, cof_archive *fit, cof_facts *facts)
 {
-    cof_folder folder = training_folder(fit);
-    facts->restarts = cof_measure(&folder, &OBJECTIVES);
-    folder.size[COF_BY_INPUT] = model->slot_count;
-    long converged = 0, finished = 0, best_start = 0;
-    COF_TRY(cof_load_number(&folder, &OBJECTIVE, &facts->objective));
-    COF_TRY(cof_load_count(&folder, &EVALUATIONS, &facts->evaluations));
-    COF_TRY(cof_load_count(&folder, &ITERATIONS, &facts->iterations));
-    COF_TRY(cof_load_number(&folder, &SECONDS, &facts->seconds));
-    COF_TRY(cof_load_count(&folder, &CONVERGED, &converged));
-    COF_TRY(cof_load_count(&folder, &FINISHED, &finished));
-    COF_TRY(cof_load(&folder, &OBJECTIVES, &facts->objectives));
-    COF_TRY(cof_load_count(&folder, &BEST_START, &best_start));
-    COF_TRY(cof_load_count(&folder, &MATCHED_ROWS, &facts->matched_rows));
-    facts->converged = converged;
-    facts->finished = finished;
-    if (best_start < 1 || best_start > facts->restarts) return COF_DAMAGED(&folder, &BEST_START);
-    facts->best_start = best_start - 1;
-    return cof_load(&folder, &TABLE_ROWS, &facts->slot_rows);
+    const cof_folder folder = training_folder(fit, model->slot_count);
+    *facts = (cof_facts){0};
+    COF_TRY(cof_load_record(folder, record, facts));
+    if (facts->best_start >= 1 && facts->best_start <= facts->restarts) return COF_OK;
+    return COF_DAMAGED(&folder, &BEST_START);
 }
 
 /* A slot with no modelled column, all of them being constant, counts as observed. */

@@ -11,7 +11,7 @@ typedef struct {
     bool converged; /* the best start did */
     bool finished;  /* false in a checkpoint, and after an interruption */
     long restarts;
-    long best_start;          /* from 0; the file counts from 1 */
+    long best_start;          /* from 1 */
     const double *objectives; /* [restarts] NaN for a start that failed or was not reached */
     long matched_rows;        /* rows with an observed cell in every view and input */
     const double *slot_rows;  /* [slot_count] rows with an observed cell in each */

@@ -324,7 +324,7 @@ static cof_status publish_start(cof_run *run, long start, const cof_progress *pr
                        .converged = progress->converged,
                        .finished = cof_run_ended(run),
                        .restarts = run->settings.restarts,
-                       .best_start = start,
+                       .best_start = start + 1,
                        .objectives = run->objectives};
     COF_TRY(cof_facts_count_rows(&scratch, run->data, &facts));
     cof_facts_put(run->model, &facts, fit);

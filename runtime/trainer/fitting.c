@@ -45,11 +45,7 @@ cof_status cof_settings_read(cof_arena *arena, const cof_model *model,
     return cof_factors_check(arena->context, model, settings->rotation);
 }
 
-cof_folder cof_settings_folder(cof_archive *fit)
-{
-    const cof_folder root = cof_root(fit);
-    return cof_subfolder(&root, "model/settings");
-}
+cof_folder cof_settings_folder(cof_archive *fit) { return cof_top_folder(fit, "model/settings"); }
 
 #define OPTION(name) (&(cof_field){.path = (name)})
 

@@ -69,8 +69,7 @@ cof_status cof_tables_fingerprint(cof_arena *arena, const cof_tables *tables, co
 static cof_status keep_run(cof_run *run, cof_archive *fit, bool restoring)
 {
     cof_status status = COF_OK;
-    const cof_folder root = cof_root(fit);
-    cof_run_keep(run, &(cof_checkpoint){cof_subfolder(&root, "checkpoint"), restoring, &status});
+    cof_run_keep(run, &(cof_checkpoint){cof_top_folder(fit, "checkpoint"), restoring, &status});
     return status;
 }
 

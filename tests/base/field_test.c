@@ -67,6 +67,42 @@ START_TEST(only_an_optional_field_may_be_absent_and_ranges_hold)
 }
 END_TEST
 
-TEST_MAIN(columns_that_are_not_modelled_are_zeros_in_the_file_alone,
+typedef struct {
+    double error;
+    long steps, M;
+    bool done;
+    const double *points;
+    const char *note;
+} sample;
+
+static const cof_binding record[] = {COF_BIND(sample, error, ERROR),
+                                     COF_BIND(sample, steps, STEPS),
+                                     COF_KEEP(sample, done, "done"),
+                                     COF_EXTENT(sample, M),
+                                     COF_BIND(sample, points, POINTS),
+                                     COF_KEEP(sample, note, "note", .optional = true),
+                                     {0}};
+
+START_TEST(a_record_comes_back_as_it_was_saved)
+{
+    const sample saved[] = {{0.5, 3, 2, true, (double[]){1, 2, 3, 4}, "a note"}, {.error = -1}};
+    for (int i = 0; i < 2; i++) {
+        COF_ARCHIVE(archive, &context);
+        const cof_folder folder = node_folder(&archive);
+        sample back = {0};
+        cof_save_record(folder, record, &saved[i]);
+        ASSERT_OK(cof_load_record(folder, record, &back));
+        ck_assert(back.error == saved[i].error && back.done == saved[i].done);
+        ck_assert(back.steps == saved[i].steps && back.M == saved[i].M);
+        ck_assert_pstr_eq(back.note, saved[i].note);
+        ck_assert(back.M ? relative_error(4, back.points, saved->points) == 0 : !back.points);
+        cof_put_zeros(&folder, "points", COF_MATRIX(2, 3));
+        ASSERT_FAILS(cof_load_record(folder, record, &back), "points has the wrong shape");
+    }
+}
+END_TEST
+
+TEST_MAIN(a_record_comes_back_as_it_was_saved,
+          columns_that_are_not_modelled_are_zeros_in_the_file_alone,
           a_free_axis_is_measured_and_the_others_are_checked,
           only_an_optional_field_may_be_absent_and_ranges_hold)

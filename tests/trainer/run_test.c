@@ -126,7 +126,7 @@ START_TEST(the_best_start_is_kept_and_reported_in_the_units_of_the_data)
     ASSERT_OK(cof_train(&model, data_of(&model), &four_starts, &fit));
     ASSERT_OK(cof_facts_get(&model, &fit, &facts));
     ck_assert(facts.converged && facts.finished);
-    ck_assert_int_eq(facts.best_start, 2);
+    ck_assert_int_eq(facts.best_start, 3);
     ck_assert_double_eq(number(&fit, "start"), 2);
     ck_assert_double_eq(number(&fit, "final"), 1);
     ck_assert_double_eq_tol(facts.objective, -1 - ROWS * log(2), 1e-5);
@@ -142,7 +142,7 @@ START_TEST(a_start_that_fails_is_left_out_with_a_warning)
     cof_facts facts;
     ASSERT_OK(cof_train(&model, data_of(&model), &four_starts, &fit));
     ASSERT_OK(cof_facts_get(&model, &fit, &facts));
-    ck_assert_int_eq(facts.best_start, 3);
+    ck_assert_int_eq(facts.best_start, 4);
     ck_assert(isnan(facts.objectives[0]) && isnan(facts.objectives[2]));
     const cof_entry *warnings = entry(&fit, "warnings"), *trace = entry(&fit, "trace");
     ck_assert_int_eq(warnings->shape.size[0], 2);

@@ -8,9 +8,14 @@
 
 #include <math.h>
 
-COF_FIELD(CENTER, "center", {COF_BY_INPUT});
-COF_FIELD(SCALE, "scale", {COF_BY_INPUT}, COF_ABOVE_0);
-COF_FIELD(CENTRES, "centres", {COF_BY_ITEM, COF_BY_INPUT});
+static const cof_binding record[] = {
+    COF_KEEP(cof_features, center, "center", {COF_BY_INPUT}),
+    COF_KEEP(cof_features, scale, "scale", {COF_BY_INPUT}, COF_ABOVE_0),
+    {0}};
+static const cof_binding kernel_record[] = {
+    COF_EXTENT(cof_features, M),
+    COF_KEEP(cof_features, centres, "centres", {COF_BY_ITEM, COF_BY_INPUT}),
+    {0}};
 
 /* Fewer centres than rows are what make the map smooth. */
 enum { ROWS_A_CENTRE = 4, FEWEST_CENTRES = 16, MOST_CENTRES = 256, BLOCK = 128 };
@@ -76,11 +81,9 @@ void cof_features_put(const cof_features *features, const cof_folder *encoder)
 {
     cof_folder folder = *encoder;
     folder.size[COF_BY_INPUT] = features->D;
-    folder.size[COF_BY_ITEM] = features->M;
-    cof_save(&folder, &CENTER, features->center);
-    cof_save(&folder, &SCALE, features->scale);
+    cof_save_record(folder, record, features);
     if (!features->spec->kernel) return;
-    cof_save(&folder, &CENTRES, features->centres);
+    cof_save_record(folder, kernel_record, features);
     cof_kernel_put(features->spec->kernel, features->D, features->theta, encoder);
 }
 
@@ -91,12 +94,10 @@ cof_status cof_features_get(cof_features *features, cof_arena *arena, const cof_
     const long D = features->D;
     cof_folder own = *folder;
     own.size[COF_BY_INPUT] = D;
-    COF_TRY(cof_load(&own, &CENTER, &features->center));
-    COF_TRY(cof_load(&own, &SCALE, &features->scale));
+    COF_TRY(cof_load_record(own, record, features));
     if (!spec->kernel) return COF_OK;
 
-    features->M = cof_measure(&own, &CENTRES);
-    COF_TRY(cof_load(&own, &CENTRES, &features->centres));
+    COF_TRY(cof_load_record(own, kernel_record, features));
     double *theta = cof_doubles(arena, cof_kernel_size(spec->kernel, D));
     COF_TRY(cof_arena_status(arena));
     features->theta = theta;
