@@ -10,6 +10,7 @@ nobase_pkginclude_HEADERS += \
 	runtime/kernels/affine.h \
 	runtime/kernels/kernel.h \
 	runtime/kernels/loops.h \
+	runtime/kernels/products.h \
 	runtime/kernels/psi.h \
 	runtime/kernels/search.h \
 	runtime/kernels/tiles.h

@@ -68,6 +68,18 @@ typedef struct {
     double *d_left, *d_right;    /* [K] */
 } cof_psi_job;
 
+/* C [m,n] = A [m,k] B [k,n], where A[i,j] is at i * down + j * across. The rows of B and C are
+ * `stride` apart, a multiple of COF_MAX_LANES, and n may be rounded up to one. */
+typedef struct {
+    long m, n, k;
+    const double *A;
+    long down, across;
+    const double *B;
+    double *C;
+    long stride;
+    bool weighs; /* C is multiplied by the product, entry by entry */
+} cof_product;
+
 typedef struct cof_psi_loops {
     /* Overwrites Psi1 [M,COF_PSI_ROWS]. Its gradient is 0 beyond `count`. */
     void (*psi1)(const cof_psi_job *job, double *Psi1);
@@ -77,6 +89,10 @@ typedef struct cof_psi_loops {
      * left and right differ, neither call means anything until it is repeated with them swapped. */
     void (*psi2)(const cof_psi_job *job, double *Psi2);
     void (*psi2_backprop)(const cof_psi_job *job, const double *dPsi2);
+
+    /* For rows that all have the same variances. x [count] becomes 2^x, in whole vectors. */
+    void (*multiply)(const cof_product *product);
+    void (*raise_two)(long count, double *x);
 } cof_psi_loops;
 
 /* The twin of the generated loops, written for clarity. */

@@ -2,7 +2,7 @@
 #ifndef COF_KERNELS_TILES_H
 #define COF_KERNELS_TILES_H
 
-#include "runtime/kernels/loops.h"
+#include "runtime/kernels/products.h"
 
 /* Takes `count` objects of a type made of vectors from the scratch at `*unused`. */
 #define COF_TAKE(unused, type, count)                                                              \

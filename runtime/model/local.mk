@@ -44,6 +44,7 @@ libcofactor_a_SOURCES += \
 	runtime/model/map/gp/shifted.c \
 	runtime/model/map/gp/survey.c \
 	runtime/model/map/gp/tied.c \
+	runtime/model/map/gp/tied_rows.c \
 	runtime/model/map/gp/warps.c \
 	runtime/model/map/gp/uncollapsed.c \
 	runtime/model/map/linear/expect.c \
@@ -102,6 +103,7 @@ nobase_pkginclude_HEADERS += \
 	runtime/model/map/gp/shifted.h \
 	runtime/model/map/gp/survey.h \
 	runtime/model/map/gp/tied.h \
+	runtime/model/map/gp/tied_rows.h \
 	runtime/model/map/gp/warps.h \
 	runtime/model/map/linear/expect.h \
 	runtime/model/map/linear/loadings.h \

@@ -30,7 +30,7 @@ typedef struct {
      * are set for backprop, which overwrites them. */
     const double *y_variance;
     double *d_y, *d_y_variance;
-    /* Every row of the pass has the same variances, and only the sum of d_variance counts. */
+    /* Every row of the pass has the same variances, so `variance` and `d_variance` are [K]. */
     bool tied;
     double noise; /* at a start: the share of y's variance to hold as noise while latents settle */
     long start;   /* which start it is; 0 is the best guess */

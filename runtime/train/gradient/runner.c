@@ -72,7 +72,7 @@ static cof_rows gather(const cof_runner *runner, const cof_moments *moments, lon
     const long at = first * moments->Q;
     cof_rows rows = {.first = first, .count = count, .draw = moments->draw, .mean = mean};
     cof_node_arguments(node, moments->data, first, count, moments->mean + at, mean);
-    if (runner->uncertain) {
+    if (variance) {
         cof_node_arguments(node, NULL, first, count, moments->variance + at, variance);
         rows.variance = variance;
     }
@@ -137,26 +137,35 @@ static void pool_variances(const cof_runner *runner, const cof_moments *moments)
 {
     const cof_node *node = &runner->node;
     const double *values = cof_node_block(node, moments->data)->values;
-    cof_fill(node->K + 1, 0, runner->pooled);
+    const long Q = moments->Q;
+    double sums[Q + 1];
+    cof_fill(Q + 1, 0, sums);
     for (long n = 0; n < moments->data->rows; n++) {
         if (!has_cells(node, values, n)) continue;
-        cof_node_arguments(node, NULL, n, 1, moments->variance + n * moments->Q, runner->scratch);
-        cof_axpy(node->K, 1, runner->scratch, runner->pooled);
-        runner->pooled[node->K]++;
+#pragma omp simd
+        for (long q = 0; q < Q; q++) sums[q] += moments->variance[n * Q + q];
+        sums[Q]++;
     }
-    cof_sum_ranks(runner->context, node->K + 1, runner->pooled);
-    cof_scale(node->K, 1 / fmax(runner->pooled[node->K], 1), runner->pooled);
+    cof_sum_ranks(runner->context, Q + 1, sums);
+    cof_node_arguments(node, NULL, 0, 1, sums, runner->pooled);
+    runner->pooled[node->K] = fmax(sums[Q], 1);
+    cof_scale(node->K, 1 / runner->pooled[node->K], runner->pooled);
 }
 
 static void pool_variances_backprop(const cof_runner *runner, const cof_moments *moments)
 {
     const cof_node *node = &runner->node;
     const double *values = cof_node_block(node, moments->data)->values;
-    double *d_pooled = runner->sums + runner->term->sums;
-    cof_scale(node->K, 1 / fmax(runner->pooled[node->K], 1), d_pooled);
-    for (long n = 0; n < moments->data->rows; n++)
-        if (has_cells(node, values, n))
-            cof_node_scatter(node, 1, d_pooled, moments->d_variance + n * moments->Q);
+    const long Q = moments->Q;
+    double each[Q];
+    cof_fill(Q, 0, each);
+    cof_node_scatter(node, 1, runner->sums + runner->term->sums, each);
+    cof_scale(Q, 1 / runner->pooled[node->K], each);
+    for (long n = 0; n < moments->data->rows; n++) {
+        if (!has_cells(node, values, n)) continue;
+#pragma omp simd
+        for (long q = 0; q < Q; q++) moments->d_variance[n * Q + q] += each[q];
+    }
 }
 
 typedef struct {
@@ -172,20 +181,20 @@ static double *scratch_of(const cof_runner *runner, int thread, int which)
 
 static cof_rows block_of(const call *own, int thread, long first, long count)
 {
-    cof_rows rows = gather(own->runner, own->moments, first, count,
-                           scratch_of(own->runner, thread, 0), scratch_of(own->runner, thread, 1));
+    const cof_runner *runner = own->runner;
+    const bool tied = is_tied(runner, own->moments);
+    cof_rows rows = gather(runner, own->moments, first, count, scratch_of(runner, thread, 0),
+                           runner->uncertain && !tied ? scratch_of(runner, thread, 1) : NULL);
+    rows.tied = tied;
+    if (tied) rows.variance = runner->pooled;
     rows.thread = thread;
-    if (own->runner->child) {
-        const long size = own->runner->block * own->runner->node.D;
-        double *cells = own->runner->child_scratch + 4L * thread * size;
-        gather_child(own->runner->child, own->moments, cells, &rows);
+    if (runner->child) {
+        const long size = runner->block * runner->node.D;
+        double *cells = runner->child_scratch + 4L * thread * size;
+        gather_child(runner->child, own->moments, cells, &rows);
         rows.d_y = cells + 2 * size;
         rows.d_y_variance = cells + 3 * size;
     }
-    rows.tied = is_tied(own->runner, own->moments);
-    const long K = own->runner->node.K;
-    for (long n = 0; rows.tied && n < count; n++)
-        cof_copy(K, own->runner->pooled, scratch_of(own->runner, thread, 1) + n * K);
     return rows;
 }
 
@@ -204,7 +213,9 @@ static void backprop(void *closure, int thread, long first, long count, double *
     cof_rows rows = block_of(own, thread, first, count);
     rows.d_mean = scratch_of(runner, thread, 2);
     cof_fill(size, 0, rows.d_mean);
-    if (rows.variance) {
+    if (rows.tied) {
+        rows.d_variance = sums + runner->term->sums;
+    } else if (rows.variance) {
         rows.d_variance = scratch_of(runner, thread, 3);
         cof_fill(size, 0, rows.d_variance);
     }
@@ -212,12 +223,9 @@ static void backprop(void *closure, int thread, long first, long count, double *
     if (runner->child) scatter_child(runner->child, &rows, own->weight, own->moments);
     cof_scale(size, own->weight, rows.d_mean);
     cof_node_scatter(&runner->node, count, rows.d_mean, own->moments->d_mean + at);
-    if (!rows.d_variance) return;
+    if (!rows.d_variance || rows.tied) return;
     cof_scale(size, own->weight, rows.d_variance);
-    if (!rows.tied)
-        cof_node_scatter(&runner->node, count, rows.d_variance, own->moments->d_variance + at);
-    for (long i = 0; rows.tied && i < size; i += runner->node.K)
-        cof_axpy(runner->node.K, 1, rows.d_variance + i, sums + runner->term->sums);
+    cof_node_scatter(&runner->node, count, rows.d_variance, own->moments->d_variance + at);
 }
 
 static cof_status prepare(cof_runner *runner)

@@ -3,8 +3,6 @@
 #include "runtime/base/linalg.h"
 #include "runtime/base/reducer.h"
 
-#include <cblas.h>
-
 enum { ROWS = COF_PSI_ROWS };
 
 cof_status cof_gp_blocks_new(cof_arena *arena, const cof_inducing *inducing,
@@ -17,16 +15,19 @@ cof_status cof_gp_blocks_new(cof_arena *arena, const cof_inducing *inducing,
     COF_TRY(cof_arena_status(arena));
     for (cof_gp_block *block = *blocks; block < *blocks + threads; block++) {
         block->columns = columns;
-        block->moments = cof_doubles(arena, 5 * K * ROWS);
+        block->moments = cof_doubles(arena, 4 * K * ROWS);
         block->buffer = cof_doubles(arena, columns->complete ? 0 : ROWS * columns->width);
         COF_TRY(cof_psi_init(&block->psi, arena, hyper->kernel, K, hyper->theta, inducing->M,
                              inducing->Z->value,
                              (cof_psi_needs){ROWS, columns->group_count, uncertain}));
-        if (ties)
-            COF_TRY(cof_psi_init(&block->wider, arena, hyper->kernel, K, hyper->theta, inducing->M,
-                                 inducing->Z->value, (cof_psi_needs){ROWS, 0, true}));
+        if (ties) COF_TRY(cof_tied_rows_init(&block->tied, arena, inducing, columns->width));
     }
     return COF_OK;
+}
+
+static bool is_tied(const cof_gp_block *block, const cof_rows *rows)
+{
+    return rows->tied && block->tied.inducing;
 }
 
 /* Returns how many rows are present. */
@@ -36,6 +37,11 @@ static long load(cof_gp_block *block, const cof_rows *rows)
     cof_psi *psi = &block->psi;
     const long K = psi->K, count = cof_columns_present(columns, rows, block->present);
     if (count == 0) return 0;
+    block->Y = cof_columns_values(columns, rows, count, block->present, block->buffer);
+    if (is_tied(block, rows)) {
+        cof_tied_rows_load(&block->tied, rows, count, block->present);
+        return count;
+    }
     double *mean = block->moments, *variance = mean + ROWS * K;
     for (long i = 0; i < count; i++) {
         const long n = block->present[i];
@@ -45,19 +51,7 @@ static long load(cof_gp_block *block, const cof_rows *rows)
             psi->member[g * ROWS + i] = cof_columns_observed(columns, rows, n, g);
     }
     cof_psi_load(psi, count, mean, variance);
-    block->Y = cof_columns_values(columns, rows, count, block->present, block->buffer);
     return count;
-}
-
-/* Loads E, if the rows are tied and that is of use. */
-static bool load_wider(cof_gp_block *block, const cof_rows *rows)
-{
-    if (!rows->tied || !block->wider.uncertain) return false;
-    const long K = block->psi.K, count = block->psi.count;
-    double *doubled = block->moments + 4 * K * ROWS;
-    for (long i = 0; i < count * K; i++) doubled[i] = 2 * block->moments[K * ROWS + i];
-    cof_psi_load(&block->wider, count, block->moments, doubled);
-    return true;
 }
 
 void cof_gp_block_accumulate(cof_gp_block *block, const cof_rows *rows, double *statistics)
@@ -66,23 +60,24 @@ void cof_gp_block_accumulate(cof_gp_block *block, const cof_rows *rows, double *
     const long count = load(block, rows), M = psi->M, width = block->columns->width;
     if (count == 0) return;
     const cof_gp_statistics sums = cof_gp_statistics_at(block->columns, M, statistics);
-    for (long g = 0; g < block->columns->group_count; g++) {
-        sums.rows[g] += cof_sum(count, psi->member + g * ROWS);
-        sums.psi0[g] += cof_dot(count, psi->member + g * ROWS, psi->psi0);
-    }
     for (const double *y = block->Y; y < block->Y + count * width; y += width) {
 #pragma omp simd
         for (long j = 0; j < width; j++) sums.squares[j] += y[j] * y[j];
     }
     for (long n = 0; rows->y_variance && n < count; n++)
         cof_axpy(width, 1, rows->y_variance + n * width, sums.squares);
+    if (is_tied(block, rows)) {
+        sums.rows[0] += (double)count;
+        cof_tied_rows_accumulate(&block->tied, block->Y, &sums);
+        return;
+    }
+    for (long g = 0; g < block->columns->group_count; g++) {
+        sums.rows[g] += cof_sum(count, psi->member + g * ROWS);
+        sums.psi0[g] += cof_dot(count, psi->member + g * ROWS, psi->psi0);
+    }
     cof_gemm_strided(COF_T, COF_T, width, M, count, 1, block->Y, width, psi->Psi1, psi->stride, 1,
                      sums.YPsi1, M);
-    if (load_wider(block, rows))
-        cblas_dsyrk(CblasRowMajor, CblasLower, CblasNoTrans, (int)M, (int)count, 1,
-                    block->wider.Psi1, ROWS, 1, sums.Psi2, (int)M);
-    else
-        cof_psi2_add(psi, block->columns->group_count, sums.Psi2);
+    cof_psi2_add(psi, block->columns->group_count, sums.Psi2);
 }
 
 typedef struct {
@@ -110,10 +105,14 @@ cof_status cof_gp_blocks_sum(cof_arena *arena, cof_gp_block *blocks, const cof_r
 }
 
 /* A hidden child has no gaps. It enters through Y' Psi1, and the squares, with its variances. */
-static void backprop_child(const cof_psi *psi, const cof_rows *rows, long D,
+static void backprop_child(const cof_gp_block *block, const cof_rows *rows,
                            const cof_gp_statistics *adjoint)
 {
-    cof_gemm_strided(COF_T, COF_T, rows->count, D, psi->M, 1, psi->Psi1, psi->stride,
+    const cof_psi *psi = &block->psi;
+    const long D = block->columns->width;
+    const bool tied = is_tied(block, rows);
+    cof_gemm_strided(tied ? COF_N : COF_T, COF_T, rows->count, D, psi->M, 1,
+                     tied ? block->tied.Psi1 : psi->Psi1, tied ? block->tied.P : psi->stride,
                      adjoint->YPsi1, psi->M, 0, rows->d_y, D);
     for (long i = 0; i < rows->count * D; i++) {
         rows->d_y_variance[i] = adjoint->squares[i % D];
@@ -127,7 +126,11 @@ void cof_gp_block_backprop(cof_gp_block *block, const cof_rows *rows,
     cof_psi *psi = &block->psi;
     const long count = load(block, rows), K = psi->K, M = psi->M, width = block->columns->width;
     if (count == 0) return;
-    if (rows->d_y) backprop_child(psi, rows, width, adjoint);
+    if (rows->d_y) backprop_child(block, rows, adjoint);
+    if (is_tied(block, rows)) {
+        cof_tied_rows_backprop(&block->tied, rows, block->present, block->Y, adjoint, dZ, d_theta);
+        return;
+    }
     cof_fill(count, 0, psi->d_psi0);
     for (long g = 0; g < block->columns->group_count; g++)
         cof_axpy(count, adjoint->psi0[g], psi->member + g * ROWS, psi->d_psi0);
@@ -137,14 +140,7 @@ void cof_gp_block_backprop(cof_gp_block *block, const cof_rows *rows,
     double *d_mean = block->moments + 2 * K * ROWS, *d_variance = d_mean + K * ROWS;
     cof_fill(2 * K * ROWS, 0, d_mean);
     const cof_psi_gradients out = {NULL, d_mean, d_variance, dZ, d_theta};
-    const bool tied = load_wider(block, rows);
-    if (tied) {
-        cof_gemm_strided(COF_N, COF_N, M, count, M, 2, adjoint->Psi2, M, block->wider.Psi1, ROWS, 0,
-                         block->wider.dPsi1, ROWS);
-        cof_psi_backprop(&block->wider, 0, NULL, &out);
-        cof_scale(count * K, 2, d_variance);
-    }
-    cof_psi_backprop(psi, tied ? 0 : block->columns->group_count, adjoint->Psi2, &out);
+    cof_psi_backprop(psi, block->columns->group_count, adjoint->Psi2, &out);
     for (long i = 0; i < count; i++) {
         const long n = block->present[i];
         if (rows->d_mean) cof_axpy(K, 1, d_mean + i * K, rows->d_mean + n * K);

@@ -3,16 +3,15 @@
 #define COF_MODEL_MAP_GP_BLOCK_H
 
 #include "runtime/kernels/psi.h"
-#include "runtime/model/map/gp/bound.h"
-#include "runtime/model/map/gp/inducing.h"
+#include "runtime/model/map/gp/tied_rows.h"
 
 /* One thread's scratch, for at most COF_PSI_ROWS rows. Rows with no cell are left out. */
 typedef struct {
     const cof_columns *columns;
     cof_psi psi;
-    cof_psi wider; /* for tied rows: the same with twice the variances; see tied.h */
+    cof_tied_rows tied; /* in its place, for tied rows */
     long present[COF_PSI_ROWS];
-    double *moments; /* [5,COF_PSI_ROWS,K] means and variances, their gradients, and scratch */
+    double *moments; /* [4,COF_PSI_ROWS,K] means and variances, and their gradients */
     double *buffer;  /* [COF_PSI_ROWS,width], if there are gaps */
     const double *Y; /* [count,width] */
 } cof_gp_block;
