@@ -1,7 +1,7 @@
 /* The expectations of rbf kernels, one row and one pair at a time: the oracle for the generated
  * loops. Along one argument, the product of two kernels is a Gaussian bump of weight w1 + w2
  * around the weighted mean of their points. */
-#include "runtime/kernels/loops.h"
+#include "runtime/kernels/products.h"
 
 static double pair(const cof_psi_job *job, long n, long m, long other)
 {
@@ -74,21 +74,5 @@ static void psi2_backprop(const cof_psi_job *job, const double *dPsi2)
                                       dPsi2[(g * M + m) * M + other]);
 }
 
-static void multiply(const cof_product *p)
-{
-    for (long i = 0; i < p->m; i++) {
-        for (long j = 0; j < p->n; j++) {
-            double sum = 0, *entry = p->C + i * p->stride + j;
-            for (long k = 0; k < p->k; k++)
-                sum += p->A[i * p->down + k * p->across] * p->B[k * p->stride + j];
-            *entry = p->weighs ? *entry * sum : sum;
-        }
-    }
-}
-
-static void raise_two(long count, double *x)
-{
-    for (long i = 0; i < count; i++) x[i] = exp2(x[i]);
-}
-
-const cof_psi_loops cof_plain_psi = {psi1, psi1_backprop, psi2, psi2_backprop, multiply, raise_two};
+const cof_psi_loops cof_plain_psi = {psi1,          psi1_backprop, psi2,
+                                     psi2_backprop, cof_multiply,  cof_raise_two};

@@ -71,7 +71,7 @@ typedef struct {
 /* Smooth fields over a term's arguments. If the rows and the term's own points all move along one,
  * its map can follow, and so gives only part of the resistance that each row alone would meet. */
 typedef struct {
-    long count;
+    long count;        /* any beyond the number of points are 0 */
     double *at_rows;   /* [N,count] orthonormal over all ranks; 0 for a row that it does not see */
     double *at_points; /* [M,count] */
     double *absorbed;  /* [count] the share of that resistance which vanishes */

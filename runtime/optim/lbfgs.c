@@ -36,11 +36,10 @@ static cof_status create(cof_arena *arena, const cof_objective *objective, cof_m
 
 static void forget(cof_minimiser *minimiser) { ((lbfgs *)minimiser)->stored = 0; }
 
-static void precondition(const cof_minimiser *base, const double *v, double *out)
+static void times_diagonal(const cof_minimiser *base, const double *v, double *out)
 {
 #pragma omp simd
     for (long i = 0; i < base->objective.n; i++) out[i] = base->scale[i] * base->scale[i] * v[i];
-    if (base->add_coarse) base->add_coarse(base->objective.closure, v, out);
 }
 
 /* The multiple of the preconditioner P: s'y / y'Py from the newest pair, or one that gives the
@@ -49,8 +48,9 @@ static double first_hessian(lbfgs *self)
 {
     const cof_minimiser *base = &self->base;
     const double *v = self->stored ? self->y + self->newest * base->objective.n : base->gradient;
-    precondition(base, v, self->trial);
-    const double square = cof_minimiser_dot(base, v, self->trial);
+    times_diagonal(base, v, self->trial);
+    double square = cof_minimiser_dot(base, v, self->trial);
+    if (base->add_coarse) square += base->add_coarse(base->objective.closure, v, NULL);
     return self->stored ? 1 / (self->rho[self->newest] * square) : 1 / fmax(1, sqrt(square));
 }
 
@@ -66,7 +66,8 @@ static void choose_direction(lbfgs *self)
         cof_axpy(n, -self->alpha[j], self->y + j * n, d);
     }
     const double gamma = first_hessian(self);
-    precondition(base, d, self->trial);
+    times_diagonal(base, d, self->trial);
+    if (base->add_coarse) base->add_coarse(base->objective.closure, d, self->trial);
 #pragma omp simd
     for (long i = 0; i < n; i++) d[i] = -gamma * self->trial[i];
     for (long age = self->stored - 1; age >= 0; age--) {

@@ -24,9 +24,10 @@ typedef struct {
     /* [n] the preconditioner, at first 1: about 1 / sqrt(curvature) along each entry. 0 fixes the
      * entry. It may be changed between steps. */
     double *scale;
-    /* At first NULL. For L-BFGS, the rest of the preconditioner: out [n] += B v, where B is
-     * positive semidefinite, and is added to diag(scale^2). It is given the objective's closure. */
-    void (*add_coarse)(void *closure, const double *v, double *out);
+    /* At first NULL. For L-BFGS, the rest of the preconditioner: a positive semidefinite B,
+     * which is added to diag(scale^2). It returns v'B v, and adds B v to out [n] unless that is
+     * NULL. It is given the objective's closure. */
+    double (*add_coarse)(void *closure, const double *v, double *out);
     /* At first 0: how far rounding may put the value out. L-BFGS lets it rise by this much where
      * the slopes show a fall. */
     double slack;

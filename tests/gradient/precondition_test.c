@@ -109,8 +109,8 @@ START_TEST(warps_are_symmetric_and_soft)
     cof_pack_steps(&self.packing, false, scale);
     for (long i = 0; i < N * Q; i++) v[i] = 1 / scale[i]; /* a shift of the means */
     cof_coarse_apply(&coarse, u, Bu);
-    cof_coarse_apply(&coarse, v, Bv);
-    const double added = cof_dot(n, v, Bv);
+    const double added = cof_coarse_apply(&coarse, v, Bv);
+    ck_assert_double_eq_tol(cof_dot(n, v, Bv), added, 1e-9 * added);
     for (long i = 0; i < n; i++) diagonal += cof_square(scale[i] * v[i]);
     ck_assert_double_eq_tol(cof_dot(n, u, Bv), cof_dot(n, v, Bu), 1e-9 * added);
     ck_assert_double_gt(cof_dot(n, u, Bu), 0);

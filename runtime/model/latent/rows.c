@@ -84,6 +84,7 @@ static void rescale(void *posterior, const cof_moments *moments, const double *c
 static cof_status forward(void *posterior, const cof_moments *moments, double *entropy)
 {
     per_row *self = posterior;
+    double volume = 1;
     *entropy = 0;
     for (long n = 0; n < moments->data->rows; n++) {
         const long own = own_at(self, moments, n), at = moment_at(self, moments, n);
@@ -91,9 +92,14 @@ static cof_status forward(void *posterior, const cof_moments *moments, double *e
             moments->mean[at + q] = self->mean->value[own + q];
             if (!self->variance) continue;
             moments->variance[at + q] = self->variance->value[own + q];
-            *entropy += 0.5 * (1 + COF_LOG_2PI + log(self->variance->value[own + q]));
+            volume *= moments->variance[at + q];
+            if (volume > 1e-100 && volume < 1e100) continue; /* which saves most logarithms */
+            *entropy += log(volume) / 2;
+            volume = 1;
         }
     }
+    const double count = self->variance ? (double)(moments->data->rows * self->latent->size) : 0;
+    *entropy += (log(volume) + count * (1 + COF_LOG_2PI)) / 2;
     return COF_OK;
 }
 

@@ -5,10 +5,11 @@
 
 #include "runtime/base/linalg.h"
 #include "runtime/base/vector.h"
+#include "runtime/kernels/products.h"
 
 #include <math.h>
 
-enum { MOST_FIELDS = 50 }; /* which add about a tenth to a tied pass */
+enum { MOST_FIELDS = 48 }; /* which add about a tenth to a tied pass */
 
 /* Of a term's curvature, along any field. On the poses and oil, 0.003 to 0.1 differ little. */
 static const double LEAST_LEFT = 0.02;
@@ -25,6 +26,7 @@ typedef struct cof_coarse_term {
     long M, points;      /* how many inducing points, and where they stand in a packed vector */
     argument *arguments; /* [K] */
     double *weights;     /* [fields,K] */
+    void (*multiply)(const cof_product *product);
 } coarse_term;
 
 /* Returns whether any argument can move. */
@@ -53,18 +55,21 @@ cof_status cof_coarse_init(cof_coarse *coarse, cof_arena *arena, const cof_pass 
     *coarse = (cof_coarse){.pass = pass, .terms = COF_NEW(arena, coarse_term, pass->runner_count)};
     for (const cof_runner *s = pass->runners; s < pass->runners + pass->runner_count; s++) {
         if (!s->kind || !s->kind->warps || s->node.spec->dimension_count == 0) continue;
-        const long K = s->node.K, M = s->term->points->spec.count / K, R = cof_min(M, MOST_FIELDS);
+        const long K = s->node.K, M = s->term->points->spec.count / K;
+        const long R = cof_min(cof_whole_vectors(M), MOST_FIELDS);
         coarse_term term = {.runner = s, .M = M, .arguments = COF_NEW(arena, argument, K)};
         COF_TRY(cof_arena_status(arena));
         if (!locate(&term, packing, N) || R == 0) continue;
         term.warps = (cof_warps){R, cof_doubles(arena, N * R), cof_doubles(arena, M * R),
                                  cof_doubles(arena, R)};
+        const cof_psi_loops *loops = s->node.spec->kernel->psi; /* built for this processor */
+        term.multiply = loops ? loops->multiply : cof_multiply;
         term.weights = cof_doubles(arena, R * K);
         coarse->terms[coarse->count++] = term;
         widest = cof_max(widest, K);
     }
-    coarse->rows = cof_doubles(arena, N * widest);
-    coarse->amounts = cof_doubles(arena, MOST_FIELDS * widest);
+    coarse->rows = cof_doubles(arena, N * cof_whole_vectors(widest));
+    coarse->amounts = cof_doubles(arena, 2L * MOST_FIELDS * cof_whole_vectors(widest));
     return cof_arena_status(arena);
 }
 
@@ -109,30 +114,56 @@ cof_status cof_coarse_refresh(const cof_coarse *coarse)
     return COF_OK;
 }
 
-void cof_coarse_apply(const cof_coarse *coarse, const double *v, double *out)
+/* amounts [K,R] = how far v moves each argument along each field. */
+static void project(const cof_coarse *coarse, const coarse_term *term, const double *v)
 {
-    const long N = coarse->pass->data->rows;
-    double *rows = coarse->rows, *amounts = coarse->amounts;
-    for (const coarse_term *term = coarse->terms; term < coarse->terms + coarse->count; term++) {
-        const cof_warps *warps = &term->warps;
-        const long K = term->runner->node.K, R = warps->count;
-        for (long k = 0; k < K; k++) {
-            const argument own = term->arguments[k];
-            for (long n = 0; n < N; n++)
-                rows[n * K + k] = own.means ? v[own.offset + n * own.width + own.column] : 0;
-        }
-        cof_gemm(COF_T, COF_N, R, K, N, 1, warps->at_rows, rows, 0, amounts);
-        cof_sum_ranks(coarse->pass->context, R * K, amounts);
-        cof_gemm(COF_T, COF_N, R, K, term->M, 1, warps->at_points, v + term->points, 1, amounts);
-        for (long i = 0; i < R * K; i++) amounts[i] *= term->weights[i];
-        cof_gemm(COF_N, COF_N, term->M, K, R, 1, warps->at_points, amounts, 1, out + term->points);
-        cof_gemm(COF_N, COF_N, N, K, R, 1, warps->at_rows, amounts, 0, rows);
-        for (long k = 0; k < K; k++) {
-            const argument own = term->arguments[k];
-            for (long n = 0; own.means && n < N; n++)
-                out[own.offset + n * own.width + own.column] += rows[n * K + k];
-        }
+    const cof_warps *warps = &term->warps;
+    const long N = coarse->pass->data->rows, K = term->runner->node.K, R = warps->count;
+    for (long k = 0; k < K; k++) {
+        const argument own = term->arguments[k];
+        for (long n = 0; n < N; n++)
+            coarse->rows[k * N + n] = own.means ? v[own.offset + n * own.width + own.column] : 0;
     }
+    term->multiply(
+        &(cof_product){K, R, N, coarse->rows, N, 1, warps->at_rows, coarse->amounts, R, false});
+    cof_sum_ranks(coarse->pass->context, K * R, coarse->amounts);
+    cof_gemm(COF_T, COF_N, K, R, term->M, 1, v + term->points, warps->at_points, 1,
+             coarse->amounts);
+}
+
+/* out += the move of the rows and the points by `amounts` [R,L], where L >= K. */
+static void move(const cof_coarse *coarse, const coarse_term *term, const double *amounts, long L,
+                 double *out)
+{
+    const cof_warps *warps = &term->warps;
+    const long N = coarse->pass->data->rows, K = term->runner->node.K, R = warps->count;
+    cof_gemm_strided(COF_N, COF_N, term->M, K, R, 1, warps->at_points, R, amounts, L, 1,
+                     out + term->points, K);
+    term->multiply(&(cof_product){N, K, R, warps->at_rows, R, 1, amounts, coarse->rows, L, false});
+    for (long n = 0; n < N; n++)
+        for (const argument *own = term->arguments; own < term->arguments + K; own++)
+            if (own->means)
+                out[own->offset + n * own->width + own->column] +=
+                    coarse->rows[n * L + (own - term->arguments)];
+}
+
+double cof_coarse_apply(const cof_coarse *coarse, const double *v, double *out)
+{
+    double square = 0;
+    for (const coarse_term *term = coarse->terms; term < coarse->terms + coarse->count; term++) {
+        const long K = term->runner->node.K, R = term->warps.count, L = cof_whole_vectors(K);
+        double *weighted = coarse->amounts + L * R;
+        project(coarse, term, v);
+        cof_fill(R * L, 0, weighted);
+        for (long j = 0; j < R; j++) {
+            for (long k = 0; k < K; k++) {
+                weighted[j * L + k] = term->weights[j * K + k] * coarse->amounts[k * R + j];
+                square += weighted[j * L + k] * coarse->amounts[k * R + j];
+            }
+        }
+        if (out) move(coarse, term, weighted, L, out);
+    }
+    return square;
 }
 
 void cof_coarse_keep(const cof_coarse *coarse, const cof_checkpoint *checkpoint)

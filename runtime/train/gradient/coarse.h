@@ -12,7 +12,7 @@ typedef struct {
     const cof_pass *pass;
     long count; /* of the terms that have warps */
     struct cof_coarse_term *terms;
-    double *rows, *amounts; /* [N,K] and [fields,K] scratch */
+    double *rows, *amounts; /* [N,K] and [2,fields,K] scratch, with K in whole vectors */
 } cof_coarse;
 
 cof_status cof_coarse_init(cof_coarse *coarse, cof_arena *arena, const cof_pass *pass,
@@ -21,8 +21,8 @@ cof_status cof_coarse_init(cof_coarse *coarse, cof_arena *arena, const cof_pass 
 /* After cof_pass_rescale. */
 cof_status cof_coarse_refresh(const cof_coarse *coarse);
 
-/* out += B v, for packed vectors and a positive semidefinite B. */
-void cof_coarse_apply(const cof_coarse *coarse, const double *v, double *out);
+/* Returns v'B v, for a packed vector and a positive semidefinite B. Adds B v to `out`, if given. */
+double cof_coarse_apply(const cof_coarse *coarse, const double *v, double *out);
 
 void cof_coarse_keep(const cof_coarse *coarse, const cof_checkpoint *checkpoint);
 

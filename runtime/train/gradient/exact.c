@@ -59,9 +59,9 @@ static void keep_vector(void *closure, const cof_checkpoint *checkpoint, double 
     cof_packed_keep(self->packing, checkpoint, self->pass->data->rows, vector);
 }
 
-static void add_coarse(void *closure, const double *v, double *out)
+static double add_coarse(void *closure, const double *v, double *out)
 {
-    cof_coarse_apply(&((const exact *)closure)->coarse, v, out);
+    return cof_coarse_apply(&((const exact *)closure)->coarse, v, out);
 }
 
 static bool gains_from_ties(const cof_pass *pass)

@@ -2,15 +2,10 @@
 
 enum { ROWS = COF_PSI_ROWS };
 
-static long whole_vectors(long n)
-{
-    return (n + COF_MAX_LANES - 1) / COF_MAX_LANES * COF_MAX_LANES;
-}
-
 cof_status cof_tied_rows_init(cof_tied_rows *tied, cof_arena *arena, const cof_inducing *inducing,
                               long width)
 {
-    const long K = inducing->hyper->node.K, M = inducing->M, P = whole_vectors(M);
+    const long K = inducing->hyper->node.K, M = inducing->M, P = cof_whole_vectors(M);
     const long tallest = cof_max(cof_max(width, K + 2), P);
     *tied = (cof_tied_rows){.inducing = inducing,
                             .P = P,
@@ -20,8 +15,8 @@ cof_status cof_tied_rows_init(cof_tied_rows *tied, cof_arena *arena, const cof_i
                             .Psi1 = cof_doubles(arena, ROWS * P),
                             .E = cof_doubles(arena, ROWS * P),
                             .right = cof_doubles(arena, tallest * P),
-                            .points = cof_doubles(arena, M * whole_vectors(K + 1)),
-                            .by_row = cof_doubles(arena, ROWS * whole_vectors(K + 1))};
+                            .points = cof_doubles(arena, M * cof_whole_vectors(K + 1)),
+                            .by_row = cof_doubles(arena, ROWS * cof_whole_vectors(K + 1))};
     return cof_arena_status(arena);
 }
 
@@ -101,7 +96,7 @@ static void expect_backprop(const cof_tied_rows *tied, long c, const double *T,
 {
     const cof_hyper *hyper = tied->inducing->hyper;
     const long K = hyper->node.K, M = tied->inducing->M, P = tied->P, N = tied->count;
-    const long L = whole_vectors(K + 1);
+    const long L = cof_whole_vectors(K + 1);
     const double *a = tied->weights + (c - 1) * K, *Z = tied->inducing->Z->value;
     double *by_point = tied->right, d_a[K];
     multiply(tied, (cof_product){N, K + 1, M, T, P, 1, tied->points, tied->by_row, L, false});
@@ -137,7 +132,7 @@ void cof_tied_rows_backprop(cof_tied_rows *tied, const cof_rows *rows, const lon
                             double *d_theta)
 {
     const long K = tied->inducing->hyper->node.K, M = tied->inducing->M, P = tied->P;
-    const long D = tied->width, N = tied->count, L = whole_vectors(K + 1);
+    const long D = tied->width, N = tied->count, L = cof_whole_vectors(K + 1);
     for (long m = 0; m < M; m++) {
         cof_copy(K, tied->inducing->Z->value + m * K, tied->points + m * L);
         tied->points[m * L + K] = 1;

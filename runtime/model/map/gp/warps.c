@@ -39,8 +39,8 @@ cof_status cof_gp_warps(const cof_inducing *inducing, const double *inverse, con
     const cof_hyper *hyper = inducing->hyper;
     const long M = inducing->M, R = warps->count;
     COF_SCRATCH(scratch, hyper->context);
-    double *Kfu = cof_doubles(&scratch, PIECE * M), *k = cof_doubles(&scratch, M);
-    double *A = cof_doubles(&scratch, M * M), *Kuu = cof_doubles(&scratch, M * M);
+    double *Kfu = cof_doubles(&scratch, PIECE * M), *k = cof_doubles(&scratch, M + R);
+    double *A = cof_doubles(&scratch, cof_max(M, R) * M), *Kuu = cof_doubles(&scratch, M * M);
     COF_TRY(cof_agree(hyper->context, cof_arena_status(&scratch)));
     for (long first = 0; first < all->count; first += PIECE)
         cof_syrk(COF_T, M, covariances(inducing, all, first, Kfu), 1, Kfu, 1, A);
