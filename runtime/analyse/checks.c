@@ -221,25 +221,34 @@ static cof_status check_whole_numbers(const checker *self, const cof_node *node,
     return COF_OK;
 }
 
-/* Of up to QUANTILE_ROWS of x [N], evenly spaced. */
-static double quantile(long N, const double *x, double share)
-{
+/* Up to QUANTILE_ROWS of some numbers, evenly spaced. */
+typedef struct {
+    long count, order[QUANTILE_ROWS];
     double some[QUANTILE_ROWS];
-    long order[QUANTILE_ROWS];
-    const long count = cof_min(N, QUANTILE_ROWS);
-    for (long i = 0; i < count; i++) some[i] = x[i * N / count];
-    cof_sort_order(count, some, order);
-    return some[order[(long)(share * (double)count)]];
+} ranking;
+
+static const ranking *rank(long N, const double *x, ranking *made)
+{
+    made->count = cof_min(N, QUANTILE_ROWS);
+    for (long i = 0; i < made->count; i++) made->some[i] = x[i * N / made->count];
+    cof_sort_order(made->count, made->some, made->order);
+    return made;
+}
+
+static double quantile(const ranking *of, double share)
+{
+    return of->some[of->order[(long)(share * (double)of->count)]];
 }
 
 /* The share of the variance of x [N] that lies more than OUTLYING robust standard deviations from
  * its median; 0 if most of it is one value. A normal's deciles are 2.563 deviations apart. */
 static double outlying_share(long N, const double *x)
 {
-    const double middle = quantile(N, x, 0.5);
-    const double bar = OUTLYING * (quantile(N, x, 0.9) - quantile(N, x, 0.1)) / 2.563;
+    ranking ranks;
+    const double middle = quantile(rank(N, x, &ranks), 0.5);
+    const double bar = OUTLYING * (quantile(&ranks, 0.9) - quantile(&ranks, 0.1)) / 2.563;
     double far = 0, all = 0;
-    if (quantile(N, x, 0.25) == middle || quantile(N, x, 0.75) == middle) return 0;
+    if (quantile(&ranks, 0.25) == middle || quantile(&ranks, 0.75) == middle) return 0;
     for (long n = 0; n < N; n++) {
         all += cof_square(x[n] - middle);
         far += fabs(x[n] - middle) > bar ? cof_square(x[n] - middle) : 0;
@@ -391,13 +400,14 @@ static void check_direction(const checker *self, cloud *rows, long nearest)
         score[n] = cof_dot(rows->K, rows->x, rows->direction);
     }
     for (long k = 0; k < rows->K; k++) doubt += rows->doubt[k] * cof_square(rows->direction[k]);
-    const double middle = quantile(N, score, 0.5);
+    ranking ranks;
+    const double middle = quantile(rank(N, score, &ranks), 0.5);
     for (long n = 0; n < N; n++) score[n] = cof_square(score[n] - middle);
     const cof_prior prior = cof_latent_of(self->fit->model, rows->dimension[nearest])->prior;
     const bool long_tails = cof_priors[prior].has_long_tails;
     /* 1.642 is that quantile of chi-square, which is steadier than the median. */
     const double bar = cof_square(long_tails ? OUTLYING_IN_LONG_TAILS : OUTLYING) *
-                       (quantile(N, score, 0.8) / 1.642 + doubt);
+                       (quantile(rank(N, score, &ranks), 0.8) / 1.642 + doubt);
     long count = 0;
     for (long n = 0; n < N; n++) {
         count += score[n] > bar;

@@ -6,8 +6,8 @@
 #include "runtime/base/vector.h"
 
 /* One pass, about each column's first cell: that keeps the digits of a column far from zero. */
-cof_status cof_measure_columns(cof_arena *arena, long N, long D, const double *Y,
-                               cof_column_moments *moments)
+COF_EVERY_WIDTH cof_status cof_measure_columns(cof_arena *arena, long N, long D, const double *Y,
+                                               cof_column_moments *moments)
 {
     double *count = cof_doubles(arena, 6 * D);
     COF_TRY(cof_arena_status(arena));
@@ -43,7 +43,8 @@ cof_status cof_measure_columns(cof_arena *arena, long N, long D, const double *Y
     return COF_OK;
 }
 
-cof_status cof_centre(cof_context *context, long N, long D, bool standardise, double *Y)
+COF_EVERY_WIDTH cof_status cof_centre(cof_context *context, long N, long D, bool standardise,
+                                      double *Y)
 {
     COF_SCRATCH(scratch, context);
     cof_column_moments moments;
