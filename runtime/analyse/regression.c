@@ -42,7 +42,7 @@ static cof_status add_node(const cof_regression *self, const cof_map *map, const
     double *root = cof_copy_doubles(&scratch, full, full ? D * D : 0);
     double *own = cof_doubles(&scratch, N * K), *shift = self->shift + view * N * Q;
     const cof_evidence evidence = {self->precision + view * Q * Q, cof_doubles(&scratch, Q),
-                                   cof_doubles(&scratch, 1), false};
+                                   cof_doubles(&scratch, 1), .partial = &(bool){true}};
     cof_data first;
     COF_TRY(cof_batch_of(&scratch, self->rows, 0, 1, COF_NONE, &first));
     COF_TRY(map->kind->evidence(map, fit->context, &first, &evidence));

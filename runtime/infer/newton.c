@@ -58,11 +58,16 @@ cof_status cof_newton_new(cof_arena *arena, const cof_fit *fit, const cof_data *
     self->step = cof_doubles(arena, Q);
     self->trial = cof_doubles(arena, Q);
     self->previous = cof_doubles(arena, Q * Q);
+    bool *partial = COF_NEW(arena, bool, data->rows);
     self->evidence = (cof_evidence){.precision = cof_doubles(arena, data->rows * Q * Q),
                                     .shift = cof_doubles(arena, data->rows * Q),
                                     .constant = cof_doubles(arena, data->rows),
-                                    .at_mean = for_density};
+                                    .at_mean = for_density,
+                                    .partial = partial};
     COF_TRY(cof_arena_status(arena));
+    for (long s = 0; s < model->node_count; s++)
+        for (long n = 0; fit->maps[s] && fit->maps[s]->node.D > 0 && n < data->rows; n++)
+            partial[n] |= !cof_row_cells(&fit->maps[s]->node, data, n);
     long size = 0;
     for (long s = 0; s < model->node_count; s++) {
         const cof_map *map = fit->maps[s];

@@ -1,5 +1,7 @@
 /* Each fast or approximate path of inference, against a general or an exhaustive one. */
+#include "runtime/base/linalg.h"
 #include "runtime/data/gaps.h"
+#include "runtime/infer/batch.h"
 #include "runtime/infer/exemplars/hmm.h"
 #include "tests/support/fits.h"
 
@@ -87,6 +89,36 @@ START_TEST(the_variational_solver_has_the_general_posterior)
 }
 END_TEST
 
+/* Its precision is I + W' W / noise + 2 B' B, whether the view is left out or is all gaps. */
+START_TEST(a_row_that_lacks_a_view_doubts_the_loadings_twice)
+{
+    enum { N = 40, Q = 3 };
+    cof_tables tables = gapped_views(N, Q, 0);
+    COF_ARCHIVE(archive, &context);
+    const cof_fit *fit = fitted(&cof_model_pruned, &tables, &archive);
+    const cof_map *map = fit->maps[0];
+    double covariance[Q * Q];
+    cof_syrk(COF_T, Q, Q, 2, map->weights.doubt, 0, covariance);
+    cof_add_diagonal(Q, 1, covariance);
+    for (long d = 0; d < map->node.D; d++)
+        cof_syrk(COF_T, Q, 1, 1 / map->likelihood.dispersion[d], map->weights.loadings + d * Q, 1,
+                 covariance);
+    ck_assert(cof_invert_spd(Q, covariance, NULL));
+
+    cof_data without;
+    cof_table mean, sd[2];
+    ASSERT_OK(cof_batch_of(&arena, coded_for(fit, &tables), 0, N, 1, &without));
+    ASSERT_OK(cof_embed(&arena, fit, &without, &mean, &sd[0]));
+    cof_fill(tables.tables[1].columns, NAN, tables.tables[1].values);
+    ASSERT_OK(cof_embed(&arena, fit, coded_for(fit, &tables), &mean, &sd[1]));
+    for (long q = 0; q < Q; q++) {
+        for (int i = 0; i < 2; i++)
+            ck_assert_double_eq_tol(cof_square(sd[i].values[q]), covariance[q * Q + q], 1e-10);
+        ck_assert_double_eq_tol(cof_square(sd[1].values[Q + q]), fit->variance[Q + q], 1e-8);
+    }
+}
+END_TEST
+
 /* Exact evidence, an expansion, and the expectation that the gradient solver trains on. */
 START_TEST(a_linear_map_gives_one_likelihood_in_three_ways)
 {
@@ -101,7 +133,7 @@ START_TEST(a_linear_map_gives_one_likelihood_in_three_ways)
     const cof_rows rows = {
         .count = N, .mean = fit->mean, .y = data->of->blocks->values, .d_mean = d_mean};
     ASSERT_OK(map->kind->evidence(map, &context, data,
-                                  &(cof_evidence){precision, shift, constant, true}));
+                                  &(cof_evidence){precision, shift, constant, .at_mean = true}));
     ASSERT_OK(map->kind->expect(map, &context, &rows, value));
     for (long n = 0; n < N; n++) {
         const double *x = fit->mean + n * Q, *P = precision + n * Q * Q;
@@ -212,5 +244,6 @@ END_TEST
 TEST_MAIN(rows_and_columns_share_a_group_just_if_they_share_their_gaps,
           the_marginal_solver_has_the_general_posterior_and_likelihood,
           the_variational_solver_has_the_general_posterior,
+          a_row_that_lacks_a_view_doubts_the_loadings_twice,
           a_linear_map_gives_one_likelihood_in_three_ways, importance_sampling_matches_quadrature,
           smoothing_matches_a_sum_over_every_path)

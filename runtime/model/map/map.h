@@ -34,10 +34,11 @@ typedef struct {
 
 /* For each row, log p(y | x) = constant + shift' x - x' precision x / 2. */
 typedef struct {
-    double *precision; /* [rows,Q,Q] */
-    double *shift;     /* [rows,Q] */
-    double *constant;  /* [rows] */
-    bool at_mean;      /* of the weights, as for a density; otherwise it is averaged over them */
+    double *precision;   /* [rows,Q,Q] */
+    double *shift;       /* [rows,Q] */
+    double *constant;    /* [rows] */
+    bool at_mean;        /* of the weights, as for a density; otherwise it is averaged over them */
+    const bool *partial; /* [rows] whether the row lacks all of some other node; or NULL */
 } cof_evidence;
 
 /* Row n's log likelihood to second order, about q(x) = N(mean, covariance). Nodes add to it. */

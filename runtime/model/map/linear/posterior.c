@@ -6,6 +6,13 @@
 
 #include <math.h>
 
+/* A view's noises are taken as independent, but real ones correlate, so part of its loadings on
+ * another view's factors is chance that the posterior does not know of. That matters where the
+ * other view is absent, and the doubt then counts so many times. On inner splits of 17 real pairs
+ * of tables the mean R2 was 0.340 at 0, 0.369 at 1 and 0.375 at 2, which lost at most 0.002 on any;
+ * on data drawn from the model it lost at most 0.004. */
+static const double PARTIAL_DOUBT = 2;
+
 /* variance [D] += the diagonal of W covariance W', for W [D,K] and covariance [Q,Q]; or only the
  * share of the covariances `between` dimensions. Overwrites own [K,K] and product [D,K]. */
 static void add_latent_variance(const cof_node *node, const double *W, const double *covariance,
@@ -147,19 +154,20 @@ cof_status cof_linear_evidence(const cof_map *map, cof_context *context, const c
         const long count = self.count;
         if (count == 0) continue;
         cof_syrk(COF_T, K, count, 1, self.loadings, 0, precision); /* W' R^-1 W */
-        if (doubts) cof_axpy(K * K, (double)count, doubt, precision);
         for (long i = self.patterns.first[g]; i < self.patterns.first[g + 1]; i++) {
             const long n = self.patterns.order[i];
             take_row(&self, n, origin);
             cof_gemv(COF_T, count, K, 1, self.loadings, self.residual, 0, shift); /* W' R^-1 r */
-            if (doubts && K > latents)
-                cof_gemv(COF_N, K, K, -(double)count, doubt, self.x, 1, shift);
+            const double cells =
+                (double)count * (evidence->partial && evidence->partial[n] ? PARTIAL_DOUBT : 1);
+            if (doubts && K > latents) cof_gemv(COF_N, K, K, -cells, doubt, self.x, 1, shift);
             evidence->constant[n] -= 0.5 * (cof_dot(count, self.residual, self.residual) +
                                             self.logdet + (double)count * COF_LOG_2PI);
             for (long k = 0; k < latents; k++) {
                 evidence->shift[n * Q + at[k]] += shift[k];
                 for (long l = 0; l < latents; l++)
-                    evidence->precision[(n * Q + at[k]) * Q + at[l]] += precision[k * K + l];
+                    evidence->precision[(n * Q + at[k]) * Q + at[l]] +=
+                        precision[k * K + l] + cells * doubt[k * K + l];
             }
         }
     }
