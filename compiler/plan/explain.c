@@ -147,8 +147,8 @@ static void add_solver(buffer *out, const graph_model *model)
     for (long i = 0; i < model->latent_count; i++)
         if (model->latents[i].node.family == FAMILY_PROCESS)
             batches = "is refused: a gp prior ties rows together";
-        else if (model->latents[i].node.form == MAP_GP)
-            batches = "is refused: a hidden layer is fitted to all rows at once";
+        else if (model->latents[i].node.map)
+            batches = "is refused: a latent with parents is fitted to all rows at once";
     buffer_add(out, "  --batch %s\n", batches);
 }
 

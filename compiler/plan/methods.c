@@ -9,6 +9,7 @@ static const graph_method maps[] = {
     [MAP_MLP] = {.symbol = "mlp_map", "map/network/mlp"}};
 static const graph_method
     joint_map = {.symbol = "joint_map", "map/linear/joint"},
+    paths_map = {.symbol = "paths_map", "map/linear/paths"},
     topics_map = {.symbol = "topics_map", "map/topics/map"},
     distances_map = {.symbol = "distances_map", "map/distances"};
 
@@ -29,6 +30,7 @@ static const graph_method
     linear = {"linear_term", "map/linear/term", .method = "the expected log density under its loadings"},
     solvable = {"linear_term", "map/linear/term", "the expected log density under its loadings",
                 "with no gaps and no minibatches, the loadings are solved by least squares"},
+    paths = {"paths_term", "map/linear/paths", .method = "the expected log density about its parents' paths"},
     network = {"mlp_term", "map/network/mlp", .method = "the log density at the network's output"},
     exact_gp = {"exact_gp_term", "map/gp/gp", "the exact GP's marginal likelihood",
                 "with minibatches, that of each minibatch by itself"},
@@ -61,6 +63,7 @@ static const graph_method *gradient_term(const graph_node *node, const graph_lat
     const bool is_gaussian = node->family == FAMILY_GAUSSIAN, is_full = node->noise == NOISE_FULL;
     switch (node->form) {
     case MAP_LINEAR:
+        if (child) return &paths;
         return is_gaussian && !is_full && node->loading_prior == LOADINGS_FREE ? &solvable
                                                                                : &linear;
     case MAP_MLP: return &network;
@@ -86,6 +89,7 @@ void choose_methods(graph_model *model)
         node->map = node->form == MAP_NONE ? NULL : &maps[node->form];
         if (!child && !node->map)
             node->map = node->family == FAMILY_TOPICS ? &topics_map : &distances_map;
+        if (child && node->form == MAP_LINEAR) node->map = &paths_map;
         if (model->solver == SOLVER_STRUCTURAL) node->map = child ? NULL : &joint_map;
         if (by_gradient)
             node->term = gradient_term(node, child);

@@ -272,20 +272,19 @@ static void review_noise(review *r, const graph_node *node)
     instead(r, "use 'noise = diagonal', and a private latent for what the columns share");
 }
 
-/* A hidden layer is the collapsed bound, with a child that has variances. */
+/* A latent's term takes a child that has variances: the collapsed bound, or linear paths. */
 static void review_layer(review *r, const graph_latent *latent)
 {
     const graph_node *node = &latent->node;
-    if (node->form != MAP_GP) {
-        decline(r, node->map_span, "the parents of latent '%s' need a gp map in this model",
+    if (node->form == MAP_MLP) {
+        decline(r, node->map_span, "the parents of latent '%s' need a linear or a gp map",
                 latent->name);
-        instead(r, "use gp, with 'kernel = linear' for a straight one; or put its parents beside "
-                   "it in the views' maps");
+        instead(r, "use gp for a curved one; or put its parents beside it in the views' maps");
     } else if (latent->is_point || latent->encoder) {
         decline(r, latent->infer_span, "'%s' has parents, so each row needs a normal of its own",
                 latent->name);
         instead(r, "leave out 'infer %s'", latent->name);
-    } else if (node->inducing == ALL_ROWS) {
+    } else if (node->form == MAP_GP && node->inducing == ALL_ROWS) {
         decline(r, node->map_span, "the map of latent '%s' cannot be an exact GP", latent->name);
         instead(r, "use 'inducing = 50'");
     }

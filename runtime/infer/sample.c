@@ -3,6 +3,7 @@
 #include "runtime/infer/batch.h"
 #include "runtime/infer/decode.h"
 #include "runtime/infer/draw.h"
+#include "runtime/infer/prior.h"
 #include "runtime/infer/query.h"
 #include "runtime/model/layers.h"
 
@@ -17,6 +18,24 @@ static cof_status check_latent_column(cof_arena *arena, const cof_table *given, 
         if (cof_table_is_text(given, c) || !isfinite(given->values[n * given->columns + c]))
             return COF_FAIL(arena->context, "%s: column '%s' must hold a number in every row",
                             cof_table_place(arena, given, n), given->column_names[c]);
+    return COF_OK;
+}
+
+/* Fills the hidden dimensions that are not given with draws of unit variance. */
+static cof_status draw_residuals(const cof_fit *fit, const bool *is_given, cof_random *random,
+                                 cof_table *latent)
+{
+    COF_SCRATCH(scratch, fit->context);
+    const long Q = latent->columns;
+    double *z = cof_doubles(&scratch, Q);
+    cof_static_prior prior;
+    COF_TRY(cof_static_prior_of(&scratch, fit, &prior));
+    for (long i = 0; i < latent->rows * Q; i++) {
+        const long q = i % Q;
+        z[q] = cof_random_normal(random);
+        if (!is_given[q] && cof_latent_is_hidden(cof_latent_of(fit->model, q)))
+            latent->values[i] = cof_dot(q + 1, prior.L + q * Q, z);
+    }
     return COF_OK;
 }
 
@@ -48,11 +67,8 @@ static cof_status read_latents(const cof_fit *fit, const cof_sampling *sampling,
         cof_note(fit->context, "%s has %ld of the %ld latent dimensions; the others are 0%s",
                  given->source, given->columns, Q,
                  cof_model_is_deep(fit->model) ? ", or follow their parents" : "");
-    for (long q = 0; q < Q && !sampling->mean; q++) {
-        if (is_given[q] || !cof_latent_is_hidden(cof_latent_of(fit->model, q))) continue;
-        for (long n = 0; n < given->rows; n++)
-            latent->values[n * Q + q] = cof_random_normal(random);
-    }
+    if (!sampling->mean && cof_model_is_deep(fit->model))
+        COF_TRY(draw_residuals(fit, is_given, random, latent));
     const cof_points points = {
         .data = sampling->inputs, .count = given->rows, .mean = latent->values};
     return cof_layers_draw(fit, &points, is_given, latent->values);

@@ -1,5 +1,6 @@
-/* The hidden layers of a fit: blocks that are a curved map of their parents, plus noise. A new
- * row's block is normal about the map's mean, with the map's variance and the noise's. */
+/* The hidden layers of a fit: blocks that are a map of their parents, plus noise. A new row's block
+ * is normal about the map's mean, with the map's variance and the noise's, and with the block's
+ * part of the fit's `correlation`. */
 #ifndef COF_MODEL_LAYERS_H
 #define COF_MODEL_LAYERS_H
 
@@ -12,13 +13,14 @@ bool cof_layers_take_input(const cof_model *model, long slot);
 cof_status cof_layer_moments(const cof_map *layer, cof_context *context, const cof_points *points,
                              double *mean, double *sd);
 
-/* X [count,Q], which are the points' means, hold standard normal draws in the hidden dimensions.
+/* X [count,Q], which are the points' means, hold draws of unit variance in the hidden dimensions.
  * Makes draws from the layers of them, but for those marked in kept [Q], which may be NULL. */
 cof_status cof_layers_draw(const cof_fit *fit, const cof_points *points, const bool *kept,
                            double *X);
 
-/* log_ratio [count] += the log density of the points' hidden blocks, less that of standard normals,
- * which stand for them wherever the prior is taken as one Gaussian. */
+/* log_ratio [count] += the log density of the points' hidden blocks, less that of their
+ * standardised residuals' distribution, which stands for them wherever the prior is taken as one
+ * Gaussian. */
 cof_status cof_layers_log_ratio(const cof_fit *fit, const cof_points *points, double *log_ratio);
 
 /* Adds that ratio to an expansion, with its Gauss-Newton curvature. */

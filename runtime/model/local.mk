@@ -16,6 +16,7 @@ libcofactor_a_SOURCES += \
 	runtime/model/fit.c \
 	runtime/model/latent/chain.c \
 	runtime/model/latent/correlated.c \
+	runtime/model/latent/correlation.c \
 	runtime/model/latent/density.c \
 	runtime/model/latent/dynamics.c \
 	runtime/model/latent/filter.c \
@@ -51,6 +52,7 @@ libcofactor_a_SOURCES += \
 	runtime/model/map/linear/joint.c \
 	runtime/model/map/linear/loadings.c \
 	runtime/model/map/linear/map.c \
+	runtime/model/map/linear/paths.c \
 	runtime/model/map/linear/posterior.c \
 	runtime/model/map/linear/solved.c \
 	runtime/model/map/linear/term.c \
@@ -83,6 +85,7 @@ nobase_pkginclude_HEADERS += \
 	runtime/model/fields.h \
 	runtime/model/fit.h \
 	runtime/model/latent/chain.h \
+	runtime/model/latent/correlation.h \
 	runtime/model/latent/density.h \
 	runtime/model/latent/dynamics.h \
 	runtime/model/latent/latent.h \
@@ -109,6 +112,7 @@ nobase_pkginclude_HEADERS += \
 	runtime/model/map/linear/loadings.h \
 	runtime/model/map/linear/joint.h \
 	runtime/model/map/linear/map.h \
+	runtime/model/map/linear/paths.h \
 	runtime/model/map/linear/posterior.h \
 	runtime/model/map/linear/term.h \
 	runtime/model/map/map.h \

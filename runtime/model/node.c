@@ -33,7 +33,7 @@ double cof_node_unit(const cof_node *node, long d)
     return node->coding->of[node->spec->view].scale[node->layout->column[d]];
 }
 
-bool cof_latent_is_hidden(const cof_latent *latent) { return latent->node.form == COF_MAP_GP; }
+bool cof_latent_is_hidden(const cof_latent *latent) { return latent->node.map != NULL; }
 
 bool cof_model_is_deep(const cof_model *model)
 {

@@ -33,7 +33,8 @@ bool cof_node_takes(const cof_node_spec *spec, long dimension);
 /* A modelled column's unit in the data: its coding's scale. */
 double cof_node_unit(const cof_node *node, long d);
 
-/* A hidden block is a curved map of its parents, plus noise: a layer of a deep model. */
+/* A hidden block is a map of its parents, plus noise, under the gradient solver: a layer of a deep
+ * model, or of a path model that has no closed form. */
 bool cof_latent_is_hidden(const cof_latent *latent);
 bool cof_model_is_deep(const cof_model *model);
 

@@ -50,6 +50,44 @@ static cof_status turn_entry(cof_context *context, const cof_change *change, lon
     return COF_OK;
 }
 
+/* The rows [size,K] of a block's paths are its dimensions. */
+static cof_status turn_rows(const cof_change *change, long Q, const cof_latent *child,
+                            cof_context *context, const cof_entry *entry)
+{
+    COF_SCRATCH(scratch, context);
+    const long D = child->size, K = cof_shape_count(entry->shape) / D;
+    double *by = cof_doubles(&scratch, D * D);
+    const double *before = cof_copy_doubles(&scratch, entry->numbers, D * K);
+    COF_TRY(cof_arena_status(&scratch));
+    for (long i = 0; i < D * D; i++) {
+        by[i] = change->mixing[(child->offset + i / D) * Q + child->offset + i % D];
+        if (entry->turn == COF_AS_SQUARES) by[i] *= by[i];
+    }
+    cof_gemm(COF_N, COF_N, D, K, D, 1, by, before, 0, entry->numbers);
+    return COF_OK;
+}
+
+/* A block's own fields have its dimensions last; those of its map have its parents. */
+static cof_status turn_block(const cof_latent *latent, const cof_change *change, long Q,
+                             const long *every, cof_archive *fit)
+{
+    const cof_folder folder = cof_latent_folder(latent, fit), map = cof_subfolder(&folder, "map");
+    const cof_node_spec *spec = &latent->node;
+    for (const cof_entry *entry = fit->entries; entry; entry = entry->next) {
+        if (entry->turn == COF_STILL || !cof_folder_holds(&folder, entry)) continue;
+        if (!cof_folder_holds(&map, entry)) {
+            COF_TRY(
+                turn_entry(fit->context, change, Q, latent->size, every + latent->offset, entry));
+            continue;
+        }
+        COF_TRY(turn_rows(change, Q, latent, fit->context, entry));
+        if (spec->dimension_count > 0)
+            COF_TRY(turn_entry(fit->context, change, Q, spec->dimension_count, spec->dimensions,
+                               entry));
+    }
+    return COF_OK;
+}
+
 static cof_status turn_folder(const cof_folder *folder, const cof_change *change, long Q, long k,
                               const long *dimensions)
 {
@@ -67,10 +105,8 @@ cof_status cof_fit_turn(const cof_model *model, const cof_coding *coding, const 
     long *every = COF_NEW(&scratch, long, Q);
     COF_TRY(cof_arena_status(&scratch));
     for (long q = 0; q < Q; q++) every[q] = q;
-    for (const cof_latent *l = model->latents; l < model->latents + model->latent_count; l++) {
-        const cof_folder folder = cof_latent_folder(l, fit);
-        COF_TRY(turn_folder(&folder, change, Q, l->size, every + l->offset));
-    }
+    for (long i = 0; i < model->latent_count; i++)
+        COF_TRY(turn_block(&model->latents[i], change, Q, every, fit));
     for (long s = 0; s < model->node_count; s++) {
         const cof_node node = cof_node_of(model, coding, s);
         const cof_folder folder = cof_node_folder(&node, fit);

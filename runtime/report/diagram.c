@@ -26,7 +26,8 @@ typedef struct {
 static const char *prior_text(cof_arena *arena, const cof_model *model, const cof_latent *latent)
 {
     const cof_prior_kind *prior = &cof_priors[latent->prior];
-    if (cof_latent_is_hidden(latent)) return "its parents' GP as";
+    if (cof_latent_is_hidden(latent))
+        return latent->node.form == COF_MAP_GP ? "its parents' GP as" : "its parents' paths as";
     const char *text = prior->is_timed ? cof_format(arena, "%s(%s)", prior->name,
                                                     model->slots[latent->node.inputs[0]].name)
                                        : NULL;

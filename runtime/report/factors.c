@@ -73,7 +73,7 @@ static cof_status describe_stability(cof_findings *findings)
 cof_status cof_describe_factors(cof_findings *findings)
 {
     const cof_model *model = findings->fit->model;
-    for (long i = 0; i < model->latent_count; i++)
+    for (long i = 0; i < model->latent_count && !cof_lists_paths(findings->fit); i++)
         COF_TRY(describe_correlations(findings, &model->latents[i]));
     return model->latent_count > 0 ? describe_stability(findings) : COF_OK;
 }

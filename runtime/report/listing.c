@@ -89,6 +89,7 @@ cof_status cof_listing_show(cof_findings *findings, const cof_listing *list, cof
                                 P,  LOWER,    UPPER, GROUP};
     static const int shown[] = {ON, GROUP, ESTIMATE, ERROR,        Z,
                                 P,  LOWER, UPPER,    STANDARDISED, STANDARDISED_ERROR};
+    static const int bare[] = {ON, GROUP, ESTIMATE, STANDARDISED};
     COF_TRY(cof_arena_status(list->arena));
     if (list->count == 0) return COF_OK;
     if (list->count <= COF_MOST_LISTED) json_object_set_new(json, key, json_of(list));
@@ -99,7 +100,10 @@ cof_status cof_listing_show(cof_findings *findings, const cof_listing *list, cof
                                       list->count, panel.file);
         return cof_add_panel(findings, (cof_panel){panel.title, note, .shown = COF_IN_SUMMARY});
     }
-    COF_TRY(tabulate(findings, list, COLUMNS, shown, &panel.table));
+    bool has_errors = false;
+    for (long n = 0; n < list->count; n++) has_errors |= list->rows[n].se > 0;
+    COF_TRY(tabulate(findings, list, has_errors ? COLUMNS : COF_COUNT(bare),
+                     has_errors ? shown : bare, &panel.table));
     panel.file = NULL;
     panel.shown = COF_IN_SUMMARY | COF_IN_REPORT;
     return cof_add_panel(findings, panel);

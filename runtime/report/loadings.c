@@ -7,13 +7,33 @@
 
 enum { MOST_SHOWN = 100 }; /* columns */
 
+static const double LOGISTIC_VARIANCE = COF_PI * COF_PI / 3;
+
+/* A binary or ordinal cell is a cut of f plus logistic noise, and that sum stands for it. */
+static bool is_cut(const cof_map *map)
+{
+    return map->node.spec->family->support == COF_PROBABILITIES;
+}
+
 static bool has_loadings(const cof_map *map)
 {
-    return map->weights.loadings && map->node.spec->family->is_gaussian;
+    return map->weights.loadings && (map->node.spec->family->is_gaussian || is_cut(map));
+}
+
+/* The correlation of two dimensions: the prior's or, where layers join them, that over the rows. */
+static double correlation_of(const cof_fit *fit, const double *mean, const double *variance, long a,
+                             long b)
+{
+    const long Q = fit->model->dimension_count;
+    if (a == b || !cof_model_is_deep(fit->model)) return fit->correlation[a * Q + b];
+    double sum = 0;
+    for (long n = 0; n < fit->rows; n++)
+        sum += (fit->mean[n * Q + a] - mean[a]) * (fit->mean[n * Q + b] - mean[b]);
+    return sum / ((double)fit->rows * sqrt(variance[a] * variance[b]));
 }
 
 /* Fills the node's rows of all [D,Q + 1], whose last column is the communality. Where the solver
- * left no standardised loadings, a column's variance is the one that it had in training. */
+ * left no standardised loadings, a normal column's variance is the one that it had in training. */
 static cof_status standardise(const cof_findings *findings, const cof_map *map, double *all)
 {
     const cof_fit *fit = findings->fit;
@@ -22,6 +42,7 @@ static cof_status standardise(const cof_findings *findings, const cof_map *map, 
     const long *at = node->spec->dimensions;
     COF_SCRATCH(scratch, fit->context);
     double *mean = cof_doubles(&scratch, Q), *variance = cof_doubles(&scratch, Q);
+    double *R = cof_doubles(&scratch, K * K), *w = cof_doubles(&scratch, K);
     const double *saved = NULL, *total = NULL;
     COF_TRY(cof_arena_status(&scratch));
     COF_TRY(cof_node_load(node, &scratch, fit->archive, &COF_STANDARDISED, &saved));
@@ -29,17 +50,18 @@ static cof_status standardise(const cof_findings *findings, const cof_map *map, 
         COF_TRY(cof_node_load(node, &scratch, fit->archive, &COF_COLUMN_VARIANCE, &total));
         cof_fit_latent_moments(fit, mean, variance);
     }
+    for (long i = 0; i < K * K; i++)
+        R[i] = correlation_of(fit, mean, variance, at[i / K], at[i % K]);
     for (long d = 0; d < node->D; d++) {
-        double *row = all + d * (Q + 1);
-        cof_fill(Q, NAN, row);
+        double *row = all + d * (Q + 1), common = 0;
         for (long k = 0, i = d * node->K; k < K; k++, i++)
-            row[at[k]] =
-                saved ? saved[i] : map->weights.loadings[i] * sqrt(variance[at[k]] / total[d]);
-        for (long k = 0; k < K; k++)
-            for (long l = 0; l < K; l++) {
-                const double r = fit->correlation[at[k] * Q + at[l]];
-                if (r != 0) row[Q] += row[at[k]] * r * row[at[l]];
-            }
+            w[k] = saved ? saved[i] : map->weights.loadings[i] * sqrt(variance[at[k]]);
+        for (long i = 0; i < K * K; i++)
+            if (R[i] != 0) common += w[i / K] * R[i] * w[i % K];
+        const double whole = saved ? 1 : is_cut(map) ? common + LOGISTIC_VARIANCE : total[d];
+        cof_fill(Q, NAN, row);
+        for (long k = 0; k < K; k++) row[at[k]] = w[k] / sqrt(whole);
+        row[Q] = common / whole;
     }
     return COF_OK;
 }
@@ -60,7 +82,7 @@ static cof_status keep_factors(const cof_findings *findings, long view, cof_tabl
     return cof_table_keep_columns(findings->arena, table, count, kept);
 }
 
-static const char *note_of(cof_findings *findings)
+static const char *note_of(cof_findings *findings, bool has_cuts)
 {
     const json_t *rotation = json_object_get(findings->json, "rotation");
     bool grouped = false;
@@ -70,9 +92,12 @@ static const char *note_of(cof_findings *findings)
     }
     return cof_format(findings->arena,
                       "%s%s%sA communality is the share of a column's variance that the factors "
-                      "explain.%s",
+                      "explain.%s%s",
                       rotation ? "Rotation: " : "", rotation ? json_string_value(rotation) : "",
-                      rotation ? ". " : "", grouped ? " These are averages over the groups." : "");
+                      rotation ? ". " : "", grouped ? " These are averages over the groups." : "",
+                      has_cuts ? " For ordinal and binary columns, they are of the logistic "
+                                 "response behind the levels."
+                               : "");
 }
 
 static cof_status describe_view(cof_findings *findings, long view)
@@ -103,12 +128,17 @@ static cof_status describe_view(cof_findings *findings, long view)
     }
     COF_TRY(keep_factors(findings, view, &table));
     if (table.columns < 2) return COF_OK;
-    const bool is_read = fit->model->objective == COF_LOGLIK || findings->structure.views == 1;
+    bool has_cuts = false;
+    for (long s = 0; s < fit->model->node_count; s++)
+        has_cuts |= fit->maps[s] && fit->model->nodes[s].view == view &&
+                    has_loadings(fit->maps[s]) && is_cut(fit->maps[s]);
+    const bool is_read = fit->model->objective == COF_LOGLIK || cof_lists_paths(fit) ||
+                         findings->structure.views == 1;
     return cof_add_panel(
-        findings,
-        (cof_panel){cof_format(arena, "Standardised loadings of %s", name), note_of(findings),
-                    table, is_read && D <= MOST_SHOWN ? COF_IN_SUMMARY | COF_IN_REPORT : 0,
-                    cof_format(arena, "standardised_%s", name), .style = COF_HEAT});
+        findings, (cof_panel){cof_format(arena, "Standardised loadings of %s", name),
+                              note_of(findings, has_cuts), table,
+                              is_read && D <= MOST_SHOWN ? COF_IN_SUMMARY | COF_IN_REPORT : 0,
+                              cof_format(arena, "standardised_%s", name), .style = COF_HEAT});
 }
 
 cof_status cof_describe_loadings(cof_findings *findings)

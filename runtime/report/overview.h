@@ -39,6 +39,7 @@ cof_section cof_describe_statistics, cof_describe_estimates, cof_describe_factor
 
 /* Standardised loadings as columns by factors; and the estimates of a path model. */
 cof_section cof_describe_loadings, cof_describe_paths;
+bool cof_lists_paths(const cof_fit *fit);
 
 /* Sentences such as "2 shared, 3 private and 5 off"; NULL if memory runs out. */
 const char *cof_roles_sentence(const cof_findings *findings);

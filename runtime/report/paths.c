@@ -1,4 +1,6 @@
-/* The estimates of a structural fit, from its matrices: see model/ram.h. */
+/* The estimates of a path model, from its matrices: see model/ram.h. */
+#include "runtime/model/map/linear/paths.h"
+#include "runtime/base/linalg.h"
 #include "runtime/base/vector.h"
 #include "runtime/model/ram.h"
 #include "runtime/report/listing.h"
@@ -56,7 +58,7 @@ static cof_status list_paths(const reader *self, long first, long end, const cha
     COF_SCRATCH(scratch, list->arena->context);
     long *parents = COF_NEW(&scratch, long, self->ram.K);
     COF_TRY(cof_arena_status(&scratch));
-    if (first == end) return COF_OK;
+    if (first == end || cof_ram_owner(&self->ram, first)->form != COF_MAP_LINEAR) return COF_OK;
     const long count = cof_ram_parents(&self->ram, cof_ram_owner(&self->ram, first), parents);
     for (long k = 0; k < count; k++)
         for (long i = first; i < end && !is_absent(self, parents[k]); i++) {
@@ -124,6 +126,7 @@ static void list_latent(const reader *self, long q, cof_listing *list)
 {
     const cof_node_spec *spec = cof_ram_owner(&self->ram, q);
     const bool has_parents = spec->dimension_count + spec->input_count > 0;
+    if (spec->form == COF_MAP_GP) return;
     cof_estimate each = estimate_of(self, COF_RAM_COVARIANCES, q, q);
     each.on = has_parents ? "residual variance" : "variance";
     if (has_parents || spec->by != COF_NONE) cof_listing_add(list, each);
@@ -161,6 +164,10 @@ static void add_correlations(json_t *json, const cof_listing *list)
     json_object_set_new(json, "correlations", all);
 }
 
+static const char VARIATIONAL[] =
+    "These are variational estimates: they have no standard errors, and "
+    "a path between latents that few columns measure comes out too weak.";
+
 static cof_status describe_latents(reader *self)
 {
     static const struct {
@@ -183,18 +190,80 @@ static cof_status describe_latents(reader *self)
         lists[i] = (cof_listing){findings->arena, kinds[i].name, .on_heading = kinds[i].on};
     for (self->group = 0; self->group < self->ram.groups; self->group++)
         COF_TRY(list_group(self, lists));
-    for (long i = 0; i < RESIDUALS; i++)
-        COF_TRY(cof_listing_show(findings, &lists[i],
-                                 (cof_panel){kinds[i].title, kinds[i].note, .file = kinds[i].key},
-                                 findings->json, kinds[i].key));
+    for (long i = 0; i < RESIDUALS; i++) {
+        cof_panel panel = {kinds[i].title, kinds[i].note, .file = kinds[i].key};
+        if (i == PATHS && findings->fit->model->objective != COF_LOGLIK)
+            panel.note = cof_format(findings->arena, "%s %s", panel.note, VARIATIONAL);
+        COF_TRY(cof_listing_show(findings, &lists[i], panel, findings->json, kinds[i].key));
+    }
     add_correlations(findings->json, &lists[COVARIANCES]);
     return cof_show_covariances(findings, &lists[RESIDUALS]);
+}
+
+/* Fills A [Q,K] from the fit's linear layers, and the parents' standard deviations sd [K]. */
+static cof_status read_layers(const cof_fit *fit, const cof_ram *ram, double *A, double *sd)
+{
+    COF_SCRATCH(scratch, fit->context);
+    long *parents = COF_NEW(&scratch, long, ram->K);
+    double *mean = cof_doubles(&scratch, ram->Q);
+    COF_TRY(cof_arena_status(&scratch));
+    cof_fit_latent_moments(fit, mean, sd);
+    for (long i = 0; i < fit->model->latent_count; i++) {
+        const cof_map *layer = fit->layers[i];
+        if (!layer || !layer->weights.loadings) continue;
+        const cof_folder folder = cof_node_folder(&layer->node, fit->archive);
+        const double *variance = NULL;
+        COF_TRY(cof_load(&folder, &COF_INPUT_VARIANCE, &variance));
+        const long K = cof_ram_parents(ram, layer->node.spec, parents);
+        for (long k = layer->node.spec->dimension_count; k < K; k++) sd[parents[k]] = variance[k];
+        for (long j = 0; j < layer->node.D * K; j++)
+            A[(fit->model->latents[i].offset + j / K) * ram->K + parents[j % K]] =
+                layer->weights.loadings[j];
+    }
+    for (long k = 0; k < ram->K; k++) sd[k] = sqrt(sd[k]);
+    return COF_OK;
+}
+
+/* Under the gradient solver the matrices have the latents' rows alone, and no errors. A latent is
+ * standardised by its spread over the training rows. */
+static cof_status describe_layers(cof_findings *findings)
+{
+    const cof_fit *fit = findings->fit;
+    reader self = {.findings = findings};
+    COF_TRY(cof_ram_of(findings->arena, fit->model, &fit->coding, &self.ram));
+    const long Q = self.ram.n = self.ram.Q, K = self.ram.K;
+    double *of[COF_RAM_MATRICES][2], *sd = cof_doubles(findings->arena, K);
+    for (int i = 0; i < 2 * COF_RAM_MATRICES; i++)
+        self.of[i / 2][i % 2][0] = of[i / 2][i % 2] = cof_doubles(findings->arena, Q * K);
+    self.variables = self.parents = cof_ram_parent_names(&self.ram, findings->arena);
+    COF_TRY(cof_arena_status(findings->arena));
+    double *A = of[COF_RAM_PATHS][0], *total = of[COF_RAM_TOTALS][0];
+    COF_TRY(read_layers(fit, &self.ram, A, sd));
+    cof_copy(Q * K, A, total);
+    cof_ram_propagate(&self.ram, A, K, total);
+    cof_gemm_strided(COF_N, COF_N, Q, K, Q, 1, A, K, total, K, 0, of[COF_RAM_INDIRECTS][0], K);
+    for (int m = 0; m < COF_RAM_MATRICES; m++)
+        for (long i = 0; m != COF_RAM_COVARIANCES && i < Q * K; i++)
+            of[m][1][i] = of[m][0][i] * sd[i % K] / sd[i / K];
+    for (int form = 0; form < 2; form++)
+        cof_copy(Q * Q, fit->correlation, of[COF_RAM_COVARIANCES][form]);
+    for (long q = 0; q < Q; q++)
+        of[COF_RAM_COVARIANCES][1][q * Q + q] = fmin(1, 1 / cof_square(sd[q]));
+    return describe_latents(&self);
+}
+
+bool cof_lists_paths(const cof_fit *fit)
+{
+    for (long i = 0; i < fit->model->latent_count; i++)
+        if (fit->layers[i] && fit->layers[i]->weights.loadings) return true;
+    return cof_ram_is_held(fit->archive);
 }
 
 cof_status cof_describe_paths(cof_findings *findings)
 {
     const cof_fit *fit = findings->fit;
-    if (!cof_ram_is_held(fit->archive)) return COF_OK;
+    if (!cof_lists_paths(fit)) return COF_OK;
+    if (!cof_ram_is_held(fit->archive)) return describe_layers(findings);
     reader self = {.findings = findings};
     COF_TRY(cof_ram_of(findings->arena, fit->model, &fit->coding, &self.ram));
     const cof_folder folder = cof_ram_folder(&self.ram, fit->archive);

@@ -1,4 +1,4 @@
-/* Latents with gp parents: the bound, and the densities of new rows. */
+/* Latents with parents, under the gradient solver: the bound, and the densities of new rows. */
 #include "tests/support/gradient.h"
 
 #include "runtime/analyse/structure.h"
@@ -11,12 +11,12 @@
 #include <math.h>
 #include <stdio.h>
 
-extern const cof_model cof_model_exact_step, cof_model_step, cof_model_three, cof_model_tiny,
-    cof_model_two;
+extern const cof_model cof_model_exact_step, cof_model_step, cof_model_straight, cof_model_three,
+    cof_model_tiny, cof_model_two;
 
 START_TEST(gradients_match_central_differences)
 {
-    const cof_model *const models[] = {&cof_model_two, &cof_model_three};
+    const cof_model *const models[] = {&cof_model_two, &cof_model_three, &cof_model_straight};
     for (long i = 0; i < COF_COUNT(models); i++)
         for (int gaps = 0; gaps <= 1; gaps++) {
             const cof_data *data = simulated_data(models[i], 37, 4, 0.15 * gaps);

@@ -52,6 +52,29 @@ static cof_status gather_node(const arranger *self, const cof_node *node, long f
     return COF_OK;
 }
 
+/* A parent that has no loadings is judged by its effects on the columns, through its children. */
+static cof_status add_effects(const arranger *self, const cof_factors *factors)
+{
+    const long D = factors->D;
+    bool *is_bare = COF_NEW(self->scratch, bool, self->Q);
+    COF_TRY(cof_arena_status(self->scratch));
+    for (long q = 0; q < self->Q; q++)
+        is_bare[q] = cof_dot(D, factors->W + q * D, factors->W + q * D) == 0;
+    for (long i = self->model->latent_count - 1; i >= 0; i--) {
+        const cof_latent *child = &self->model->latents[i];
+        if (!child->node.map || !child->node.map->turns) continue;
+        cof_node node;
+        cof_map *map = NULL;
+        COF_TRY(cof_hidden_node(self->scratch, self->model, self->coding, child, &node));
+        COF_TRY(node.spec->map->open(self->scratch, &node, self->fit, &map));
+        for (long k = 0; k < node.spec->dimension_count; k++)
+            for (long d = 0, q = node.spec->dimensions[k]; is_bare[q] && d < node.D; d++)
+                cof_axpy(D, map->weights.loadings[d * node.K + k],
+                         factors->W + (child->offset + d) * D, factors->W + q * D);
+    }
+    return COF_OK;
+}
+
 static cof_status gather(const arranger *self, cof_factors *factors)
 {
     const cof_model *model = self->model;
@@ -75,6 +98,7 @@ static cof_status gather(const arranger *self, cof_factors *factors)
         COF_TRY(gather_node(self, &node, first, factors, noise, own_noise));
         first += node.D;
     }
+    COF_TRY(add_effects(self, factors));
     for (long q = 0; q < Q; q++)
         for (long d = 0; d < D; d++) whitened[q * D + d] = factors->W[q * D + d] / sqrt(noise[d]);
     cof_syrk(COF_N, Q, D, 1, whitened, 0, information);

@@ -39,9 +39,10 @@ bool cof_dimension_moves(const cof_model *model, long dimension)
 {
     const cof_latent *latent = cof_latent_of(model, dimension);
     if (latent->encoder || cof_priors[latent->prior].is_timed) return false;
-    for (long s = 0; s < model->node_count; s++) {
-        const cof_node_spec *spec = &model->nodes[s];
-        if (!spec->map->turns && cof_node_takes(spec, dimension)) return false;
+    if (latent->node.map && !latent->node.map->turns) return false;
+    for (long s = 0; s < cof_node_total(model); s++) {
+        const cof_node_spec *spec = cof_node_at(model, s);
+        if (spec->map && !spec->map->turns && cof_node_takes(spec, dimension)) return false;
     }
     return true;
 }
@@ -54,9 +55,10 @@ static const char *what_fixes(const cof_model *model, long dimension)
         return "only latents under linear maps, with no encoder or time prior, can be rotated";
     if (prior != COF_PRIOR_NORMAL && prior != COF_PRIOR_CORRELATED && prior != COF_PRIOR_FLAT)
         return "the latents' prior already fixes their orientation";
-    for (long s = 0; s < model->node_count; s++) {
-        const cof_node_spec *spec = &model->nodes[s];
-        if (spec->loading_prior != COF_LOADINGS_FREE && cof_node_takes(spec, dimension))
+    for (long s = 0; s < cof_node_total(model); s++) {
+        const cof_node_spec *spec = cof_node_at(model, s);
+        if (spec->loading_prior != COF_LOADINGS_FREE &&
+            (cof_node_takes(spec, dimension) || spec == &cof_latent_of(model, dimension)->node))
             return "the prior on the loadings already fixes their orientation";
     }
     return NULL;

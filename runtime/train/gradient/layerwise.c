@@ -77,11 +77,14 @@ cof_status cof_start_layers(cof_pass *pass, const cof_schedule *schedule, void *
 {
     const cof_model *model = pass->model;
     long layers = 0;
-    for (const cof_latent *l = model->latents; l < model->latents + model->latent_count; l++)
+    bool is_curved = false; /* linear paths need no stages: the views' start serves */
+    for (const cof_latent *l = model->latents; l < model->latents + model->latent_count; l++) {
         if (cof_latent_is_hidden(l)) layers = cof_max(layers, cof_latent_depth(model, l) + 1);
+        is_curved |= l->node.form == COF_MAP_GP;
+    }
     for (long depth = 0; depth < layers; depth++) {
         pass->layers_begun = depth;
-        COF_TRY(fit_stage(pass, schedule, scheduled, iterations, moments, random));
+        if (is_curved) COF_TRY(fit_stage(pass, schedule, scheduled, iterations, moments, random));
         COF_TRY(start_parents(pass, depth + 1, moments, random));
         COF_TRY(cof_pass_start_layers(pass, depth, moments, random));
     }
