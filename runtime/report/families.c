@@ -17,14 +17,15 @@ static cof_status describe_cut_points(cof_findings *findings, const cof_map *map
     cof_arena *arena = findings->arena;
     const cof_likelihood *likelihood = &map->likelihood;
     const cof_node *node = &map->node;
-    const long most = likelihood->P + 1;
+    const long most = likelihood->P;
     cof_table table;
-    COF_TRY(cof_panel_table(findings, "column", (cof_names){node->D, node->layout->names}, most,
+    COF_TRY(cof_panel_table(findings, "column", (cof_names){node->D, node->layout->names}, most + 1,
                             NULL, &table));
     for (long j = 0; j < most; j++) table.column_names[j] = cof_format(arena, "cut.%ld", j + 1);
-    cof_fill(node->D * most, NAN, table.values);
+    table.column_names[most] = "style";
+    cof_fill(node->D * (most + 1), NAN, table.values);
     for (long d = 0; d < node->D; d++) {
-        double *cut = table.values + d * most;
+        double *cut = table.values + d * (most + 1);
         const long count = likelihood->family->cut_points(likelihood, d, cut);
         json_t *list = json_array();
         for (long j = 0; j < count; j++) {
@@ -32,6 +33,9 @@ static cof_status describe_cut_points(cof_findings *findings, const cof_map *map
             json_array_append_new(list, cof_json_number(cut[j]));
         }
         json_object_set_new(by_column(findings, node, "cut_points"), table.ids[d], list);
+        cut[most] = likelihood->dispersion[d * likelihood->P];
+        json_object_set_new(by_column(findings, node, "style"), table.ids[d],
+                            cof_json_number(cut[most]));
     }
     const char *title = cof_node_title(arena, node);
     COF_TRY(cof_arena_status(arena));
@@ -39,7 +43,8 @@ static cof_status describe_cut_points(cof_findings *findings, const cof_map *map
         findings,
         (cof_panel){cof_format(arena, "Cut points of %s", title),
                     "An answer is above level j with the log odds f - cut.j; a linear map's "
-                    "intercept is in the cut points.",
+                    "intercept is in the cut points. Style is how much their spread varies between "
+                    "rows, as the standard deviation of its logarithm.",
                     table, COF_IN_SUMMARY | COF_IN_REPORT,
                     .file = cof_format(arena, "cut_points_%s", title)});
 }

@@ -8,7 +8,7 @@
 extern const cof_family cof_bernoulli_family, cof_categorical_family, cof_student_family,
     cof_negative_binomial_family, cof_ordinal_family;
 
-enum { D = 3, LEVELS = 5, MOST_P = LEVELS - 2 };
+enum { D = 3, LEVELS = 5, MOST_P = LEVELS - 1 };
 
 static const struct {
     const cof_family *family;
@@ -25,7 +25,8 @@ static const struct {
              {&cof_categorical_family, {0, 1, 0}, true}};
 
 static const double MEAN[D] = {-0.4, 0.2, 1.1}, VARIANCE[D] = {0.3, 0.5, 0.2};
-static const double DISPERSION[D * MOST_P] = {0.7, 1.3, 0.4, 0.9, 2, 0.3, 1.1, 0.6, 1.5};
+static const double DISPERSION[D * MOST_P] = {0.7, 1.3, 0.4, 0.9, 2,   0.3,
+                                              1.1, 0.6, 0.2, 1.5, 0.8, 0.45};
 
 static cof_likelihood likelihood_of(const cof_family *family, const double *dispersion)
 {
@@ -46,8 +47,8 @@ static cof_likelihood likelihood_of(const cof_family *family, const double *disp
 /* The trapezium rule is exact to rounding for a smooth integrand under a normal weight. */
 static double by_quadrature(const cof_likelihood *likelihood, const double *y)
 {
-    enum { POINTS = 49 };
-    const double step = 0.25;
+    enum { POINTS = 25 };
+    const double step = 0.5;
     double total = 0;
     for (long i = 0; i < POINTS * POINTS * POINTS; i++) {
         double f[D], weight = 1;
@@ -195,7 +196,32 @@ START_TEST(the_probabilities_of_levels_follow_from_a_ratings_moments)
 }
 END_TEST
 
-TEST_MAIN(the_negative_binomial_matches_its_formula_and_its_bound_stays_below,
+/* The mean of a gap, by Bayes's rule from the densities of whole rows. */
+START_TEST(a_rows_answers_tell_its_style)
+{
+    cof_likelihood likelihood = likelihood_of(&cof_ordinal_family, DISPERSION);
+    const double given[][D] = {{NAN, 0, 1}, {NAN, 0.5, 0.5}};
+    double spread[2];
+    for (int i = 0; i < 2; i++) {
+        double mean[D], variance[D] = {0}, y[D], expected = 0;
+        cof_copy(D, MEAN, mean);
+        cof_copy(D, given[i], y);
+        const double seen = cof_likelihood_expect(&likelihood, y, MEAN, 0, 0, 0);
+        for (long l = 0; l < LEVELS; l++) {
+            y[0] = (double)l / (LEVELS - 1);
+            expected += y[0] * exp(cof_likelihood_expect(&likelihood, y, MEAN, 0, 0, 0) - seen);
+        }
+        likelihood.seen = given[i];
+        cof_likelihood_moments(&likelihood, mean, variance);
+        ck_assert_double_eq_tol(mean[0], expected, 1e-10);
+        spread[i] = variance[0];
+    }
+    ck_assert_double_gt(spread[0], spread[1]);
+}
+END_TEST
+
+TEST_MAIN(a_rows_answers_tell_its_style,
+          the_negative_binomial_matches_its_formula_and_its_bound_stays_below,
           the_probabilities_of_levels_follow_from_a_ratings_moments,
           expectations_match_quadrature_or_lie_just_below, gradients_match_central_differences,
           densities_sum_to_one_and_agree_with_moments_and_draws)

@@ -110,7 +110,8 @@ START_TEST(hidden_counts_are_imputed_at_their_rows_exposure)
 }
 END_TEST
 
-START_TEST(ratings_give_back_their_loadings_and_cut_points)
+/* Each row stretches the cut points about their mean, which is -0.25. */
+static void check_ratings(double sigma)
 {
     static const double cuts[] = {-2.5, -0.4, 0.2, 1.7};
     COF_ARCHIVE(archive, &context);
@@ -118,21 +119,32 @@ START_TEST(ratings_give_back_their_loadings_and_cut_points)
     cof_tables tables = blank_tables(&cof_model_ratings, N, (long[]){D});
     const double *W = random_normals(&random, K * D);
     mix_into(tables.tables, K, random_normals(&random, N * K), W, 0, &random);
-    for (double *y = tables.tables->values; y < tables.tables->values + N * D; y++) {
-        const double u = cof_random_uniform(&random), f = *y + log(u / (1 - u));
+    const double *style = random_normals(&random, N);
+    for (long i = 0; i < N * D; i++) {
+        double *y = tables.tables->values + i;
+        const double u = cof_random_uniform(&random);
+        const double f = (*y + log(u / (1 - u)) + 0.25) * exp(-sigma * style[i / D]) - 0.25;
         *y = (f > cuts[0]) + (f > cuts[1]) + (f > cuts[2]) + (f > cuts[3]);
     }
     const cof_fit *fit = fitted(&cof_model_ratings, &tables, &archive);
     const cof_map *map = fit->maps[0];
     ck_assert_double_gt(overlap(fit, W), 0.98);
     ck_assert_int_eq(factors_on(fit), K);
-    double square = 0, found[COF_COUNT(cuts)];
+    double square = 0, mean_sigma = 0, found[COF_COUNT(cuts)];
     for (long d = 0; d < D; d++) {
         ck_assert_int_eq(map->likelihood.family->cut_points(&map->likelihood, d, found), 4);
         for (long j = 0; j < 4; j++)
             square += cof_square(found[j] - map->weights.intercept[d] - cuts[j]) / (4 * D);
+        mean_sigma += map->likelihood.dispersion[d * map->likelihood.P] / D;
     }
     ck_assert_double_lt(sqrt(square), 0.17); /* a standard error is about 0.13 */
+    ck_assert_double_eq_tol(mean_sigma, sigma, 0.07);
+}
+
+START_TEST(ratings_give_back_their_loadings_and_cut_points)
+{
+    check_ratings(0);
+    check_ratings(0.4);
 }
 END_TEST
 

@@ -25,7 +25,8 @@ typedef struct {
     long P;                         /* the dispersion is [D,P] if the family has a prior on it */
     const double *column_mean;      /* by table column, of counts in training */
     const cof_levels *levels;       /* by table column */
-    double offset; /* of the row in hand: see data/exposure.h. Counts add it to f */
+    double offset;      /* of the row in hand: see data/exposure.h. Counts add it to f */
+    const double *seen; /* [D] its cells, on which `moments` may condition; or NULL */
 } cof_likelihood;
 
 /* One row, with independent f_d ~ N(mean_d, variance_d). All but the first two may be NULL. */
@@ -33,7 +34,7 @@ typedef struct {
     const double *y, *mean, *variance; /* [D]; y is NaN at a gap */
     double *d_mean, *d_variance;       /* [D] zero on entry */
     double *d_dispersion;              /* shaped as the dispersion; added to */
-    double *value; /* [D] zero on entry: each cell's share; indicators have theirs at the first */
+    double *value; /* [D] zero on entry: each cell's share; a group has its own at the first */
 } cof_cells;
 
 /* An exponential family at a given mean: log p(y) = y natural - cumulant + a term of y alone. */
@@ -46,6 +47,7 @@ typedef struct cof_family {
     const char *name;
     cof_support support;
     bool is_gaussian;       /* log p is quadratic in f, so f can be integrated out */
+    bool ties_columns;      /* a row's cells are one group: they are not independent given f */
     const char *dispersion; /* the path of that positive parameter in a fit; NULL if it has none */
 
     /* Optional. The dispersion's logarithms are normal a priori, with this standard deviation. Sets

@@ -17,7 +17,7 @@ cof_likelihood cof_likelihood_of(const cof_node *node)
     made.levels = coding->levels;
     const cof_layout *whole = &coding->layouts[node->spec->cut]; /* the node's may be narrowed */
     for (long d = 0; d < whole->width; d++)
-        made.P = cof_max(made.P, coding->levels[whole->column[d]].count - 2);
+        made.P = cof_max(made.P, coding->levels[whole->column[d]].count - 1);
     return made;
 }
 
@@ -27,6 +27,18 @@ const double *cof_node_offsets(const cof_node *node, const cof_data *data)
     const cof_cut *cut = &node->model->slots[node->spec->view].cuts[node->spec->cut];
     return cut->exposure == COF_EXPOSURE_INPUT ? data->of[cut->exposure_input].blocks[0].values
                                                : cof_node_block(node, data)->offsets;
+}
+
+cof_likelihood cof_likelihood_given(const cof_likelihood *likelihood, const cof_node *node,
+                                    const cof_data *data, long n)
+{
+    cof_likelihood own = cof_likelihood_at(likelihood, cof_node_offsets(node, data), n);
+    const double *y =
+        data && node->spec->view != COF_NONE ? cof_node_block(node, data)->values : NULL;
+    const bool is_whole =
+        y && node->D == node->coding->of[node->spec->view].layouts[node->spec->cut].width;
+    own.seen = is_whole ? y + n * node->D : NULL;
+    return own;
 }
 
 double cof_likelihood_prior(const cof_likelihood *likelihood, double *centre, double *gradient)

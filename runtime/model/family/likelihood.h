@@ -23,6 +23,10 @@ static inline cof_likelihood cof_likelihood_at(const cof_likelihood *likelihood,
     return own;
 }
 
+/* The same for the gaps of row n, given the node's cells there. */
+cof_likelihood cof_likelihood_given(const cof_likelihood *likelihood, const cof_node *node,
+                                    const cof_data *data, long n);
+
 /* The log prior of the dispersion, or 0 if the family has none. Sets centre [D,P], and adds to
  * gradient [D,P] unless that is NULL. */
 double cof_likelihood_prior(const cof_likelihood *likelihood, double *centre, double *gradient);

@@ -160,8 +160,7 @@ cof_status cof_marginal_outcome(const cof_map *map, cof_context *context, const 
     const long D = map->node.D;
     COF_TRY(cof_map_at_marginals(map, context, data, posterior, outcome->mean, outcome->variance));
     for (long n = 0; outcome->variance && n < data->rows; n++) {
-        const cof_likelihood own =
-            cof_likelihood_at(&map->likelihood, cof_node_offsets(&map->node, data), n);
+        const cof_likelihood own = cof_likelihood_given(&map->likelihood, &map->node, data, n);
         cof_likelihood_moments(&own, outcome->mean + n * D, outcome->variance + n * D);
     }
     return COF_OK;

@@ -220,8 +220,7 @@ cof_status cof_linear_outcome(const cof_map *map, cof_context *context, const co
     for (long n = 0; variance && n < data->rows; n++) {
         add_latent_variance(&map->node, map->weights.loadings, posterior->covariance + n * Q * Q,
                             true, work, work + K * K, variance + n * D);
-        const cof_likelihood own =
-            cof_likelihood_at(&map->likelihood, cof_node_offsets(&map->node, data), n);
+        const cof_likelihood own = cof_likelihood_given(&map->likelihood, &map->node, data, n);
         cof_likelihood_moments(&own, outcome->mean + n * D, variance + n * D);
     }
     if (!map->likelihood.noise_covariance || !cof_node_block(&map->node, data)->values)
