@@ -41,10 +41,16 @@ COF_EVERY_WIDTH double cof_dot(long n, const double *x, const double *y)
     return sum;
 }
 
-double cof_sum(long n, const double *x)
+COF_EVERY_WIDTH double cof_sum(long n, const double *x)
 {
-    double sum = 0;
-    for (long i = 0; i < n; i++) sum += x[i];
+    double partial[8] = {0}, sum = 0;
+    long i = 0;
+    for (; i + 8 <= n; i += 8) {
+#pragma GCC unroll 8
+        for (long j = 0; j < 8; j++) partial[j] += x[i + j];
+    }
+    for (long j = 0; i > 0 && j < 8; j++) sum += partial[j];
+    for (; i < n; i++) sum += x[i];
     return sum;
 }
 

@@ -184,10 +184,11 @@ static cof_status write_recipe(const coder *self, cof_content content, const cof
     *plan = (recipe){COF_NEW(self->scratch, long, D), cof_doubles(self->scratch, D),
                      cof_doubles(self->scratch, D), true, true};
     COF_TRY(cof_arena_status(self->scratch));
+    const bool sound = content == COF_COUNTS && cof_holds_only_counts(self->table);
     for (long d = 0; d < D; d++) {
         const long c = layout->column[d], source = self->source[c];
         const bool is_number = source >= 0 && self->coding->levels[c].count == 0;
-        if (is_number)
+        if (is_number && !sound)
             COF_TRY(cof_check_numbers(self->arena->context, self->slot, content, self->table,
                                       source, false));
         const bool plain = is_number && !cof_table_is_text(self->table, source);

@@ -190,6 +190,23 @@ static cof_status refuse_text(cof_context *context, const cof_slot *slot, const 
     return refuse_cell(context, slot, table, row, column, advice);
 }
 
+static const double LARGEST_COUNT = 1e12; /* beyond it, rounding swamps a log density */
+
+/* Adding 2^52 rounds to a whole number. Every comparison is false at a gap. */
+COF_EVERY_WIDTH bool cof_holds_only_counts(const cof_table *table)
+{
+    const long cells = table->rows * table->columns;
+    long faults = 0;
+    if (table->levels || table->dates) return false;
+#pragma omp simd reduction(| : faults)
+    for (long i = 0; i < cells; i++) {
+        const double value = table->values[i];
+        faults |=
+            (value < 0) | (value > LARGEST_COUNT) | (fabs((value + 0x1p52) - 0x1p52 - value) > 0);
+    }
+    return faults == 0;
+}
+
 static const char *fault_of(cof_content content, double value)
 {
     if (isnan(value)) return NULL;
@@ -199,7 +216,7 @@ static const char *fault_of(cof_content content, double value)
     if (content == COF_COUNTS && (value < 0 || value != floor(value)))
         return "but counts must be whole numbers from 0; give the raw counts, or if it marks a "
                "gap, name it with --missing";
-    if (content == COF_COUNTS && value > 1e12) /* beyond it, rounding swamps a log density */
+    if (content == COF_COUNTS && value > LARGEST_COUNT)
         return "but counts may be at most 10^12; if it marks a gap, name it with --missing";
     if (content == COF_EXPOSURES && !(value > 1e-100 && value < 1e100))
         return "but an exposure must be above 0; give it as it is, not its logarithm";

@@ -44,4 +44,7 @@ bool cof_levels_are_numbers(cof_content content, const cof_levels *levels, doubl
 cof_status cof_check_numbers(cof_context *context, const cof_slot *slot, cof_content content,
                              const cof_table *table, long column, bool thorough);
 
+/* Whether every column would pass that as counts. It goes row by row, which is far quicker. */
+bool cof_holds_only_counts(const cof_table *table);
+
 #endif

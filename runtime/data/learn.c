@@ -55,9 +55,10 @@ static double add_row(const learner *self, long D, const double *row)
 /* A stored table is seen once, so its cells are checked as they pass. */
 static cof_status check_piece(const learner *self, const cof_table *piece)
 {
+    const bool sound = cof_holds_only_counts(piece);
     for (long c = 0; c < piece->columns; c++) {
         const long cut = self->division.cut_of[c];
-        if (cut >= 0)
+        if (cut >= 0 && !(sound && self->slot->cuts[cut].content == COF_COUNTS))
             COF_TRY(cof_check_numbers(self->arena->context, self->slot,
                                       self->slot->cuts[cut].content, piece, c,
                                       !isfinite(self->variance[c])));

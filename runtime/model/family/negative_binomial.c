@@ -11,7 +11,7 @@
 
 #include <math.h>
 
-enum { TILE = 256, SHIFT = 6 };
+enum { TILE = 256, LANES = 4, SHIFT = 6 };
 
 /* No sensible f comes near these, and within them nothing overflows. */
 static const double MOST_EXPONENT = 150, LEAST_EXPONENT = -600;
@@ -19,31 +19,42 @@ static const double MOST_EXPONENT = 150, LEAST_EXPONENT = -600;
 /* The trend's level and slope have normal priors, which matter only with a few columns. */
 static const double USUAL_LEVEL = -1, LEVEL_SPREAD = 3, SLOPE_SPREAD = 0.5;
 
+/* Where the results for some cells go. d_phi is added to. */
 typedef struct {
-    double value[TILE], d_mean[TILE], d_variance[TILE], d_log_phi[TILE];
+    double *value, *d_mean, *d_variance, *d_phi;
 } tile;
 
-/* The terms that hold f, which are all that a zero has. */
+/* The terms that hold f, which are all that a 0 or a 1 has. */
 COF_EVERY_WIDTH static void expect_rates(long count, double offset, const double *counts,
                                          const double *mean, const double *variance,
-                                         const double *phi, tile *restrict out)
+                                         const double *phi, tile out)
 {
+    double scaled[TILE], swollen[TILE], softplus[TILE]; /* short loops overlap better */
+#pragma omp simd
+    for (long i = 0; i < count; i++) {
+        const double f = mean[i] + offset, m = cof_choose(f > MOST_EXPONENT, MOST_EXPONENT, f);
+        scaled[i] = phi[i] * cof_exp_in_lanes(cof_choose(m < LEAST_EXPONENT, LEAST_EXPONENT, m));
+        out.value[i] = m;
+    }
+#pragma omp simd
+    for (long i = 0; i < count; i++) {
+        const double half = 0.5 * variance[i];
+        swollen[i] =
+            scaled[i] * cof_exp_in_lanes(cof_choose(half > MOST_EXPONENT, MOST_EXPONENT, half));
+    }
+#pragma omp simd
+    for (long i = 0; i < count; i++)
+        softplus[i] = 0.5 * cof_log_in_lanes(1 + 2 * swollen[i] + scaled[i] * scaled[i]);
 #pragma omp simd
     for (long i = 0; i < count; i++) {
         const int seen = counts[i] == counts[i]; /* NOLINT(misc-redundant-expression) */
         const double y = cof_choose(seen, counts[i], 0), r = cof_choose(seen, 1 / phi[i], 0);
-        const double f = mean[i] + offset, half = 0.5 * variance[i];
-        const double m = cof_choose(f > MOST_EXPONENT, MOST_EXPONENT, f);
-        const double a =
-            phi[i] * cof_exp_in_lanes(cof_choose(m < LEAST_EXPONENT, LEAST_EXPONENT, m));
-        const double u =
-            a * cof_exp_in_lanes(cof_choose(half > MOST_EXPONENT, MOST_EXPONENT, half));
-        const double sum = 1 + 2 * u + a * a, weight = (y + r) / sum;
-        const double softplus = 0.5 * cof_log_in_lanes(sum), d_mean = y - weight * (u + a * a);
-        out->value[i] = y * m - (y + r) * softplus;
-        out->d_mean[i] = d_mean;
-        out->d_variance[i] = -0.5 * weight * u;
-        out->d_log_phi[i] = d_mean + r * softplus;
+        const double a = scaled[i], u = swollen[i], weight = (y + r) / (1 + 2 * u + a * a);
+        const double d_mean = y - weight * (u + a * a);
+        out.value[i] = y * out.value[i] - (y + r) * softplus[i];
+        out.d_mean[i] = d_mean;
+        out.d_variance[i] = -0.5 * weight * u;
+        out.d_phi[i] += r * (d_mean + r * softplus[i] - cof_choose(y == 1, 1, 0));
     }
 }
 
@@ -65,7 +76,7 @@ COF_IN_LANES gamma_parts gamma_of(double z)
                              (2 * z + 5) * (q * (3 * q + 20) + 24) / product};
 }
 
-/* Replaces y by the term without f, and phi by what that adds to d_log_phi beyond y. */
+/* Replaces y by the term without f, and phi by what that adds to d_phi beyond y / phi. */
 COF_EVERY_WIDTH static void normalise(long count, double *restrict y, double *restrict phi)
 {
 #pragma omp simd
@@ -74,42 +85,41 @@ COF_EVERY_WIDTH static void normalise(long count, double *restrict y, double *re
         const gamma_parts both = gamma_of(y[i] + r), size = gamma_of(r), own = gamma_of(y[i] + 1);
         y[i] = y[i] * cof_log_in_lanes(phi[i]) + both.stirling - size.stirling - own.stirling +
                cof_log_in_lanes(size.product / both.product * own.product);
-        phi[i] = r * (size.digamma - both.digamma);
+        phi[i] = r * r * (size.digamma - both.digamma);
     }
 }
 
-static void add_normalisers(long count, const double *counts, const double *dispersion, tile *out)
+static void add_normalisers(long count, const double *counts, const double *dispersion, tile out)
 {
     double y[TILE], phi[TILE];
-    long at[TILE] = {0}, positive = 0;
+    unsigned char at[TILE] = {0};
+    long several = 0;
     for (long i = 0; i < count; i++) {
-        at[positive] = i;
-        positive += counts[i] > 0;
+        at[several] = (unsigned char)i;
+        several += counts[i] > 1;
     }
-    for (long j = 0; j < positive; j++) y[j] = counts[at[j]], phi[j] = dispersion[at[j]];
-    normalise(positive, y, phi);
-    for (long j = 0; j < positive; j++) out->value[at[j]] += y[j], out->d_log_phi[at[j]] += phi[j];
+    const long whole = (several + LANES - 1) / LANES * LANES; /* a loop's scalar tail is slow */
+    for (long j = 0; j < whole; j++) y[j] = counts[at[j]], phi[j] = dispersion[at[j]];
+    normalise(whole, y, phi);
+    for (long j = 0; j < several; j++) out.value[at[j]] += y[j], out.d_phi[at[j]] += phi[j];
 }
 
 static double expect(const cof_likelihood *likelihood, const cof_cells *cells)
 {
     static const double certain[TILE];
-    double value = 0;
-    tile own;
+    double value = 0, spare[4][TILE];
+    cof_fill(TILE, 0, spare[3]);
     for (long first = 0; first < likelihood->D; first += TILE) {
         const long count = cof_min(TILE, likelihood->D - first);
         const double *phi = likelihood->dispersion + first;
+        const tile out = {cells->value ? cells->value + first : spare[0],
+                          cells->d_mean ? cells->d_mean + first : spare[1],
+                          cells->d_variance ? cells->d_variance + first : spare[2],
+                          cells->d_dispersion ? cells->d_dispersion + first : spare[3]};
         expect_rates(count, likelihood->offset, cells->y + first, cells->mean + first,
-                     cells->variance ? cells->variance + first : certain, phi, &own);
-        add_normalisers(count, cells->y + first, phi, &own);
-        value += cof_sum(count, own.value);
-        if (cells->value) cof_copy(count, own.value, cells->value + first);
-        if (cells->d_mean) cof_copy(count, own.d_mean, cells->d_mean + first);
-        if (cells->d_variance) cof_copy(count, own.d_variance, cells->d_variance + first);
-        if (!cells->d_dispersion) continue;
-#pragma omp simd
-        for (long i = 0; i < count; i++)
-            cells->d_dispersion[first + i] += own.d_log_phi[i] / phi[i];
+                     cells->variance ? cells->variance + first : certain, phi, out);
+        add_normalisers(count, cells->y + first, phi, out);
+        value += cof_sum(count, out.value);
     }
     return value;
 }

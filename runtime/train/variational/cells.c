@@ -1,4 +1,5 @@
 /* What each cell of a block says of its f. */
+#include "runtime/base/elementary.h"
 #include "runtime/model/family/likelihood.h"
 #include "runtime/train/variational/rows.h"
 
@@ -24,29 +25,45 @@ cof_vb_cells cof_vb_normal_cells(cof_vb_block *block, const cof_vb_term *v)
 long cof_vb_group_end(const cof_vb_term *v, long d)
 {
     const long *column = v->node.layout->column;
-    long end = d + 1;
+    long end = v->likelihood.family->ties_columns ? v->D : d + 1;
     while (end < v->D && column[end] == column[d]) end++;
     return end;
 }
 
-/* mean and variance [count,D] of f, from E f^2 = tr(E x x' E w w'). */
-static void moments_of_f(cof_vb_block *block, const cof_vb_term *v, double *mean, double *variance)
+/* E f and E f^2 = tr(E x x' E w w'), each [count,D]. */
+static void moments_of_f(cof_vb_block *block, const cof_vb_term *v, double *mean, double *square)
 {
     const long count = block->count, D = v->D, packed = cof_packed(v->size);
     double *halved = block->x.precision;
     cof_copy(packed * count, block->x.second, halved);
     for (long k = 0; k < v->size; k++) cof_scale(count, 0.5, halved + cof_packed_at(k, k) * count);
     cof_gemm(COF_T, COF_N, count, D, v->size, 1, block->x.mean, v->w.mean, 0, mean);
-    cof_gemm(COF_T, COF_N, count, D, packed, 2, halved, v->information, 0, variance);
+    cof_gemm(COF_T, COF_N, count, D, packed, 2, halved, v->information, 0, square);
+}
+
+COF_EVERY_WIDTH static void square_to_variance(long D, const double *mean, double *restrict square)
+{
 #pragma omp simd
-    for (long i = 0; i < count * D; i++) {
-        const double left = variance[i] - mean[i] * mean[i];
-        variance[i] = left > 0 ? left : 0;
+    for (long d = 0; d < D; d++) {
+        const double left = square[d] - mean[d] * mean[d];
+        square[d] = cof_choose(left > 0, left, 0);
+    }
+}
+
+/* From the gradients in the variance and in the mean of f. */
+COF_EVERY_WIDTH static void gradients_to_quadratic(long D, const double *mean,
+                                                   double *restrict precision,
+                                                   double *restrict shift)
+{
+#pragma omp simd
+    for (long d = 0; d < D; d++) {
+        precision[d] = cof_choose(precision[d] < 0, -2 * precision[d], 0);
+        shift[d] += precision[d] * mean[d];
     }
 }
 
 /* The quadratic has the gradient of E log p in the mean and the variance of f. The value of a
- * group of indicators stands at its first. */
+ * group of columns stands at its first. */
 void cof_vb_other_cells(const cof_variational *q, cof_vb_block *block, const cof_vb_term *v,
                         const cof_vb_cells *cells)
 {
@@ -61,14 +78,11 @@ void cof_vb_other_cells(const cof_variational *q, cof_vb_block *block, const cof
             cof_likelihood_at(&v->likelihood, offsets, block->first + n);
         double *precision = cells->precision + at, *shift = cells->shift + at;
         double *score = cells->score ? cells->score + n * v->dispersions : NULL;
+        square_to_variance(D, mean + at, variance + at);
         if (score) cof_fill(v->dispersions, 0, score);
         cof_likelihood_expect_cells(&likelihood,
                                     &(cof_cells){y + at, mean + at, variance + at, shift, precision,
                                                  score, cells->value + at});
-#pragma omp simd
-        for (long d = 0; d < D; d++) {
-            precision[d] = precision[d] < 0 ? -2 * precision[d] : 0;
-            shift[d] += precision[d] * mean[at + d];
-        }
+        gradients_to_quadratic(D, mean + at, precision, shift);
     }
 }

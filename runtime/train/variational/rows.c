@@ -1,10 +1,11 @@
 /* The posterior of each row, a block at a time, and the statistics that the rows add up to. */
 #include "runtime/train/variational/rows.h"
 
-/* A new row's moves end with one that gains this many nats. They are Newton's, so the next would
- * gain about a hundredth of that. */
-static const double RESTING_GAIN = 0.05;
+/* A streamed row's moves end with one that gains this many nats. They are Newton's, so the next
+ * would gain about a hundredth of that, which the row makes up when it comes again. */
+static const double RESTING_GAIN = 1;
 enum { MOST_ROUNDS = 20 };
+static const double FRESH_VARIANCE = 0.05;
 
 static void send(const cof_variational *q, cof_vb_block *block, const cof_vb_term *v,
                  const cof_vb_cells *cells)
@@ -188,15 +189,34 @@ static void pass(cof_variational *q, cof_row_job *job, void *closure)
     cof_vb_read_sums(q);
 }
 
+/* Starts row n at these marginals [2,Q], or afresh if they are NULL or zeros. */
+static void place_row(const cof_variational *q, long n, const double *marginals)
+{
+    const long Q = q->Q;
+    double *row = q->kept_rows + n * q->row_size;
+    cof_fill(q->row_size, 0, row);
+    for (long k = 0; k < Q; k++) {
+        const bool known = marginals && marginals[Q + k] > 0;
+        const double variance = known ? marginals[Q + k] : FRESH_VARIANCE;
+        row[k] = known ? marginals[k] : 0;
+        row[Q + cof_packed_at(k, k)] = variance;
+        row[q->row_size - 2] += log(variance);
+    }
+    row[q->row_size - 1] = 1;
+}
+
 void cof_vb_forget_rows(cof_variational *q)
 {
-    const double variance = 0.05;
-    cof_fill(q->data->rows * q->row_size, 0, q->kept_rows);
-    for (long n = 0; n < q->data->rows; n++) {
-        double *row = q->kept_rows + n * q->row_size;
-        for (long k = 0; k < q->Q; k++) row[q->Q + cof_packed_at(k, k)] = variance;
-        row[q->row_size - 2] = (double)q->Q * log(variance);
-        row[q->row_size - 1] = 1;
+    for (long n = 0; n < q->data->rows; n++) place_row(q, n, NULL);
+}
+
+void cof_vb_remember_rows(const cof_variational *q, const long *index, double *marginals)
+{
+    const long Q = q->Q;
+    for (long n = 0; q->kept_rows && n < q->data->rows; n++) {
+        const double *row = q->kept_rows + n * q->row_size;
+        double *own = marginals + 2 * Q * index[n];
+        for (long k = 0; k < Q; k++) own[k] = row[k], own[Q + k] = row[Q + cof_packed_at(k, k)];
     }
 }
 
@@ -220,9 +240,10 @@ static void infer_block(void *closure, int thread, long first, long count, doubl
 
 void cof_vb_infer_rows(cof_variational *q) { pass(q, infer_block, &(inferring){q, 1}); }
 
-void cof_vb_infer_new_rows(cof_variational *q)
+void cof_vb_settle_rows(cof_variational *q, const long *index, const double *marginals)
 {
-    if (q->kept_rows) cof_vb_forget_rows(q);
+    for (long n = 0; q->kept_rows && n < q->data->rows; n++)
+        place_row(q, n, marginals + 2 * q->Q * index[n]);
     pass(q, infer_block, &(inferring){q, MOST_ROUNDS});
 }
 

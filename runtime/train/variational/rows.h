@@ -48,7 +48,7 @@ void cof_vb_move_kept_rows(const cof_variational *q, const double *map, double l
 cof_vb_cells cof_vb_normal_cells(cof_vb_block *block, const cof_vb_term *v);
 void cof_vb_other_cells(const cof_variational *q, cof_vb_block *block, const cof_vb_term *v,
                         const cof_vb_cells *cells);
-long cof_vb_group_end(const cof_vb_term *v, long d); /* of the indicators of one table column */
+long cof_vb_group_end(const cof_vb_term *v, long d); /* of columns whose cells share a value */
 
 /* dispersion.c. Each does nothing for a node that has none. */
 /* Adds the gradients [count,dispersions] of these rows to sums that are shaped as `scores`. */
@@ -68,9 +68,13 @@ void cof_vb_fill_gaps(cof_vb_block *block, const cof_vb_term *v, double *y, doub
 
 /* rows.c */
 void cof_vb_infer_rows(cof_variational *q);
-void cof_vb_infer_new_rows(cof_variational *q); /* from nothing, until they settle */
-void cof_vb_read_sums(cof_variational *q);      /* sets the moments and log_det */
-void cof_vb_forget_rows(cof_variational *q);    /* starts the kept rows afresh */
+/* For rows that come and go, and of which only marginals [all rows,2,Q] are remembered: means and
+ * variances, or zeros at first. The present rows are index [rows] of those. The first function
+ * infers them until they settle. Where all nodes are normal, neither touches the marginals. */
+void cof_vb_settle_rows(cof_variational *q, const long *index, const double *marginals);
+void cof_vb_remember_rows(const cof_variational *q, const long *index, double *marginals);
+void cof_vb_read_sums(cof_variational *q);   /* sets the moments and log_det */
+void cof_vb_forget_rows(cof_variational *q); /* starts the kept rows afresh */
 /* Statistics for rows whose means are J map', with `variance` in every dimension. */
 void cof_vb_start_rows(cof_variational *q, const double *map, double variance);
 /* Writes the rows' posteriors from row `first` of `to` on. Changes nothing that later sweeps depend

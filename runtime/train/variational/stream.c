@@ -20,14 +20,17 @@ typedef struct {
     cof_vb_fit fit;
     const cof_data *all;
     cof_data sample;
+    const long *sampled; /* which rows that has */
     cof_batches batches;
     long batch, per_iteration, iterations, steps;
     cof_random seed;
-    double bound;    /* after the last sweep over all rows */
-    long room;       /* in the arrays below */
-    long size;       /* of the statistics: the sums of a pass, then each view's survey */
-    double *running; /* [size] for all rows */
-    double *fresh;   /* [size] scratch */
+    double bound;       /* after the last sweep over all rows */
+    long room;          /* in the arrays below */
+    long size;          /* of the statistics: the sums of a pass, then each view's survey */
+    double *running;    /* [size] for all rows */
+    double *fresh;      /* [size] scratch */
+    double *remembered; /* [rows,width] where each row's next inference starts */
+    long width, widest; /* 2 Q, or 0 if all nodes are normal; and the room for it */
 } stream;
 
 static long survey_size(const cof_vb_term *v) { return 2 * v->D + 1; }
@@ -38,7 +41,12 @@ static cof_status make_room(stream *self)
     self->size = self->fit.q->sums_size;
     for (const cof_vb_term *v = self->fit.q->terms; v < self->fit.q->end; v++)
         self->size += survey_size(v);
-    if (self->size <= self->room) return COF_OK;
+    self->width = self->fit.q->kept_rows ? 2 * self->fit.q->Q : 0;
+    if (self->width > self->widest) {
+        self->widest = self->width;
+        self->remembered = cof_doubles(self->arena, self->all->rows * self->width);
+    }
+    if (self->size <= self->room) return cof_arena_status(self->arena);
     self->room = self->size;
     self->running = cof_doubles(self->arena, self->size);
     self->fresh = cof_doubles(self->arena, self->size);
@@ -53,12 +61,11 @@ static cof_status create(cof_arena *arena, const cof_model *model, const cof_dat
                               "coordinate updates have no optimiser; omit --optimiser");
     stream *self = *state = COF_NEW(arena, stream, 1);
     COF_TRY(cof_arena_status(arena));
-    const long *index = NULL;
     *self = (stream){.arena = arena,
                      .bound = -INFINITY,
                      .all = data,
                      .batch = cof_min(settings->batch, data->total_rows)};
-    COF_TRY(cof_batches_sample(arena, data, SAMPLE_ROWS, &self->sample, &index));
+    COF_TRY(cof_batches_sample(arena, data, SAMPLE_ROWS, &self->sample, &self->sampled));
     COF_TRY(cof_batches_init(&self->batches, arena, data, self->batch));
     const long capacity = cof_max(self->sample.rows, cof_batch_rows(data, self->batch));
     COF_TRY(cof_vb_fit_create(arena, model, &self->sample, capacity, &self->fit));
@@ -101,11 +108,12 @@ static void survey_rows(const stream *self, const cof_data *rows, double *statis
 }
 
 /* Infers these rows, and writes all their statistics, summed over ranks. */
-static void summarise(const stream *self, const cof_data *rows, double *statistics)
+static void summarise(const stream *self, const cof_data *rows, const long *index,
+                      double *statistics)
 {
     cof_variational *q = self->fit.q;
     survey_rows(self, rows, statistics);
-    cof_vb_infer_new_rows(q);
+    cof_vb_settle_rows(q, index, self->remembered);
     cof_copy(q->sums_size, q->sums, statistics);
 }
 
@@ -162,7 +170,9 @@ static cof_status start(void *state, long number, cof_random *random, cof_progre
     COF_TRY(fit_sample(self, number, random));
 
     cof_variational *q = self->fit.q;
-    summarise(self, &self->sample, self->running);
+    cof_fill(self->all->rows * self->width, 0, self->remembered);
+    cof_vb_remember_rows(q, self->sampled, self->remembered);
+    summarise(self, &self->sample, self->sampled, self->running);
     cof_scale(self->size, (double)self->all->total_rows / q->N, self->running);
     *progress = (cof_progress){.evaluations = 1, .limit = self->iterations + MOST_SWEEPS};
     return update(q, self->running, &progress->objective);
@@ -177,7 +187,8 @@ static cof_status take_batch(stream *self, double *bound)
     const long *index = NULL;
     COF_TRY(
         cof_batches_take(&self->batches, &scratch, self->seed.state, self->steps++, &rows, &index));
-    summarise(self, &rows, self->fresh);
+    summarise(self, &rows, index, self->fresh);
+    cof_vb_remember_rows(q, index, self->remembered);
     const double count = rows_of(q, self->fresh);
     const double share = 2 * count / (2 * SAMPLE_ROWS + (double)(self->steps + 1) * count);
     cof_scale(self->size, 1 - share, self->running);
@@ -188,16 +199,19 @@ static cof_status take_batch(stream *self, double *bound)
 typedef struct {
     const stream *self;
     double *total;                     /* [size] */
-    const cof_vb_marginals *marginals; /* or NULL */
+    const cof_vb_marginals *marginals; /* to publish, which leaves no trace; or NULL */
 } whole_pass;
 
 static cof_status visit_piece(void *closure, const cof_data *piece, const long *index)
 {
     const whole_pass *pass = closure;
     const stream *self = pass->self;
-    summarise(self, piece, self->fresh);
+    summarise(self, piece, index, self->fresh);
     cof_axpy(self->size, 1, self->fresh, pass->total);
-    if (pass->marginals) cof_vb_row_marginals(self->fit.q, pass->marginals, index[0]);
+    if (pass->marginals)
+        cof_vb_row_marginals(self->fit.q, pass->marginals, index[0]);
+    else
+        cof_vb_remember_rows(self->fit.q, index, self->remembered);
     return COF_OK;
 }
 
@@ -243,6 +257,8 @@ static void keep(void *state, const cof_checkpoint *checkpoint)
     if (*checkpoint->status == COF_OK) *checkpoint->status = make_room(self);
     cof_keep(checkpoint, "state", self->fit.q->state_size, self->fit.q->state);
     cof_keep(checkpoint, "running", self->size, self->running);
+    if (self->width > 0)
+        cof_keep_rows(checkpoint, "remembered", self->all->rows, self->width, self->remembered);
     cof_keep_count(checkpoint, "steps", COF_NO_LIMIT, &self->steps);
     cof_keep_random(checkpoint, "seed", &self->seed);
     if (self->steps > scheduled_steps(self)) cof_keep(checkpoint, "bound", 1, &self->bound);
