@@ -115,7 +115,7 @@ static cof_status predict_by_exemplars(task *self, const cof_probes *probes, dou
 {
     COF_SCRATCH(scratch, self->fit->context);
     const long A = self->exemplars.count;
-    double *weight = cof_doubles(&scratch, A);
+    double *deviance = cof_doubles(&scratch, A), *weight = cof_doubles(&scratch, A);
     cof_ensemble ensemble;
     cof_kalman kalman;
     cof_tuning tuning;
@@ -126,15 +126,18 @@ static cof_status predict_by_exemplars(task *self, const cof_probes *probes, dou
         COF_TRY(cof_sheet_average(&scratch, self->fit, self->target, &self->wanted));
     for (long n = 0; n < probes->given.rows; n++) {
         COF_TRY(cof_ensemble_take(&ensemble, &probes->given, n));
-        cof_ensemble_deviance(&ensemble, weight);
+        cof_ensemble_deviance(&ensemble, deviance);
         for (long a = 0; a < A; a++)
-            if (probes->fold_of_exemplar[a] == probes->fold[n]) weight[a] = INFINITY;
-        const double temperature = cof_temper(&tuning, A, weight);
-        cof_exponentiate(A, weight);
+            if (probes->fold_of_exemplar[a] == probes->fold[n]) deviance[a] = INFINITY;
         COF_TRY(cof_sheet_focus(&self->wanted, &probes->given, n, NULL));
-        cof_kalman_choose(&kalman, A, weight);
-        cof_kalman_condition(&kalman, &ensemble, tuning.gain / temperature);
-        cof_kalman_cells(&kalman, &self->wanted, mean + n * self->wanted.width, NULL);
+        for (long b = 0; b < cof_bandwidth_count(&tuning); b++) {
+            cof_copy(A, deviance, weight);
+            const double temperature = cof_temper(tuning.bandwidths[b].tempering, A, weight);
+            cof_exponentiate(A, weight);
+            cof_kalman_choose(&kalman, A, weight);
+            cof_kalman_condition(&kalman, &ensemble, tuning.bandwidths[b].gain / temperature);
+            cof_kalman_blend(&kalman, &self->wanted, b, mean + n * self->wanted.width, NULL);
+        }
     }
     cof_sheet_unaverage(&self->wanted);
     return COF_OK;

@@ -15,6 +15,7 @@ cof_status cof_kalman_init(cof_arena *arena, const cof_ensemble *ensemble, cof_k
     *kalman = (cof_kalman){.exemplar = COF_NEW(arena, long, A),
                            .weight = cof_doubles(arena, A),
                            .L = cof_doubles(arena, MEMBERS * MEMBERS),
+                           .gram = cof_doubles(arena, MEMBERS * MEMBERS),
                            .S = cof_doubles(arena, MEMBERS * W),
                            .centre = cof_doubles(arena, W)};
     return cof_arena_status(arena);
@@ -80,19 +81,19 @@ static void weighted_mean(const cof_kalman *kalman, long W, long count, const do
         cof_axpy(count, kalman->weight[i], values + kalman->exemplar[i] * W, mean);
 }
 
-void cof_kalman_condition(cof_kalman *kalman, const cof_ensemble *ensemble, double gain)
+static void measure_members(cof_kalman *kalman, const cof_ensemble *ensemble)
 {
     const long B = kalman->members, W = ensemble->given.width;
-    cof_fill(B, 0, kalman->coefficient);
-    cof_identity(B, kalman->L);
-    if (gain <= 0 || ensemble->observed == 0) return;
+    cof_fill(B * B, 0, kalman->gram);
+    cof_fill(B, 0, kalman->pull);
+    if (ensemble->observed == 0) return;
 
-    const double *fitted = ensemble->given.mean, *y = ensemble->y, trust = sqrt(gain);
+    const double *fitted = ensemble->given.mean, *y = ensemble->y;
     double *centre = kalman->centre, *scale = ensemble->work, *r = scale + W;
     weighted_mean(kalman, W, W, fitted, centre);
     cof_ensemble_whiten(ensemble, centre, scale);
     for (long j = 0; j < W; j++) {
-        scale[j] = isnan(y[j]) ? 0 : trust * scale[j];
+        if (isnan(y[j])) scale[j] = 0;
         r[j] = isnan(y[j]) ? 0 : (y[j] - centre[j]) * scale[j];
     }
     for (long i = 0; i < B; i++) {
@@ -100,14 +101,29 @@ void cof_kalman_condition(cof_kalman *kalman, const cof_ensemble *ensemble, doub
 #pragma omp simd
         for (long j = 0; j < W; j++) kalman->S[i * W + j] = root * (own[j] - centre[j]) * scale[j];
     }
-    cof_syrk(COF_N, B, W, 1, kalman->S, 1, kalman->L);
+    cof_syrk(COF_N, B, W, 1, kalman->S, 0, kalman->gram);
+    cof_gemv(COF_N, B, W, 1, kalman->S, r, 0, kalman->pull);
+}
+
+static void solve_at_gain(cof_kalman *kalman, double gain)
+{
+    const long B = kalman->members;
+    cof_fill(B, 0, kalman->coefficient);
+    cof_identity(B, kalman->L);
+    cof_axpy(B * B, gain, kalman->gram, kalman->L);
     if (!cof_cholesky(B, kalman->L)) { /* the noise is lost in rounding: keep the plain mean */
         cof_identity(B, kalman->L);
         return;
     }
-    cof_gemv(COF_N, B, W, 1, kalman->S, r, 0, kalman->coefficient);
+    cof_axpy(B, gain, kalman->pull, kalman->coefficient);
     cof_cholesky_solve(B, 1, kalman->L, kalman->coefficient);
     for (long i = 0; i < B; i++) kalman->coefficient[i] *= kalman->root[i];
+}
+
+void cof_kalman_condition(cof_kalman *kalman, const cof_ensemble *ensemble, double gain)
+{
+    measure_members(kalman, ensemble);
+    solve_at_gain(kalman, gain);
 }
 
 /* For `count` <= TILE columns; `plain` receives the mean before conditioning. */
@@ -149,15 +165,12 @@ void cof_kalman_moments(const cof_kalman *kalman, long W, const double *values, 
 }
 
 /* Conditioning is linear, so it may take a probability or a rate out of its range. */
-static void confine(const cof_kalman *kalman, const cof_sheet *sheet, long p, double *mean)
+static void confine(const cof_likelihood *likelihood, const double *plain, double *mean)
 {
-    const cof_likelihood *likelihood = &sheet->maps[p]->likelihood;
     for (long d = 0; d < likelihood->D; d++) {
-        double plain = 0;
-        weighted_mean(kalman, sheet->width, 1, sheet->mean + sheet->offset[p] + d, &plain);
-        mean[d] = fmax(mean[d], MOST_SHRINKING * plain);
+        mean[d] = fmax(mean[d], MOST_SHRINKING * plain[d]);
         if (likelihood->family->support != COF_RATES)
-            mean[d] = fmin(mean[d], 1 - MOST_SHRINKING * (1 - plain));
+            mean[d] = fmin(mean[d], 1 - MOST_SHRINKING * (1 - plain[d]));
     }
     for (long d = 0, end = 0; likelihood->family->support == COF_SHARES && d < likelihood->D;
          d = end) {
@@ -171,12 +184,54 @@ void cof_kalman_cells(const cof_kalman *kalman, const cof_sheet *sheet, double *
 {
     cof_kalman_moments(kalman, sheet->width, sheet->mean, sheet->variance, mean, variance);
     for (long p = 0; p < sheet->node_count; p++) {
-        const cof_support support = sheet->maps[p]->likelihood.family->support;
+        const cof_likelihood *likelihood = &sheet->maps[p]->likelihood;
+        const cof_support support = likelihood->family->support;
         if (support == COF_NUMBERS) continue;
-        confine(kalman, sheet, p, mean + sheet->offset[p]);
-        if (!variance || support == COF_RATES || sheet->maps[p]->likelihood.family->cut_points)
-            continue;
+        weighted_mean(kalman, sheet->width, likelihood->D, sheet->mean + sheet->offset[p],
+                      sheet->work);
+        confine(likelihood, sheet->work, mean + sheet->offset[p]);
+        if (!variance || support == COF_RATES || likelihood->family->cut_points) continue;
         for (long j = sheet->offset[p]; j < sheet->offset[p + 1]; j++)
             variance[j] = mean[j] * (1 - mean[j]);
+    }
+}
+
+void cof_kalman_blend(const cof_kalman *kalman, const cof_sheet *sheet, long parts, double *mean,
+                      double *variance)
+{
+    if (parts == 0) {
+        cof_kalman_cells(kalman, sheet, mean, variance);
+        return;
+    }
+    const long W = sheet->width;
+    const double share = 1 / (double)(parts + 1);
+    double *own_mean = sheet->work + W, *own_variance = variance ? own_mean + W : NULL;
+    cof_kalman_cells(kalman, sheet, own_mean, own_variance);
+    for (long j = 0; j < W; j++) {
+        const double step = own_mean[j] - mean[j];
+        mean[j] += share * step;
+        if (variance)
+            variance[j] += share * (own_variance[j] - variance[j] + (1 - share) * step * step);
+    }
+}
+
+void cof_kalman_sweep(cof_kalman *kalman, const cof_ensemble *ensemble, const cof_sheet *sheet,
+                      long G, const double *gains, double *means)
+{
+    const long W = sheet->width;
+    double *plain = sheet->work;
+    measure_members(kalman, ensemble);
+    weighted_mean(kalman, W, W, sheet->mean, plain);
+    for (long g = 0; g < G; g++) {
+        double *mean = means + g * W;
+        solve_at_gain(kalman, gains[g]);
+        cof_copy(W, plain, mean);
+        cof_scale(W, 1 - cof_sum(kalman->members, kalman->coefficient), mean);
+        for (long i = 0; i < kalman->members; i++)
+            cof_axpy(W, kalman->coefficient[i], sheet->mean + kalman->member[i] * W, mean);
+        for (long p = 0; p < sheet->node_count; p++)
+            if (sheet->maps[p]->likelihood.family->support != COF_NUMBERS)
+                confine(&sheet->maps[p]->likelihood, plain + sheet->offset[p],
+                        mean + sheet->offset[p]);
     }
 }

@@ -25,6 +25,7 @@ typedef struct {
     double root[COF_KALMAN_MEMBERS];        /* sqrt(u) */
     double coefficient[COF_KALMAN_MEMBERS]; /* see above */
     double *L;                              /* [B,B] L L' = I + S S' */
+    double *gram, pull[COF_KALMAN_MEMBERS]; /* S S' [B,B] and S r, at a gain of 1 */
     double *S, *centre;                     /* [B,W], [W] */
 } cof_kalman;
 
@@ -44,5 +45,14 @@ void cof_kalman_moments(const cof_kalman *kalman, long W, const double *values, 
 /* The same for a sheet's cells, keeping probabilities and rates in their ranges. */
 void cof_kalman_cells(const cof_kalman *kalman, const cof_sheet *sheet, double *mean,
                       double *variance);
+
+/* The same again, for mean and variance that already hold an equal mixture of `parts` predictions:
+ * this one joins it. */
+void cof_kalman_blend(const cof_kalman *kalman, const cof_sheet *sheet, long parts, double *mean,
+                      double *variance);
+
+/* The sheet's means [G,W] under each of gains [G], for little more than the cost of one. */
+void cof_kalman_sweep(cof_kalman *kalman, const cof_ensemble *ensemble, const cof_sheet *sheet,
+                      long G, const double *gains, double *means);
 
 #endif

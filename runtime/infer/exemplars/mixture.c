@@ -49,13 +49,17 @@ static void distribute(const mixture *self, const cof_outcome *outcomes, long ro
 }
 
 /* Each candidate is the Kalman update of one mode's exemplars. */
-static cof_status answer_modes(mixture *self, long n, double gain)
+static cof_status answer_modes(void *closure, long n, const cof_weights *weights)
 {
+    mixture *self = closure;
     COF_SCRATCH(scratch, self->wanted.context);
     const long A = self->ensemble->exemplars.count, K = self->answer->modes;
-    const cof_kalman *kalman = &self->kalman;
+    const double gain = self->tuning.of_modes.gain / weights->temperature[0];
+    cof_kalman *kalman = &self->kalman;
     double *weight = cof_doubles(&scratch, A);
     cof_modes modes;
+    COF_TRY(cof_sheet_focus(&self->wanted, self->data, n, NULL));
+    cof_kalman_choose(kalman, A, weights->weight[0]);
     COF_TRY(cof_modes_find(&scratch, kalman, &self->wanted, &modes));
     for (long m = 0; m < cof_min(K, modes.count); m++) {
         for (long i = 0; i < kalman->active; i++)
@@ -69,16 +73,18 @@ static cof_status answer_modes(mixture *self, long n, double gain)
     return COF_OK;
 }
 
-static cof_status answer_row(void *closure, long n, const double *weight, double temperature)
+static cof_status answer_row(void *closure, long n, const cof_weights *weights)
 {
     mixture *self = closure;
-    const double gain = self->tuning.gain / temperature;
     COF_TRY(cof_sheet_focus(&self->wanted, self->data, n, NULL));
-    cof_kalman_choose(&self->kalman, self->ensemble->exemplars.count, weight);
-    cof_kalman_condition(&self->kalman, self->ensemble, gain);
-    cof_kalman_cells(&self->kalman, &self->wanted, self->mean, self->variance);
+    for (long b = 0; b < cof_bandwidth_count(&self->tuning); b++) {
+        cof_kalman_choose(&self->kalman, self->ensemble->exemplars.count, weights->weight[b]);
+        cof_kalman_condition(&self->kalman, self->ensemble,
+                             self->tuning.bandwidths[b].gain / weights->temperature[b]);
+        cof_kalman_blend(&self->kalman, &self->wanted, b, self->mean, self->variance);
+    }
     distribute(self, self->answer->of, n);
-    return self->answer->modes ? answer_modes(self, n, gain) : COF_OK;
+    return COF_OK;
 }
 
 cof_status cof_mixture_answer(cof_ensemble *ensemble, const cof_data *data, const bool *wanted,
@@ -87,5 +93,9 @@ cof_status cof_mixture_answer(cof_ensemble *ensemble, const cof_data *data, cons
     COF_SCRATCH(scratch, ensemble->fit->context);
     mixture self = {.ensemble = ensemble, .data = data, .answer = answer};
     COF_TRY(open_mixture(&scratch, &self));
-    return cof_weigh_rows(ensemble, data, &self.tuning, &(cof_visitor){answer_row, &self, wanted});
+    COF_TRY(
+        cof_weigh_rows(ensemble, data, &self.tuning, &(cof_visitor){answer_row, &self, wanted}));
+    if (answer->modes == 0) return COF_OK;
+    const cof_tuning sharp = cof_tuning_for_modes(&self.tuning);
+    return cof_weigh_rows(ensemble, data, &sharp, &(cof_visitor){answer_modes, &self, wanted});
 }

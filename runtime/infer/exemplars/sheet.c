@@ -25,6 +25,7 @@ cof_status cof_sheet_open(cof_arena *arena, const cof_fit *fit, const cof_exempl
         sheet->offset[sheet->node_count] = sheet->width += map->node.D;
     }
     sheet->column = COF_NEW(arena, long, sheet->width);
+    sheet->work = cof_doubles(arena, 3 * sheet->width);
     sheet->mean = cof_doubles(arena, A * sheet->width);
     sheet->variance = with_variance ? cof_doubles(arena, A * sheet->width) : NULL;
     COF_TRY(cof_arena_status(arena));
@@ -50,10 +51,12 @@ cof_status cof_sheet_average(cof_arena *arena, const cof_fit *fit, long target, 
     double *variance = cof_copy_doubles(arena, exemplars->variance, A * Q);
     COF_TRY(cof_fit_relevance(arena, fit, &relevance));
     cof_sheet_unaverage(sheet);
+    sheet->shared = 0;
     for (long q = 0; q < Q; q++) {
         bool own = !cof_model_is_deep(fit->model); /* where a view's own layer has shared parents */
         for (long v = 0; v < V; v++)
             own &= (relevance[q * V + v] > COF_DEFAULT_THRESHOLD) == (v == target);
+        sheet->shared += !own && relevance[q * V + target] > COF_DEFAULT_THRESHOLD;
         if (!own) continue;
         double centre = 0, spread = 0;
         for (long i = q; i < A * Q; i += Q) centre += mean[i] / (double)A;

@@ -14,8 +14,10 @@ typedef struct {
     long *column;         /* [W] where each stands among its node's */
     double *mean;         /* [A,W] of the cells */
     double *variance;     /* [A,W] with the noise; NULL unless asked for */
+    double *work;         /* [3,W] for the Kalman update */
     double **inputs;      /* [node_count] the arguments [K] that a node was last evaluated with */
     double *spread[2];    /* [A,Q] the means and variances that cof_sheet_average sets, or NULL */
+    long shared;          /* how many of the target's dimensions that left alone */
 } cof_sheet;
 
 /* For the nodes marked in `taken`, all of which have maps. */

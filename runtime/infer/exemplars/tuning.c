@@ -9,8 +9,14 @@ static const struct {
     const char *path;
     size_t offset;
     double otherwise;
-} settings[] = {{"tempering", offsetof(cof_tuning, tempering), 0.25},
-                {"gain", offsetof(cof_tuning, gain), 1},
+} settings[] = {{"tempering", offsetof(cof_tuning, bandwidths[0].tempering), 0.25},
+                {"gain", offsetof(cof_tuning, bandwidths[0].gain), 1},
+                {"tempering_2", offsetof(cof_tuning, bandwidths[1].tempering), 0},
+                {"gain_2", offsetof(cof_tuning, bandwidths[1].gain), 0},
+                {"tempering_3", offsetof(cof_tuning, bandwidths[2].tempering), 0},
+                {"gain_3", offsetof(cof_tuning, bandwidths[2].gain), 0},
+                {"mode_tempering", offsetof(cof_tuning, of_modes.tempering), 0},
+                {"mode_gain", offsetof(cof_tuning, of_modes.gain), 0},
                 {"inflation", offsetof(cof_tuning, inflation), 1},
                 {"straying", offsetof(cof_tuning, straying), 0.5},
                 {"averaging", offsetof(cof_tuning, averaging), 0}};
@@ -36,6 +42,7 @@ cof_status cof_tuning_get(const cof_fit *fit, long target, cof_tuning *tuning)
         const cof_field field = field_of(i);
         COF_TRY(cof_load_number(&folder, &field, value));
     }
+    if (tuning->of_modes.tempering == 0) tuning->of_modes = tuning->bandwidths[0];
     return COF_OK;
 }
 
@@ -48,11 +55,23 @@ void cof_tuning_put(const cof_fit *fit, long target, const cof_tuning *tuning)
     }
 }
 
-double cof_temper(const cof_tuning *tuning, long A, double *deviance)
+cof_tuning cof_tuning_for_modes(const cof_tuning *tuning)
+{
+    return (cof_tuning){.bandwidths = {tuning->of_modes}, .straying = tuning->straying};
+}
+
+long cof_bandwidth_count(const cof_tuning *tuning)
+{
+    long count = 1;
+    while (count < COF_MOST_BANDWIDTHS && tuning->bandwidths[count].tempering > 0) count++;
+    return count;
+}
+
+double cof_temper(double tempering, long A, double *deviance)
 {
     double least = INFINITY;
     for (long a = 0; a < A; a++) least = deviance[a] < least ? deviance[a] : least;
-    const double temperature = 1 + tuning->tempering * least, rate = 0.5 / temperature;
+    const double temperature = 1 + tempering * least, rate = 0.5 / temperature;
     for (long a = 0; a < A; a++) deviance[a] = rate * (least - deviance[a]);
     return temperature;
 }

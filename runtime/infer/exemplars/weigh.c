@@ -19,25 +19,34 @@ static bool is_wanted(const weighing *self, long n)
     return !self->visitor->wanted || self->visitor->wanted[n];
 }
 
-static cof_status log_weights(const weighing *self, long n, double *weight, double *temperature)
+/* Fills `weights` with logs. Those of bandwidth b go to memory + b stride. */
+static cof_status log_weights(const weighing *self, long n, double *memory, long stride,
+                              cof_weights *weights)
 {
+    const long A = self->ensemble->exemplars.count;
     COF_TRY(cof_ensemble_take(self->ensemble, self->data, n));
-    cof_ensemble_deviance(self->ensemble, weight);
-    *temperature = cof_temper(self->tuning, self->ensemble->exemplars.count, weight);
+    cof_ensemble_deviance(self->ensemble, memory);
+    for (long b = cof_bandwidth_count(self->tuning) - 1; b >= 0; b--) {
+        weights->weight[b] = memory + b * stride;
+        if (b > 0) cof_copy(A, memory, weights->weight[b]);
+        weights->temperature[b] =
+            cof_temper(self->tuning->bandwidths[b].tempering, A, weights->weight[b]);
+    }
     return COF_OK;
 }
 
 static cof_status weigh_separately(const weighing *self)
 {
     COF_SCRATCH(scratch, self->ensemble->fit->context);
-    const long A = self->ensemble->exemplars.count;
-    double *weight = cof_doubles(&scratch, A), temperature = 1;
+    const long A = self->ensemble->exemplars.count, B = cof_bandwidth_count(self->tuning);
+    double *memory = cof_doubles(&scratch, B * A);
     COF_TRY(cof_arena_status(&scratch));
     for (long n = 0; n < self->data->rows; n++) {
         if (!is_wanted(self, n)) continue;
-        COF_TRY(log_weights(self, n, weight, &temperature));
-        cof_exponentiate(A, weight);
-        COF_TRY(self->visitor->visit(self->visitor->closure, n, weight, temperature));
+        cof_weights weights = {0};
+        COF_TRY(log_weights(self, n, memory, A, &weights));
+        cof_exponentiate(B * A, memory);
+        COF_TRY(self->visitor->visit(self->visitor->closure, n, &weights));
     }
     return COF_OK;
 }
@@ -51,16 +60,18 @@ static cof_status weigh_stretch(const weighing *self, const cof_hmm *hmm,
     const long A = hmm->A, first = cof_max(start - MARGIN, sequences->first[s]);
     const long T = cof_min(start + STRETCH + MARGIN, sequences->first[s + 1]) - first;
     const long *rows = sequences->row + first;
-    double *weight = cof_doubles(&scratch, T * A), *temperature = cof_doubles(&scratch, T);
+    const long B = cof_bandwidth_count(self->tuning);
+    double *memory = cof_doubles(&scratch, B * T * A);
+    cof_weights *weights = COF_NEW(&scratch, cof_weights, T);
     COF_TRY(cof_arena_status(&scratch));
     for (long t = 0; t < T; t++)
-        COF_TRY(log_weights(self, rows[t], weight + t * A, &temperature[t]));
-    COF_TRY(cof_hmm_smooth(hmm, context, T, sequences->time + first, weight));
+        COF_TRY(log_weights(self, rows[t], memory + t * A, T * A, &weights[t]));
+    for (long b = 0; b < B; b++)
+        COF_TRY(cof_hmm_smooth(hmm, context, T, sequences->time + first, memory + b * T * A));
     for (long t = start - first; t < cof_min(T, start - first + STRETCH); t++) {
         if (!is_wanted(self, rows[t])) continue;
         COF_TRY(cof_ensemble_take(self->ensemble, self->data, rows[t]));
-        COF_TRY(
-            self->visitor->visit(self->visitor->closure, rows[t], weight + t * A, temperature[t]));
+        COF_TRY(self->visitor->visit(self->visitor->closure, rows[t], &weights[t]));
     }
     return COF_OK;
 }
@@ -89,9 +100,9 @@ typedef struct {
     double *mean;
 } choice;
 
-static cof_status take_heaviest(void *closure, long n, const double *weight, double temperature)
+static cof_status take_heaviest(void *closure, long n, const cof_weights *weights)
 {
-    (void)temperature;
+    const double *weight = weights->weight[0];
     const choice *self = closure;
     const cof_exemplars *exemplars = &self->ensemble->exemplars;
     const long Q = self->ensemble->fit->model->dimension_count;
@@ -107,5 +118,6 @@ cof_status cof_heaviest_exemplars(cof_ensemble *ensemble, const cof_data *data, 
     choice self = {ensemble, mean};
     cof_tuning tuning;
     COF_TRY(cof_tuning_get(ensemble->fit, COF_EVERY_VIEW, &tuning));
+    tuning = cof_tuning_for_modes(&tuning);
     return cof_weigh_rows(ensemble, data, &tuning, &(cof_visitor){take_heaviest, &self, NULL});
 }

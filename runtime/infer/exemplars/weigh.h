@@ -6,9 +6,15 @@
 #include "runtime/infer/exemplars/ensemble.h"
 #include "runtime/infer/exemplars/tuning.h"
 
+/* One row's, under each of the tuning's bandwidths. */
 typedef struct {
-    /* Receives row n, which the ensemble has in hand, and weight [A]. */
-    cof_status (*visit)(void *closure, long n, const double *weight, double temperature);
+    double *weight[COF_MOST_BANDWIDTHS]; /* [A] */
+    double temperature[COF_MOST_BANDWIDTHS];
+} cof_weights;
+
+typedef struct {
+    /* Receives row n, which the ensemble has in hand. */
+    cof_status (*visit)(void *closure, long n, const cof_weights *weights);
     void *closure;
     const bool *wanted; /* [rows] which to visit; NULL for all */
 } cof_visitor;
