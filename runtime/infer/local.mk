@@ -20,9 +20,11 @@ libcofactor_a_SOURCES += \
 	runtime/infer/importance.c \
 	runtime/infer/newton.c \
 	runtime/infer/outliers.c \
+	runtime/infer/persistence.c \
 	runtime/infer/posterior.c \
 	runtime/infer/predict.c \
 	runtime/infer/prior.c \
+	runtime/infer/rehearsal.c \
 	runtime/infer/sample.c \
 	runtime/infer/score.c
 
@@ -48,6 +50,8 @@ nobase_pkginclude_HEADERS += \
 	runtime/infer/importance.h \
 	runtime/infer/newton.h \
 	runtime/infer/outliers.h \
+	runtime/infer/persistence.h \
 	runtime/infer/posterior.h \
 	runtime/infer/prior.h \
-	runtime/infer/query.h
+	runtime/infer/query.h \
+	runtime/infer/rehearsal.h

@@ -4,6 +4,7 @@
 #include "runtime/infer/batch.h"
 #include "runtime/infer/classes.h"
 #include "runtime/infer/decode.h"
+#include "runtime/infer/rehearsal.h"
 #include "runtime/io/index.h"
 
 #include <math.h>
@@ -144,6 +145,7 @@ cof_status cof_impute(cof_arena *arena, const cof_fit *fit, const cof_data *data
     COF_TRY(cof_check_mapped(fit, COF_EVERY_VIEW, "imputed"));
     cof_answer scattered = {.view = COF_EVERY_VIEW, .with_variance = true};
     COF_TRY(cof_answer_rows(&scratch, fit, data, &scattered));
+    COF_TRY(cof_correct_by_rehearsal(fit, data, &scattered));
     for (long view = 0; view < V; view++)
         if (cof_view_is_mapped(fit, view))
             COF_TRY(impute_view(arena, fit, data, &scattered, view, &mean->tables[mean->count++],

@@ -1,11 +1,12 @@
 #include "runtime/base/linalg.h"
+#include "runtime/infer/persistence.h"
 #include "tests/support/fits.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-extern const cof_model cof_model_curved, cof_model_moving, cof_model_plain, cof_model_sparse,
-    cof_model_switching;
+extern const cof_model cof_model_curved, cof_model_cycling, cof_model_moving, cof_model_plain,
+    cof_model_sparse, cof_model_switching;
 
 enum { HALF = 4, D = 2 * HALF };
 
@@ -270,8 +271,75 @@ START_TEST(times_without_cells_are_interpolated)
 }
 END_TEST
 
+/* The same grid of priors, with each covariance matrix written out. The last row is unknown. */
+START_TEST(smoothed_errors_match_dense_kriging)
+{
+    enum { T = 6, N = T - 1, GRID = 27 };
+    const double time[T] = {0, 1, 1, 2.5, 4, 5}, error[T] = {1, 1.2, 0.9, 1.6, 0.7, NAN};
+    double shift[T], share[T], weight[GRID], shifts[GRID], shares[GRID];
+    cof_error_series series = {.error = error, .shift = shift, .share = share};
+    ASSERT_OK(cof_errors_smooth(&context, T, time, 1, &series));
+    for (long g = 0; g < GRID; g++) {
+        const double length = (double[]){2, 8, 32}[g / 9],
+                     noise = (double[]){0.02, 0.3, 1}[g / 3 % 3];
+        const double level = (double[]){0, 0.3, 1}[g % 3];
+        double K[T * N], *k = K + N * N, solved[N], logdet = 0;
+        for (long i = 0; i < T * N; i++)
+            K[i] = level + (1 - noise) * exp(-fabs(time[i / N] - time[i % N]) / length);
+        cof_add_diagonal(N, noise, K);
+        ck_assert(cof_invert_spd(N, K, &logdet));
+        cof_gemv(COF_N, N, N, 1, K, error, 0, solved);
+        weight[g] = -0.5 * (N * log(cof_dot(N, error, solved)) + logdet);
+        shifts[g] = cof_dot(N, k, solved);
+        cof_gemv(COF_N, N, N, 1, K, k, 0, solved);
+        shares[g] = 1 - cof_dot(N, k, solved) / (1 + level);
+    }
+    cof_softmax(GRID, weight);
+    ck_assert_double_eq_tol(shift[N], cof_dot(GRID, weight, shifts), 5e-3);
+    ck_assert_double_eq_tol(share[N], cof_dot(GRID, weight, shares), 5e-3);
+}
+END_TEST
+
+enum { CYCLE_ROWS = 60, CYCLE_WIDTH = 5 };
+
+static cof_tables cycle(double start, uint64_t seed)
+{
+    cof_random random = cof_random_seeded(seed, 0);
+    cof_tables tables = blank_tables(&cof_model_cycling, CYCLE_ROWS, (long[]){CYCLE_WIDTH, 1});
+    for (long n = 0; n < CYCLE_ROWS; n++) {
+        const double time = tables.tables[1].values[n] = start + (double)n;
+        for (long d = 0; d < CYCLE_WIDTH; d++)
+            tables.tables->values[n * CYCLE_WIDTH + d] =
+                sin(time / 3 + (double)d) + 0.1 * cof_random_normal(&random);
+    }
+    return tables;
+}
+
+/* The first column of the new rows is offset as no training row's was, and is lost half way. */
+START_TEST(a_sequence_carries_its_own_offset_into_a_gap)
+{
+    const cof_tables tables = cycle(0, 1);
+    cof_tables fresh = cycle(1000, 2), filled, sd;
+    double truth[CYCLE_ROWS], squares = 0;
+    for (long n = 0; n < CYCLE_ROWS; n++) {
+        double *cell = fresh.tables->values + n * CYCLE_WIDTH;
+        truth[n] = *cell + 0.5;
+        *cell = n < CYCLE_ROWS / 2 ? truth[n] : NAN;
+    }
+    COF_ARCHIVE(archive, &context);
+    const cof_fit *fit = fitted(&cof_model_cycling, &tables, &archive);
+    ASSERT_OK(cof_impute(&arena, fit, coded_for(fit, &fresh), &filled, &sd));
+    for (long n = CYCLE_ROWS / 2; n < CYCLE_ROWS; n++)
+        squares += cof_square(filled.tables->values[n * CYCLE_WIDTH] - truth[n]);
+    ck_assert_double_lt(sqrt(2 * squares / CYCLE_ROWS), 0.3);
+    const double *first = sd.tables->values + CYCLE_ROWS / 2 * CYCLE_WIDTH;
+    ck_assert_double_lt(first[0], first[20 * CYCLE_WIDTH]);
+}
+END_TEST
+
 TEST_MAIN(a_linear_model_scores_and_predicts_in_closed_form,
           samples_have_the_covariance_of_the_model, switches_find_the_true_roles,
           curved_maps_find_the_true_roles_and_honest_intervals, a_folded_map_has_both_its_modes,
           selection_finds_the_relevant_columns_and_their_support,
-          a_faint_factor_is_shared_but_tells_little, times_without_cells_are_interpolated)
+          a_faint_factor_is_shared_but_tells_little, times_without_cells_are_interpolated,
+          smoothed_errors_match_dense_kriging, a_sequence_carries_its_own_offset_into_a_gap)

@@ -4,6 +4,7 @@ EXTRA_DIST += tests/infer/parts.cof
 
 query_parts = \
 	tests/infer/curved.model.c \
+	tests/infer/cycling.model.c \
 	tests/infer/moving.model.c \
 	tests/infer/plain.model.c \
 	tests/infer/sparse.model.c \
