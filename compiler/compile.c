@@ -50,13 +50,6 @@ static const source *new_source(compiler *session, const char *name, const char 
     return made;
 }
 
-static bool lists(name_list names, const char *name)
-{
-    for (long i = 0; i < names.count; i++)
-        if (strcmp(names.items[i], name) == 0) return true;
-    return false;
-}
-
 /* The names that a definition's statements of one kind declare. */
 static name_list declared_names(pool *memory, const syntax *definition, syntax_kind kind,
                                 bool *has_ellipsis)

@@ -159,8 +159,7 @@ static void sort_pending(diagnostics *diags)
 
 static void print_once(diagnostics *diags, const char *text)
 {
-    for (long i = 0; i < diags->printed_count; i++)
-        if (strcmp(diags->printed[i], text) == 0) return;
+    if (lists((name_list){diags->printed_count, diags->printed}, text)) return;
     *POOL_PUSH(diags->memory, diags->printed, diags->printed_count) = text;
     if (diags->stream) fputs(text, diags->stream);
 }

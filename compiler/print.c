@@ -75,7 +75,8 @@ const char *child_text(pool *memory, const graph_model *model, const graph_node 
     return cut_text(memory, view, &view->cuts[node->cut]);
 }
 
-const char *correlate_text(pool *memory, const graph_model *model, const graph_correlate *each)
+static const char *correlate_text(pool *memory, const graph_model *model,
+                                  const graph_correlate *each)
 {
     buffer text = {.memory = memory};
     buffer_add(&text, "correlate %s",

@@ -19,7 +19,6 @@ const char *child_text(pool *memory, const graph_model *model, const graph_node 
 const char *node_text(pool *memory, const graph_model *model, const graph_node *node);
 
 /* `infer x = point`. */
-const char *correlate_text(pool *memory, const graph_model *model, const graph_correlate *each);
 const char *posterior_text(pool *memory, const graph_model *model, const graph_latent *latent);
 
 /* The resolved source. */

@@ -2,6 +2,9 @@
 #ifndef COMPILER_SOURCE_H
 #define COMPILER_SOURCE_H
 
+#include <stdbool.h>
+#include <string.h>
+
 typedef struct {
     const char *name; /* a path, or where the text came from */
     const char *text;
@@ -18,5 +21,12 @@ typedef struct {
     long count;
     const char *const *items;
 } name_list;
+
+static inline bool lists(name_list names, const char *name)
+{
+    for (long i = 0; i < names.count; i++)
+        if (strcmp(names.items[i], name) == 0) return true;
+    return false;
+}
 
 #endif

@@ -18,13 +18,6 @@ bool file_holds(const char *path, const char *text)
     return same;
 }
 
-bool file_is_same(const char *path, const char *other)
-{
-    struct stat one, two;
-    return other && stat(path, &one) == 0 && stat(other, &two) == 0 && S_ISREG(one.st_mode) &&
-           one.st_dev == two.st_dev && one.st_ino == two.st_ino;
-}
-
 cof_status file_check_writable(cof_context *context, const char *path)
 {
     COF_SCRATCH(scratch, context);

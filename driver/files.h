@@ -7,9 +7,6 @@
 /* Whether the file exists and holds exactly this text. */
 bool file_holds(const char *path, const char *text);
 
-/* Whether both name one regular file. `other` may be NULL. */
-bool file_is_same(const char *path, const char *other);
-
 /* Finds out before long work what would make a write fail after it. */
 cof_status file_check_writable(cof_context *context, const char *path);
 

@@ -29,7 +29,7 @@ const source *read_source(diagnostics *diags, const char *path)
     return text;
 }
 
-const model_closure *find_closure(closure_list models, const char *name)
+static const model_closure *find_closure(closure_list models, const char *name)
 {
     for (long i = 0; i < models.count; i++)
         if (strcmp(models.at[i].named_at->text, name) == 0) return &models.at[i];

@@ -20,7 +20,6 @@ const source *read_source(diagnostics *diags, const char *path);
 
 /* The models of a text that could be read, even if there were errors. */
 closure_list define_models(catalogue *library, const source *text);
-const model_closure *find_closure(closure_list models, const char *name); /* or NULL */
 
 bool library_has(const catalogue *library, const char *name);
 name_list library_names(const catalogue *library); /* sorted */

@@ -30,8 +30,7 @@ static void read_exposure(checker *c, const syntax *value, graph_cut *cut)
 
 static bool add_level(checker *c, graph_cut *cut, const char *level, span place)
 {
-    for (long l = 0; l < cut->level_count; l++) {
-        if (strcmp(cut->levels[l], level) != 0) continue;
+    if (lists((name_list){cut->level_count, cut->levels}, level)) {
         diag_error(c->diags, place, "the level '%.60s' is given twice", level);
         return false;
     }

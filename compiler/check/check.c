@@ -145,11 +145,8 @@ static const char *new_symbol(symbol_table *table, const char *name)
     char *stem = pool_format(table->memory, "%s", name);
     for (char *dot = strchr(stem, '.'); dot; dot = strchr(dot, '.')) *dot = '_';
     const char *symbol = stem;
-    for (long i = 0, number = table->count; i < table->count; i++) {
-        if (strcmp(table->taken[i], symbol) != 0) continue;
+    for (long number = table->count; lists((name_list){table->count, table->taken}, symbol);)
         symbol = pool_format(table->memory, "%s_%ld", stem, ++number);
-        i = -1;
-    }
     return *POOL_PUSH(table->memory, table->taken, table->count) = symbol;
 }
 

@@ -9,16 +9,7 @@
 #include "compiler/print.h"
 #include "compiler/words.h"
 
-#include <ctype.h>
 #include <string.h>
-
-/* The runtime's constant for a built-in word: COF_NOISE_DIAGONAL. */
-static const char *constant(writer *out, const char *prefix, const char *name)
-{
-    char *text = pool_format(out->memory, "COF_%s%s", prefix, name);
-    for (char *c = text; *c; c++) *c = (char)toupper((unsigned char)*c);
-    return text;
-}
 
 static void emit_member(writer *out, const char *name, const char *value)
 {
@@ -111,7 +102,7 @@ static void emit_cut(writer *out, const graph_model *model, const graph_cut *cut
                                            [CONTENT_RATINGS] = "ratings",
                                            [CONTENT_EXPOSURES] = "exposures"};
     buffer first = {.memory = out->memory};
-    buffer_add(&first, ".content = %s", constant(out, "", contents[cut->content]));
+    buffer_add(&first, ".content = %s", c_constant(out, "", contents[cut->content]));
     if (cut->exposure == EXPOSURE_TOTAL) buffer_add(&first, ", .exposure = COF_EXPOSURE_TOTAL");
     if (cut->exposure == EXPOSURE_INPUT)
         buffer_add(&first, ", .exposure = COF_EXPOSURE_INPUT, .exposure_input = %s",
@@ -152,7 +143,7 @@ static void emit_slots(writer *out, const graph_model *model)
         emit_member(out, "is_time", is_time(model, i) ? "true" : NULL);
         emit_member(out, "groups_rows", slot->groups_rows ? "true" : NULL);
         emit_member(out, "scaling",
-                    constant(out, "scale_", word_name(WORD_SCALE, (int)slot->scaling)));
+                    c_constant(out, "scale_", word_name(WORD_SCALE, (int)slot->scaling)));
         emit_member(out, "has_one_noise", has_one_noise(model, i) ? "true" : NULL);
         if (slot->cut_count > 0) {
             emit_line(out, ".cut_count = %ld,", slot->cut_count);
@@ -163,14 +154,12 @@ static void emit_slots(writer *out, const graph_model *model)
         emit_close_with(out, ",");
     }
     emit_close_with(out, ";");
-    emit_blank(out);
 }
 
 static void emit_encoder(writer *out, const graph_model *model, const graph_encoder *encoder,
                          part_symbols parts)
 {
     emit_open(out, ".encoder = &(const cof_encoder_spec)");
-    emit_member(out, "kind", "&cof_fitted_encoder");
     emit_slot_list(out, model, "view", encoder->view_count, encoder->views);
     emit_member(out, "kernel", parts.kernel);
     emit_member(out, "network", parts.network);
@@ -204,9 +193,10 @@ static void emit_node(writer *out, const graph_model *model, const graph_node *n
     if (node->distribution->family.constant.option)
         emit_member(out, "constant", c_double(out, node->constant));
     if (word_has_option(node->distribution, "noise") || node->noise == NOISE_FULL)
-        emit_member(out, "noise", constant(out, "noise_", word_name(WORD_NOISE, (int)node->noise)));
+        emit_member(out, "noise",
+                    c_constant(out, "noise_", word_name(WORD_NOISE, (int)node->noise)));
     if (node->form != MAP_NONE)
-        emit_member(out, "form", constant(out, "map_", word_name(WORD_MAP, (int)node->form)));
+        emit_member(out, "form", c_constant(out, "map_", word_name(WORD_MAP, (int)node->form)));
     if (node->dimension_count > 0) {
         emit_line(out, ".dimension_count = %ld,", node->dimension_count);
         emit_line(out, ".dimensions = (const long[]){%s},",
@@ -214,8 +204,9 @@ static void emit_node(writer *out, const graph_model *model, const graph_node *n
     }
     emit_slot_list(out, model, "input", node->input_count, node->inputs);
     if (node->loading_prior != LOADINGS_FREE)
-        emit_member(out, "loading_prior",
-                    constant(out, "loadings_", word_name(WORD_LOADINGS, (int)node->loading_prior)));
+        emit_member(
+            out, "loading_prior",
+            c_constant(out, "loadings_", word_name(WORD_LOADINGS, (int)node->loading_prior)));
     emit_member(out, "kernel", parts.kernel);
     if (node->inducing != ALL_ROWS) emit_line(out, ".inducing = %ld,", node->inducing);
     if (node->pooled_weights) emit_line(out, ".pooled_weights = true,");
@@ -239,14 +230,13 @@ static void emit_latents(writer *out, const graph_model *model, const model_part
         emit_line(out, ".offset = %ld, .size = %ld,", latent->offset, latent->size);
         emit_open(out, ".node =");
         emit_node(out, model, node, parts->of_node[i]);
-        emit_member(out, "prior", constant(out, "prior_", prior));
+        emit_member(out, "prior", c_constant(out, "prior_", prior));
         emit_member(out, "is_point", latent->is_point ? "true" : NULL);
         if (latent->encoder) emit_encoder(out, model, latent->encoder, parts->of_encoder[i]);
         emit_method(out, "posterior", latent->posterior);
         emit_close_with(out, ",");
     }
     emit_close_with(out, ";");
-    emit_blank(out);
 }
 
 static void emit_nodes(writer *out, const graph_model *model, const model_parts *parts)
@@ -257,7 +247,6 @@ static void emit_nodes(writer *out, const graph_model *model, const model_parts 
         emit_node(out, model, node_at(model, i), parts->of_node[i]);
     }
     emit_close_with(out, ";");
-    emit_blank(out);
 }
 
 static void emit_correlates(writer *out, const graph_model *model)
@@ -311,7 +300,6 @@ static void emit_model(writer *out, const graph_model *model)
     emit_line(out, ".solver = &cof_%s_solver,%s", solvers[model->solver].name,
               model->solver == SOLVER_STRUCTURAL ? "" : " .program = &program,");
     emit_close_with(out, ";");
-    emit_blank(out);
 }
 
 const char *emit(pool *memory, const graph_model *model)

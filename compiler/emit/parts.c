@@ -34,7 +34,6 @@ static void emit_network(writer *out, const graph_network *network, const char *
     }
     emit_line(out, "cof_layer_forward(&layers[%ld], rows);", depth);
     emit_close(out);
-    emit_blank(out);
 
     emit_function(out, "static void network_backward_%s(const cof_layer *layers, long rows)",
                   symbol);
@@ -44,7 +43,6 @@ static void emit_network(writer *out, const graph_network *network, const char *
         emit_line(out, "cof_layer_backward(&layers[%ld], rows);", i);
     }
     emit_close(out);
-    emit_blank(out);
 
     emit_open(out, "static const cof_network network_%s =", symbol);
     if (depth > 0) {
@@ -55,7 +53,6 @@ static void emit_network(writer *out, const graph_network *network, const char *
     emit_line(out, ".forward = network_forward_%s,", symbol);
     emit_line(out, ".backward = network_backward_%s,", symbol);
     emit_close_with(out, ";");
-    emit_blank(out);
 }
 
 static const char *network_address(part_emitter *parts, const graph_network *network,

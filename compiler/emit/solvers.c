@@ -14,7 +14,6 @@ static void end_function(writer *out, const char *last)
 {
     emit_line(out, "%s;", last);
     emit_close(out);
-    emit_blank(out);
 }
 
 /* An instance of one of the runtime's inline loops, whose sizes are constants in its `call`. It is
@@ -128,7 +127,6 @@ static const char *emit_variational(writer *out, const graph_model *model)
     for (long i = 0; i < model->node_count; i++)
         emit_line(out, "[node_%s] = %s,", nodes[i].symbol, loops[i]);
     emit_close_with(out, ";");
-    emit_blank(out);
 
     emit_function(out, "static cof_status sweep(cof_variational *q)");
     for (long i = 0; i < model->latent_count; i++) emit_call(out, model, node_at(model, i), NULL);

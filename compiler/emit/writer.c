@@ -1,5 +1,8 @@
 #include "compiler/emit/writer.h"
 
+#include "compiler/source.h"
+
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -26,8 +29,7 @@ const char *writer_text(writer *out)
 void emit_include(writer *out, const char *header)
 {
     const char *spelt = pool_format(out->memory, header[0] == '<' ? "%s" : "\"%s\"", header);
-    for (long i = 0; i < out->header_count; i++)
-        if (strcmp(out->headers[i], spelt) == 0) return;
+    if (lists((name_list){out->header_count, out->headers}, spelt)) return;
     *POOL_PUSH(out->memory, out->headers, out->header_count) = spelt;
 }
 
@@ -102,6 +104,7 @@ void emit_close_with(writer *out, const char *after)
 {
     out->depth--;
     put_line(out, "}", after);
+    if (out->depth == 0) emit_blank(out);
 }
 
 void emit_close(writer *out) { emit_close_with(out, ""); }
@@ -131,4 +134,11 @@ const char *c_longs(writer *out, long count, const long *values)
     buffer list = {.memory = out->memory};
     for (long i = 0; i < count; i++) buffer_add(&list, "%s%ld", i ? ", " : "", values[i]);
     return buffer_text(&list);
+}
+
+const char *c_constant(writer *out, const char *prefix, const char *name)
+{
+    char *text = pool_format(out->memory, "COF_%s%s", prefix, name);
+    for (char *c = text; *c; c++) *c = (char)toupper((unsigned char)*c);
+    return text;
 }

@@ -45,4 +45,7 @@ const char *c_string(writer *out, const char *text);              /* a literal, 
 const char *c_double(writer *out, double value);                  /* exact, and of type double */
 const char *c_longs(writer *out, long count, const long *values); /* "0, 1, 2" */
 
+/* The runtime's constant for a built-in word: COF_NOISE_DIAGONAL. */
+const char *c_constant(writer *out, const char *prefix, const char *name);
+
 #endif

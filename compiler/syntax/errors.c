@@ -152,19 +152,13 @@ static bool explain_unclosed(reader *in, span place)
     return true;
 }
 
-static bool lists(long count, const char *const *expected, const char *token)
-{
-    for (long i = 0; i < count; i++)
-        if (strcmp(expected[i], token) == 0) return true;
-    return false;
-}
-
 /* Operators and brackets could follow almost any name, so they are seldom what was missed. */
 static const char *expectation(const reader *in, long count, const char *const *expected)
 {
-    if (lists(count, expected, "a number") && lists(count, expected, "'('")) return "a value";
-    if (lists(count, expected, "'model'")) return "'model'";
-    if (lists(count, expected, "a name") && lists(count, expected, "'}'")) return "a statement";
+    const name_list all = {count, expected};
+    if (lists(all, "a number") && lists(all, "'('")) return "a value";
+    if (lists(all, "'model'")) return "'model'";
+    if (lists(all, "a name") && lists(all, "'}'")) return "a statement";
     const char **kept = POOL_NEW(in->memory, const char *, count);
     long kept_count = 0;
     for (long i = 0; i < count; i++) {
@@ -187,6 +181,7 @@ void reader_syntax_error(reader *in, span place, const char *found, long expecte
     diag_error(in->diags, place, "expected %s, but found %s", wanted, found);
     if (strcmp(wanted, "'model'") == 0)
         diag_help(in->diags, "statements stand inside 'model NAME { ... }'");
-    else if (lists(expected_count, expected, "'{'") && place.source->text[place.first] == '\n')
+    else if (lists((name_list){expected_count, expected}, "'{'") &&
+             place.source->text[place.first] == '\n')
         diag_help(in->diags, "the '{' belongs at the end of this line");
 }

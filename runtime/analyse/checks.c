@@ -2,8 +2,8 @@
  * tests/checks/checks_test.c tries; docs/checks.md lists them. */
 #include "runtime/analyse/checks.h"
 
+#include "runtime/analyse/leverage.h"
 #include "runtime/analyse/structure.h"
-#include "runtime/base/linalg.h"
 #include "runtime/base/vector.h"
 #include "runtime/data/subset.h"
 #include "runtime/infer/answer.h"
@@ -15,9 +15,7 @@
 /* The sample of rows. Each view is predicted from all the others, so cells count once a view. */
 enum { MOST_ROWS = 256, FEWEST_ROWS = 32, MOST_CELLS = 1 << 19 };
 
-enum { ROWS_PER_DIMENSION = 3, SUSPECTS = 5, MOST_COLUMNS = 64, QUANTILE_ROWS = 1024 };
-/* In robust standard deviations. A Laplace prior's own draws passed the first in 1 of 27 fits. */
-static const double OUTLYING = 10, OUTLYING_IN_LONG_TAILS = 20;
+enum { ROWS_PER_DIMENSION = 3, MOST_COLUMNS = 64 };
 
 typedef enum {
     WORSE_THAN_MEAN,
@@ -33,9 +31,8 @@ typedef enum {
 static const char *const advice[] = {
     [WORSE_THAN_MEAN] = "take logs of skewed columns, or fit fewer latent dimensions, and judge "
                         "the result with `cofactor compare`",
-    [OVERDISPERSED] = "fit count_fa, or write negative_binomial in place of poisson",
-    [COUNTS] =
-        "fit count_fa, or write a model in which it is negative_binomial(linear(x, prior = ard))",
+    [OVERDISPERSED] = "write negative_binomial in place of poisson",
+    [COUNTS] = "write a model in which it is negative_binomial(linear(x, prior = ard))",
     [BINARY] = "for probabilities, write a model in which it is bernoulli(linear(x, prior = ard))",
     [OUTLYING_CELLS] = "correct them, take logs of skewed columns, or write a model in which it is "
                        "student(linear(x, prior = ard)), which discounts them",
@@ -146,8 +143,7 @@ static cof_status check_dispersion(const checker *self, const cof_map *map, cons
         for (long d = 0; d < D; d++)
             draw[d] =
                 f_mean[row + d] + sqrt(fmax(f_variance[row + d], 0)) * cof_random_normal(&random);
-        const cof_likelihood own = cof_likelihood_at(
-            &map->likelihood, cof_node_offsets(&map->node, &self->sample), row / D);
+        const cof_likelihood own = cof_map_likelihood(map, &self->sample, row / D);
         COF_TRY(cof_likelihood_sample(&own, scratch.context, &random, draw));
         for (long d = 0; d < D; d++) {
             if (isnan(Y[row + d])) continue;
@@ -221,34 +217,14 @@ static cof_status check_whole_numbers(const checker *self, const cof_node *node,
     return COF_OK;
 }
 
-/* Up to QUANTILE_ROWS of some numbers, evenly spaced. */
-typedef struct {
-    long count, order[QUANTILE_ROWS];
-    double some[QUANTILE_ROWS];
-} ranking;
-
-static const ranking *rank(long N, const double *x, ranking *made)
-{
-    made->count = cof_min(N, QUANTILE_ROWS);
-    for (long i = 0; i < made->count; i++) made->some[i] = x[i * N / made->count];
-    cof_sort_order(made->count, made->some, made->order);
-    return made;
-}
-
-static double quantile(const ranking *of, double share)
-{
-    return of->some[of->order[(long)(share * (double)of->count)]];
-}
-
-/* The share of the variance of x [N] that lies more than OUTLYING robust standard deviations from
- * its median; 0 if most of it is one value. A normal's deciles are 2.563 deviations apart. */
+/* The share of the variance of x [N] that lies more than COF_OUTLYING robust standard deviations
+ * from its median; 0 if most of it is one value. A normal's deciles are 2.563 deviations apart. */
 static double outlying_share(long N, const double *x)
 {
-    ranking ranks;
-    const double middle = quantile(rank(N, x, &ranks), 0.5);
-    const double bar = OUTLYING * (quantile(&ranks, 0.9) - quantile(&ranks, 0.1)) / 2.563;
-    double far = 0, all = 0;
-    if (quantile(&ranks, 0.25) == middle || quantile(&ranks, 0.75) == middle) return 0;
+    double at[] = {0.1, 0.25, 0.5, 0.75, 0.9}, far = 0, all = 0;
+    cof_rough_quantiles(N, x, COF_COUNT(at), at);
+    const double middle = at[2], bar = COF_OUTLYING * (at[4] - at[0]) / 2.563;
+    if (at[1] == middle || at[3] == middle) return 0;
     for (long n = 0; n < N; n++) {
         all += cof_square(x[n] - middle);
         far += fabs(x[n] - middle) > bar ? cof_square(x[n] - middle) : 0;
@@ -286,7 +262,7 @@ static cof_status check_cells(const checker *self, const cof_map *map, bool *bad
     const long N = self->sample.rows, D = map->node.D;
     const bool counts = content_of(&map->node) == COF_COUNTS;
     double *f_mean = cof_doubles(&scratch, N * D), *f_variance = cof_doubles(&scratch, N * D);
-    double *expected = cof_doubles(&scratch, N * D), *spread = cof_doubles(&scratch, D);
+    double *expected = cof_doubles(&scratch, N * D), *spread = cof_doubles(&scratch, N * D);
     COF_TRY(cof_arena_status(&scratch));
 
     /* Variances cost a curved map most of its time, and only counts need them. */
@@ -294,12 +270,8 @@ static cof_status check_cells(const checker *self, const cof_map *map, bool *bad
                                false,         self->mean, counts ? self->variance : NULL};
     COF_TRY(cof_map_at(map, scratch.context, &points, f_mean, counts ? f_variance : NULL));
     cof_copy(N * D, f_mean, expected);
-    for (long n = 0; n < N; n++) {
-        cof_copy(D, f_variance + n * D, spread);
-        const cof_likelihood own =
-            cof_likelihood_at(&map->likelihood, cof_node_offsets(&map->node, &self->sample), n);
-        cof_likelihood_moments(&own, expected + n * D, spread);
-    }
+    cof_copy(N * D, f_variance, spread);
+    cof_map_moments(map, &self->sample, 0, N, expected, spread);
     *badly_predicted = is_worse_than_mean(
         self, &map->node, expected,
         map->node.spec->dimension_count > 0 ? "each row's own latents" : "its inputs");
@@ -337,12 +309,7 @@ static bool has_few_rows(const checker *self, const cof_map *map)
 /* A table that was left in its file is taken to have every row. */
 static bool has_view(const checker *self, long view, long n)
 {
-    for (long s = 0; s < self->fit->model->node_count; s++) {
-        if (self->fit->model->nodes[s].view != view) continue;
-        const cof_node node = cof_node_of(self->fit->model, &self->fit->coding, s);
-        if (self->training->of[view].stored || cof_row_cells(&node, self->training, n)) return true;
-    }
-    return false;
+    return self->training->of[view].stored || cof_slot_has_cells(self->training, view, n);
 }
 
 /* What a view shares rests on the rows that it has in common with another. */
@@ -370,141 +337,28 @@ static void check_pairs(const checker *self, long view)
                           self->fit->model->slots[view].name, pairs));
 }
 
-/* Outliers: the latents of all the training rows, on the K dimensions that some node uses which is
- * not robust. */
-typedef struct {
-    long N, K;
-    long *dimension;        /* [K] */
-    double *center, *doubt; /* [K] the mean, and the mean posterior variance */
-    double *inverse;        /* [K,K] of the scatter matrix */
-    double *x, *direction;  /* [K] scratch */
-    double *score;          /* [N] scratch */
-    bool *outlying;         /* [N] */
-    bool *driven;           /* [K] the dimensions nearest to their directions */
-} cloud;
-
-static void take_row(const cof_fit *fit, cloud *rows, long n)
-{
-    for (long k = 0; k < rows->K; k++)
-        rows->x[k] =
-            fit->mean[n * fit->model->dimension_count + rows->dimension[k]] - rows->center[k];
-}
-
-/* Marks a few far rows if they hold most of the variance along rows->direction. */
-static void check_direction(const checker *self, cloud *rows, long nearest)
-{
-    const long N = rows->N;
-    double *score = rows->score, doubt = 0, far = 0;
-    for (long n = 0; n < N; n++) {
-        take_row(self->fit, rows, n);
-        score[n] = cof_dot(rows->K, rows->x, rows->direction);
-    }
-    for (long k = 0; k < rows->K; k++) doubt += rows->doubt[k] * cof_square(rows->direction[k]);
-    ranking ranks;
-    const double middle = quantile(rank(N, score, &ranks), 0.5);
-    for (long n = 0; n < N; n++) score[n] = cof_square(score[n] - middle);
-    const cof_prior prior = cof_latent_of(self->fit->model, rows->dimension[nearest])->prior;
-    const bool long_tails = cof_priors[prior].has_long_tails;
-    /* 1.642 is that quantile of chi-square, which is steadier than the median. */
-    const double bar = cof_square(long_tails ? OUTLYING_IN_LONG_TAILS : OUTLYING) *
-                       (quantile(rank(N, score, &ranks), 0.8) / 1.642 + doubt);
-    long count = 0;
-    for (long n = 0; n < N; n++) {
-        count += score[n] > bar;
-        far += score[n] > bar ? score[n] : 0;
-    }
-    if (count == 0 || count > cof_max(2, N / 20) || far < 0.5 * cof_sum(N, score)) return;
-    for (long n = 0; n < N; n++) rows->outlying[n] |= score[n] > bar;
-    rows->driven[nearest] = true;
-}
-
-static cof_status report_outliers(const checker *self, const cloud *rows)
-{
-    const char **ids = COF_NEW(self->arena, const char *, rows->N);
-    const char **names = COF_NEW(self->arena, const char *, rows->K);
-    long count = 0, driven = 0;
-    for (long k = 0; names && k < rows->K; k++)
-        if (rows->driven[k])
-            names[driven++] = cof_dimension_name(self->fit->model, self->arena, rows->dimension[k]);
-    COF_TRY(cof_arena_status(self->arena));
-    for (long n = 0; n < rows->N; n++)
-        if (rows->outlying[n]) ids[count++] = self->fit->ids[n];
-    if (count == 0) return COF_OK;
-    report(
-        self, OUTLIERS,
-        cof_format(self->arena,
-                   "outliers drive %s: most of the variance along or near %s comes from row%s %s",
-                   cof_list_names(self->arena, driven, names), driven == 1 ? "it" : "each",
-                   count == 1 ? "" : "s", cof_list_names(self->arena, count, ids)));
-    return COF_OK;
-}
-
-static cof_status open_cloud(const checker *self, cloud *rows)
-{
-    const cof_fit *fit = self->fit;
-    const long N = fit->rows, Q = fit->model->dimension_count;
-    *rows = (cloud){.N = N,
-                    .dimension = COF_NEW(self->arena, long, Q),
-                    .center = cof_doubles(self->arena, Q),
-                    .doubt = cof_doubles(self->arena, Q),
-                    .inverse = cof_doubles(self->arena, Q * Q),
-                    .x = cof_doubles(self->arena, Q),
-                    .direction = cof_doubles(self->arena, Q),
-                    .score = cof_doubles(self->arena, N),
-                    .outlying = COF_NEW(self->arena, bool, N),
-                    .driven = COF_NEW(self->arena, bool, Q)};
-    COF_TRY(cof_arena_status(self->arena));
-    for (long q = 0; q < Q; q++) {
-        bool used = false;
-        for (long s = 0; s < fit->model->node_count; s++)
-            used |= map_of(self, s) && !cof_map_is_robust(map_of(self, s)) &&
-                    is_used(self, q, fit->model->nodes[s].view);
-        if (used) rows->dimension[rows->K++] = q;
-    }
-    for (long n = 0; n < N; n++)
-        for (long k = 0; k < rows->K; k++) {
-            rows->center[k] += fit->mean[n * Q + rows->dimension[k]] / (double)N;
-            rows->doubt[k] += fit->variance[n * Q + rows->dimension[k]] / (double)N;
-        }
-    return COF_OK;
-}
-
-/* A rotation may spread an outlier over several dimensions, so the directions that are tried are
- * those in which the rows of highest leverage stand out most: S^-1 x for the scatter matrix S. */
+/* Outliers: rows that drive the dimensions which some node uses that is not robust. */
 static cof_status check_outliers(const checker *self)
 {
-    cloud rows;
-    COF_TRY(open_cloud(self, &rows));
-    const long N = rows.N, K = rows.K;
-    double *scatter = cof_doubles(self->arena, K * K), *leverage = cof_doubles(self->arena, N);
+    const cof_fit *fit = self->fit;
+    bool *used = COF_NEW(self->arena, bool, fit->model->dimension_count);
     COF_TRY(cof_arena_status(self->arena));
-    if (K == 0 || N < 2 * K + 15) return COF_OK; /* some direction would single out any row */
-    for (long n = 0; n < N; n++) {
-        take_row(self->fit, &rows, n);
-        for (long k = 0; k < K; k++) cof_axpy(K, rows.x[k], rows.x, scatter + k * K);
+    for (long s = 0; s < fit->model->node_count; s++) {
+        if (!map_of(self, s) || cof_map_is_robust(map_of(self, s))) continue;
+        for (long q = 0; q < fit->model->dimension_count; q++)
+            used[q] |= is_used(self, q, fit->model->nodes[s].view);
     }
-    for (long k = 0; k < K; k++)
-        scatter[k * K + k] += (double)N * rows.doubt[k] / cof_square(OUTLYING);
-    cof_copy(K * K, scatter, rows.inverse);
-    if (!cof_invert_spd(K, rows.inverse, NULL)) return COF_OK;
-    for (long n = 0; n < N; n++) {
-        take_row(self->fit, &rows, n);
-        for (long k = 0; k < K; k++)
-            leverage[n] += rows.x[k] * cof_dot(K, rows.inverse + k * K, rows.x);
-    }
-    for (long suspect = 0; suspect < SUSPECTS; suspect++) {
-        long top = 0, nearest = 0;
-        for (long n = 0; n < N; n++)
-            if (rows.outlying[top] || (!rows.outlying[n] && leverage[n] > leverage[top])) top = n;
-        leverage[top] = 0;
-        take_row(self->fit, &rows, top);
-        cof_gemv(COF_N, K, K, 1, rows.inverse, rows.x, 0, rows.direction);
-        for (long k = 0; k < K; k++)
-            if (rows.x[k] * rows.direction[k] > rows.x[nearest] * rows.direction[nearest])
-                nearest = k;
-        check_direction(self, &rows, nearest);
-    }
-    return report_outliers(self, &rows);
+    cof_names ids, driven;
+    COF_TRY(cof_find_leverage(self->arena, fit, used, &ids, &driven));
+    if (ids.count > 0)
+        report(self, OUTLIERS,
+               cof_format(
+                   self->arena,
+                   "outliers drive %s: most of the variance along or near %s comes from row%s %s",
+                   cof_list_names(self->arena, driven.count, driven.names),
+                   driven.count == 1 ? "it" : "each", ids.count == 1 ? "" : "s",
+                   cof_list_names(self->arena, ids.count, ids.names)));
+    return COF_OK;
 }
 
 static cof_status take_sample(checker *self)
@@ -513,8 +367,7 @@ static cof_status take_sample(checker *self)
     const long Q = fit->model->dimension_count;
     const long *index = NULL;
     long width = 1;
-    for (long s = 0; s < fit->model->node_count; s++)
-        width += cof_node_of(fit->model, &fit->coding, s).D;
+    for (long s = 0; s < fit->model->node_count; s++) width += fit->nodes[s].D;
     const long rows =
         cof_max(FEWEST_ROWS, cof_min(MOST_ROWS, MOST_CELLS / width / self->structure.views));
     COF_TRY(cof_data_sample(self->arena, self->training, rows, &self->sample, &index));

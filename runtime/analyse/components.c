@@ -21,15 +21,16 @@ static long gather(const cof_fit *fit, const cof_data *rows, const bool *taken, 
 {
     long at = 0;
     for (long s = 0; s < fit->model->node_count; s++) {
-        const cof_node node = cof_node_of(fit->model, &fit->coding, s);
-        const double *values = cof_node_block(&node, rows)->values;
-        if (!taken[node.spec->view] || !values) continue;
-        const long count = cof_min(node.D, MOST_COLUMNS);
+        const cof_node *node = &fit->nodes[s];
+        const double *values = cof_node_block(node, rows)->values;
+        if (!taken[node->spec->view] || !values) continue;
+        const long count = cof_min(node->D, MOST_COLUMNS);
         cof_random random = cof_random_seeded(0, 0);
         long column[MOST_COLUMNS];
-        for (long j = 0; j < count; j++) column[j] = cof_random_in_run(&random, node.D, count, j);
+        for (long j = 0; j < count; j++) column[j] = cof_random_in_run(&random, node->D, count, j);
         for (long n = 0; Y && n < rows->rows; n++)
-            for (long j = 0; j < count; j++) Y[n * width + at + j] = values[n * node.D + column[j]];
+            for (long j = 0; j < count; j++)
+                Y[n * width + at + j] = values[n * node->D + column[j]];
         at += count;
     }
     return at;

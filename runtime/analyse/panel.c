@@ -123,10 +123,8 @@ static cof_status evaluate(const cloud *points, const cof_map *map, long at, con
 
 static cof_status open_side(cof_arena *arena, const cloud *points, long slot, side *view)
 {
-    const cof_fit *fit = points->fit;
-    long W = 0;
-    for (long s = 0; s < fit->model->node_count; s++)
-        if (fit->maps[s] && fit->model->nodes[s].view == slot) W += fit->maps[s]->node.D;
+    const cof_view *own = &points->fit->views[slot];
+    const long W = own->D;
     *view = (side){W,
                    COF_NEW(arena, const cof_map *, W),
                    COF_NEW(arena, long, W),
@@ -135,11 +133,8 @@ static cof_status open_side(cof_arena *arena, const cloud *points, long slot, si
                    {cof_doubles(arena, W), cof_doubles(arena, W), cof_doubles(arena, W)}};
     double *work = cof_doubles(arena, W);
     COF_TRY(cof_arena_status(arena));
-    for (long s = 0, at = 0; s < fit->model->node_count; s++) {
-        if (!fit->maps[s] || fit->model->nodes[s].view != slot) continue;
-        COF_TRY(evaluate(points, fit->maps[s], at, view));
-        at += fit->maps[s]->node.D;
-    }
+    for (long p = 0; p < own->count; p++)
+        COF_TRY(evaluate(points, own->maps[p], own->first[p], view));
     centre_blocks(points->P, W, view->F, view->mean, work);
     return COF_OK;
 }

@@ -19,18 +19,18 @@ static cof_status find_inclusion(cof_arena *arena, const cof_fit *fit, long view
     COF_TRY(cof_fit_structure(arena, fit, COF_DEFAULT_THRESHOLD, &structure));
     *inclusion = NULL;
     for (long s = 0; s < fit->model->node_count; s++) {
-        const cof_node node = cof_node_of(fit->model, &fit->coding, s);
-        const cof_folder folder = cof_node_folder(&node, fit->archive);
+        const cof_node *node = &fit->nodes[s];
+        const cof_folder folder = cof_node_folder(node, fit->archive);
         const double *each = NULL;
-        if (node.spec->view != view || !cof_held(&folder, &COF_INCLUSION)) continue;
+        if (node->spec->view != view || !cof_held(&folder, &COF_INCLUSION)) continue;
         if (!*inclusion) *inclusion = cof_doubles(arena, fit->coding.of[view].columns);
         COF_TRY(cof_arena_status(arena));
-        COF_TRY(cof_node_load(&node, arena, fit->archive, &COF_INCLUSION, &each));
-        for (long k = 0; k < node.spec->dimension_count; k++) {
-            const bool *on = structure.on + node.spec->dimensions[k] * structure.views;
-            for (long d = 0; on[view] && on[other] && d < node.D; d++) {
-                double *own = *inclusion + node.layout->column[d];
-                *own += (1 - *own) * each[d * node.K + k];
+        COF_TRY(cof_node_load(node, arena, fit->archive, &COF_INCLUSION, &each));
+        for (long k = 0; k < node->spec->dimension_count; k++) {
+            const bool *on = structure.on + node->spec->dimensions[k] * structure.views;
+            for (long d = 0; on[view] && on[other] && d < node->D; d++) {
+                double *own = *inclusion + node->layout->column[d];
+                *own += (1 - *own) * each[d * node->K + k];
             }
         }
     }
@@ -82,9 +82,8 @@ static cof_status tabulate(cof_arena *arena, const cof_slot_coding *coding,
     return COF_OK;
 }
 
-/* A panel of `jointly` columns or, if that is 0, all of them one by one. */
-static cof_status choose(cof_arena *arena, const cof_fit *fit, long from, long target, long jointly,
-                         cof_selection *selection)
+cof_status cof_select(cof_arena *arena, const cof_fit *fit, long from, long target, long jointly,
+                      cof_selection *selection)
 {
     if (from == target)
         return COF_FAIL_USAGE(fit->context, "--from and --for must name two different views");
@@ -109,16 +108,4 @@ static cof_status choose(cof_arena *arena, const cof_fit *fit, long from, long t
     COF_TRY(jointly ? cof_choose_panel(&scratch, fit, from, target, jointly, shares[0], &chosen)
                     : rank_columns(&scratch, coding->columns, &own, &chosen));
     return tabulate(arena, coding, &own, inclusion, &chosen, &selection->columns);
-}
-
-cof_status cof_select(cof_arena *arena, const cof_fit *fit, long from, long target,
-                      cof_selection *selection)
-{
-    return choose(arena, fit, from, target, 0, selection);
-}
-
-cof_status cof_select_jointly(cof_arena *arena, const cof_fit *fit, long from, long target,
-                              long count, cof_selection *selection)
-{
-    return choose(arena, fit, from, target, count, selection);
 }

@@ -11,12 +11,9 @@ typedef struct {
     double predictable, ambiguous, noise;
 } cof_selection;
 
-cof_status cof_select(cof_arena *arena, const cof_fit *fit, long from, long target,
+/* All the columns, one by one, if `jointly` is 0. Otherwise that many which predict the target
+ * together, in the order of their choice; the last column is then `cumulative`: see panel.h. */
+cof_status cof_select(cof_arena *arena, const cof_fit *fit, long from, long target, long jointly,
                       cof_selection *selection);
-
-/* As cof_select, but for the `count` columns that predict the target together, in the order of
- * their choice. The table's last column is `cumulative`: see panel.h. */
-cof_status cof_select_jointly(cof_arena *arena, const cof_fit *fit, long from, long target,
-                              long count, cof_selection *selection);
 
 #endif

@@ -125,10 +125,10 @@ static cof_status measure_view(const cof_fit *fit, const cof_exemplars *exemplar
     view_sums sums = {.driven = cof_doubles(&scratch, Q + 1)};
     COF_TRY(cof_arena_status(&scratch));
     for (long s = 0; s < model->node_count; s++) {
-        const cof_node node = cof_node_of(model, &fit->coding, s);
-        if (node.spec->view != view) continue;
+        const cof_node *node = &fit->nodes[s];
+        if (node->spec->view != view) continue;
         COF_TRY(fit->maps[s] ? add_map(fit, exemplars, fit->maps[s], &sums)
-                             : add_mapless(fit, &node, variance, &sums));
+                             : add_mapless(fit, node, variance, &sums));
     }
     const double unit = sums.total > 0 ? 1 / sums.total : 0;
     const cof_folder folder = cof_view_folder(fit, view);
@@ -161,8 +161,7 @@ static cof_status put_column_variances(const cof_fit *fit, const cof_data *train
         if (training->of[s].stored)
             COF_TRY(cof_data_sample(&scratch, training, STORED_ROWS, &rows, &index));
     for (long s = 0; s < fit->model->node_count; s++) {
-        const cof_node node = cof_node_of(fit->model, &fit->coding, s);
-        COF_TRY(put_column_variance(fit, &node, &rows));
+        COF_TRY(put_column_variance(fit, &fit->nodes[s], &rows));
     }
     return COF_OK;
 }
@@ -266,5 +265,19 @@ cof_status cof_fit_structure(cof_arena *arena, const cof_fit *fit, double thresh
     COF_TRY(assign_class_roles(fit, structure));
     COF_TRY(cof_own_shares(fit, own));
     for (long v = 0; v < V; v++) split_variance(Q, v, inputs[v], own, structure);
+    return COF_OK;
+}
+
+cof_status cof_weigh_latents(const cof_fit *fit, long rows, double *values)
+{
+    COF_SCRATCH(scratch, fit->context);
+    const long Q = fit->model->dimension_count;
+    cof_structure structure;
+    COF_TRY(cof_fit_structure(&scratch, fit, COF_DEFAULT_THRESHOLD, &structure));
+    for (long q = 0; q < Q; q++) {
+        const double relevance =
+            cof_sum(structure.views, structure.relevance + q * structure.views);
+        for (long n = 0; n < rows; n++) values[n * Q + q] *= sqrt(relevance);
+    }
     return COF_OK;
 }

@@ -24,4 +24,8 @@ typedef struct {
 cof_status cof_fit_structure(cof_arena *arena, const cof_fit *fit, double threshold,
                              cof_structure *structure);
 
+/* For neighbour graphs, in which a weak dimension should count for little: multiplies each column
+ * of values [rows,Q] by the root of its relevance, summed over the views. */
+cof_status cof_weigh_latents(const cof_fit *fit, long rows, double *values);
+
 #endif

@@ -27,11 +27,7 @@ static void join(const cof_folder *folder, const char *name, const char *end,
 
 cof_folder cof_subfolder(const cof_folder *parent, const char *format, ...)
 {
-    char name[COF_PATH_SIZE];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(name, sizeof name, format, arguments);
-    va_end(arguments);
+    COF_FORMATTED(name);
     cof_folder folder = *parent;
     join(parent, name, "/", folder.path);
     return folder;
@@ -134,11 +130,7 @@ void cof_put_texts(const cof_folder *folder, const char *name, cof_shape shape,
 
 void cof_append_text(const cof_folder *folder, const char *name, const char *format, ...)
 {
-    char line[COF_MESSAGE_SIZE];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(line, sizeof line, format, arguments);
-    va_end(arguments);
+    COF_FORMATTED(line);
 
     const cof_entry *old = cof_find(folder, name);
     const long count = old && old->texts ? cof_shape_count(old->shape) : 0;

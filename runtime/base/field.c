@@ -188,7 +188,8 @@ cof_status cof_load_record(cof_folder folder, const cof_binding *bindings, void 
 {
     for (const cof_binding *each = bindings; each->type; each++) {
         void *at = (char *)record + each->offset;
-        if (each->field && is_empty(&folder, each->field) && !cof_held(&folder, each->field))
+        if (each->type != COF_IS_SIZE && is_empty(&folder, each->field) &&
+            !cof_held(&folder, each->field))
             continue;
         double flag = each->type == COF_IS_FLAG && *(bool *)at;
         switch (each->type) {

@@ -42,11 +42,7 @@ cof_status cof_memory_check(cof_context *context, double bytes, const char *form
 {
     const double limit = bytes < MAPPED_FROM ? INFINITY : cof_memory_limit();
     if (bytes <= limit) return COF_OK;
-    char job[COF_MESSAGE_SIZE];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(job, sizeof job, format, arguments);
-    va_end(arguments);
+    COF_FORMATTED(job);
     return COF_FAIL(context, "%s needs about %.3g GB of memory, and only %.3g GB is available", job,
                     bytes / 1e9, limit / 1e9);
 }

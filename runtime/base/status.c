@@ -5,36 +5,19 @@
 
 void cof_set_error(cof_context *context, const char *format, ...)
 {
-    char text[COF_MESSAGE_SIZE];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
+    COF_FORMATTED(text);
 #pragma omp critical(cof_error)
     snprintf(context->error, sizeof context->error, "%s", text);
 }
 
-__attribute__((format(printf, 3, 0))) static void tell(cof_context *context, cof_severity severity,
-                                                       const char *format, va_list arguments)
-{
-    if (!context->listen) return;
-    char text[COF_MESSAGE_SIZE];
-    vsnprintf(text, sizeof text, format, arguments);
-    context->listen(context->listener, severity, text);
-}
-
 void cof_note(cof_context *context, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    tell(context, COF_NOTE, format, arguments);
-    va_end(arguments);
+    COF_FORMATTED(text);
+    if (context->listen) context->listen(context->listener, COF_NOTE, text);
 }
 
 void cof_warn(cof_context *context, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    tell(context, COF_WARNING, format, arguments);
-    va_end(arguments);
+    COF_FORMATTED(text);
+    if (context->listen) context->listen(context->listener, COF_WARNING, text);
 }

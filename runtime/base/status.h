@@ -27,6 +27,14 @@ typedef struct cof_context {
     struct cof_guard *guard;       /* NULL if any file may be written; see data/output.h */
 } cof_context;
 
+/* In a function that ends in `format, ...`: declares `name` as the text that they make. */
+#define COF_FORMATTED(name)                                                                        \
+    char name[COF_MESSAGE_SIZE];                                                                   \
+    va_list arguments;                                                                             \
+    va_start(arguments, format);                                                                   \
+    vsnprintf(name, sizeof(name), format, arguments);                                              \
+    va_end(arguments)
+
 /* Sets the message. The arguments may include context->error, to add a place to a cause. */
 void cof_set_error(cof_context *context, const char *format, ...) COF_PRINTF(2);
 void cof_note(cof_context *context, const char *format, ...) COF_PRINTF(2);

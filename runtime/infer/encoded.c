@@ -19,13 +19,8 @@ static long observed_cells(const cof_data *data, long view, long n, long *width)
 
 static bool is_mapped(const cof_fit *fit, const cof_latent *latent)
 {
-    for (long s = 0; s < fit->model->node_count; s++) {
-        const cof_node_spec *spec = &fit->model->nodes[s];
-        for (long k = 0; fit->maps[s] && k < spec->dimension_count; k++) {
-            const long place = spec->dimensions[k] - latent->offset;
-            if (place >= 0 && place < latent->size) return true;
-        }
-    }
+    for (long s = 0; s < fit->model->node_count; s++)
+        if (fit->maps[s] && cof_node_takes_of(&fit->model->nodes[s], latent)) return true;
     return false;
 }
 

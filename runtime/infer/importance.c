@@ -63,8 +63,7 @@ static cof_status add_node(const cof_fit *fit, const cof_map *map, const cof_poi
     cof_points distinct = *points;
     if (map->node.spec->dimension_count == 0) distinct.count = 1; /* inputs alone */
     COF_TRY(cof_map_at(map, fit->context, &distinct, f, variance));
-    const cof_likelihood own = cof_likelihood_at(
-        &map->likelihood, cof_node_offsets(&map->node, points->data), points->first);
+    const cof_likelihood own = cof_map_likelihood(map, points->data, points->first);
     for (long i = 0; i < DRAWS; i++) {
         const long at = i % distinct.count * D;
         log_weight[i] += cof_likelihood_marginal(&own, y, f + at, variance + at);

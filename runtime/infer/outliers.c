@@ -13,19 +13,15 @@ static cof_status drop_from_node(cof_arena *arena, const cof_map *map, const cof
                                  cof_block *block)
 {
     COF_SCRATCH(scratch, arena->context);
-    const long D = map->node.D, cells = points->count * D;
-    double *f = cof_doubles(&scratch, cells), *noise = cof_doubles(&scratch, D);
+    const long cells = points->count * map->node.D;
+    double *f = cof_doubles(&scratch, cells), *noise = cof_doubles(&scratch, cells);
     double *Y = cof_copy_doubles(arena, block->values, cells);
     COF_TRY(cof_arena_status(&scratch));
     COF_TRY(cof_arena_status(arena));
     COF_TRY(cof_map_at(map, arena->context, points, f, NULL));
-    for (long n = 0; n < points->count; n++) {
-        cof_fill(D, 0, noise);
-        cof_likelihood_moments(&map->likelihood, f + n * D, noise);
-        for (long d = 0; d < D; d++)
-            if (cof_square(Y[n * D + d] - f[n * D + d]) > GROSS * GROSS * noise[d])
-                Y[n * D + d] = NAN;
-    }
+    cof_map_moments(map, NULL, 0, points->count, f, noise);
+    for (long i = 0; i < cells; i++)
+        if (cof_square(Y[i] - f[i]) > GROSS * GROSS * noise[i]) Y[i] = NAN;
     *block = (cof_block){.values = Y, .complete = cof_all_finite(cells, Y)};
     return COF_OK;
 }

@@ -28,9 +28,9 @@ cof_status cof_inference_open(cof_arena *arena, const cof_fit *fit, const cof_da
     if (inference->ensemble) COF_TRY(cof_ensemble_open(arena, fit, data, inference->ensemble));
     for (long i = 0; i < model->latent_count; i++) {
         const cof_latent *latent = &model->latents[i];
-        if (!latent->encoder) continue;
-        COF_TRY(latent->encoder->kind->open(arena, model, &fit->coding, latent, fit->archive,
-                                            &inference->encoders[i]));
+        if (latent->encoder)
+            COF_TRY(cof_encoder_open(arena, model, &fit->coding, latent, fit->archive,
+                                     &inference->encoders[i]));
     }
     return COF_OK;
 }
@@ -155,8 +155,8 @@ cof_status cof_infer_rows(cof_arena *arena, const cof_inference *inference, cons
     COF_TRY(cof_newton_new(&scratch, fit, data, with_density, &self.newton));
     for (long i = 0; i < fit->model->latent_count; i++)
         if (inference->encoders[i])
-            COF_TRY(fit->model->latents[i].encoder->kind->encode(
-                inference->encoders[i], fit->context, data, self.code_mean, self.code_variance));
+            COF_TRY(cof_encode(inference->encoders[i], fit->context, data, self.code_mean,
+                               self.code_variance));
     if (cof_timed_latent(fit->model) && !inference->ignores_time)
         return infer_sequences(&scratch, &self);
     for (long n = 0; n < data->rows; n++) COF_TRY(infer_row(&self, n));

@@ -18,8 +18,7 @@ static cof_status embed_batch(cof_arena *arena, const cof_inference *inference,
     bool encoded = true;
     for (long n = 0; encoded && n < batch->rows; n++) encoded = cof_row_is_encoded(fit, batch, n);
     for (long i = 0; encoded && i < fit->model->latent_count; i++)
-        COF_TRY(fit->model->latents[i].encoder->kind->encode(inference->encoders[i], fit->context,
-                                                             batch, mean, variance));
+        COF_TRY(cof_encode(inference->encoders[i], fit->context, batch, mean, variance));
     if (encoded) return COF_OK;
     cof_row_posterior posterior;
     COF_TRY(cof_infer_rows(arena, inference, batch, false, &posterior));

@@ -84,14 +84,11 @@ static cof_status sample_block(const cof_fit *fit, const cof_map *map, const cof
     double *variance = plain ? NULL : cof_doubles(&scratch, points->count * D);
     COF_TRY(cof_arena_status(&scratch));
     COF_TRY(cof_map_at(map, fit->context, points, cells, variance));
-    for (long n = 0; variance && n < points->count; n++) {
+    if (variance && !random)
+        cof_map_moments(map, points->data, points->first, points->count, cells, variance);
+    for (long n = 0; variance && random && n < points->count; n++) {
         double *f = cells + n * D;
-        const cof_likelihood own = cof_likelihood_at(
-            &map->likelihood, cof_node_offsets(&map->node, points->data), points->first + n);
-        if (!random) {
-            cof_likelihood_moments(&own, f, variance + n * D);
-            continue;
-        }
+        const cof_likelihood own = cof_map_likelihood(map, points->data, points->first + n);
         for (long d = 0; !map->kind->at_mean && d < D; d++)
             f[d] += sqrt(variance[n * D + d]) * cof_random_normal(random);
         COF_TRY(cof_likelihood_sample(&own, fit->context, random, f));

@@ -4,6 +4,8 @@
 #include "runtime/model/ram.h"
 #include "runtime/model/resize.h"
 
+#include <string.h>
+
 enum { NARROW_WIDTH = 1024 };
 
 static cof_status open_layers(cof_arena *arena, cof_fit *fit)
@@ -55,6 +57,7 @@ cof_status cof_fit_open(cof_arena *arena, const cof_model *model, cof_archive *a
     if (fit->rows < 1) return COF_FAIL(fit->context, "the fit has no training rows");
 
     fit->correlation = cof_doubles(arena, Q * Q);
+    fit->nodes = COF_NEW(arena, cof_node, model->node_count);
     fit->maps = COF_NEW(arena, cof_map *, model->node_count);
     fit->views = COF_NEW(arena, cof_view, model->slot_count);
     COF_TRY(cof_arena_status(arena));
@@ -62,8 +65,8 @@ cof_status cof_fit_open(cof_arena *arena, const cof_model *model, cof_archive *a
     COF_TRY(cof_ram_correlation(model, archive, fit->correlation));
     for (long s = 0; s < model->node_count; s++) {
         const cof_map_kind *kind = model->nodes[s].map;
-        const cof_node node = cof_node_of(model, &fit->coding, s);
-        if (kind->open) COF_TRY(kind->open(arena, &node, archive, &fit->maps[s]));
+        fit->nodes[s] = cof_node_of(model, &fit->coding, s);
+        if (kind->open) COF_TRY(kind->open(arena, &fit->nodes[s], archive, &fit->maps[s]));
     }
     for (long slot = 0; slot < model->slot_count; slot++)
         COF_TRY(open_view(arena, fit, slot, &fit->views[slot]));
@@ -185,4 +188,11 @@ void cof_fit_latent_moments(const cof_fit *fit, double *mean, double *variance)
         for (long q = 0; q < Q; q++)
             variance[q] += cof_square(fit->mean[n * Q + q] - mean[q]) + fit->variance[n * Q + q];
     cof_scale(Q, 1 / (double)N, variance);
+}
+
+long cof_slot_named(const cof_model *model, const char *name)
+{
+    for (long slot = 0; slot < model->slot_count; slot++)
+        if (strcmp(model->slots[slot].name, name) == 0) return slot;
+    return COF_NONE;
 }

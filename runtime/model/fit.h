@@ -21,6 +21,7 @@ typedef struct {
     const char **ids;
     const double *mean, *variance; /* [N,Q] their posterior marginals */
     double *correlation;           /* [Q,Q] of the prior: the identity, but for correlated blocks */
+    cof_node *nodes;               /* [node_count] */
     cof_map **maps;                /* [node_count]; NULL where a node has no map */
     cof_view *views;               /* [slot_count] the same by view; not narrowed */
     cof_map **layers;              /* [latent_count]; NULL but for hidden blocks: see layers.h */
@@ -73,5 +74,8 @@ cof_status cof_fit_relevance(cof_arena *arena, const cof_fit *fit, const double 
 /* The mean [Q] and the variance [Q] of each dimension over the training rows, posterior
  * uncertainty included. */
 void cof_fit_latent_moments(const cof_fit *fit, double *mean, double *variance);
+
+/* The view or input of that name, or COF_NONE. */
+long cof_slot_named(const cof_model *model, const char *name);
 
 #endif

@@ -30,7 +30,6 @@ typedef enum { COF_LOGLIK, COF_ELBO, COF_LOGPOSTERIOR, COF_LOSS } cof_objective_
 
 /* `infer x = point(ENCODER)` or `variational(ENCODER)`. */
 typedef struct {
-    const struct cof_encoder_kind *kind;
     long view_count;
     const long *views;                 /* slots */
     const struct cof_kernel *kernel;   /* of kernel_map */

@@ -42,11 +42,13 @@ bool cof_model_is_deep(const cof_model *model)
     return false;
 }
 
-static bool takes_block(const cof_model *model, const cof_node_spec *spec, const cof_latent *latent)
+long cof_node_takes_of(const cof_node_spec *spec, const cof_latent *latent)
 {
+    long count = 0;
     for (long k = 0; k < spec->dimension_count; k++)
-        if (cof_latent_of(model, spec->dimensions[k]) == latent) return true;
-    return false;
+        count += spec->dimensions[k] >= latent->offset &&
+                 spec->dimensions[k] < latent->offset + latent->size;
+    return count;
 }
 
 long cof_latent_depth(const cof_model *model, const cof_latent *latent)
@@ -56,9 +58,9 @@ long cof_latent_depth(const cof_model *model, const cof_latent *latent)
     for (long i = L - 1; i >= wanted; i--) { /* children come after their parents */
         depth[i] = L;
         for (long s = 0; s < model->node_count; s++)
-            if (takes_block(model, &model->nodes[s], &model->latents[i])) depth[i] = 0;
+            if (cof_node_takes_of(&model->nodes[s], &model->latents[i])) depth[i] = 0;
         for (long child = i + 1; child < L; child++)
-            if (takes_block(model, &model->latents[child].node, &model->latents[i]))
+            if (cof_node_takes_of(&model->latents[child].node, &model->latents[i]))
                 depth[i] = cof_min(depth[i], depth[child] + 1);
         if (i == wanted) return depth[i];
     }
@@ -108,6 +110,17 @@ const cof_block *cof_node_block(const cof_node *node, const cof_data *data)
     static const cof_block hidden = {.complete = true};
     if (node->spec->view == COF_NONE) return &hidden;
     return &data->of[node->spec->view].blocks[node->spec->cut];
+}
+
+bool cof_slot_has_cells(const cof_data *data, long slot, long row)
+{
+    for (long cut = 0; cut < data->coding->slots[slot].cut_count; cut++) {
+        const double *values = data->of[slot].blocks[cut].values;
+        const long D = data->coding->of[slot].layouts[cut].width;
+        for (long d = 0; values && d < D; d++)
+            if (!isnan(values[row * D + d])) return true;
+    }
+    return false;
 }
 
 void cof_node_arguments(const cof_node *node, const cof_data *data, long first, long count,

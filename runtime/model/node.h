@@ -30,6 +30,8 @@ static inline const cof_node_spec *cof_node_at(const cof_model *model, long i)
 cof_node cof_node_of(const cof_model *model, const cof_coding *coding, long node_index);
 
 bool cof_node_takes(const cof_node_spec *spec, long dimension);
+long cof_node_takes_of(const cof_node_spec *spec, const cof_latent *latent); /* how many */
+
 /* A modelled column's unit in the data: its coding's scale. */
 double cof_node_unit(const cof_node *node, long d);
 
@@ -50,6 +52,9 @@ cof_folder cof_node_folder(const cof_node *node, cof_archive *fit);
 
 /* The node's columns of `data`. A hidden block's are complete, and have no values. */
 const cof_block *cof_node_block(const cof_node *node, const cof_data *data);
+
+/* Whether a row has some modelled cell of a view or an input. */
+bool cof_slot_has_cells(const cof_data *data, long slot, long row);
 
 /* Gathers the arguments X [count,K] of rows first .. first + count - 1 from latent [count,Q] and
  * from the inputs of `data`, which must hold them. With no `data` the inputs' columns are zero,

@@ -65,7 +65,7 @@ cof_status cof_draw_curves(const cof_page *page)
         cof_selection selection;
         const char *title = cof_format(&scratch, "%s, for %s", fit->model->slots[from].name,
                                        fit->model->slots[target].name);
-        COF_TRY(cof_select_jointly(&scratch, fit, from, target, LONGEST, &selection));
+        COF_TRY(cof_select(&scratch, fit, from, target, LONGEST, &selection));
         if (!(selection.predictable > 0)) continue;
         if (drawn++ == 0) {
             cof_html_section(page->out, "Panels",

@@ -1,6 +1,5 @@
-/* Single loadings, in the data's units: with standard errors where they were fitted by maximum
- * likelihood, and with inclusion probabilities under a sparse prior. And the covariances of full
- * noise. */
+/* Single loadings, in the data's units, with standard errors where they were fitted by maximum
+ * likelihood. And the covariances of full noise. */
 #include "runtime/base/vector.h"
 #include "runtime/model/ram.h"
 #include "runtime/report/listing.h"
@@ -54,7 +53,6 @@ static cof_status add_covariances(cof_findings *findings, const cof_map *map, co
     const cof_node *node = &map->node;
     const long D = node->D;
     const double *Psi = map->likelihood.noise_covariance;
-    COF_TRY(cof_export_field(findings, node, &COF_NOISE_COVARIANCE, "noise_covariance"));
     if (cof_ram_is_held(findings->fit->archive)) return COF_OK;
     if (D * (D - 1) / 2 > COF_MOST_LISTED)
         return cof_add_panel(
@@ -85,9 +83,7 @@ cof_status cof_describe_estimates(cof_findings *findings)
         COF_TRY(describe_view(findings, v));
     cof_listing covariances = {findings->arena, "column", .on_heading = "with"};
     for (long s = 0; s < model->node_count; s++) {
-        const cof_node node = cof_node_of(model, &findings->fit->coding, s);
         const cof_map *map = findings->fit->maps[s];
-        COF_TRY(cof_export_field(findings, &node, &COF_INCLUSION, "inclusion"));
         if (map && map->likelihood.noise_covariance)
             COF_TRY(add_covariances(findings, map, &covariances));
     }

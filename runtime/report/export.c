@@ -1,5 +1,5 @@
 /* A fit's tables as CSV, in the data's units. */
-#include "runtime/analyse/weighted.h"
+#include "runtime/analyse/structure.h"
 #include "runtime/base/vector.h"
 #include "runtime/io/index.h"
 #include "runtime/io/output.h"
@@ -85,7 +85,7 @@ static cof_status write_view(const cof_findings *findings, long slot, const char
     for (long p = 0; p < view->count; p++) {
         double *rows = loadings.values + view->first[p] * K;
         if (!own[p].values) cof_fill(view->maps[p]->node.D * K, NAN, rows);
-        for (long k = 0; k < own[p].columns; k++)
+        for (long k = 0; own[p].values && k < own[p].columns; k++)
             for (long d = 0, at = cof_index_find(&arguments, own[p].column_names[k]);
                  d < own[p].rows; d++)
                 rows[d * K + at] = own[p].values[d * own[p].columns + k];
@@ -96,6 +96,25 @@ static cof_status write_view(const cof_findings *findings, long slot, const char
     COF_TRY(cof_arena_status(arena));
     if (K > 0) COF_TRY(write_table(arena->context, folder, loadings));
     return write_table(arena->context, folder, columns);
+}
+
+/* The declaration of each gives its file's name, PATH_NODE.csv, its headings and its units. */
+static cof_status write_fields(const cof_findings *findings, const cof_node *node,
+                               const char *folder)
+{
+    static const cof_field *const fields[] = {&COF_INCLUSION, &COF_NOISE_COVARIANCE,
+                                              &COF_TOPIC_WORDS};
+    const cof_folder own = cof_node_folder(node, findings->fit->archive);
+    for (long i = 0; i < COF_COUNT(fields); i++) {
+        if (!cof_held(&own, fields[i])) continue;
+        const char *name = cof_format(findings->arena, "%s_%s", fields[i]->path,
+                                      cof_node_title(findings->arena, node));
+        cof_table table;
+        COF_TRY(cof_field_table(findings, node, fields[i], (cof_names){0}, &table));
+        table.name = name;
+        COF_TRY(write_table(findings->fit->context, folder, table));
+    }
+    return COF_OK;
 }
 
 cof_status cof_export(const cof_fit *fit, double threshold, const cof_table *labels,
@@ -109,6 +128,8 @@ cof_status cof_export(const cof_fit *fit, double threshold, const cof_table *lab
     COF_TRY(write_latents(&findings, folder));
     for (long view = 0; view < findings.structure.views; view++)
         COF_TRY(write_view(&findings, view, folder));
+    for (long s = 0; s < fit->model->node_count; s++)
+        COF_TRY(write_fields(&findings, &fit->nodes[s], folder));
     for (const cof_panel *panel = findings.panels; panel; panel = panel->next) {
         cof_table table = panel->table;
         table.name = panel->file;

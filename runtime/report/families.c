@@ -4,14 +4,6 @@
 
 #include <math.h>
 
-/* The object `key` of the view's JSON, which has an entry for each column. */
-static json_t *by_column(const cof_findings *findings, const cof_node *node, const char *key)
-{
-    json_t *view = cof_view_json(findings, node->spec->view);
-    if (view && !json_object_get(view, key)) json_object_set_new(view, key, json_object());
-    return json_object_get(view, key);
-}
-
 static cof_status describe_cut_points(cof_findings *findings, const cof_map *map)
 {
     cof_arena *arena = findings->arena;
@@ -24,18 +16,16 @@ static cof_status describe_cut_points(cof_findings *findings, const cof_map *map
     for (long j = 0; j < most; j++) table.column_names[j] = cof_format(arena, "cut.%ld", j + 1);
     table.column_names[most] = "style";
     cof_fill(node->D * (most + 1), NAN, table.values);
+    json_t *json = cof_view_json(findings, node->spec->view);
     for (long d = 0; d < node->D; d++) {
         double *cut = table.values + d * (most + 1);
         const long count = likelihood->family->cut_points(likelihood, d, cut);
-        json_t *list = json_array();
-        for (long j = 0; j < count; j++) {
-            if (map->weights.intercept) cut[j] -= map->weights.intercept[d];
-            json_array_append_new(list, cof_json_number(cut[j]));
-        }
-        json_object_set_new(by_column(findings, node, "cut_points"), table.ids[d], list);
+        for (long j = 0; map->weights.intercept && j < count; j++)
+            cut[j] -= map->weights.intercept[d];
+        json_object_set_new(cof_json_within(json, "cut_points"), table.ids[d],
+                            cof_json_numbers(count, cut));
         cut[most] = likelihood->dispersion[d * likelihood->P];
-        json_object_set_new(by_column(findings, node, "style"), table.ids[d],
-                            cof_json_number(cut[most]));
+        cof_json_set(cof_json_within(json, "style"), table.ids[d], cut[most]);
     }
     const char *title = cof_node_title(arena, node);
     COF_TRY(cof_arena_status(arena));
@@ -57,11 +47,8 @@ static cof_status describe_dispersions(cof_findings *findings, const cof_map *ma
     COF_TRY(cof_panel_table(findings, "column", (cof_names){node->D, node->layout->names}, 1,
                             (const char *[]){"dispersion"}, &table));
     cof_copy(node->D, map->likelihood.dispersion, table.values);
-    const char *title = cof_node_title(arena, node);
-    COF_TRY(cof_arena_status(arena));
-    return cof_add_panel(findings,
-                         (cof_panel){cof_format(arena, "Dispersions of %s", title), NULL, table, 0,
-                                     .file = cof_format(arena, "dispersions_%s", title)});
+    const char *file = cof_format(arena, "dispersions_%s", cof_node_title(arena, node));
+    return cof_add_panel(findings, (cof_panel){.table = table, .file = file});
 }
 
 cof_status cof_describe_families(cof_findings *findings)

@@ -44,17 +44,6 @@ cof_status cof_field_table(const cof_findings *findings, const cof_node *node,
                              &table->values);
 }
 
-cof_status cof_export_field(cof_findings *findings, const cof_node *node, const cof_field *field,
-                            const char *prefix)
-{
-    const cof_folder folder = cof_node_folder(node, findings->fit->archive);
-    if (!cof_held(&folder, field)) return COF_OK;
-    cof_panel panel = {.file = cof_format(findings->arena, "%s_%s", prefix,
-                                          cof_node_title(findings->arena, node))};
-    COF_TRY(cof_field_table(findings, node, field, (cof_names){0}, &panel.table));
-    return cof_add_panel(findings, panel);
-}
-
 const char *cof_node_title(cof_arena *arena, const cof_node *node)
 {
     if (node->model->slots[node->spec->view].cut_count == 1) return node->view;
@@ -76,6 +65,24 @@ void cof_add_warning(cof_findings *findings, const char *text)
 }
 
 json_t *cof_json_number(double value) { return isfinite(value) ? json_real(value) : json_null(); }
+
+json_t *cof_json_numbers(long count, const double *values)
+{
+    json_t *list = json_array();
+    for (long i = 0; i < count; i++) json_array_append_new(list, cof_json_number(values[i]));
+    return list;
+}
+
+void cof_json_set(json_t *object, const char *key, double value)
+{
+    json_object_set_new(object, key, cof_json_number(value));
+}
+
+json_t *cof_json_within(json_t *object, const char *key)
+{
+    if (!json_object_get(object, key)) json_object_set_new(object, key, json_object());
+    return json_object_get(object, key);
+}
 
 static cof_status write_json(const void *json, FILE *out)
 {

@@ -54,9 +54,6 @@ cof_status cof_panel_table(const cof_findings *findings, const char *id_name, co
 /* A field of a node, by column and in the data's units; `items` heads an axis of items. */
 cof_status cof_field_table(const cof_findings *findings, const cof_node *node,
                            const cof_field *field, cof_names items, cof_table *table);
-/* Has `export` write that table, if the fit holds the field, as PREFIX_NODE.csv. */
-cof_status cof_export_field(cof_findings *findings, const cof_node *node, const cof_field *field,
-                            const char *prefix);
 /* The view's name, with the node's number if the view has several; NULL if memory runs out. */
 const char *cof_node_title(cof_arena *arena, const cof_node *node);
 
@@ -67,6 +64,11 @@ void cof_add_warning(cof_findings *findings, const char *text);
 
 /* A JSON number, or null if the value is not finite. */
 json_t *cof_json_number(double value);
+json_t *cof_json_numbers(long count, const double *values);
+void cof_json_set(json_t *object, const char *key, double value);
+
+/* The object under `key`, which is added if it is new. */
+json_t *cof_json_within(json_t *object, const char *key);
 
 /* Writes it, indented, as cof_write_file does, and releases it. NULL is a lack of memory. */
 cof_status cof_json_write(cof_context *context, const char *path, json_t *json);

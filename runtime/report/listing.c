@@ -75,8 +75,7 @@ static json_t *json_of(const cof_listing *list)
         json_t *own =
             json_pack("{s:s, s:s}", list->name_heading, each->name, list->on_heading, each->on);
         if (each->group) json_object_set_new(own, headings[GROUP], json_string(each->group));
-        for (long c = ESTIMATE; c < GROUP; c++)
-            json_object_set_new(own, headings[c], cof_json_number(row[c]));
+        for (long c = ESTIMATE; c < GROUP; c++) cof_json_set(own, headings[c], row[c]);
         json_array_append_new(all, own);
     }
     return all;

@@ -18,26 +18,26 @@ static long count_role(const cof_findings *findings, cof_role role)
     return count;
 }
 
-bool cof_can_share(const cof_findings *findings)
+static bool can_share(const cof_findings *findings)
 {
     return findings->structure.views > 1 || findings->fit->model->nodes->factorise != COF_NONE;
 }
 
 const char *cof_role_text(const cof_findings *findings, cof_role role)
 {
-    return role == COF_OFF || cof_can_share(findings) ? cof_role_names[role] : "on";
+    return role == COF_OFF || can_share(findings) ? cof_role_names[role] : "on";
 }
 
 const char *cof_split_text(const cof_findings *findings, long part)
 {
-    return part > 1 || cof_can_share(findings) ? cof_split_names[part] : "latents";
+    return part > 1 || can_share(findings) ? cof_split_names[part] : "latents";
 }
 
 const char *cof_roles_sentence(const cof_findings *findings)
 {
     const long Q = findings->fit->model->dimension_count;
     if (Q == 0) return "no latent dimensions";
-    if (!cof_can_share(findings))
+    if (!can_share(findings))
         return cof_format(findings->arena, "%ld latent dimension%s: %ld on, %ld off", Q,
                           Q == 1 ? "" : "s", Q - count_role(findings, COF_OFF),
                           count_role(findings, COF_OFF));
@@ -81,13 +81,11 @@ static bool has_warned(const cof_findings *findings, const char *words)
 /* Whether a prior on some map's weights can switch the block's dimensions off. */
 static bool can_prune(const cof_model *model, const cof_latent *latent)
 {
-    for (long i = -model->latent_count; i < model->node_count; i++) {
-        const cof_node_spec *s = i < 0 ? &model->latents[-i - 1].node : &model->nodes[i];
-        if (i < 0 && !cof_latent_is_hidden(&model->latents[-i - 1])) continue;
+    for (long i = 0; i < cof_node_total(model); i++) {
+        const cof_node_spec *s = cof_node_at(model, i);
         const bool prunes =
             s->loading_prior != COF_LOADINGS_FREE || (s->kernel && !latent->is_point);
-        for (long k = 0; prunes && k < s->dimension_count; k++)
-            if (cof_latent_of(model, s->dimensions[k]) == latent) return true;
+        if (prunes && cof_node_takes_of(s, latent)) return true;
     }
     return false;
 }
@@ -128,8 +126,6 @@ static cof_status gather_warnings(cof_findings *findings)
                                   "treats the data as noise");
     for (long i = 0; i < fit->model->latent_count; i++)
         warn_of_bound(findings, &fit->model->latents[i]);
-    if (!findings->facts.finished && !has_warned(findings, "--resume"))
-        cof_add_warning(findings, "training has not finished; fit --resume continues it");
     return COF_OK;
 }
 
@@ -137,9 +133,7 @@ cof_status cof_describe_run(cof_findings *findings)
 {
     const cof_fit *fit = findings->fit;
     const cof_facts *facts = &findings->facts;
-    json_t *objectives = json_array();
-    for (long i = 0; i < facts->restarts; i++)
-        json_array_append_new(objectives, cof_json_number(facts->objectives[i]));
+    json_t *objectives = cof_json_numbers(facts->restarts, facts->objectives);
     json_t *run = json_pack(
         "{s:s, s:I, s:I, s:b, s:b, s:I, s:I, s:f, s:[], s:{s:s, s:f, s:o}, s:o, s:{}, s:[]}",
         "model", fit->model->name, "rows", (json_int_t)fit->rows, "matched_rows",
@@ -159,7 +153,7 @@ static cof_status add_role_panel(cof_findings *findings, cof_panel panel, long i
 {
     static const char *const roles[] = {
         [COF_OFF] = "off", [COF_PRIVATE] = "on", [COF_SHARED] = "on"};
-    if (cof_can_share(findings)) return cof_add_panel(findings, panel);
+    if (can_share(findings)) return cof_add_panel(findings, panel);
     const cof_table whole = panel.table;
     COF_TRY(cof_add_panel(findings, (cof_panel){.table = whole, .file = panel.file}));
     const long width = whole.columns - 1;
@@ -186,7 +180,7 @@ static void add_dimension_json(const cof_findings *findings, const cof_latent *l
         const char *view = findings->fit->model->slots[v].name;
         const long at = q * structure->views + v;
         if (structure->on[at]) json_array_append_new(views, json_string(view));
-        json_object_set_new(relevance, view, cof_json_number(structure->relevance[at]));
+        cof_json_set(relevance, view, structure->relevance[at]);
     }
     json_array_append_new(json_object_get(findings->json, "dimensions"),
                           json_pack("{s:s, s:I, s:s, s:o, s:o}", "latent", latent->name, "index",
@@ -245,10 +239,10 @@ static void add_view_json(const cof_findings *findings, long v)
     const cof_slot_coding *coding = &findings->fit->coding.of[v];
     json_t *split = json_object();
     for (long part = 0; part < COF_SPLIT_PARTS; part++)
-        json_object_set_new(split, cof_split_names[part],
-                            cof_json_number(findings->structure.split[v * COF_SPLIT_PARTS + part]));
+        cof_json_set(split, cof_split_names[part],
+                     findings->structure.split[v * COF_SPLIT_PARTS + part]);
     if (!isnan(findings->predictable[v]))
-        json_object_set_new(split, "predictable", cof_json_number(findings->predictable[v]));
+        cof_json_set(split, "predictable", findings->predictable[v]);
     json_object_set_new(
         json_object_get(findings->json, "views"), findings->fit->model->slots[v].name,
         json_pack("{s:I, s:I, s:I, s:o, s:o}", "columns", (json_int_t)coding->columns, "rows",
@@ -296,8 +290,7 @@ static cof_status describe_pooling(cof_findings *findings, const cof_node *node,
     double shape = NAN;
     COF_TRY(cof_load_number(&folder, &COF_NOISE_SHAPE, &shape));
     if (isnan(shape)) return COF_OK;
-    json_object_set_new(cof_view_json(findings, node->spec->view), "noise_shape",
-                        cof_json_number(shape));
+    cof_json_set(cof_view_json(findings, node->spec->view), "noise_shape", shape);
     *text =
         cof_format(findings->arena, "%sThe noises of the columns of '%s' differ by about %.0f%%. ",
                    *text, node->view, 100 / sqrt(fmax(shape, 1e-6)));
@@ -321,8 +314,7 @@ cof_status cof_describe_choices(cof_findings *findings)
     for (long v = 0; v < findings->structure.views; v++)
         COF_TRY(describe_scale(findings, v, &text));
     for (long s = 0; s < model->node_count; s++) {
-        const cof_node node = cof_node_of(model, &findings->fit->coding, s);
-        COF_TRY(describe_pooling(findings, &node, &text));
+        COF_TRY(describe_pooling(findings, &findings->fit->nodes[s], &text));
     }
     if (model->most_dimensions > 0)
         text = cof_format(findings->arena, "%sk is %ld, of at most %ld. ", text,

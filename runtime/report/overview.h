@@ -11,7 +11,6 @@ extern const char *const cof_role_names[];
 
 /* With one view, and no classes of topics, nothing is shared or private. These are the words that
  * people see; files and styles keep the names above. */
-bool cof_can_share(const cof_findings *findings);
 const char *cof_role_text(const cof_findings *findings, cof_role role);
 const char *cof_split_text(const cof_findings *findings, long part);
 
@@ -32,8 +31,8 @@ cof_section cof_describe_kernels;
 /* The cut points of ratings, and the dispersions of counts. */
 cof_section cof_describe_families;
 
-/* What only some fits have: fit indices; estimates with standard errors or inclusion
- * probabilities; factor correlations and stability; topics. */
+/* What only some fits have: fit indices; estimates with standard errors;
+ * factor correlations and stability; topics. */
 cof_section cof_describe_statistics, cof_describe_estimates, cof_describe_factors,
     cof_describe_topics;
 

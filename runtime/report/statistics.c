@@ -53,7 +53,7 @@ static cof_status describe_indices(cof_findings *findings, cof_folder *folder, j
         const double *value = NULL;
         COF_TRY(cof_load(folder, indices[i].field, &value));
         if (!value) continue;
-        json_object_set_new(json, indices[i].field->path, cof_json_number(*value));
+        cof_json_set(json, indices[i].field->path, *value);
         is_count[table.rows] = indices[i].is_count;
         table.ids[table.rows] = indices[i].label;
         table.values[table.rows++] = *value;
@@ -64,13 +64,11 @@ static cof_status describe_indices(cof_findings *findings, cof_folder *folder, j
 }
 
 /* A direction weighs a view's centred columns, in their own units. */
-static cof_status describe_directions(cof_findings *findings, long node_index, cof_names pairs)
+static cof_status describe_directions(cof_findings *findings, const cof_node *node, cof_names pairs)
 {
-    const cof_fit *fit = findings->fit;
-    const cof_node node = cof_node_of(fit->model, &fit->coding, node_index);
-    const char *name = cof_node_title(findings->arena, &node);
+    const char *name = cof_node_title(findings->arena, node);
     cof_table table;
-    COF_TRY(cof_field_table(findings, &node, &COF_CANONICAL_DIRECTIONS, pairs, &table));
+    COF_TRY(cof_field_table(findings, node, &COF_CANONICAL_DIRECTIONS, pairs, &table));
     return cof_add_panel(
         findings, (cof_panel){cof_format(findings->arena, "Canonical directions of %s", name),
                               "Weights of the centred columns; each variate has variance 1.", table,
@@ -87,30 +85,25 @@ static cof_status describe_canonical(cof_findings *findings, cof_folder *folder,
     cof_table table;
     COF_TRY(cof_panel_table(findings, "pair", numbers, 1, (const char *[]){"correlation"}, &table));
     cof_copy(pairs, correlations, table.values);
-    json_t *list = json_array();
-    for (long i = 0; i < pairs; i++) json_array_append_new(list, cof_json_number(correlations[i]));
-    json_object_set_new(json, "canonical_correlations", list);
+    json_object_set_new(json, "canonical_correlations", cof_json_numbers(pairs, correlations));
     COF_TRY(cof_add_panel(findings, (cof_panel){"Canonical correlations", NULL, table,
                                                 COF_IN_SUMMARY | COF_IN_REPORT,
                                                 .file = "canonical_correlations"}));
     for (long s = 0; s < findings->fit->model->node_count; s++)
-        COF_TRY(describe_directions(findings, s, numbers));
+        COF_TRY(describe_directions(findings, &findings->fit->nodes[s], numbers));
     return COF_OK;
 }
 
-static cof_status describe_stress(cof_findings *findings, long node_index)
+static cof_status describe_stress(cof_findings *findings, const cof_node *node)
 {
-    const cof_fit *fit = findings->fit;
-    const cof_node node = cof_node_of(fit->model, &fit->coding, node_index);
-    const cof_folder folder = cof_node_folder(&node, fit->archive);
+    const cof_folder folder = cof_node_folder(node, findings->fit->archive);
     double stress = 0;
     if (!cof_held(&folder, &COF_STRESS)) return COF_OK;
     COF_TRY(cof_load_number(&folder, &COF_STRESS, &stress));
-    json_object_set_new(cof_view_json(findings, node.spec->view), "stress",
-                        cof_json_number(stress));
+    cof_json_set(cof_view_json(findings, node->spec->view), "stress", stress);
     return cof_add_panel(
         findings,
-        (cof_panel){cof_format(findings->arena, "Stress of %s: %.4f", node.view, stress),
+        (cof_panel){cof_format(findings->arena, "Stress of %s: %.4f", node->view, stress),
                     "How far the latent distances are from the view's; 0 keeps them exactly.",
                     .shown = COF_IN_SUMMARY | COF_IN_REPORT});
 }
@@ -118,14 +111,14 @@ static cof_status describe_stress(cof_findings *findings, long node_index)
 cof_status cof_describe_statistics(cof_findings *findings)
 {
     const cof_model *model = findings->fit->model;
-    for (long s = 0; s < model->node_count; s++) COF_TRY(describe_stress(findings, s));
+    for (long s = 0; s < model->node_count; s++)
+        COF_TRY(describe_stress(findings, &findings->fit->nodes[s]));
     cof_folder folder = cof_statistics_folder(findings->fit->archive);
     const bool has_indices = cof_held(&folder, &COF_FREE_PARAMETERS);
     const bool is_canonical = cof_held(&folder, &COF_CANONICAL_CORRELATIONS);
     if (!has_indices && !is_canonical) return COF_OK;
-    json_t *json = json_object();
-    if (json_object_set_new(findings->json, "statistics", json) != 0)
-        return COF_FAIL(findings->fit->context, "out of memory");
+    json_t *json = cof_json_within(findings->json, "statistics");
+    if (!json) return COF_FAIL(findings->fit->context, "out of memory");
     if (has_indices) COF_TRY(describe_indices(findings, &folder, json));
     return is_canonical ? describe_canonical(findings, &folder, json) : COF_OK;
 }

@@ -11,30 +11,30 @@ enum { ROLE, CLASS, SHARE, WORDS };
 static cof_status add_words(cof_findings *findings, long s, json_t *list, cof_table *table)
 {
     const cof_fit *fit = findings->fit;
-    const cof_node node = cof_node_of(fit->model, &fit->coding, s);
-    const char *name = cof_node_title(findings->arena, &node);
-    const char **texts = COF_NEW(findings->arena, const char *, node.K);
-    double *keys = cof_doubles(findings->arena, node.D);
-    long *order = COF_NEW(findings->arena, long, node.D);
+    const cof_node *node = &fit->nodes[s];
+    const char *name = cof_node_title(findings->arena, node);
+    const char **texts = COF_NEW(findings->arena, const char *, node->K);
+    double *keys = cof_doubles(findings->arena, node->D);
+    long *order = COF_NEW(findings->arena, long, node->D);
     const double *topics = NULL;
     COF_TRY(cof_arena_status(findings->arena));
-    COF_TRY(cof_node_load(&node, findings->arena, fit->archive, &COF_TOPIC_WORDS, &topics));
+    COF_TRY(cof_node_load(node, findings->arena, fit->archive, &COF_TOPIC_WORDS, &topics));
     table->column_names[WORDS + s] = name;
-    table->levels[WORDS + s] = (cof_levels){node.K, texts};
-    for (long k = 0; k < node.K; k++) {
+    table->levels[WORDS + s] = (cof_levels){node->K, texts};
+    for (long k = 0; k < node->K; k++) {
         json_t *words = json_array();
-        for (long d = 0; d < node.D; d++) keys[d] = -topics[d * node.K + k];
-        cof_sort_order(node.D, keys, order);
+        for (long d = 0; d < node->D; d++) keys[d] = -topics[d * node->K + k];
+        cof_sort_order(node->D, keys, order);
         texts[k] = "";
-        for (long i = 0; texts[k] && i < cof_min(TOP_WORDS, node.D); i++) {
-            const char *word = node.layout->names[order[i]];
+        for (long i = 0; texts[k] && i < cof_min(TOP_WORDS, node->D); i++) {
+            const char *word = node->layout->names[order[i]];
             texts[k] = cof_format(findings->arena, "%s%s%s", texts[k], i ? ", " : "", word);
             json_array_append_new(words, json_string(word));
         }
         table->values[k * table->columns + WORDS + s] = (double)k;
         json_object_set_new(json_object_get(json_array_get(list, (size_t)k), "words"), name, words);
     }
-    return cof_export_field(findings, &node, &COF_TOPIC_WORDS, "topics");
+    return cof_arena_status(findings->arena);
 }
 
 /* `owner` [K] counts classes from 1; it and `classes` are NULL without `factorise`. */

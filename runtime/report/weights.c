@@ -29,21 +29,21 @@ static long count_weighted(const cof_node_spec *spec)
 static cof_status read_weights(cof_findings *findings, long s, weighting *all, long *count)
 {
     const cof_fit *fit = findings->fit;
-    const cof_node node = cof_node_of(fit->model, &fit->coding, s);
-    const cof_node_spec *spec = node.spec;
-    const cof_folder folder = cof_node_folder(&node, fit->archive);
-    const char *view = cof_node_title(findings->arena, &node);
-    const char **arguments = cof_node_argument_names(&node, findings->arena);
-    double *theta = cof_doubles(findings->arena, cof_kernel_size(spec->kernel, node.K));
+    const cof_node *node = &fit->nodes[s];
+    const cof_node_spec *spec = node->spec;
+    const cof_folder folder = cof_node_folder(node, fit->archive);
+    const char *view = cof_node_title(findings->arena, node);
+    const char **arguments = cof_node_argument_names(node, findings->arena);
+    double *theta = cof_doubles(findings->arena, cof_kernel_size(spec->kernel, node->K));
     COF_TRY(cof_arena_status(findings->arena));
-    COF_TRY(cof_kernel_get(spec->kernel, node.K, &folder, theta));
+    COF_TRY(cof_kernel_get(spec->kernel, node->K, &folder, theta));
     for (long f = 0; f < spec->kernel->factor_count; f++) {
         const cof_kernel_factor *factor = &spec->kernel->factors[f];
         if (!factor->ard || factor->word == COF_KERNEL_BIAS || factor->word == COF_KERNEL_WHITE)
             continue;
         weighting *next = &all[(*count)++];
-        *next = (weighting){spec, view, node.K, arguments,
-                            theta + cof_kernel_locate(spec->kernel, node.K, f).weights};
+        *next = (weighting){spec, view, node->K, arguments,
+                            theta + cof_kernel_locate(spec->kernel, node->K, f).weights};
         if (count_weighted(spec) > 1)
             next->name = cof_format(findings->arena, "%s.%s", view, factor->name);
     }
@@ -55,10 +55,7 @@ static void add_json(const cof_findings *findings, const weighting *each)
     const json_t *dimensions = json_object_get(findings->json, "dimensions");
     for (long k = 0; k < each->spec->dimension_count; k++) {
         json_t *dimension = json_array_get(dimensions, (size_t)each->spec->dimensions[k]);
-        if (!json_object_get(dimension, "weights"))
-            json_object_set_new(dimension, "weights", json_object());
-        json_object_set_new(json_object_get(dimension, "weights"), each->name,
-                            cof_json_number(each->weights[k]));
+        cof_json_set(cof_json_within(dimension, "weights"), each->name, each->weights[k]);
     }
 }
 

@@ -3,6 +3,7 @@
 #include "runtime/base/random.h"
 #include "runtime/base/ranks.h"
 #include "runtime/base/vector.h"
+#include "runtime/model/node.h"
 
 #include <math.h>
 
@@ -68,24 +69,14 @@ typedef struct {
     double *count;        /* [views,2] */
 } strata;
 
-static bool has_cells(const cof_data *data, long slot, long row)
-{
-    for (long cut = 0; cut < data->coding->slots[slot].cut_count; cut++) {
-        const double *values = data->of[slot].blocks[cut].values;
-        const long D = data->coding->of[slot].layouts[cut].width;
-        for (long d = 0; values && d < D; d++)
-            if (!isnan(values[row * D + d])) return true;
-    }
-    return false;
-}
-
 static cof_status stratify(void *closure, const cof_data *piece, const long *index)
 {
     const strata *self = closure;
     for (long n = 0; n < piece->rows; n++) {
         unsigned char *depth = self->depth + index[n] * self->views;
         long present = 0;
-        for (long v = 0; v < self->views; v++) present += depth[v] = has_cells(piece, v, n);
+        for (long v = 0; v < self->views; v++)
+            present += depth[v] = cof_slot_has_cells(piece, v, n);
         for (long v = 0; v < self->views; v++) {
             if (depth[v] && present > 1) depth[v] = 2;
             for (long level = 0; level < depth[v]; level++) self->count[2 * v + level]++;

@@ -3,8 +3,7 @@
 #include "runtime/base/field.h"
 #include "runtime/base/reducer.h"
 #include "runtime/data/subset.h"
-
-#include <math.h>
+#include "runtime/model/node.h"
 
 COF_FIELD(OBJECTIVE_KIND, "objective_kind");
 COF_FIELD(FINISHED, "finished", .range = COF_COUNTING);
@@ -67,15 +66,9 @@ cof_status cof_facts_get(const cof_model *model, cof_archive *fit, cof_facts *fa
 static bool observes(const cof_data *data, long slot, long row)
 {
     long cells = 0;
-    for (long cut = 0; cut < data->coding->slots[slot].cut_count; cut++) {
-        const cof_block *block = &data->of[slot].blocks[cut];
-        const long D = data->coding->of[slot].layouts[cut].width;
-        if (block->complete && D > 0) return true;
-        for (long d = 0; block->values && d < D; d++)
-            if (!isnan(block->values[row * D + d])) return true;
-        cells += D;
-    }
-    return cells == 0;
+    for (long cut = 0; cut < data->coding->slots[slot].cut_count; cut++)
+        cells += data->coding->of[slot].layouts[cut].width;
+    return cells == 0 || cof_slot_has_cells(data, slot, row);
 }
 
 /* counts [slot_count + 1], of which the last is of matched rows. */

@@ -1,6 +1,6 @@
 /* The verbs that ask something of a fit. */
 #include "runtime/analyse/select.h"
-#include "runtime/analyse/weighted.h"
+#include "runtime/analyse/structure.h"
 #include "runtime/base/vector.h"
 #include "runtime/infer/query.h"
 #include "runtime/io/output.h"
@@ -201,10 +201,8 @@ static cof_status select_columns(const cof_command *command, const cof_fit *fit)
     cof_selection selection;
     COF_TRY(named_slot(command, "from", &from));
     COF_TRY(named_slot(command, "for", &target));
-    COF_TRY(option(command, "jointly")
-                ? cof_select_jointly(command->arena, fit, from, target,
-                                     whole(command, "top", DEFAULT_PANEL), &selection)
-                : cof_select(command->arena, fit, from, target, &selection));
+    const long jointly = option(command, "jointly") ? whole(command, "top", DEFAULT_PANEL) : 0;
+    COF_TRY(cof_select(command->arena, fit, from, target, jointly, &selection));
     cof_table *columns = &selection.columns;
     columns->rows = cof_min(columns->rows, whole(command, "top", columns->rows));
     if (option(command, "json")) return print_selection(command, &selection);

@@ -120,10 +120,7 @@ static cof_status check_table(cofactor_fit *fit, const cofactor_table *tables, l
 {
     cof_context *context = &fit->context;
     const cofactor_table *table = &tables[index];
-    bool is_known = false;
-    for (long slot = 0; table->name && slot < fit->model->slot_count; slot++)
-        is_known |= strcmp(fit->model->slots[slot].name, table->name) == 0;
-    if (!is_known)
+    if (!table->name || cof_slot_named(fit->model, table->name) == COF_NONE)
         return COF_FAIL_USAGE(context, "model '%s' has no view or input '%s'", fit->model->name,
                               table->name ? table->name : "");
     if (!table->values || table->rows < 1 || table->rows > COF_MAX_ROWS || table->columns < 1 ||

@@ -2,6 +2,7 @@
 #include "runtime/base/machine.h"
 #include "runtime/data/covariance.h"
 #include "runtime/data/subset.h"
+#include "runtime/infer/batch.h"
 #include "runtime/io/formats.h"
 #include "runtime/io/store/store.h"
 #include "runtime/io/stored.h"
@@ -87,13 +88,6 @@ static cof_status save_checkpoint(training *job, cof_run *run)
     return COF_OK;
 }
 
-static bool takes_batches(const cof_model *model)
-{
-    for (long i = 0; i < model->latent_count; i++)
-        if (cof_priors[model->latents[i].prior].is_timed) return false;
-    return model->solver->for_batches;
-}
-
 /* Judges the pace from the start to the third step. */
 static void suggest_batches(training *job, const cof_run *run)
 {
@@ -101,7 +95,7 @@ static void suggest_batches(training *job, const cof_run *run)
     if (run->progress.iterations == 0) job->started = cof_clock();
     if (run->progress.iterations != 3 || job->started == 0) return;
     const double seconds = (cof_clock() - job->started) / (double)run->progress.evaluations;
-    if (seconds > SLOW_PASS && takes_batches(run->model))
+    if (seconds > SLOW_PASS && run->model->solver->for_batches && !cof_timed_latent(run->model))
         cof_note(run->context,
                  "each pass over the %ld rows takes %.2g s; --batch 2000 would be quicker",
                  run->data->total_rows, seconds);
@@ -111,9 +105,7 @@ static void suggest_batches(training *job, const cof_run *run)
  * start, so that the run is refused now and not when it has ended. */
 static cof_status rehearse_ending(cof_run *run)
 {
-    double tight = 4 * cof_resident_bytes() > cof_memory_limit();
-    cof_sum_ranks(run->context, 1, &tight);
-    if (tight == 0) return COF_OK;
+    if (!cof_any_rank(run->context, 4 * cof_resident_bytes() > cof_memory_limit())) return COF_OK;
     COF_SCRATCH(margin, run->context); /* the last state was seen to take a tenth more */
     COF_NEW(&margin, char, (long)(cof_resident_bytes() / 6));
     COF_TRY(cof_agree(run->context, cof_arena_status(&margin)));

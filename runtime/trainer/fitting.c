@@ -79,9 +79,9 @@ static cof_status put_argument_names(const cof_fit *fit)
 {
     COF_SCRATCH(scratch, fit->context);
     for (long s = 0; s < fit->model->node_count; s++) {
-        const cof_node node = cof_node_of(fit->model, &fit->coding, s);
-        const cof_folder folder = cof_node_folder(&node, fit->archive);
-        const char **names = cof_node_argument_names(&node, &scratch);
+        const cof_node *node = &fit->nodes[s];
+        const cof_folder folder = cof_node_folder(node, fit->archive);
+        const char **names = cof_node_argument_names(node, &scratch);
         COF_TRY(cof_arena_status(&scratch));
         cof_save_texts(&folder, &COF_ARGUMENT_NAMES, names);
     }

@@ -54,7 +54,8 @@ const char **cof_argument_list(cof_arena *arena, const cof_arguments *arguments,
     return texts;
 }
 
-const char *cof_argument_joined(cof_arena *arena, const cof_arguments *arguments, const char *name)
+/* Every value, separated by commas; NULL if there are none, or if memory runs out. */
+static const char *joined_values(cof_arena *arena, const cof_arguments *arguments, const char *name)
 {
     long count = 0;
     const char **texts = cof_argument_list(arena, arguments, name, &count);
@@ -67,13 +68,13 @@ const char *cof_argument_joined(cof_arena *arena, const cof_arguments *arguments
 cof_status cof_arguments_for_reading(cof_arena *arena, const cof_arguments *arguments,
                                      cof_read_options *options)
 {
-    *options = (cof_read_options){.id = cof_argument_joined(arena, arguments, "id"),
-                                  .transpose = cof_argument_joined(arena, arguments, "transpose"),
-                                  .as_is = cof_argument_joined(arena, arguments, "as-is"),
-                                  .missing = cof_argument_joined(arena, arguments, "missing"),
-                                  .encoding = cof_argument_joined(arena, arguments, "encoding"),
-                                  .skip = cof_argument_joined(arena, arguments, "skip"),
-                                  .header = cof_argument_joined(arena, arguments, "header")};
+    *options = (cof_read_options){.id = joined_values(arena, arguments, "id"),
+                                  .transpose = joined_values(arena, arguments, "transpose"),
+                                  .as_is = joined_values(arena, arguments, "as-is"),
+                                  .missing = joined_values(arena, arguments, "missing"),
+                                  .encoding = joined_values(arena, arguments, "encoding"),
+                                  .skip = joined_values(arena, arguments, "skip"),
+                                  .header = joined_values(arena, arguments, "header")};
     return cof_arena_status(arena);
 }
 

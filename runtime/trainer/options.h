@@ -97,9 +97,6 @@ double cof_argument_number(const cof_arguments *arguments, const char *name, dou
 const char **cof_argument_list(cof_arena *arena, const cof_arguments *arguments, const char *name,
                                long *count);
 
-/* The same values, separated by commas; NULL if there are none, or if memory runs out. */
-const char *cof_argument_joined(cof_arena *arena, const cof_arguments *arguments, const char *name);
-
 /* Gathers the options of cof_table_options. */
 cof_status cof_arguments_for_reading(cof_arena *arena, const cof_arguments *arguments,
                                      cof_read_options *options);

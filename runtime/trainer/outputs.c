@@ -3,6 +3,7 @@
 #include "runtime/data/bind.h"
 #include "runtime/io/output.h"
 #include "runtime/io/store/store.h"
+#include "runtime/model/fit.h"
 #include "runtime/trainer/mark.h"
 
 #include <dirent.h>
@@ -124,13 +125,6 @@ static cof_status record(cof_guard *base, const char *path)
     return add_file(self->arena, &self->written, (file){.path = path});
 }
 
-static bool has_slot(const cof_model *model, const char *name)
-{
-    for (long s = 0; s < model->slot_count; s++)
-        if (strcmp(model->slots[s].name, name) == 0) return true;
-    return false;
-}
-
 /* A word that names no file is left for its reader to refuse. Of a folder of new rows, only the
  * tables that `model` names are read, so a result may be kept beside them. */
 static cof_status add_inputs(guard *self, const char *word, const cof_model *model)
@@ -140,7 +134,8 @@ static cof_status add_inputs(guard *self, const char *word, const cof_model *mod
     cof_sources sources;
     if (cof_sources_resolve(&scratch, 1, &word, NULL, &sources) != COF_OK) return COF_OK;
     for (const cof_source *source = sources.of; source < sources.of + sources.count; source++) {
-        if (source->from_folder && model && !has_slot(model, source->name)) continue;
+        if (source->from_folder && model && cof_slot_named(model, source->name) == COF_NONE)
+            continue;
         const char *path = strcmp(source->path, "-") == 0 ? "/dev/stdin" : source->path;
         COF_TRY(add_file(self->arena, &self->inputs, (file){.path = path}));
     }

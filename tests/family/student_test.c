@@ -101,7 +101,7 @@ static void assert_robust_answers(const cof_model *model)
     ASSERT_OK(
         cof_predict(&arena, fit, coded_for(fit, &spoilt), &(cof_question){.target = 1}, &told));
     ASSERT_OK(cof_fit_structure(&arena, fit, COF_DEFAULT_THRESHOLD, &structure));
-    ASSERT_OK(cof_select(&arena, fit, 0, 1, &found));
+    ASSERT_OK(cof_select(&arena, fit, 0, 1, 0, &found));
     ck_assert_double_gt(explained(&moved, &x), 0.98);
     ck_assert_double_gt(explained(&told.mean, &clean.tables[1]), 0.88);
     ck_assert(structure.role[0] == COF_SHARED && structure.role[1] == COF_SHARED);

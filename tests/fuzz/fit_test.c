@@ -161,7 +161,7 @@ static cof_status ask(cof_arena *arena, const cof_fit *fit, cof_tables given, ui
     case IMPUTE: return cof_impute(arena, fit, &data, &means, &sds);
     case SCORE: return cof_score_rows(arena, fit, &data, target - 1, &(cof_score){0});
     case SAMPLE: return cof_sample(arena, fit, &(cof_sampling){ROWS, .inputs = &data}, &means);
-    default: return cof_select(arena, fit, 0, 1, &(cof_selection){0});
+    default: return cof_select(arena, fit, 0, 1, 0, &(cof_selection){0});
     }
 }
 

@@ -175,9 +175,9 @@ START_TEST(a_folded_map_has_both_its_modes)
     COF_ARCHIVE(archive, &context);
     const cof_fit *fit = fitted(&cof_model_curved, &tables, &archive);
     cof_selection found; /* the views are uncorrelated, yet b tells all of a, and a nothing of b */
-    ASSERT_OK(cof_select(&arena, fit, 1, 0, &found));
+    ASSERT_OK(cof_select(&arena, fit, 1, 0, 0, &found));
     ck_assert_double_gt(found.predictable, 0.95);
-    ASSERT_OK(cof_select(&arena, fit, 0, 1, &found));
+    ASSERT_OK(cof_select(&arena, fit, 0, 1, 0, &found));
     ck_assert_double_lt(found.predictable, 0.1);
     cof_prediction told;
     ASSERT_OK(cof_predict(&arena, fit, coded_for(fit, &fresh),
@@ -209,7 +209,7 @@ START_TEST(selection_finds_the_relevant_columns_and_their_support)
         COF_ARCHIVE(archive, &context);
         const cof_fit *fit = fitted(models[i], &tables, &archive);
         cof_selection found;
-        ASSERT_OK(cof_select(&arena, fit, 0, 1, &found));
+        ASSERT_OK(cof_select(&arena, fit, 0, 1, 0, &found));
         for (long rank = 0; rank < RELEVANT; rank++)
             ck_assert_int_le(strtol(found.columns.ids[rank], NULL, 10), RELEVANT);
         if (models[i] != &cof_model_sparse) continue;
@@ -240,7 +240,7 @@ START_TEST(a_faint_factor_is_shared_but_tells_little)
     COF_ARCHIVE(archive, &context);
     const cof_fit *fit = fitted(&cof_model_switching, &tables, &archive);
     cof_selection found;
-    ASSERT_OK(cof_select(&arena, fit, 0, 1, &found));
+    ASSERT_OK(cof_select(&arena, fit, 0, 1, 0, &found));
     ck_assert_double_eq_tol(found.predictable, 0.9 * 0.2 / 1.2, 0.03);
     ck_assert_double_eq_tol(found.noise, 0.1, 0.01);
     ck_assert_double_eq_tol(found.columns.values[WIDTH / 2 * found.columns.columns], 0.01, 0.005);

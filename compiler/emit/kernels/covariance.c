@@ -40,10 +40,7 @@ static const kernel_leaf *end_of(const flat_kernel *flat)
 /* One line about one leaf, with its blanks filled. */
 static PRINTF_LIKE(3) void emit_about(writer *out, const kernel_leaf *leaf, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    const char *pattern = pool_vformat(out->memory, format, arguments);
-    va_end(arguments);
+    FORMAT_ARGUMENTS(pattern, out->memory);
     buffer line = {.memory = out->memory};
     for (const char *c = pattern; *c; c++) {
         if (*c == '@')
@@ -120,7 +117,6 @@ static void open_loops(writer *out, const flat_kernel *flat, const char *name)
 static void close_loops(writer *out)
 {
     for (int depth = 0; depth < 3; depth++) emit_close(out);
-    emit_blank(out);
 }
 
 static void emit_scaled(writer *out, const kernel_leaf *leaf)
@@ -194,5 +190,4 @@ void emit_covariance_loops(writer *out, const flat_kernel *flat)
     emit_open(out, "static const cof_covariance_loops kernel_covariance_%s =", flat->symbol);
     emit_line(out, "kernel_forward_%s, kernel_backprop_%s", flat->symbol, flat->symbol);
     emit_close_with(out, ";");
-    emit_blank(out);
 }

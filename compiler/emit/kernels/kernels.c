@@ -2,6 +2,7 @@
 
 #include "compiler/emit/kernels/leaves.h"
 #include "compiler/print.h"
+#include "compiler/words.h"
 
 #include <string.h>
 
@@ -9,11 +10,6 @@
 static const char *const psi_template[] = {
 #include "compiler/emit/kernels/psi.inc"
 };
-
-static const char *const word_names[] = {
-    [KERNEL_RBF] = "RBF",           [KERNEL_LINEAR] = "LINEAR",     [KERNEL_MATERN32] = "MATERN32",
-    [KERNEL_MATERN52] = "MATERN52", [KERNEL_PERIODIC] = "PERIODIC", [KERNEL_BIAS] = "BIAS",
-    [KERNEL_WHITE] = "WHITE"};
 
 /* The value of `kernel` without its operand `omitted`, in brackets if it is a sum in a product. */
 static const char *value_text(pool *memory, const graph_kernel *kernel, long omitted, bool nested)
@@ -72,10 +68,10 @@ static void emit_factors(writer *out, const flat_kernel *flat)
     emit_open(out, "static const cof_kernel_factor kernel_factors_%s[] =", flat->symbol);
     for (long i = 0; i < flat->leaf_count; i++) {
         const kernel_leaf *leaf = &flat->leaves[i];
-        emit_line(out, "{COF_KERNEL_%s, %s, .ard = %s, .summand = %ld, .multiplies = %s},",
-                  word_names[leaf->kernel->form], c_string(out, leaf->kernel->name),
-                  leaf->kernel->ard ? "true" : "false", leaf->summand,
-                  leaf->multiplies ? "true" : "false");
+        emit_line(out, "{%s, %s, .ard = %s, .summand = %ld, .multiplies = %s},",
+                  c_constant(out, "kernel_", word_name(WORD_KERNEL, (int)leaf->kernel->form)),
+                  c_string(out, leaf->kernel->name), leaf->kernel->ard ? "true" : "false",
+                  leaf->summand, leaf->multiplies ? "true" : "false");
     }
     emit_close_with(out, ";");
 }
@@ -101,7 +97,6 @@ static void define_kernel(writer *out, const graph_kernel *kernel, const char *s
     emit_line(out, "%ld, kernel_factors_%s, &kernel_covariance_%s, %s", flat.leaf_count, symbol,
               symbol, needs_psi ? pool_format(out->memory, "&kernel_psi_%s", symbol) : "NULL");
     emit_close_with(out, ";");
-    emit_blank(out);
 }
 
 const char *emit_kernel(writer *out, kernel_list *emitted, kernel_use use)

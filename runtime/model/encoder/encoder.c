@@ -13,8 +13,8 @@ struct cof_encoder {
     const double *theta;
 };
 
-static cof_status open_encoder(cof_arena *arena, const cof_model *model, const cof_coding *coding,
-                               const cof_latent *latent, cof_archive *fit, cof_encoder **encoder)
+cof_status cof_encoder_open(cof_arena *arena, const cof_model *model, const cof_coding *coding,
+                            const cof_latent *latent, cof_archive *fit, cof_encoder **encoder)
 {
     cof_encoder *self = *encoder = COF_NEW(arena, cof_encoder, 1);
     COF_TRY(cof_arena_status(arena));
@@ -25,8 +25,8 @@ static cof_status open_encoder(cof_arena *arena, const cof_model *model, const c
     return cof_net_get(&self->net, arena, &folder, &self->theta);
 }
 
-static cof_status encode(const cof_encoder *self, cof_context *context, const cof_data *data,
-                         double *mean, double *variance)
+cof_status cof_encode(const cof_encoder *self, cof_context *context, const cof_data *data,
+                      double *mean, double *variance)
 {
     COF_SCRATCH(scratch, context);
     cof_net_pass pass;
@@ -45,5 +45,3 @@ static cof_status encode(const cof_encoder *self, cof_context *context, const co
     }
     return COF_OK;
 }
-
-const cof_encoder_kind cof_fitted_encoder = {open_encoder, encode};

@@ -7,19 +7,14 @@
 /* It never changes once open, so threads may share it. */
 typedef struct cof_encoder cof_encoder;
 
-/* A latent block's is latent->encoder->kind. */
-typedef struct cof_encoder_kind {
-    /* Reads latents/NAME/encoder, checking every shape. */
-    cof_status (*open)(cof_arena *arena, const cof_model *model, const cof_coding *coding,
-                       const cof_latent *latent, cof_archive *fit, cof_encoder **encoder);
+/* Reads latents/NAME/encoder, checking every shape. */
+cof_status cof_encoder_open(cof_arena *arena, const cof_model *model, const cof_coding *coding,
+                            const cof_latent *latent, cof_archive *fit, cof_encoder **encoder);
 
-    /* Writes the block's columns of mean and variance [N,Q] for all rows of `data`; a point's
-     * variance is 0. A gap, or a whole absent view, reads as the training mean. */
-    cof_status (*encode)(const cof_encoder *encoder, cof_context *context, const cof_data *data,
-                         double *mean, double *variance);
-} cof_encoder_kind;
-
-extern const cof_encoder_kind cof_fitted_encoder; /* `linear`, `kernel_map` or `mlp` */
+/* Writes the block's columns of mean and variance [N,Q] for all rows of `data`; a point's variance
+ * is 0. A gap, or a whole absent view, reads as the training mean. */
+cof_status cof_encode(const cof_encoder *self, cof_context *context, const cof_data *data,
+                      double *mean, double *variance);
 
 /* The same while it is trained, as points or as independent normals. */
 extern const cof_posterior_kind cof_encoder_posterior;

@@ -35,8 +35,7 @@ cof_status cof_densities_get(const cof_latent *latent, cof_archive *fit, cof_den
         COF_TRY(cof_load(&folder, &COF_SOURCE_SHAPE, &shape));
     for (long k = 0; k < latent->size; k++) {
         if (shape && !(shape[k] >= COF_LEAST_SHAPE && shape[k] <= COF_MOST_SHAPE))
-            return COF_FAIL(fit->context, "the fit is damaged: %sshape is out of range",
-                            folder.path);
+            return COF_DAMAGED(&folder, &COF_SOURCE_SHAPE);
         densities[k] = cof_density_of(latent->prior, shape ? shape[k] : 0);
     }
     return COF_OK;

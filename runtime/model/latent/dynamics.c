@@ -113,9 +113,7 @@ cof_status cof_dynamics_each(cof_dynamics *dynamics, cof_series_job *job, void *
     *value = dynamics->results[0];
     cof_copy(P, dynamics->results + 1, d_raw);
     denormalise(dynamics, factor, d_raw);
-    double failures = !succeeded;
-    cof_sum_ranks(dynamics->context, 1, &failures);
-    if (failures == 0) return COF_OK;
+    if (!cof_any_rank(dynamics->context, !succeeded)) return COF_OK;
     return COF_FAIL_NUMERIC(dynamics->context, "the time kernel of '%s' is not positive definite",
                             dynamics->latent->name);
 }

@@ -17,10 +17,7 @@ bool cof_latent_is_unmixed(const cof_model *model, const cof_latent *latent)
     if (latent->is_point || latent->encoder || cof_model_is_deep(model)) return false;
     for (long s = 0; s < model->node_count; s++) {
         const cof_node_spec *spec = &model->nodes[s];
-        long used = 0;
-        for (long k = 0; k < spec->dimension_count; k++)
-            used += spec->dimensions[k] >= latent->offset &&
-                    spec->dimensions[k] < latent->offset + latent->size;
+        const long used = cof_node_takes_of(spec, latent);
         const bool absorbs = used == latent->size && spec->form == COF_MAP_LINEAR &&
                              spec->loading_prior == COF_LOADINGS_FREE;
         if (used > 0 && !absorbs) return false;

@@ -10,13 +10,9 @@ static const double DIFFERENCE = 1e-4; /* its error only blurs a curvature, neve
 /* A map that bends, and was trained on points alone, may have a kernel with no expectations. */
 static bool takes_variances(const cof_map *map)
 {
-    const cof_node_spec *spec = map->node.spec;
-    const cof_latent *latent = map->node.model->latents;
-    for (long i = 0; i < map->node.model->latent_count; i++, latent++)
-        for (long k = 0; !latent->is_point && k < spec->dimension_count; k++) {
-            const long place = spec->dimensions[k] - latent->offset;
-            if (place >= 0 && place < latent->size) return true;
-        }
+    const cof_model *model = map->node.model;
+    for (const cof_latent *l = model->latents; l < model->latents + model->latent_count; l++)
+        if (!l->is_point && cof_node_takes_of(map->node.spec, l)) return true;
     return map->kind->accuracy != COF_ESTIMATE;
 }
 
@@ -51,8 +47,24 @@ cof_status cof_map_outcome(const cof_map *map, cof_context *context, const cof_d
     return map->kind->outcome(map, context, data, posterior, &own);
 }
 
-cof_status cof_map_jacobian(const cof_map *map, cof_context *context, double *X, double *f,
-                            double *J)
+cof_likelihood cof_map_likelihood(const cof_map *map, const cof_data *data, long n)
+{
+    return cof_likelihood_at(&map->likelihood, cof_node_offsets(&map->node, data), n);
+}
+
+void cof_map_moments(const cof_map *map, const cof_data *data, long first, long count, double *mean,
+                     double *variance)
+{
+    for (long n = 0, D = map->node.D; n < count; n++) {
+        const cof_likelihood own = cof_map_likelihood(map, data, first + n);
+        cof_likelihood_moments(&own, mean + n * D, variance + n * D);
+    }
+}
+
+/* f [D] and its Jacobian J [D,K] in the latent arguments, at X [K], by forward differences. X has
+ * room for [K + 1,K], and f for [K + 1,D]. */
+static cof_status jacobian(const cof_map *map, cof_context *context, double *X, double *f,
+                           double *J)
 {
     const long K = map->node.K, D = map->node.D, latents = map->node.spec->dimension_count;
     for (long k = 0; k < latents; k++) {
@@ -107,8 +119,7 @@ void cof_expansion_add(const cof_node *node, const cof_expansion_work *work, cof
  * times q's covariance. */
 cof_status cof_laplace_expand(const cof_map *map, cof_context *context, cof_expansion *at)
 {
-    const cof_likelihood own =
-        cof_likelihood_at(&map->likelihood, cof_node_offsets(&map->node, at->data), at->n);
+    const cof_likelihood own = cof_map_likelihood(map, at->data, at->n);
     const cof_likelihood *likelihood = &own;
     const long K = map->node.K, Q = map->node.model->dimension_count;
     const long latents = map->node.spec->dimension_count, *q = map->node.spec->dimensions;
@@ -131,7 +142,7 @@ cof_status cof_laplace_expand(const cof_map *map, cof_context *context, cof_expa
     at->value += value;
     if (latents == 0 || (!at->gradient && !at->integrated)) return COF_OK;
 
-    COF_TRY(cof_map_jacobian(map, context, work.X, work.F, work.J));
+    COF_TRY(jacobian(map, context, work.X, work.F, work.J));
     cof_likelihood_expect(likelihood, work.y, work.F, NULL, NULL, work.d_variance);
     cof_expansion_add(&map->node, &work, at);
     for (long k = 0; at->integrated && k < latents; k++)

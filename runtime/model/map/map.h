@@ -130,10 +130,12 @@ cof_status cof_map_at(const cof_map *map, cof_context *context, const cof_points
 cof_status cof_map_outcome(const cof_map *map, cof_context *context, const cof_data *data,
                            const cof_row_posterior *posterior, const cof_outcome *outcome);
 
-/* f [D] and its Jacobian J [D,K] in the latent arguments, at X [K], by forward differences. X has
- * room for [K + 1,K], and f for [K + 1,D]. */
-cof_status cof_map_jacobian(const cof_map *map, cof_context *context, double *X, double *f,
-                            double *J);
+/* Of row n of `data`, at its exposure; at the mean one if `data` is NULL. */
+cof_likelihood cof_map_likelihood(const cof_map *map, const cof_data *data, long n);
+
+/* Replaces the moments [count,D] of f by those of y, for the rows of `data` from `first` on. */
+void cof_map_moments(const cof_map *map, const cof_data *data, long first, long count, double *mean,
+                     double *variance);
 
 long cof_expansion_size(const cof_node *node);
 

@@ -39,8 +39,7 @@ cof_status cof_linear_expand(const cof_map *map, cof_context *context, cof_expan
         work.F[d] = map->weights.intercept[d] + cof_dot(K, W + d * K, work.X);
     cof_fill(D, 0, work.f_variance);
     add_latent_variance(&map->node, W, at->covariance, false, work.square, work.J, work.f_variance);
-    const cof_likelihood own =
-        cof_likelihood_at(&map->likelihood, cof_node_offsets(&map->node, at->data), at->n);
+    const cof_likelihood own = cof_map_likelihood(map, at->data, at->n);
     at->value +=
         cof_likelihood_expect(&own, work.y, work.F, work.f_variance, work.d_f, work.d_variance);
     if (!at->gradient) return COF_OK;

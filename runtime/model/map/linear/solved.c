@@ -30,11 +30,10 @@ void cof_linear_warn_of_floor(const cof_node *node, const double *noise, double 
                               cof_archive *fit)
 {
     const cof_node_spec *spec = node->spec;
-    const cof_latent *latent = node->model->latents;
-    if (spec->dimension_count == node->D) { /* as many sources as mixtures need no noise */
-        while (spec->dimensions[0] >= latent->offset + latent->size) latent++;
-        if (cof_prior_is_source(latent->prior)) return;
-    }
+    /* As many sources as mixtures need no noise. */
+    if (spec->dimension_count == node->D &&
+        cof_prior_is_source(cof_latent_of(node->model, spec->dimensions[0])->prior))
+        return;
     long count = 0, first = 0;
     for (long d = node->D - 1; d >= 0; d--)
         if (noise[d] < 2 * floor) {

@@ -38,10 +38,10 @@ static cof_linear_weights weights_of(const linear *self)
 static bool can_be_solved(const cof_setup *setup)
 {
     const cof_node_spec *spec = setup->node->spec;
-    double gaps = !cof_node_block(setup->node, setup->data)->complete;
-    cof_sum_ranks(setup->arena->context, 1, &gaps);
+    const bool gaps =
+        cof_any_rank(setup->arena->context, !cof_node_block(setup->node, setup->data)->complete);
     return spec->family->is_gaussian && spec->noise != COF_NOISE_FULL &&
-           spec->loading_prior == COF_LOADINGS_FREE && !setup->is_sample && gaps == 0;
+           spec->loading_prior == COF_LOADINGS_FREE && !setup->is_sample && !gaps;
 }
 
 static cof_status create(const cof_setup *setup, cof_term **term)
