@@ -18,7 +18,9 @@ tests_infer_infer_test_SOURCES = tests/infer/infer_test.c
 
 tests_infer_twins_test_SOURCES = tests/infer/twins_test.c
 nodist_tests_infer_twins_test_SOURCES = \
+	tests/infer/chained.model.c \
 	tests/infer/coupled.model.c \
 	tests/infer/plain.model.c \
+	tests/infer/pointed.model.c \
 	tests/infer/pruned.model.c \
 	tests/infer/thread.model.c

@@ -3,11 +3,14 @@
 #include "runtime/data/gaps.h"
 #include "runtime/infer/batch.h"
 #include "runtime/infer/exemplars/hmm.h"
+#include "runtime/model/map/linear/expect.h"
+#include "runtime/model/map/linear/map.h"
 #include "tests/support/fits.h"
 
 #include <math.h>
 
-extern const cof_model cof_model_coupled, cof_model_plain, cof_model_pruned, cof_model_thread;
+extern const cof_model cof_model_coupled, cof_model_plain, cof_model_pruned, cof_model_thread,
+    cof_model_pointed, cof_model_chained;
 
 enum { WIDTH = 6 };
 
@@ -161,6 +164,63 @@ START_TEST(a_linear_map_gives_one_likelihood_in_three_ways)
 }
 END_TEST
 
+/* Least squares leave no gradient in the expectation that any other linear node is trained on. */
+START_TEST(solved_loadings_are_a_maximum_of_the_general_term)
+{
+    enum { N = 60, K = 2 };
+    cof_tables tables = gapped_views(N, K, 0);
+    COF_ARCHIVE(archive, &context);
+    const cof_fit *fit = fitted(&cof_model_pointed, &tables, &archive);
+    const cof_data *data = coded_for(fit, &tables);
+    for (long v = 0; v < 2; v++) {
+        const cof_map *map = fit->maps[v];
+        double value[N], d_mean[N * K], d_W[WIDTH * K] = {0}, d_b[WIDTH] = {0},
+                                                    d_noise[WIDTH] = {0};
+        const cof_rows rows = {
+            .count = N, .mean = fit->mean, .y = data->of[v].blocks->values, .d_mean = d_mean};
+        cof_linear_work work;
+        ASSERT_OK(cof_linear_work_init(&work, &arena, &map->node, N));
+        ck_assert(cof_linear_expect(&map->weights, &map->likelihood, &rows, &work, value,
+                                    &(cof_linear_gradient){d_W, d_b, NULL, d_noise}));
+        long floored = 0; /* points can fit K columns exactly */
+        for (long d = 0; d < WIDTH; d++) {
+            const double noise = map->likelihood.dispersion[d];
+            ck_assert_double_lt(noise * (fabs(d_W[d * K]) + fabs(d_W[d * K + 1]) + fabs(d_b[d])),
+                                1e-7);
+            floored += noise < 1e-5;
+            if (noise >= 1e-5)
+                ck_assert_double_lt(fabs(v == 0 ? d_noise[d] : cof_sum(WIDTH, d_noise)), 1e-6);
+        }
+        ck_assert_int_le(floored, K);
+    }
+}
+END_TEST
+
+/* With independent noises, a path model is a factor model whose prior has its covariance. */
+START_TEST(the_joint_normal_of_a_path_model_has_the_general_posterior)
+{
+    enum { N = 80, Q = 2 };
+    cof_tables tables = gapped_views(N, 1, 0.1);
+    COF_ARCHIVE(archive, &context);
+    const cof_fit *fit = fitted(&cof_model_chained, &tables, &archive);
+    cof_fit general = *fit;
+    const double r = fit->correlation[1],
+                 spread = 1 / (1 - r * r); /* g's residual has variance 1 */
+    general.correlation = (double[]){1, r * sqrt(spread), r * sqrt(spread), spread};
+    general.maps = (cof_map *[2]){0};
+    for (long s = 0; s < 2; s++)
+        ASSERT_OK(cof_linear_map.open(&arena, &fit->nodes[s], &archive, &general.maps[s]));
+    ck_assert(fit->maps[0]->kind->infer && !general.maps[0]->kind->infer);
+    cof_score scores[2];
+    ASSERT_OK(cof_score_rows(&arena, fit, coded_for(fit, &tables), COF_NONE, &scores[0]));
+    ASSERT_OK(cof_score_rows(&arena, &general, coded_for(fit, &tables), COF_NONE, &scores[1]));
+    ck_assert_double_lt(relative_error(N, scores[0].of_row, scores[1].of_row), 1e-8);
+    cof_table mean, sd;
+    ASSERT_OK(cof_embed(&arena, &general, coded_for(fit, &tables), &mean, &sd));
+    ck_assert_double_lt(relative_error(N * Q, fit->mean, mean.values), 1e-8);
+}
+END_TEST
+
 /* log p(row n), by the trapezium rule over the one latent. */
 static double by_quadrature(const cof_fit *fit, const cof_data *data, long n)
 {
@@ -245,5 +305,7 @@ TEST_MAIN(rows_and_columns_share_a_group_just_if_they_share_their_gaps,
           the_marginal_solver_has_the_general_posterior_and_likelihood,
           the_variational_solver_has_the_general_posterior,
           a_row_that_lacks_a_view_doubts_the_loadings_twice,
-          a_linear_map_gives_one_likelihood_in_three_ways, importance_sampling_matches_quadrature,
-          smoothing_matches_a_sum_over_every_path)
+          a_linear_map_gives_one_likelihood_in_three_ways,
+          solved_loadings_are_a_maximum_of_the_general_term,
+          the_joint_normal_of_a_path_model_has_the_general_posterior,
+          importance_sampling_matches_quadrature, smoothing_matches_a_sum_over_every_path)
