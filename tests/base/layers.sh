@@ -15,18 +15,10 @@ against_layers() {
         from[1] == "runtime" && rank[to[2]] > rank[from[2]]'
 }
 
-# Prints those in which the driver includes a header that is not public.
+# Prints the headers that the driver includes and are not public, and the reverse.
 not_public() {
-    local from to pattern patterns
-    mapfile -t patterns < <(grep -hv '^#' "$top_srcdir"/{compiler,runtime}/PUBLIC)
-    while read -r from to; do
-        [[ $from = driver/* && $to != driver/* ]] || continue
-        for pattern in "${patterns[@]}"; do
-            # shellcheck disable=SC2053
-            [[ $to != $pattern ]] || continue 2
-        done
-        echo "$from $to"
-    done
+    awk '$1 ~ /^driver\// && $2 !~ /^driver\// { print $2 }' | sort -u |
+        comm -3 - <(grep -hv '^#' "$top_srcdir"/{compiler,runtime}/PUBLIC | sort)
 }
 
 # Prints the circles among the files of each folder.
@@ -38,7 +30,8 @@ circles() {
 # Each check sees a planted fault.
 [ -n "$(against_layers <<<'runtime/io/a.c runtime/data/b.h')" ] || fail 'a later layer passes'
 [ -n "$(against_layers <<<'compiler/a.c runtime/base/b.h')" ] || fail 'the runtime passes'
-[ -n "$(not_public <<<'driver/a.c runtime/train/solver.h')" ] || fail 'a private header passes'
+[[ $(not_public <<<'driver/a.c runtime/train/solver.h') = *solver.h* ]] ||
+    fail 'a private header passes'
 [ -n "$(circles <<<$'f/a f/b\nf/b f/c\nf/c f/a')" ] || fail 'a circle passes'
 
 (cd "$top_srcdir" && grep -rE --include='*.[chly]' '^#include "(compiler|runtime|driver)/' \
@@ -62,7 +55,7 @@ done | sort -u | (cd "$top_builddir" && xargs nm -A -P -g) | awk '
 {
     against_layers <includes | sed 's/^/include against the layers: /'
     against_layers <calls | sed 's/^/call against the layers: /'
-    not_public <includes | sed 's/^/header not public: /'
+    not_public <includes | sed 's/^/PUBLIC and the driver differ on: /'
     circles <calls
     (cd "$top_srcdir" && grep -rnE --include='*.[ch]' '\<cof_(find|put|get)(_(zeros|number|texts?|sized))?\(' \
         runtime driver) | awk '!/^runtime\/(base|io\/store)\// { print "a path in place of a field: " $0 }'
