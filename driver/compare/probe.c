@@ -41,7 +41,7 @@ static cof_status probe_column(const trial *self, const matrix *X, long c, long 
         if (L == 0) largest = fmax(largest, fabs(y[i]));
     }
     if (largest > 0) cof_scale(X->rows, 1 / largest, y);
-    COF_TRY(cof_regress(scratch.context, &(cof_regression){X->rows, K, L, X->values, y}, B));
+    COF_TRY(cof_regress(scratch.context, &(cof_glm){X->rows, K, L, X->values, y}, B));
     for (long l = 0; l < cof_max(L, 1); l++) {
         for (long q = 0; q < K - 1; q++)
             readout->weights[q * W + first + l] = largest * B[l * K + q];

@@ -11,7 +11,7 @@ enum { MOST_STEPS = 500 };
 
 typedef struct {
     const cof_context *context;
-    cof_regression problem;
+    cof_glm problem;
     double *outputs; /* [N, max(L,1)] scratch */
 } fitting;
 
@@ -19,7 +19,7 @@ typedef struct {
 static cof_status penalised_loss(void *closure, const double *W, double *value, double *gradient)
 {
     const fitting *self = closure;
-    const cof_regression *problem = &self->problem;
+    const cof_glm *problem = &self->problem;
     const long N = problem->N, K = problem->K, L = cof_max(problem->L, 1);
     *value = 0;
     cof_gemm(COF_N, COF_T, N, L, K, 1, problem->X, W, 0, self->outputs);
@@ -48,7 +48,7 @@ static cof_status penalised_loss(void *closure, const double *W, double *value, 
     return COF_OK;
 }
 
-cof_status cof_regress(cof_context *context, const cof_regression *problem, double *W)
+cof_status cof_regress(cof_context *context, const cof_glm *problem, double *W)
 {
     COF_SCRATCH(scratch, context);
     const long L = cof_max(problem->L, 1), n = L * problem->K;

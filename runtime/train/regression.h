@@ -10,9 +10,9 @@ typedef struct {
     long L;          /* levels; 0 for numbers */
     const double *X; /* [N,K] this rank's rows; the last column holds ones */
     const double *y; /* [N] a level or a number; NaN for a gap */
-} cof_regression;
+} cof_glm;
 
 /* The most probable weights W [max(L,1), K]. */
-cof_status cof_regress(cof_context *context, const cof_regression *problem, double *W);
+cof_status cof_regress(cof_context *context, const cof_glm *problem, double *W);
 
 #endif

@@ -24,7 +24,7 @@ cof_status cof_classes_learn(cof_context *context, long N, long K, long C, const
     const double unit = sqrt((double)K / fmax(1 - cof_dot(K, mean, mean), 1e-6));
     for (long n = 0; n < N; n++)
         for (long k = 0; k < K; k++) X[n * (K + 1) + k] = unit * (X[n * (K + 1) + k] - mean[k]);
-    COF_TRY(cof_regress(context, &(cof_regression){N, K + 1, C, X, y}, weights));
+    COF_TRY(cof_regress(context, &(cof_glm){N, K + 1, C, X, y}, weights));
     for (double *row = weights; row < weights + C * (K + 1); row += K + 1) {
         cof_scale(K, unit, row);
         row[K] -= cof_dot(K, row, mean);
