@@ -221,7 +221,8 @@ static cof_status answer(invocation *call, const char *path)
 cof_status verb_on_stack(invocation *call)
 {
     const char *verb = call->arguments.verb->name, *asked = option(call, "target");
-    if ((strcmp(verb, "predict") != 0 && strcmp(verb, "score") != 0) || option(call, "modes"))
+    if ((strcmp(verb, "predict") != 0 && strcmp(verb, "score") != 0) || option(call, "modes") ||
+        option(call, "quantile"))
         return verb_on_fit(call);
     COF_TRY(cof_arguments_check_operands(call->context, &call->arguments));
     const char *path = call->arguments.operands[0];

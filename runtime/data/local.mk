@@ -1,5 +1,6 @@
 libcofactor_a_SOURCES += \
 	runtime/data/bind.c \
+	runtime/data/blocks.c \
 	runtime/data/covariance.c \
 	runtime/data/data.c \
 	runtime/data/exposure.c \
@@ -16,6 +17,7 @@ libcofactor_a_SOURCES += \
 
 nobase_pkginclude_HEADERS += \
 	runtime/data/bind.h \
+	runtime/data/blocks.h \
 	runtime/data/covariance.h \
 	runtime/data/data.h \
 	runtime/data/exposure.h \

@@ -7,10 +7,10 @@
 
 /* Where a table column's values come from. */
 typedef struct {
-    const cof_outcome *outcome;    /* NULL if the column is left out */
-    long first, D;                 /* among its node's columns; `first` is -1 for a constant */
-    long place;                    /* in the result */
-    const cof_likelihood *ratings; /* if its levels are ordered */
+    const cof_outcome *outcome;       /* NULL if the column is left out */
+    long first, D;                    /* among its node's columns; `first` is -1 for a constant */
+    long place;                       /* in the result */
+    const cof_likelihood *likelihood; /* NULL for a class */
 } origin;
 
 static cof_status trace_columns(cof_arena *arena, const cof_fit *fit, const cof_decoding *decoding,
@@ -27,8 +27,7 @@ static cof_status trace_columns(cof_arena *arena, const cof_fit *fit, const cof_
         const cof_likelihood *likelihood = &fit->maps[s]->likelihood;
         for (long i = division.start[cut]; i < division.start[cut + 1]; i++)
             origins[division.columns[i]] =
-                (origin){&decoding->of[s], -1, layout->width, 0,
-                         likelihood->family->probabilities ? likelihood : NULL};
+                (origin){&decoding->of[s], -1, layout->width, 0, likelihood};
         for (long d = layout->width - 1; d >= 0; d--) origins[layout->column[d]].first = d;
     }
     *width = 0;
@@ -81,41 +80,49 @@ static void decode_label(long levels, const double *means, bool probabilities, d
 }
 
 /* A cell with no variance was observed or drawn, unless probabilities are asked of it. */
-static void decode_rating(const origin *from, long levels, long at, bool probabilities,
+static void decode_rating(const origin *from, long levels, long at, const cof_decoding *decoding,
                           double *mean, double *sd)
 {
     const double rank = from->outcome->mean[at];
     const double variance = from->outcome->variance ? from->outcome->variance[at] : 0;
     double probability[COF_MAX_RATINGS];
-    if (variance == 0 && !probabilities) {
+    if (variance == 0 && !decoding->probabilities) {
         *mean = round(rank * (double)(levels - 1));
         return;
     }
-    from->ratings->family->probabilities(from->ratings, from->first, rank, variance, probability);
-    decode_label(levels, probability, probabilities, mean, sd);
+    from->likelihood->family->probabilities(from->likelihood, from->first, rank, variance,
+                                            probability);
+    decode_label(levels, probability, decoding->probabilities, mean, sd);
+    double below = 0;
+    for (long l = 0; l < levels && below < decoding->quantile; below += probability[l++])
+        *mean = (double)l;
     if (sd) *sd = (double)(levels - 1) * sqrt(variance);
 }
 
-static void decode_row(const cof_slot_coding *coding, const origin *origins, bool probabilities,
-                       long n, double *mean, double *sd)
+static void decode_row(const cof_slot_coding *coding, const origin *origins,
+                       const cof_decoding *decoding, long n, double *mean, double *sd)
 {
     static const double certain = 1;
     for (long c = 0; c < coding->columns; c++) {
         const origin *from = &origins[c];
         if (!from->outcome) continue;
         const long at = n * from->D + from->first, levels = coding->levels[c].count;
-        if (from->ratings && from->first >= 0) {
-            decode_rating(from, levels, at, probabilities, mean + from->place,
+        if (from->likelihood && from->likelihood->family->probabilities && from->first >= 0) {
+            decode_rating(from, levels, at, decoding, mean + from->place,
                           sd ? sd + from->place : NULL);
         } else if (levels > 0) {
             decode_label(from->first < 0 ? 1 : levels,
-                         from->first < 0 ? &certain : from->outcome->mean + at, probabilities,
-                         mean + from->place, sd ? sd + from->place : NULL);
+                         from->first < 0 ? &certain : from->outcome->mean + at,
+                         decoding->probabilities, mean + from->place, sd ? sd + from->place : NULL);
         } else if (from->first < 0) {
             mean[from->place] = coding->center[c];
         } else {
-            mean[from->place] = coding->center[c] + coding->scale[c] * from->outcome->mean[at];
             const double *variance = from->outcome->variance;
+            double value = from->outcome->mean[at];
+            if (decoding->quantile > 0 && from->likelihood && variance && variance[at] > 0)
+                value = cof_likelihood_quantile(from->likelihood, from->first, value, variance[at],
+                                                decoding->quantile);
+            mean[from->place] = coding->center[c] + coding->scale[c] * value;
             if (sd && variance) sd[from->place] = coding->scale[c] * sqrt(variance[at]);
         }
     }
@@ -133,7 +140,7 @@ static cof_status decode(cof_arena *arena, const cof_fit *fit, const cof_decodin
         sd->column_names = mean->column_names;
     }
     for (long n = 0; n < decoding->rows; n++)
-        decode_row(coding, origins, decoding->probabilities, n, mean->values + n * width,
+        decode_row(coding, origins, decoding, n, mean->values + n * width,
                    sd ? sd->values + n * width : NULL);
     return COF_OK;
 }
@@ -158,7 +165,7 @@ cof_status cof_decode_classes(cof_arena *arena, const cof_fit *fit, long input,
     origin *origins = COF_NEW(&scratch, origin, fit->coding.of[input].columns);
     COF_TRY(cof_arena_status(&scratch));
     const cof_outcome outcome = {.mean = (double *)probability};
-    const cof_decoding decoding = {input, data->rows, data->ids, NULL, true};
+    const cof_decoding decoding = {input, data->rows, data->ids, NULL, true, 0};
     origins[0] = (origin){.outcome = &outcome, .D = C};
     return decode(arena, fit, &decoding, origins, 1 + C, mean, sd);
 }

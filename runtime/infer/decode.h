@@ -10,6 +10,8 @@ typedef struct {
     const char **ids;
     const cof_outcome *of; /* [node_count]; the columns of a NULL mean are left out */
     bool probabilities;    /* a label is followed by p.LEVEL for each level */
+    double quantile; /* of each number or rating that has a variance, in place of its best value; or
+                        0 */
 } cof_decoding;
 
 /* Constant columns hold their value. A label is the most probable level, and its standard deviation

@@ -56,7 +56,7 @@ static cof_status list_modes(cof_arena *arena, const cof_fit *fit, const cof_dat
                              const cof_answer *answer, cof_table *modes)
 {
     const long K = answer->modes;
-    const cof_decoding decoding = {answer->view, data->rows * K, NULL, answer->candidates, true};
+    const cof_decoding decoding = {answer->view, data->rows * K, NULL, answer->candidates, true, 0};
     cof_table all;
     COF_TRY(cof_decode_view(arena, fit, &decoding, &all, NULL));
     const long D = all.columns;
@@ -87,18 +87,23 @@ cof_status cof_predict(cof_arena *arena, const cof_fit *fit, const cof_data *dat
 {
     COF_SCRATCH(scratch, fit->context);
     *prediction = (cof_prediction){0};
+    if (fit->model->slots[question->target].is_input && question->quantile > 0)
+        return COF_FAIL_USAGE(fit->context,
+                              "a class has no order, and so no quantile; leave out --quantile");
     if (fit->model->slots[question->target].is_input)
         return cof_predict_class(arena, fit, data, question, prediction);
     cof_data given;
-    cof_answer answer = {
-        .view = question->target, .with_variance = question->sd, .modes = question->modes};
+    cof_answer answer = {.view = question->target,
+                         .with_variance = question->sd || question->quantile > 0,
+                         .modes = question->modes};
     const cof_slot *target = &fit->model->slots[question->target];
     for (long i = 0; i < target->cut_count; i++) /* their probabilities follow from both moments */
         answer.with_variance |= target->cuts[i].content == COF_RATINGS;
     COF_TRY(cof_check_mapped(fit, question->target, "predicted"));
     COF_TRY(cof_batch_of(&scratch, data, 0, data->rows, question->target, &given));
     COF_TRY(cof_answer_rows(&scratch, fit, &given, &answer));
-    const cof_decoding decoding = {question->target, data->rows, data->ids, answer.of, true};
+    const cof_decoding decoding = {question->target, data->rows, data->ids,
+                                   answer.of,        true,       question->quantile};
     COF_TRY(cof_decode_view(arena, fit, &decoding, &prediction->mean,
                             question->sd ? &prediction->sd : NULL));
     return answer.modes ? list_modes(arena, fit, data, &answer, &prediction->modes) : COF_OK;
@@ -111,8 +116,8 @@ static bool has_cells(const cof_fit *fit, const cof_data *data, long view)
 
 /* A view that is absent altogether is predicted as `predict` would, with its own settings. */
 static cof_status impute_view(cof_arena *arena, const cof_fit *fit, const cof_data *data,
-                              const cof_answer *scattered, long view, cof_table *mean,
-                              cof_table *sd)
+                              const cof_answer *scattered, long view, double quantile,
+                              cof_table *mean, cof_table *sd)
 {
     COF_SCRATCH(scratch, fit->context);
     cof_answer answer = *scattered;
@@ -129,12 +134,12 @@ static cof_status impute_view(cof_arena *arena, const cof_fit *fit, const cof_da
             answer.of[s].variance[i] = 0;
         }
     }
-    const cof_decoding decoding = {view, data->rows, data->ids, answer.of, false};
+    const cof_decoding decoding = {view, data->rows, data->ids, answer.of, false, quantile};
     return cof_decode_view(arena, fit, &decoding, mean, sd);
 }
 
-cof_status cof_impute(cof_arena *arena, const cof_fit *fit, const cof_data *data, cof_tables *mean,
-                      cof_tables *sd)
+cof_status cof_impute_at(cof_arena *arena, const cof_fit *fit, const cof_data *data,
+                         double quantile, cof_tables *mean, cof_tables *sd)
 {
     COF_SCRATCH(scratch, fit->context);
     const long V = cof_view_count(fit->model);
@@ -147,9 +152,15 @@ cof_status cof_impute(cof_arena *arena, const cof_fit *fit, const cof_data *data
     COF_TRY(cof_correct_by_rehearsal(fit, data, &scattered));
     for (long view = 0; view < V; view++)
         if (cof_view_is_mapped(fit, view))
-            COF_TRY(impute_view(arena, fit, data, &scattered, view, &mean->tables[mean->count++],
-                                &sd->tables[sd->count++]));
+            COF_TRY(impute_view(arena, fit, data, &scattered, view, quantile,
+                                &mean->tables[mean->count++], &sd->tables[sd->count++]));
     return COF_OK;
+}
+
+cof_status cof_impute(cof_arena *arena, const cof_fit *fit, const cof_data *data, cof_tables *mean,
+                      cof_tables *sd)
+{
+    return cof_impute_at(arena, fit, data, 0, mean, sd);
 }
 
 static cof_status restore_view(cof_context *context, const cof_table *given, cof_table *mean,

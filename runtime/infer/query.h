@@ -20,6 +20,7 @@ typedef struct {
     long target; /* a slot; its cells in the data are never read */
     bool sd;
     long modes;
+    double quantile; /* in place of the mean; or 0 */
 } cof_question;
 
 cof_status cof_predict(cof_arena *arena, const cof_fit *fit, const cof_data *data,
@@ -28,6 +29,10 @@ cof_status cof_predict(cof_arena *arena, const cof_fit *fit, const cof_data *dat
 /* Every view with its gaps filled, and the standard deviations, which are 0 for observed cells. */
 cof_status cof_impute(cof_arena *arena, const cof_fit *fit, const cof_data *data, cof_tables *mean,
                       cof_tables *sd);
+
+/* The same with this quantile in each gap, or the mean if it is 0. */
+cof_status cof_impute_at(cof_arena *arena, const cof_fit *fit, const cof_data *data,
+                         double quantile, cof_tables *mean, cof_tables *sd);
 
 /* Puts back the numbers that `given`, the tables behind the data, holds: coding loses their last
  * digits, and those of a column that was constant in training. */

@@ -121,7 +121,7 @@ static cof_status sample_view(cof_arena *arena, const cof_fit *fit, const cof_sa
                         : sample_block(fit, map, &points, sampling->mean ? NULL : &random, cells));
         }
     }
-    const cof_decoding decoding = {view, latent->rows, latent->ids, of, sampling->mean};
+    const cof_decoding decoding = {view, latent->rows, latent->ids, of, sampling->mean, 0};
     return cof_decode_view(arena, fit, &decoding, table, NULL);
 }
 

@@ -50,7 +50,7 @@ typedef struct {
     const bool *ordered;       /* [columns] and whose levels it declares to be in order; or NULL */
     cof_origin origin;
 
-    /* In place of `values`, for a table that is left in its file. Only training takes these. */
+    /* In place of `values`, for a table that is left in its file. See also data/blocks.h. */
     const struct cof_stored *stored;
     const long *picked; /* [columns] of the file's; NULL for all */
 } cof_table;

@@ -2,6 +2,8 @@
 #include "runtime/analyse/select.h"
 #include "runtime/analyse/structure.h"
 #include "runtime/base/vector.h"
+#include "runtime/data/blocks.h"
+#include "runtime/infer/batch.h"
 #include "runtime/infer/query.h"
 #include "runtime/io/output.h"
 #include "runtime/model/stack.h"
@@ -57,21 +59,46 @@ static cof_status withhold(cof_context *context, const char *target, cof_sources
 
 /* Reads the DATA operands, but for the table of `withheld`, which may be NULL. */
 static cof_status read_tables(const cof_command *command, const cof_fit *fit, const char *withheld,
-                              cof_tables *tables)
+                              bool counts_stay, cof_tables *tables)
 {
+    const cof_slot *slots = command->model->slots;
     cof_sources sources;
     COF_TRY(cof_command_sources(command, false, &sources));
     if (withheld) COF_TRY(withhold(command->context, withheld, &sources));
     cof_sources_recall(&fit->coding, &sources);
+    for (cof_source *source = sources.of; source < sources.of + sources.count; source++)
+        for (const cof_slot *slot = slots; slot < slots + command->model->slot_count; slot++)
+            source->may_stay |= counts_stay && !source->missing &&
+                                strcmp(slot->name, source->name) == 0 &&
+                                cof_slot_holds_counts(slot) && cof_slot_may_stay(slot);
     return cof_tables_read(command->arena, &sources, tables);
 }
 
-static cof_status read_rows(const cof_command *command, const cof_fit *fit, const char *withheld,
-                            cof_data *data)
+/* What a verb asks about each block of new rows. */
+typedef struct {
+    const cof_fit *fit;
+    cof_question question;
+    const char *kind; /* of the scores */
+} inquiry;
+
+/* Under a time prior every row informs the others, and a row may have any number of modes. */
+static cof_status ask_rows(const cof_command *command, const char *withheld, cof_block_job *job,
+                           inquiry *asked, long count, cof_table *answers)
 {
+    const bool separable = !cof_timed_latent(command->model) && asked->question.modes == 0;
     cof_tables tables;
-    COF_TRY(read_tables(command, fit, withheld, &tables));
-    return cof_data_code(command->arena, &fit->coding, &tables, true, data);
+    COF_TRY(read_tables(command, asked->fit, withheld, true, &tables));
+    return cof_answer_in_blocks(command->arena, &tables, separable, job, asked, count, answers);
+}
+
+static cof_status read_quantile(const cof_command *command, double *quantile)
+{
+    *quantile = cof_argument_number(&command->arguments, "quantile", 0);
+    if (!option(command, "quantile")) return COF_OK;
+    if (option(command, "modes"))
+        return COF_FAIL_USAGE(command->context, "give --quantile or --modes, not both");
+    if (*quantile > 0 && *quantile < 1) return COF_OK;
+    return COF_FAIL_USAGE(command->context, "--quantile must be above 0 and below 1, such as 0.95");
 }
 
 /* The table that an option names, or NULL if it was not given. */
@@ -99,60 +126,108 @@ static cof_status summary(const cof_command *command, const cof_fit *fit)
     return cof_summary_print(fit, threshold(command), option(command, "json") != NULL);
 }
 
-static cof_status predict(const cof_command *command, const cof_fit *fit)
+static cof_status predict_block(void *closure, cof_arena *arena, cof_tables *block,
+                                cof_table *answers)
 {
-    cof_question question = {.sd = option(command, "sd") != NULL,
-                             .modes = whole(command, "modes", 0)};
+    const inquiry *asked = closure;
     cof_data data;
     cof_prediction prediction;
-    COF_TRY(named_slot(command, "target", &question.target));
-    COF_TRY(read_rows(command, fit, option(command, "target"), &data));
-    COF_TRY(cof_predict(command->arena, fit, &data, &question, &prediction));
-    return write_with_sd(command, question.modes ? &prediction.modes : &prediction.mean,
-                         &prediction.sd);
+    COF_TRY(cof_data_code(arena, &asked->fit->coding, block, true, &data));
+    COF_TRY(cof_predict(arena, asked->fit, &data, &asked->question, &prediction));
+    answers[0] = asked->question.modes ? prediction.modes : prediction.mean;
+    answers[1] = prediction.sd;
+    return COF_OK;
+}
+
+static cof_status predict(const cof_command *command, const cof_fit *fit)
+{
+    inquiry asked = {
+        .fit = fit,
+        .question = {.sd = option(command, "sd") != NULL, .modes = whole(command, "modes", 0)}};
+    cof_table answers[2];
+    COF_TRY(named_slot(command, "target", &asked.question.target));
+    COF_TRY(read_quantile(command, &asked.question.quantile));
+    COF_TRY(ask_rows(command, option(command, "target"), predict_block, &asked, 2, answers));
+    return write_with_sd(command, &answers[0], &answers[1]);
+}
+
+static cof_status embed_block(void *closure, cof_arena *arena, cof_tables *block,
+                              cof_table *answers)
+{
+    const inquiry *asked = closure;
+    cof_data data;
+    COF_TRY(cof_data_code(arena, &asked->fit->coding, block, true, &data));
+    return cof_embed(arena, asked->fit, &data, &answers[0], &answers[1]);
 }
 
 static cof_status embed(const cof_command *command, const cof_fit *fit)
 {
+    cof_table answers[2];
+    COF_TRY(ask_rows(command, NULL, embed_block, &(inquiry){.fit = fit}, 2, answers));
+    for (int i = 0; i < 2 && option(command, "weighted"); i++)
+        COF_TRY(cof_weigh_latents(fit, answers[i].rows, answers[i].values));
+    return write_with_sd(command, &answers[0], &answers[1]);
+}
+
+static cof_status score_block(void *closure, cof_arena *arena, cof_tables *block, cof_table *answer)
+{
+    inquiry *asked = closure;
     cof_data data;
-    cof_table mean, sd;
-    COF_TRY(read_rows(command, fit, NULL, &data));
-    COF_TRY(cof_embed(command->arena, fit, &data, &mean, &sd));
-    if (option(command, "weighted")) {
-        COF_TRY(cof_weigh_latents(fit, mean.rows, mean.values));
-        COF_TRY(cof_weigh_latents(fit, sd.rows, sd.values));
-    }
-    return write_with_sd(command, &mean, &sd);
+    cof_score scored;
+    COF_TRY(cof_data_code(arena, &asked->fit->coding, block, true, &data));
+    COF_TRY(cof_score_rows(arena, asked->fit, &data, asked->question.target, &scored));
+    asked->kind = scored.kind;
+    *answer = (cof_table){
+        .name = "score", .rows = data.rows, .columns = 1, .ids = data.ids, .values = scored.of_row};
+    return COF_OK;
 }
 
 static cof_status score(const cof_command *command, const cof_fit *fit)
 {
-    long target = COF_NONE;
+    inquiry asked = {.fit = fit};
+    cof_table scores;
+    COF_TRY(named_slot(command, "target", &asked.question.target));
+    COF_TRY(ask_rows(command, NULL, score_block, &asked, 1, &scores));
+    return cof_score_write(
+        command->context,
+        &(cof_score){asked.kind, cof_sum(scores.rows, scores.values), scores.values},
+        &(cof_score_output){scores.rows, scores.ids, option(command, "target"),
+                            option(command, "output"), option(command, "json") != NULL});
+}
+
+/* The answers are [2,views]: those that are filled in, and their deviations. */
+static cof_status impute_block(void *closure, cof_arena *arena, cof_tables *block,
+                               cof_table *answers)
+{
+    const inquiry *asked = closure;
+    const long V = cof_view_count(asked->fit->model);
     cof_data data;
-    cof_score scored;
-    COF_TRY(named_slot(command, "target", &target));
-    COF_TRY(read_rows(command, fit, NULL, &data));
-    COF_TRY(cof_score_rows(command->arena, fit, &data, target, &scored));
-    return cof_score_write(command->context, &scored,
-                           &(cof_score_output){data.rows, data.ids, option(command, "target"),
-                                               option(command, "output"),
-                                               option(command, "json") != NULL});
+    cof_tables mean, sd;
+    COF_TRY(cof_data_code(arena, &asked->fit->coding, block, false, &data));
+    COF_TRY(cof_impute_at(arena, asked->fit, &data, asked->question.quantile, &mean, &sd));
+    COF_TRY(cof_impute_restore(arena->context, block, &mean, &sd));
+    for (long i = 0; i < mean.count; i++)
+        answers[i] = mean.tables[i], answers[V + i] = sd.tables[i];
+    return COF_OK;
 }
 
 /* The deviations go in a folder of their own, so that DIR can be given as DATA. */
 static cof_status impute(const cof_command *command, const cof_fit *fit)
 {
+    const long V = cof_view_count(fit->model);
     const char *folder = option(command, "output");
     const char *sd_folder = cof_format(command->arena, "%s/sd", folder);
+    cof_table *answers = COF_NEW(command->arena, cof_table, 2 * V);
     COF_TRY(cof_arena_status(command->arena));
-    cof_data data;
-    cof_tables given, mean, sd;
-    COF_TRY(read_tables(command, fit, NULL, &given));
-    COF_TRY(cof_data_code(command->arena, &fit->coding, &given, false, &data));
-    COF_TRY(cof_impute(command->arena, fit, &data, &mean, &sd));
-    COF_TRY(cof_impute_restore(command->context, &given, &mean, &sd));
-    COF_TRY(cof_tables_write(command->context, &mean, folder, ""));
-    return cof_tables_write(command->context, &sd, sd_folder, "");
+    inquiry asked = {.fit = fit};
+    COF_TRY(read_quantile(command, &asked.question.quantile));
+    COF_TRY(ask_rows(command, NULL, impute_block, &asked, 2 * V, answers));
+    long count = 0;
+    while (count < V && answers[count].name) count++;
+    COF_TRY(cof_tables_write(command->context, &(cof_tables){.count = count, .tables = answers},
+                             folder, ""));
+    return cof_tables_write(command->context, &(cof_tables){.count = count, .tables = answers + V},
+                            sd_folder, "");
 }
 
 static cof_status sample(const cof_command *command, const cof_fit *fit)
@@ -164,7 +239,11 @@ static cof_status sample(const cof_command *command, const cof_fit *fit)
     cof_table *latent = NULL;
     cof_data inputs = {0};
     COF_TRY(read_option_table(command, "latent", &latent));
-    if (has_inputs) COF_TRY(read_rows(command, fit, NULL, &inputs));
+    if (has_inputs) {
+        cof_tables tables;
+        COF_TRY(read_tables(command, fit, NULL, false, &tables));
+        COF_TRY(cof_data_code(command->arena, &fit->coding, &tables, true, &inputs));
+    }
     const cof_sampling sampling = {.rows = has_inputs ? inputs.rows
                                                       : whole(command, "rows", DEFAULT_SAMPLE_ROWS),
                                    .latent = latent,
@@ -255,7 +334,8 @@ static cof_status note_stack(const cof_command *command, cof_archive *archive)
     const char *target = NULL, *asked = option(command, "target");
     COF_TRY(cof_stack_target(archive, &target));
     if (!target || strcmp(verb, "summary") == 0 || strcmp(verb, "report") == 0) return COF_OK;
-    if (asked && strcmp(asked, target) == 0 && !option(command, "modes"))
+    if (asked && strcmp(asked, target) == 0 && !option(command, "modes") &&
+        !option(command, "quantile"))
         cof_warn(command->context,
                  "this answer is of the model %s alone; `cofactor %s` uses all of the stack in %s",
                  command->model->name, verb, path);

@@ -1,5 +1,6 @@
 /* The verb `fit`. */
 #include "runtime/base/machine.h"
+#include "runtime/data/blocks.h"
 #include "runtime/data/covariance.h"
 #include "runtime/data/subset.h"
 #include "runtime/infer/batch.h"
@@ -189,24 +190,8 @@ static cof_status train(training *job, const cof_settings *settings, cof_archive
     return status;
 }
 
-/* Inputs, labels and ratings are small, and are always read whole. */
-static bool may_stay_stored(const cof_slot *slot)
-{
-    for (long i = 0; i < slot->cut_count; i++)
-        if (slot->cuts[i].content == COF_LABELS || slot->cuts[i].content == COF_RATINGS)
-            return false;
-    return !slot->is_input;
-}
-
-static bool holds_counts(const cof_slot *slot)
-{
-    for (long i = 0; i < slot->cut_count; i++)
-        if (slot->cuts[i].content == COF_COUNTS) return true;
-    return false;
-}
-
-/* Counts are mostly zeros, so a small file may hold a table that is too large to be dense. Those
- * that were left stored stay so, under minibatches, if they are large; otherwise they are read. */
+/* Counts that were left stored stay so, under minibatches, if they are large; otherwise they are
+ * read. */
 static cof_status choose_batches(cof_arena *arena, cof_tables *tables, cof_settings *settings)
 {
     enum { MOST_CELLS = 1 << 25, BATCH = 1000, FEWEST_BATCHES = 10 }; /* 256 MiB */
@@ -277,8 +262,8 @@ static cof_status read_data(training *job, cof_settings *settings)
     COF_TRY(cof_command_sources(job->command, true, &sources));
     for (long s = 0; s < sources.count; s++) {
         sources.of[s].may_stay =
-            (streams || ranks || (may_stream && holds_counts(&model->slots[s]))) &&
-            !sources.of[s].missing && may_stay_stored(&model->slots[s]);
+            (streams || ranks || (may_stream && cof_slot_holds_counts(&model->slots[s]))) &&
+            !sources.of[s].missing && cof_slot_may_stay(&model->slots[s]);
         if (ranks && strcmp(sources.of[s].path, "-") == 0)
             return COF_FAIL_USAGE(arena->context, "every rank reads the tables itself, so none can "
                                                   "come from standard input; name a file");

@@ -18,6 +18,9 @@
     OUTPUT(verb, "DIR", COF_VALUE_FOLDER, "the folder to write"), .required = true
 #define SD                                                                                         \
     VALUE("sd", "OUT", COF_VALUE_FILE, "also write the standard deviations"), .writes = "table"
+#define QUANTILE                                                                                   \
+    VALUE("quantile", "P", COF_VALUE_NUMBER, "give this quantile of each cell, not its mean"),     \
+        .most = 1
 #define JSON FLAG("json", "print JSON")
 #define SEED WHOLE("seed", "N", 0, 1e15, "seed of the random numbers (1)")
 #define THRESHOLD                                                                                  \
@@ -84,6 +87,7 @@ static const cof_option predict_options[] = {
     {VALUE("target", "NAME", COF_VALUE_TEXT, "the view to predict"), .required = true},
     {TABLE_OUTPUT},
     {SD},
+    {QUANTILE},
     {WHOLE("modes", "K", 1, 1000, "give up to K candidates a row, with probabilities")},
     {0}};
 
@@ -99,7 +103,7 @@ static const cof_option score_options[] = {
     {JSON},
     {0}};
 
-static const cof_option impute_options[] = {{FOLDER_OUTPUT("impute")}, {0}};
+static const cof_option impute_options[] = {{FOLDER_OUTPUT("impute")}, {QUANTILE}, {0}};
 
 static const cof_option sample_options[] = {
     {FOLDER_OUTPUT("sample")},

@@ -1,5 +1,7 @@
 /* From tables to the numbers that a model sees. */
+#include "runtime/data/blocks.h"
 #include "runtime/data/scale.h"
+#include "runtime/io/stored.h"
 #include "tests/data/files.h"
 
 #include <math.h>
@@ -164,7 +166,57 @@ START_TEST(a_bad_cell_is_named)
 }
 END_TEST
 
-TEST_MAIN(measurements_are_centred_and_scaled,
+static cof_status read_row_numbers(const cof_stored *stored, cof_context *unused, long count,
+                                   const cof_row_span *spans)
+{
+    (void)unused;
+    for (const cof_row_span *span = spans; span < spans + count; span++)
+        for (long n = 0; n < span->count; n++)
+            span->values[n * stored->columns] = (double)(span->first + n);
+    return COF_OK;
+}
+
+/* Answers with each row's first cell, and with the size of its block. */
+static cof_status echo(void *closure, cof_arena *own, cof_tables *block, cof_table *answers)
+{
+    (void)closure;
+    cof_warn(own->context, "the same in each block");
+    COF_TRY(cof_table_new(own, "echo", block->rows, block->ids, 2, answers));
+    for (long n = 0; n < block->rows; n++) {
+        answers->values[2 * n] = block->tables->values[n * block->tables->columns];
+        answers->values[2 * n + 1] = (double)block->rows;
+    }
+    return COF_OK;
+}
+
+static void count_message(void *count, cof_severity severity, const char *text)
+{
+    (void)severity, (void)text;
+    ++*(int *)count;
+}
+
+START_TEST(a_stored_table_is_answered_in_blocks)
+{
+    enum { ROWS = 7, WIDE = 1 << 20 };
+    const cof_stored stored = {WIDE, read_row_numbers};
+    cof_table table = {.rows = ROWS, .columns = WIDE, .stored = &stored}, answers[2];
+    cof_tables tables = {ROWS, cof_counting_names(&arena, ROWS), 1, &table};
+    for (int separable = 0; separable < 2; separable++) {
+        int messages = 0;
+        cof_context heard = {.listen = count_message, .listener = &messages};
+        COF_SCRATCH(scratch, &heard);
+        ASSERT_OK(cof_answer_in_blocks(&scratch, &tables, separable, echo, NULL, 2, answers));
+        ck_assert_int_eq(messages, 1);
+        ck_assert_int_eq(answers->rows, ROWS);
+        ck_assert_str_eq(answers->ids[ROWS - 1], "7");
+        ck_assert_double_eq(answers->values[1], separable ? 3 : ROWS);
+        for (long n = 0; n < ROWS; n++) ck_assert_double_eq(answers->values[2 * n], (double)n);
+        ck_assert_ptr_null(answers[1].values);
+    }
+}
+END_TEST
+
+TEST_MAIN(a_stored_table_is_answered_in_blocks, measurements_are_centred_and_scaled,
           one_noise_keeps_one_divisor_but_for_columns_in_other_units,
           automatic_scales_follow_each_columns_units_and_tails, new_columns_are_matched_by_name,
           levels_and_truths_become_indicators, months_and_times_of_day_are_numbers,

@@ -27,6 +27,21 @@ contains told.csv 'often,p.often.never,p.often.at times,p.often.always,stars,p.s
 right=$(paste -d, answers.csv told.csv | awk -F, '$2 == $5 && ($6 + $7 + $8 - 1) ^ 2 < 1e-8' | wc -l)
 [ "$right" -ge 80 ] || fail "only $right of 90 answers were told from the counts"
 
+# Quantiles are counts and levels, and two of them hold the truth about as often as they should.
+for p in 0.05 0.95; do
+    ./m predict m.h5 answers.csv size.csv --target rna --quantile $p -o "rna$p.csv" -q
+    ./m predict m.h5 rna.csv size.csv --target answers --quantile $p -o "answers$p.csv" -q
+done
+paste -d, rna0.05.csv rna.csv rna0.95.csv | awk -F, 'NR > 1 { for (i = 2; i <= 61; i++) {
+        odd += $i != int($i); n++; held += $i <= $(i + 61) && $(i + 61) <= $(i + 122) } }
+    END { exit odd || held / n < 0.88 || held / n > 0.98 }' || fail "the intervals of counts are wrong"
+[ "$(cut -d, -f6 answers0.05.csv answers0.95.csv | uniq | xargs)" = 'stars 0 stars 15' ] || fail "the intervals of ratings are wrong"
+awk -F, -v OFS=, 'NR > 1 && NR % 3 == 0 { $2 = "" } 1' rna.csv >gaps.csv
+./m impute m.h5 rna=gaps.csv answers.csv size.csv --quantile 0.5 -o medians -q
+./m embed m.h5 medians/rna.csv size.csv -o z.csv -q
+[ "$(cut -d, -f3- medians/rna.csv)" = "$(cut -d, -f3- rna.csv)" ] || fail "a quantile replaced a known count"
+refuses 2 'above 0 and below 1' ./m impute m.h5 rna.csv size.csv --quantile 1 -o medians
+
 # Twice the exposure gives twice the counts.
 awk -F, -v OFS=, 'NR > 1 { $2 *= 2 } 1' size.csv >double.csv
 ./m predict m.h5 answers.csv size.csv --target rna -o once.csv -q

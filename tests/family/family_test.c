@@ -220,7 +220,40 @@ START_TEST(a_rows_answers_tell_its_style)
 }
 END_TEST
 
-TEST_MAIN(a_rows_answers_tell_its_style,
+/* Against draws, with f as uncertain as when it is predicted from another view. */
+START_TEST(quantiles_divide_the_draws)
+{
+    enum { DRAWS = 8000 };
+    static const double means[D] = {-0.5, 2, 7}, shares[] = {0.05, 0.5, 0.95};
+    cof_random random = cof_random_seeded(1, 0);
+    for (long i = 0; i < COF_COUNT(CASES); i++) {
+        const cof_likelihood likelihood = likelihood_of(CASES[i].family, DISPERSION);
+        if (likelihood.family->cut_points || likelihood.family->support == COF_SHARES) continue;
+        double mean[D], variance[D] = {1, 0.1, 0.8}, at[3 * D], below[3 * D] = {0},
+                        within[3 * D] = {0};
+        const double spread[D] = {sqrt(variance[0]), sqrt(variance[1]), sqrt(variance[2])};
+        cof_copy(D, means, mean);
+        cof_likelihood_moments(&likelihood, mean, variance);
+        for (long j = 0; j < 3 * D; j++)
+            at[j] = cof_likelihood_quantile(&likelihood, j % D, mean[j % D], variance[j % D],
+                                            shares[j / D]);
+        for (long n = 0; n < DRAWS; n++) {
+            double y[D];
+            for (long d = 0; d < D; d++) y[d] = means[d] + spread[d] * cof_random_normal(&random);
+            ASSERT_OK(cof_likelihood_sample(&likelihood, &context, &random, y));
+            for (long j = 0; j < 3 * D; j++)
+                below[j] += y[j % D] < at[j], within[j] += y[j % D] <= at[j];
+        }
+        for (long j = 0; j < 3 * D; j++) {
+            const double p = shares[j / D], error = 4 * sqrt(p * (1 - p) / DRAWS);
+            ck_assert_double_lt(below[j] / DRAWS, p + error);
+            ck_assert_double_gt(within[j] / DRAWS, p - error);
+        }
+    }
+}
+END_TEST
+
+TEST_MAIN(quantiles_divide_the_draws, a_rows_answers_tell_its_style,
           the_negative_binomial_matches_its_formula_and_its_bound_stays_below,
           the_probabilities_of_levels_follow_from_a_ratings_moments,
           expectations_match_quadrature_or_lie_just_below, gradients_match_central_differences,

@@ -199,7 +199,8 @@ class Fit:
         """Predicts the view `target` of new rows from their other views.
 
         With `sd`, returns the means and the standard deviations. ``modes=K`` gives up to K
-        candidates for each row, with the columns ``mode`` and ``probability``.
+        candidates for each row, with the columns ``mode`` and ``probability``. ``quantile=P``
+        gives that quantile of each cell in place of its mean.
         """
         frames = self._for_rows("predict", data, target, sd, options)
         frames = [self._schema.dress(target, frame) for frame in frames]

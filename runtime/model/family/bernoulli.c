@@ -54,6 +54,12 @@ static void moments(const cof_likelihood *likelihood, double *mean, double *vari
     }
 }
 
+static double cdf(const cof_likelihood *likelihood, long d, double mean, double variance, double y)
+{
+    (void)likelihood, (void)d, (void)variance;
+    return y < 1 ? 1 - mean : 1;
+}
+
 static cof_status draw(const cof_likelihood *likelihood, cof_context *context, cof_random *random,
                        double *f)
 {
@@ -68,4 +74,5 @@ const cof_family cof_bernoulli_family = {.name = "bernoulli",
                                          .expect = expect,
                                          .natural = natural,
                                          .moments = moments,
+                                         .cdf = cdf,
                                          .draw = draw};

@@ -76,6 +76,9 @@ typedef struct cof_family {
     /* Replaces one row's moments [D] of f by those of y. */
     void (*moments)(const cof_likelihood *likelihood, double *mean, double *variance);
 
+    /* Optional. p(a cell of column d is at most y), where `moments` gave it these moments. */
+    double (*cdf)(const cof_likelihood *likelihood, long d, double mean, double variance, double y);
+
     /* Optional, for ordered levels. Sets column d's cut points, and returns how many it has. */
     long (*cut_points)(const cof_likelihood *likelihood, long d, double *cut);
 

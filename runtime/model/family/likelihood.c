@@ -175,6 +175,31 @@ double cof_likelihood_marginal(const cof_likelihood *likelihood, const double *y
     return (family->marginal ? family->marginal : family->expect)(likelihood, &cells);
 }
 
+static double cdf_of(const cof_likelihood *likelihood, long d, double mean, double variance,
+                     double y)
+{
+    if (likelihood->family->cdf) return likelihood->family->cdf(likelihood, d, mean, variance, y);
+    return 0.5 * erfc((mean - y) / sqrt(2 * variance));
+}
+
+/* Bisects between the limits of Cantelli's inequality. Whole numbers are mostly small, so while
+ * those limits are far apart, the lower is only doubled. */
+double cof_likelihood_quantile(const cof_likelihood *likelihood, long d, double mean,
+                               double variance, double p)
+{
+    enum { MOST_STEPS = 200 };
+    const bool whole = !cof_likelihood_is_additive(likelihood);
+    double low = mean - sqrt(variance * (1 - p) / p), high = mean + sqrt(variance * p / (1 - p));
+    if (whole) low = fmax(ceil(low) - 2, -1), high = ceil(high);
+    const double enough = whole ? 1 : 1e-10 * sqrt(variance);
+    for (int step = 0; step < MOST_STEPS && high - low > enough; step++) {
+        const double middle = 0.5 * (low + high),
+                     y = whole ? fmin(floor(middle), 2 * low + 2) : middle;
+        *(cdf_of(likelihood, d, mean, variance, y) >= p ? &high : &low) = y;
+    }
+    return high;
+}
+
 cof_status cof_likelihood_sample(const cof_likelihood *likelihood, cof_context *context,
                                  cof_random *random, double *f)
 {

@@ -55,6 +55,10 @@ static inline void cof_likelihood_moments(const cof_likelihood *likelihood, doub
     likelihood->family->moments(likelihood, mean, variance);
 }
 
+/* The least y at which the family's `cdf` reaches p. One that has none is taken as normal. */
+double cof_likelihood_quantile(const cof_likelihood *likelihood, long d, double mean,
+                               double variance, double p);
+
 /* Replaces one row f [D] by a draw of y. */
 cof_status cof_likelihood_sample(const cof_likelihood *likelihood, cof_context *context,
                                  cof_random *random, double *f);

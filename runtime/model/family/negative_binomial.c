@@ -159,6 +159,11 @@ static void moments(const cof_likelihood *likelihood, double *mean, double *vari
         variance[d] += likelihood->dispersion[d] * (variance[d] - mean[d] + mean[d] * mean[d]);
 }
 
+static double cdf(const cof_likelihood *likelihood, long d, double mean, double variance, double y)
+{
+    return cof_poisson_family.cdf(likelihood, d, mean, variance, y);
+}
+
 /* The logarithm of a Gamma variate of this shape and mean 1 (Marsaglia and Tsang 2000). */
 static double draw_log_gamma(cof_random *random, double shape)
 {
@@ -187,4 +192,5 @@ const cof_family cof_negative_binomial_family = {.name = "negative_binomial",
                                                  .expect = expect,
                                                  .natural = natural,
                                                  .moments = moments,
+                                                 .cdf = cdf,
                                                  .draw = draw};

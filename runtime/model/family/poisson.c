@@ -36,6 +36,34 @@ static void moments(const cof_likelihood *likelihood, double *mean, double *vari
     }
 }
 
+/* Of a negative binomial of this mean and size. */
+static double count_cdf(double mean, double size, double y)
+{
+    enum { MOST_TERMS = 64 };
+    if (y >= MOST_TERMS) return cof_beta_cdf(size, y + 1, size / (size + mean));
+    const double odds = mean / (size + mean);
+    double term = exp(-size * log1p(mean / size)), sum = term;
+    for (long j = 0; j < (long)y; j++) sum += term *= odds * (size + (double)j) / (double)(j + 1);
+    return sum;
+}
+
+/* The rate is log-normal, of variance v in its logarithm, times a Gamma variate of variance phi,
+ * which a Poisson lacks. The moments give v + log(1 + phi). Quadrature over v needs a smooth
+ * integrand, so the Gamma is given at least a share of that sum; both moments stay as they are. */
+static double cdf(const cof_likelihood *likelihood, long d, double mean, double variance, double y)
+{
+    const double least_share = 0.1, least_phi = 1e-9;
+    if (!(mean > COF_SMALLEST_MEAN)) return 1;
+    const double total = log1p(fmax((variance - mean) / (mean * mean), least_phi));
+    const double phi = likelihood->family->dispersion ? likelihood->dispersion[d] : 0;
+    const double own = fmin(fmax(log1p(phi), least_share * total), total), v = total - own;
+    double sum = 0;
+    for (int i = 0; i < COF_HERMITE_POINTS; i++)
+        sum += cof_hermite_weight[i] *
+               count_cdf(mean * exp(sqrt(v) * cof_hermite_node[i] - 0.5 * v), 1 / expm1(own), y);
+    return sum;
+}
+
 /* Exact by inversion, outwards from the mode; past a million, the normal limit. */
 static double draw_count(cof_random *random, double rate)
 {
@@ -71,4 +99,5 @@ const cof_family cof_poisson_family = {.name = "poisson",
                                        .expect = expect,
                                        .natural = natural,
                                        .moments = moments,
+                                       .cdf = cdf,
                                        .draw = draw};

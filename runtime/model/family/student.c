@@ -49,6 +49,17 @@ static void moments(const cof_likelihood *likelihood, double *mean, double *vari
     cof_axpy(likelihood->D, df / (df - 2), likelihood->dispersion, variance);
 }
 
+/* The noise plus a normal f is taken as one t, with Satterthwaite's degrees of freedom. */
+static double cdf(const cof_likelihood *likelihood, long d, double mean, double variance, double y)
+{
+    const double df = likelihood->constant, noise = likelihood->dispersion[d];
+    const double square = noise + fmax(variance - noise * df / (df - 2), 0);
+    const double freedom = fmin(df * cof_square(square / noise), 1e6);
+    const double tail =
+        0.5 * cof_beta_cdf(freedom / 2, 0.5, freedom / (freedom + cof_square(y - mean) / square));
+    return y < mean ? tail : 1 - tail;
+}
+
 /* The Box-Muller transform with a t's radius (Bailey 1994). */
 static cof_status draw(const cof_likelihood *likelihood, cof_context *context, cof_random *random,
                        double *f)
@@ -69,4 +80,5 @@ const cof_family cof_student_family = {.name = "student",
                                        .temper = temper,
                                        .expect = expect,
                                        .moments = moments,
+                                       .cdf = cdf,
                                        .draw = draw};
