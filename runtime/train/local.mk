@@ -7,6 +7,7 @@ libcofactor_a_SOURCES += \
 	runtime/train/factors/rotate.c \
 	runtime/train/factors/stability.c \
 	runtime/train/facts.c \
+	runtime/train/gradient/correction.c \
 	runtime/train/gradient/exact.c \
 	runtime/train/gradient/layerwise.c \
 	runtime/train/gradient/local_steps.c \
@@ -96,6 +97,7 @@ nobase_pkginclude_HEADERS += \
 	runtime/train/gradient/pass.h \
 	runtime/train/gradient/runner.h \
 	runtime/train/gradient/coarse.h \
+	runtime/train/gradient/correction.h \
 	runtime/train/gradient/schedule.h \
 	runtime/train/gradient/start.h \
 	runtime/train/gradient/subsample.h \

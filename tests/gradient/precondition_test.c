@@ -56,19 +56,49 @@ static double curvature(const problem *self, const double *direction)
     return (ahead - behind) / (2 * t);
 }
 
+static void check_slopes(const problem *self)
+{
+    cof_random random = cof_random_seeded(5, 0);
+    const cof_packing *packing = &self->packing;
+    for (const cof_span *s = packing->whole; s < packing->whole + packing->count; s++) {
+        double *direction = cof_doubles(&arena, packing->n), slope = 0, unused = 0;
+        cof_copy(s->count, random_normals(&random, s->count), direction + s->offset);
+        loss(self, direction, 0, &slope);
+        const double rise =
+            loss(self, direction, 1e-5, &unused) - loss(self, direction, -1e-5, &unused);
+        ck_assert_double_eq_tol(rise / 2e-5, slope, 1e-4 * (1 + fabs(slope)));
+    }
+}
+
 START_TEST(a_tied_pass_has_the_gradient_of_its_value)
 {
     const problem self = after(0);
     ck_assert(self.pass->moments.tied);
-    cof_random random = cof_random_seeded(5, 0);
-    for (const cof_span *s = self.packing.whole; s < self.packing.whole + self.packing.count; s++) {
-        double *direction = cof_doubles(&arena, self.packing.n), slope = 0, unused = 0;
-        cof_copy(s->count, random_normals(&random, s->count), direction + s->offset);
-        loss(&self, direction, 0, &slope);
-        const double rise =
-            loss(&self, direction, 1e-5, &unused) - loss(&self, direction, -1e-5, &unused);
-        ck_assert_double_eq_tol(rise / 2e-5, slope, 1e-4 * (1 + fabs(slope)));
+    check_slopes(&self);
+}
+END_TEST
+
+/* The first anchor is at iteration 100. */
+START_TEST(a_corrected_pass_touches_the_bound)
+{
+    const problem self = after(100);
+    const long n = self.packing.n;
+    ck_assert_ptr_nonnull(self.pass->correction);
+    cof_random random = cof_random_seeded(7, 0);
+    double *direction = random_normals(&random, n), *scale = cof_doubles(&arena, n);
+    cof_pack_steps(&self.packing, false, scale);
+    for (long i = 0; i < n; i++) direction[i] *= fmin(scale[i], 0.3);
+    double gap[3] = {0}, slope[2][3]; /* at the anchor, and 0.05 and 0.1 from it */
+    for (int tied = 0; tied < 2; tied++) {
+        self.pass->moments.tied = tied;
+        for (int i = 0; i < 3; i++)
+            gap[i] = loss(&self, direction, 0.05 * i, &slope[tied][i]) - gap[i];
     }
+    ck_assert_double_eq_tol(gap[0], 0, 1e-6);
+    ck_assert_double_eq_tol(slope[0][0], slope[1][0], 1e-5);
+    ck_assert_double_eq_tol(gap[2] / gap[1], 4, 0.5); /* of the second order */
+    cof_axpy(n, 0.1, direction, self.x);
+    check_slopes(&self);
 }
 END_TEST
 
@@ -119,5 +149,5 @@ START_TEST(warps_are_symmetric_and_soft)
 }
 END_TEST
 
-TEST_MAIN(a_tied_pass_has_the_gradient_of_its_value,
+TEST_MAIN(a_tied_pass_has_the_gradient_of_its_value, a_corrected_pass_touches_the_bound,
           the_steps_of_inducing_points_suit_their_curvature, warps_are_symmetric_and_soft)

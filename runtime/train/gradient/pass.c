@@ -234,6 +234,8 @@ cof_status cof_pass_run(cof_pass *pass, const cof_data *rows, const long *index,
     cof_set_error(pass->context, "the objective could not be computed");
     COF_TRY(((const cof_gradient_program *)model->program)->objective(pass));
     add_parameter_priors(pass);
+    if (pass->moments.tied && pass->correction)
+        pass->value += cof_correction_apply(pass->correction);
     if (!differentiate) return COF_OK;
 
     for (long i = 0; i < model->latent_count; i++)

@@ -2,6 +2,7 @@
 #ifndef COF_TRAIN_GRADIENT_PASS_H
 #define COF_TRAIN_GRADIENT_PASS_H
 
+#include "runtime/train/gradient/correction.h"
 #include "runtime/train/gradient/gradient.h"
 #include "runtime/train/gradient/runner.h"
 
@@ -21,6 +22,7 @@ struct cof_pass {
     /* A hidden block at this depth or beyond has a standard normal prior for the while, whose
      * runner has the place of a pin. See layerwise.h. */
     long layers_begun;
+    const cof_correction *correction; /* of tied passes, or NULL */
 
     /* Of the last pass. */
     cof_moments moments;
