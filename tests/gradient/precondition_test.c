@@ -56,7 +56,7 @@ static double curvature(const problem *self, const double *direction)
     return (ahead - behind) / (2 * t);
 }
 
-static void check_slopes(const problem *self)
+static void check_slopes(const problem *self, double t)
 {
     cof_random random = cof_random_seeded(5, 0);
     const cof_packing *packing = &self->packing;
@@ -64,9 +64,8 @@ static void check_slopes(const problem *self)
         double *direction = cof_doubles(&arena, packing->n), slope = 0, unused = 0;
         cof_copy(s->count, random_normals(&random, s->count), direction + s->offset);
         loss(self, direction, 0, &slope);
-        const double rise =
-            loss(self, direction, 1e-5, &unused) - loss(self, direction, -1e-5, &unused);
-        ck_assert_double_eq_tol(rise / 2e-5, slope, 1e-4 * (1 + fabs(slope)));
+        const double rise = loss(self, direction, t, &unused) - loss(self, direction, -t, &unused);
+        ck_assert_double_eq_tol(rise / (2 * t), slope, 1e-4 * (1 + fabs(slope)));
     }
 }
 
@@ -74,7 +73,7 @@ START_TEST(a_tied_pass_has_the_gradient_of_its_value)
 {
     const problem self = after(0);
     ck_assert(self.pass->moments.tied);
-    check_slopes(&self);
+    check_slopes(&self, 1e-5);
 }
 END_TEST
 
@@ -98,7 +97,7 @@ START_TEST(a_corrected_pass_touches_the_bound)
     ck_assert_double_eq_tol(slope[0][0], slope[1][0], 1e-5);
     ck_assert_double_eq_tol(gap[2] / gap[1], 4, 0.5); /* of the second order */
     cof_axpy(n, 0.1, direction, self.x);
-    check_slopes(&self);
+    check_slopes(&self, 3e-4); /* by now Kuu is ill-conditioned, and values are good to 1e-8 */
 }
 END_TEST
 
