@@ -70,25 +70,39 @@ static void decline_parents(review *r, const graph_node *node)
     instead(r, "put its parents beside it in the views' maps");
 }
 
-static void only_by_likelihood(review *r, span place, const char *word_text, const char *otherwise)
+static void only_by_likelihood(review *r, span place, const char *what, const char *otherwise)
 {
-    decline(r, place, "'%s' is fitted only by maximum likelihood", word_text);
+    decline(r, place, "%s is fitted only by maximum likelihood", what);
     instead(r, "make every '~' normal and every map linear, with no 'prior' and no 'infer'; or %s",
             otherwise);
 }
 
+static void decline_grouped_maps(review *r, const graph_node *node)
+{
+    if (node->map_by != NO_SLOT)
+        only_by_likelihood(r, node->family_span, "'by' in a map",
+                           "make that input an argument of the map, for a mean in each group");
+    else if (node->by != NO_SLOT && node->noise == NOISE_FULL)
+        only_by_likelihood(
+            r, node->family_span, "a covariance matrix for each group",
+            "give each group variances alone, without 'correlated' or 'noise = full'");
+}
+
 static void decline_groups(review *r, const graph_node *node)
 {
-    if (node->map_by != NO_SLOT || (node->by != NO_SLOT && node->family != FAMILY_PROCESS))
-        only_by_likelihood(r, node->family_span, "by",
-                           "put that input in the map, for a mean in each group");
+    decline_grouped_maps(r, node);
+    if (r->reason || node->by == NO_SLOT || node->family == FAMILY_PROCESS) return;
+    decline(r, node->family_span, "variances cannot differ between groups in this model");
+    instead(r,
+            "that needs linear maps and normal latents, without 'student', an encoder or points; "
+            "or put that input in the map, for a mean in each group");
 }
 
 static void decline_correlate(review *r, const graph_node *node)
 {
     const graph_correlate *each = correlate_of(r->model, node);
     if (!each) return;
-    only_by_likelihood(r, each->span, "correlate",
+    only_by_likelihood(r, each->span, "'correlate'",
                        node->latent == NO_LATENT ? "give those columns a latent of their own"
                                                  : "make them one block, with normal(correlated)");
 }
@@ -142,7 +156,7 @@ static void variational_declines(review *r, const graph_node *node)
     const graph_latent *latent = latent_child(r->model, node);
     linear_declines(r, node);
     decline_parents(r, node);
-    decline_groups(r, node);
+    decline_grouped_maps(r, node);
     decline_correlate(r, node);
     if (node->family == FAMILY_CELLS && word_has_option(node->distribution, "noise"))
         decline(r, node->family_span, "it has no update for the noise of '%s'",

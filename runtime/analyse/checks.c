@@ -9,6 +9,7 @@
 #include "runtime/infer/answer.h"
 #include "runtime/infer/batch.h"
 #include "runtime/infer/outliers.h"
+#include "runtime/model/groups.h"
 
 #include <math.h>
 
@@ -337,6 +338,23 @@ static void check_pairs(const checker *self, long view)
                           self->fit->model->slots[view].name, pairs));
 }
 
+/* Puts a copy's latents in units of each row's group, so that a small group's factor is no outlier.
+ */
+static cof_status standardise_by_group(const checker *self, cof_fit *copy)
+{
+    const long Q = copy->model->dimension_count, by = cof_grouping(copy->model);
+    double *mean = cof_copy_doubles(self->arena, copy->mean, copy->rows * Q);
+    double *variance = cof_copy_doubles(self->arena, copy->variance, copy->rows * Q);
+    COF_TRY(cof_arena_status(self->arena));
+    for (long i = 0; i < copy->rows * Q; i++) {
+        const long group = cof_row_group(self->training, by, i / Q);
+        const double unit = group == COF_NONE ? 1 : copy->group_variance[group * Q + i % Q];
+        mean[i] /= sqrt(unit), variance[i] /= unit;
+    }
+    copy->mean = mean, copy->variance = variance;
+    return COF_OK;
+}
+
 /* Outliers: rows that drive the dimensions which some node uses that is not robust. */
 static cof_status check_outliers(const checker *self)
 {
@@ -349,7 +367,9 @@ static cof_status check_outliers(const checker *self)
             used[q] |= is_used(self, q, fit->model->nodes[s].view);
     }
     cof_names ids, driven;
-    COF_TRY(cof_find_leverage(self->arena, fit, used, &ids, &driven));
+    cof_fit standard = *fit;
+    if (fit->group_variance) COF_TRY(standardise_by_group(self, &standard));
+    COF_TRY(cof_find_leverage(self->arena, &standard, used, &ids, &driven));
     if (ids.count > 0)
         report(self, OUTLIERS,
                cof_format(

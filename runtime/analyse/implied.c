@@ -32,6 +32,7 @@ cof_status cof_implied_of(cof_arena *arena, const cof_fit *fit, cof_implied *imp
 {
     const cof_ram *ram = &implied->ram;
     COF_TRY(cof_ram_of(arena, fit->model, &fit->coding, &implied->ram));
+    if (fit->group_rows) implied->ram.by = COF_NONE, implied->ram.groups = 1; /* all together */
     COF_SCRATCH(scratch, fit->context);
     const long n = ram->n, Q = ram->Q, D = ram->D, P = ram->P;
     double *own_A = cof_doubles(&scratch, n * ram->K), *own_S = cof_doubles(&scratch, n * n);

@@ -1,6 +1,7 @@
 #include "runtime/infer/batch.h"
 
 #include "runtime/base/vector.h"
+#include "runtime/model/groups.h"
 #include "runtime/model/layers.h"
 
 #include <math.h>
@@ -50,6 +51,26 @@ static cof_status check_input(const cof_fit *fit, const cof_data *data, long slo
     return COF_OK;
 }
 
+static void warn_of_unknown_groups(const cof_fit *fit, const cof_data *data)
+{
+    const long by = cof_grouping(fit->model);
+    const char *name = fit->model->slots[by].name;
+    if (!data || !data->of[by].group) {
+        cof_warn(fit->context,
+                 "without the input '%s', rows have the variances of all groups together; give it "
+                 "as %s=FILE",
+                 name, name);
+        return;
+    }
+    long n = 0;
+    while (n < data->rows && cof_row_group(data, by, n) != COF_NONE) n++;
+    if (n < data->rows)
+        cof_warn(fit->context,
+                 "training never saw the '%s' of row '%s'; such rows have the variances of all "
+                 "groups together",
+                 name, data->ids[n]);
+}
+
 cof_status cof_check_inputs(const cof_fit *fit, const cof_data *data, long wanted)
 {
     const cof_model *model = fit->model;
@@ -69,6 +90,7 @@ cof_status cof_check_inputs(const cof_fit *fit, const cof_data *data, long wante
     for (const cof_latent *l = model->latents; l < model->latents + model->latent_count; l++)
         for (long i = 0; cof_latent_is_hidden(l) && i < l->node.input_count; i++)
             COF_TRY(check_input(fit, data, l->node.inputs[i], l->name));
+    if (fit->group_rows) warn_of_unknown_groups(fit, data);
     return COF_OK;
 }
 

@@ -84,7 +84,8 @@ cof_status cof_draw_from_prior(const cof_fit *fit, const cof_data *inputs, long 
             X[n * Q + q] =
                 cof_prior_is_source(prior.densities[q].prior)
                     ? cof_priors[prior.densities[q].prior].draw(&prior.densities[q], random)
-                    : prior.mean[q] + cof_dot(q + 1, prior.L + q * Q, z);
+                    : prior.mean[q] +
+                          cof_dot(q + 1, cof_prior_of_row(&prior, inputs, n)->L + q * Q, z);
         }
     for (long i = 0; i < fit->model->latent_count; i++)
         COF_TRY(redraw_block(fit, &fit->model->latents[i], inputs, rows, random, X));

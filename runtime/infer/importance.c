@@ -78,7 +78,7 @@ static cof_status estimate_row(const cof_inference *inference, const cof_data *d
     COF_SCRATCH(scratch, fit->context);
     const long Q = fit->model->dimension_count;
     double *X = cof_doubles(&scratch, DRAWS * Q), *z = cof_doubles(&scratch, Q);
-    const gaussian prior = {inference->prior.mean, inference->prior.L};
+    const gaussian prior = {inference->prior.mean, cof_prior_of_row(&inference->prior, data, n)->L};
     const gaussian local = {posterior->mean + n * Q,
                             cof_copy_doubles(&scratch, posterior->covariance + n * Q * Q, Q * Q)};
     COF_TRY(cof_arena_status(&scratch));

@@ -50,7 +50,7 @@ typedef struct {
 
 static cof_status solve_row(const batch_state *self, long n)
 {
-    const cof_static_prior *prior = &self->inference->prior;
+    const cof_static_prior *prior = cof_prior_of_row(&self->inference->prior, self->data, n);
     const long Q = self->inference->fit->model->dimension_count;
     double *mean = self->posterior->mean + n * Q;
     double *density = self->posterior->log_density ? &self->posterior->log_density[n] : NULL;

@@ -1,6 +1,7 @@
 #include "runtime/model/fit.h"
 
 #include "runtime/base/vector.h"
+#include "runtime/model/groups.h"
 #include "runtime/model/ram.h"
 #include "runtime/model/resize.h"
 
@@ -62,6 +63,8 @@ cof_status cof_fit_open(cof_arena *arena, const cof_model *model, cof_archive *a
     fit->views = COF_NEW(arena, cof_view, model->slot_count);
     COF_TRY(cof_arena_status(arena));
     COF_TRY(cof_latents_correlation(model, archive, fit->correlation));
+    COF_TRY(cof_groups_get(arena, model, &fit->coding, archive, &fit->group_rows,
+                           &fit->group_variance));
     COF_TRY(cof_ram_correlation(model, archive, fit->correlation));
     for (long s = 0; s < model->node_count; s++) {
         const cof_map_kind *kind = model->nodes[s].map;

@@ -21,6 +21,8 @@ typedef struct {
     const char **ids;
     const double *mean, *variance; /* [N,Q] their posterior marginals */
     double *correlation;           /* [Q,Q] of the prior: the identity, but for correlated blocks */
+    const double *group_rows;      /* [G]; NULL unless groups differ as groups.h describes */
+    const double *group_variance;  /* [G,Q] */
     cof_node *nodes;               /* [node_count] */
     cof_map **maps;                /* [node_count]; NULL where a node has no map */
     cof_view *views;               /* [slot_count] the same by view; not narrowed */

@@ -14,6 +14,7 @@ libcofactor_a_SOURCES += \
 	runtime/model/family/response.c \
 	runtime/model/family/student.c \
 	runtime/model/fit.c \
+	runtime/model/groups.c \
 	runtime/model/latent/chain.c \
 	runtime/model/latent/correlated.c \
 	runtime/model/latent/correlation.c \

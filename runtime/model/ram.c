@@ -2,6 +2,7 @@
 
 #include "runtime/base/linalg.h"
 #include "runtime/base/vector.h"
+#include "runtime/model/groups.h"
 
 #include <math.h>
 
@@ -12,8 +13,6 @@ static const cof_layout *input_layout(const cof_ram *ram, long slot)
 
 static void add_node(cof_ram *ram, const cof_node_spec *spec)
 {
-    if (spec->by != COF_NONE) ram->by = spec->by;
-    if (spec->map_by != COF_NONE) ram->by = spec->map_by;
     for (long i = 0; i < spec->input_count; i++) {
         const long slot = spec->inputs[i];
         if (ram->input_at[slot] > 0) continue;
@@ -29,7 +28,7 @@ cof_status cof_ram_of(cof_arena *arena, const cof_model *model, const cof_coding
                      .coding = coding,
                      .Q = model->dimension_count,
                      .P = 1,
-                     .by = COF_NONE,
+                     .by = cof_grouping(model),
                      .input_at = COF_NEW(arena, long, model->slot_count),
                      .first = COF_NEW(arena, long, model->node_count + 1)};
     COF_TRY(cof_arena_status(arena));

@@ -1,6 +1,7 @@
 /* The table that a factor analysis is read from: each view's columns by its factors, standardised.
  */
 #include "runtime/base/vector.h"
+#include "runtime/model/groups.h"
 #include "runtime/report/overview.h"
 
 #include <math.h>
@@ -85,11 +86,7 @@ static cof_status keep_factors(const cof_findings *findings, long view, cof_tabl
 static const char *note_of(cof_findings *findings, bool has_cuts)
 {
     const json_t *rotation = json_object_get(findings->json, "rotation");
-    bool grouped = false;
-    for (long i = 0; i < cof_node_total(findings->fit->model); i++) {
-        const cof_node_spec *spec = cof_node_at(findings->fit->model, i);
-        grouped |= spec->map_by != COF_NONE || (spec->by != COF_NONE && !spec->kernel);
-    }
+    const bool grouped = cof_grouping(findings->fit->model) != COF_NONE;
     return cof_format(findings->arena,
                       "%s%s%sA communality is the share of a column's variance that the factors "
                       "explain.%s%s",

@@ -9,6 +9,7 @@ libcofactor_a_SOURCES += \
 	runtime/report/families.c \
 	runtime/report/findings.c \
 	runtime/report/grid.c \
+	runtime/report/groups.c \
 	runtime/report/html.c \
 	runtime/report/labels.c \
 	runtime/report/listing.c \

@@ -34,7 +34,7 @@ cof_section cof_describe_families;
 /* What only some fits have: fit indices; estimates with standard errors;
  * factor correlations and stability; topics. */
 cof_section cof_describe_statistics, cof_describe_estimates, cof_describe_factors,
-    cof_describe_topics;
+    cof_describe_groups, cof_describe_topics;
 
 /* Standardised loadings as columns by factors; and the estimates of a path model. */
 cof_section cof_describe_loadings, cof_describe_paths;

@@ -7,10 +7,10 @@
 
 /* In the order in which they are shown. */
 static cof_section *const sections[] = {
-    cof_describe_stack,    cof_describe_run,     cof_describe_pairs,     cof_describe_dimensions,
-    cof_describe_views,    cof_describe_choices, cof_describe_kernels,   cof_describe_statistics,
-    cof_describe_loadings, cof_describe_paths,   cof_describe_estimates, cof_describe_families,
-    cof_describe_factors,  cof_describe_topics,
+    cof_describe_stack,      cof_describe_run,      cof_describe_pairs,   cof_describe_dimensions,
+    cof_describe_views,      cof_describe_groups,   cof_describe_choices, cof_describe_kernels,
+    cof_describe_statistics, cof_describe_loadings, cof_describe_paths,   cof_describe_estimates,
+    cof_describe_families,   cof_describe_factors,  cof_describe_topics,
 };
 
 cof_status cof_findings_gather(cof_arena *arena, const cof_fit *fit, double threshold,

@@ -60,6 +60,7 @@ libcofactor_a_SOURCES += \
 	runtime/train/variational/few_gaps.c \
 	runtime/train/variational/folding.c \
 	runtime/train/variational/gaps.c \
+	runtime/train/variational/groups.c \
 	runtime/train/variational/growth.c \
 	runtime/train/variational/krylov.c \
 	runtime/train/variational/latents.c \

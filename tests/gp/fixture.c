@@ -28,6 +28,7 @@ static void make_node(fixture *self, const recipe *how)
     for (long d = 0; d < how->D; d++) columns[d] = d;
     self->spec = (cof_node_spec){.family = &cof_normal_family,
                                  .noise = how->noise,
+                                 .by = COF_NONE,
                                  .form = COF_MAP_GP,
                                  .dimension_count = K,
                                  .dimensions = dimensions,

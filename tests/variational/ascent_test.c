@@ -33,6 +33,12 @@ static world *random_world(uint64_t seed)
     plan.correlated = plan.dimensions > 1 && sometimes(&random, 0.3);
     for (long i = 0; i < plan.view_count; i++)
         plan.views[i] = random_view(&random, plan.dimensions);
+    if (seed % 3 == 0) {
+        plan.by = !plan.correlated && sometimes(&random, 0.7);
+        for (view_plan *view = plan.views; view < plan.views + plan.view_count; view++)
+            view->by =
+                view->family == NORMAL && view->noise != COF_NOISE_FULL && sometimes(&random, 0.7);
+    }
     return simulate(&plan, seed);
 }
 

@@ -73,6 +73,29 @@ static gaussian column_posterior(const cof_vb_term *v, long d)
     return w;
 }
 
+static double prior_precision(const cof_variational *q, long n, long k)
+{
+    return q->groups > 0 ? q->group_precision[n % LEVELS * q->Q + k] : 1;
+}
+
+/* Each variance has the prior of one row at the harmonic mean, relative to that prior's peak. */
+static double groups_log_prior(const cof_variational *q)
+{
+    double sum = 0;
+    for (long k = 0; k < q->Q; k++) {
+        double mean = 0;
+        for (long g = 0; g < LEVELS; g++) mean += prior_precision(q, g, k) / LEVELS;
+        for (long g = 0; g < LEVELS; g++)
+            sum += log_normal(1, prior_precision(q, g, k) / mean) - log_normal(1, 1);
+    }
+    return sum;
+}
+
+static double noise_precision(const cof_vb_term *v, long n, long d)
+{
+    return v->tau[d] * (v->groups > 0 ? v->ratio[n % LEVELS * v->D + d] : 1);
+}
+
 static gaussian row_posterior(const cof_variational *q, long n)
 {
     const long Q = q->Q;
@@ -83,15 +106,16 @@ static gaussian row_posterior(const cof_variational *q, long n)
         return x;
     }
     double shift[MOST] = {0};
-    cof_identity(Q, x.covariance);
+    for (long k = 0; k < Q; k++) x.covariance[k * Q + k] = prior_precision(q, n, k);
     for (const cof_vb_term *v = q->terms; v < q->end; v++)
         for (long d = 0; d < v->D; d++) {
             const double y = v->y[n * v->D + d] - v->w.mean[Q * v->D + d];
             if (isnan(y)) continue;
             const gaussian w = column_posterior(v, d);
-            cof_axpy(Q, v->tau[d] * y, w.mean, shift);
+            cof_axpy(Q, noise_precision(v, n, d) * y, w.mean, shift);
             for (long i = 0; i < Q * Q; i++)
-                x.covariance[i] += v->tau[d] * (w.covariance[i] + w.mean[i / Q] * w.mean[i % Q]);
+                x.covariance[i] +=
+                    noise_precision(v, n, d) * (w.covariance[i] + w.mean[i / Q] * w.mean[i % Q]);
         }
     ck_assert(cof_invert_spd(Q, x.covariance, NULL));
     cof_gemv(COF_N, Q, Q, 1, x.covariance, shift, 0, x.mean);
@@ -106,29 +130,40 @@ static double log_cell(const cof_family *family, double y, double f, double prec
                                          : y * f - log1p(exp(f));
 }
 
+/* Draws the noise precision of column d, or of all if they share one, in group g of G. */
+static double draw_noise(const cof_variational *q, const cof_vb_term *v, long g, long G, long d,
+                         cof_random *random, double *sum)
+{
+    const cof_noise noise = v->node.spec->noise;
+    double prior[] = {COF_VB_VAGUE, COF_VB_VAGUE * v->unit}, cells = 0;
+    const double *pool = v->pool + g * COF_VB_POOL;
+    if (noise == COF_NOISE_POOLED) prior[0] = pool[0], prior[1] = pool[0] * pool[1];
+    for (long n = g; n < q->data->rows; n += G)
+        for (long c = 0; c < v->D; c++)
+            cells += (c == d || noise == COF_NOISE_ISOTROPIC) && !isnan(v->y[n * v->D + c]);
+    return draw_precision(random, prior, cells, noise_precision(v, g, d), sum);
+}
+
 /* log p - log q of one draw of a node's parameters, with its cells at the latents x [N]. */
 static double draw_view(const cof_variational *q, const cof_vb_term *v, const gaussian *x,
                         cof_random *random)
 {
-    const cof_noise noise = v->node.spec->noise;
+    const long G = v->groups > 0 ? LEVELS : 1;
     const double vague[] = {COF_VB_VAGUE, COF_VB_VAGUE * v->unit};
-    double sum = 0, alpha[MOST] = {0}, tau = 1;
+    double sum = 0, alpha[MOST] = {0}, tau[LEVELS] = {0};
     for (long k = 0; k < v->K; k++)
         alpha[k] = draw_precision(random, vague, (double)v->D, v->alpha[k], &sum);
-    if (v->normal && noise == COF_NOISE_ISOTROPIC)
-        tau = draw_precision(random, vague, cof_sum(v->D, v->count), v->tau[0], &sum);
     for (long d = 0; d < v->D; d++) {
-        if (noise == COF_NOISE_DIAGONAL)
-            tau = draw_precision(random, vague, v->count[d], v->tau[d], &sum);
-        if (noise == COF_NOISE_POOLED)
-            tau = draw_precision(random, (double[]){v->pool[0], v->pool[0] * v->pool[1]},
-                                 v->count[d], v->tau[d], &sum);
+        const bool has_own = d == 0 || v->node.spec->noise != COF_NOISE_ISOTROPIC;
+        for (long g = 0; v->normal && has_own && g < G; g++)
+            tau[g] = draw_noise(q, v, g, G, d, random, &sum);
         gaussian w = column_posterior(v, d);
         sum -= draw_normal(random, v->K, w.covariance, w.mean);
         for (long k = 0; k < v->K; k++) sum += log_normal(w.mean[k], alpha[k]);
         for (long n = 0; n < q->data->rows; n++)
-            sum += log_cell(v->node.spec->family, v->y[n * v->D + d],
-                            cof_dot(v->K, w.mean, x[n].mean) + v->w.mean[v->K * v->D + d], tau);
+            sum +=
+                log_cell(v->node.spec->family, v->y[n * v->D + d],
+                         cof_dot(v->K, w.mean, x[n].mean) + v->w.mean[v->K * v->D + d], tau[n % G]);
     }
     return sum;
 }
@@ -141,10 +176,13 @@ START_TEST(the_bound_is_the_mean_of_log_p_less_log_q)
                                       {.noise = COF_NOISE_POOLED, .gaps = 0.2},
                                       {.noise = COF_NOISE_DIAGONAL, .absent = 0.2},
                                       {.family = POISSON},
-                                      {.family = BERNOULLI, .gaps = 0.1}};
+                                      {.family = BERNOULLI, .gaps = 0.1},
+                                      {.noise = COF_NOISE_ISOTROPIC, .absent = 0.2, .by = true},
+                                      {.noise = COF_NOISE_POOLED, .gaps = 0.1, .by = true}};
     enum { N = 30 };
     for (long i = 0; i < COF_COUNT(kinds); i++) {
-        world_plan plan = {N, 2, 2, .views = {kinds[i], {.noise = COF_NOISE_POOLED}}};
+        world_plan plan = {N, 2, 2, .by = kinds[i].by,
+                           .views = {kinds[i], {.noise = COF_NOISE_POOLED}}};
         for (int v = 0; v < 2; v++) {
             plan.views[v].columns = 5 + v;
             plan.views[v].prior = COF_LOADINGS_ARD;
@@ -156,11 +194,12 @@ START_TEST(the_bound_is_the_mean_of_log_p_less_log_q)
         for (long n = 0; n < N; n++) rows[n] = row_posterior(q, n);
         double mean = 0, square = 0;
         for (long draw = 0; draw < DRAWS; draw++) {
-            double value = 0;
+            double value = groups_log_prior(q);
             for (long n = 0; n < N; n++) {
                 x[n] = rows[n];
                 value -= draw_normal(&random, q->Q, x[n].covariance, x[n].mean);
-                for (long k = 0; k < q->Q; k++) value += log_normal(x[n].mean[k], 1);
+                for (long k = 0; k < q->Q; k++)
+                    value += log_normal(x[n].mean[k], prior_precision(q, n, k));
             }
             for (const cof_vb_term *v = q->terms; v < q->end; v++)
                 value += draw_view(q, v, x, &random);

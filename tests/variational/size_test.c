@@ -12,6 +12,7 @@ static const view_plan kinds[] = {
     {.noise = COF_NOISE_DIAGONAL, .prior = COF_LOADINGS_ARD, .gaps = 0.02},
     {.noise = COF_NOISE_FULL, .prior = COF_LOADINGS_ARD},
     {.noise = COF_NOISE_POOLED, .prior = COF_LOADINGS_SPARSE, .zeros = 0.5},
+    {.noise = COF_NOISE_POOLED, .prior = COF_LOADINGS_ARD, .by = true},
     {.family = BERNOULLI, .prior = COF_LOADINGS_ARD},
 };
 enum { KINDS = sizeof kinds / sizeof *kinds };
@@ -22,6 +23,7 @@ static world *world_of(long kind, long first_size)
     plan.most_dimensions = MOST_DIMENSIONS;
     plan.views[0] = (view_plan){.columns = 30, .prior = COF_LOADINGS_ARD};
     plan.views[1] = kinds[kind];
+    plan.by = kinds[kind].by;
     plan.views[1].columns = 12;
     plan.views[0].truth = plan.views[1].truth = (1U << TRUE_FACTORS) - 1;
     return simulate(&plan, 3);

@@ -7,8 +7,6 @@ extern const cof_family cof_bernoulli_family, cof_categorical_family;
 static const cof_family *const families[] = {&cof_normal_family, &cof_bernoulli_family,
                                              &cof_poisson_family, &cof_categorical_family};
 
-enum { LEVELS = 3 };
-
 static void solve(const cof_gaussians *block)
 {
     cof_solve_gaussians(block, block->size, block->random);
@@ -66,6 +64,14 @@ static cof_table simulate_inputs(long rows, cof_random *random)
     return table;
 }
 
+static cof_table simulate_groups(long rows)
+{
+    const cof_table table = new_table("g", rows, 1);
+    table.levels[0] = (cof_levels){LEVELS, level_names};
+    for (long n = 0; n < rows; n++) table.values[n] = (double)(n % LEVELS);
+    return table;
+}
+
 static double observe(const view_plan *plan, double f, cof_random *random)
 {
     const double noise_sd = plan->noise_sd == 0 ? 0.5 : fmax(plan->noise_sd, 0);
@@ -120,6 +126,8 @@ static cof_node_spec state(const world_plan *plan, long index)
     return (cof_node_spec){.view = index,
                            .family = families[view->family],
                            .noise = view->noise,
+                           .by = view->by ? plan->view_count + 1 : COF_NONE,
+                           .map_by = COF_NONE,
                            .form = COF_MAP_LINEAR,
                            .dimension_count = count,
                            .dimensions = dimensions,
@@ -139,8 +147,8 @@ world *simulate(const world_plan *plan, uint64_t seed)
     const long V = plan->view_count;
     cof_random random = cof_random_seeded(seed, 1);
     world *made = COF_NEW(&arena, world, 1);
-    cof_table *each = COF_NEW(&arena, cof_table, V + 1);
-    cof_slot *slots = COF_NEW(&arena, cof_slot, V + 1);
+    cof_table *each = COF_NEW(&arena, cof_table, V + 2);
+    cof_slot *slots = COF_NEW(&arena, cof_slot, V + 2);
     cof_node_spec *nodes = COF_NEW(&arena, cof_node_spec, V);
     cof_latent *latent = COF_NEW(&arena, cof_latent, 1);
     cof_coding *coding = COF_NEW(&arena, cof_coding, 1);
@@ -156,20 +164,23 @@ world *simulate(const world_plan *plan, uint64_t seed)
                           .scaling = COF_SCALE_COLUMNS,
                           .cut_count = 1,
                           .cuts = &covariates};
-    bool has_inputs = false;
+    each[V + 1] = simulate_groups(plan->rows);
+    slots[V + 1] = (cof_slot){.name = "g", .is_input = true, .groups_rows = true};
+    long inputs = plan->by ? 2 : 0;
     for (long i = 0; i < V; i++) {
         each[i] = simulate_view(made, &plan->views[i], i, &each[V], &random);
         slots[i] =
             (cof_slot){.name = view_names[i], .cut_count = 1, .cuts = &cuts[plan->views[i].family]};
         nodes[i] = state(plan, i);
-        has_inputs |= plan->views[i].covariates;
+        inputs = cof_max(inputs, plan->views[i].by ? 2 : plan->views[i].covariates);
     }
     *latent = (cof_latent){.name = "x",
                            .size = plan->dimensions,
+                           .node = {.by = plan->by ? V + 1 : COF_NONE, .map_by = COF_NONE},
                            .prior = plan->correlated ? COF_PRIOR_CORRELATED : COF_PRIOR_NORMAL};
     made->model = (cof_model){.name = "simulated",
                               .objective = COF_ELBO,
-                              .slot_count = V + has_inputs,
+                              .slot_count = V + inputs,
                               .slots = slots,
                               .dimension_count = plan->dimensions,
                               .most_dimensions = plan->most_dimensions,
@@ -180,8 +191,8 @@ world *simulate(const world_plan *plan, uint64_t seed)
                               .solver = &cof_variational_solver,
                               .program = &program};
     cof_tables tables;
-    ASSERT_OK(cof_tables_join(&arena, V + has_inputs, each, &tables));
-    ASSERT_OK(cof_coding_learn(&arena, V + has_inputs, slots, &tables, coding));
+    ASSERT_OK(cof_tables_join(&arena, V + inputs, each, &tables));
+    ASSERT_OK(cof_coding_learn(&arena, V + inputs, slots, &tables, coding));
     ASSERT_OK(cof_data_code(&arena, coding, &tables, false, &made->data));
     return made;
 }

@@ -5,7 +5,7 @@
 #include "runtime/train/variational/state.h"
 #include "tests/support/support.h"
 
-enum { MOST_VIEWS = 3, MOST_DIMENSIONS = 16 };
+enum { MOST_VIEWS = 3, MOST_DIMENSIONS = 16, LEVELS = 3 /* row n is in the group n % LEVELS */ };
 
 /* Sets of dimensions are bit masks. */
 typedef enum { NORMAL, BERNOULLI, POISSON, CATEGORICAL } planned_family;
@@ -21,12 +21,14 @@ typedef struct {
     double gaps, absent; /* shares of cells and of rows */
     double zeros;        /* the share of its true loadings that are zero */
     double noise_sd;     /* 0 stands for 0.5; negative for none */
+    bool by;             /* it has a noise for each group, though the true ones are alike */
 } view_plan;
 
 typedef struct {
     long rows, dimensions, view_count;
     bool correlated;
     long most_dimensions; /* as under `latent x[auto]` */
+    bool by;              /* the latents have a variance for each group */
     view_plan views[MOST_VIEWS];
 } world_plan;
 

@@ -106,8 +106,7 @@ static cof_status evaluate_node(cof_sheet *sheet, long p, const cof_data *data, 
     COF_TRY(cof_map_at(map, sheet->context, &points, mean, NULL));
     if (sheet->spread[0] && map->likelihood.family->support == COF_NUMBERS)
         COF_TRY(average_node(sheet, map, points, mean, variance));
-    const cof_likelihood own =
-        cof_likelihood_at(&map->likelihood, cof_node_offsets(&map->node, data), n);
+    const cof_likelihood own = cof_map_likelihood(map, data, n);
     for (long a = 0; a < A; a++) {
         const long at = a * sheet->width + sheet->offset[p];
         if (variance) cof_likelihood_moments(&own, mean + a * D, variance + a * D);

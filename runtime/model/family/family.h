@@ -22,6 +22,7 @@ typedef struct {
     double constant;                /* the number that the model gives it, such as `df` */
     const double *dispersion;       /* [D], repeated if isotropic; a normal's noise variance */
     const double *noise_covariance; /* [D,D] if the noise is full, otherwise NULL */
+    const double *group_dispersion; /* [G,D] or NULL: see model/groups.h */
     long P;                         /* the dispersion is [D,P] if the family has a prior on it */
     const double *column_mean;      /* by table column, of counts in training */
     const cof_levels *levels;       /* by table column */

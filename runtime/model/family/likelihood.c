@@ -1,6 +1,7 @@
 #include "runtime/model/family/likelihood.h"
 
 #include "runtime/base/vector.h"
+#include "runtime/model/groups.h"
 
 #include <math.h>
 
@@ -29,10 +30,19 @@ const double *cof_node_offsets(const cof_node *node, const cof_data *data)
                                                : cof_node_block(node, data)->offsets;
 }
 
+cof_likelihood cof_likelihood_in(const cof_likelihood *likelihood, const cof_node *node,
+                                 const cof_data *data, long n)
+{
+    cof_likelihood own = cof_likelihood_at(likelihood, cof_node_offsets(node, data), n);
+    const long group = own.group_dispersion ? cof_row_group(data, node->spec->by, n) : COF_NONE;
+    if (group != COF_NONE) own.dispersion = own.group_dispersion + group * own.D;
+    return own;
+}
+
 cof_likelihood cof_likelihood_given(const cof_likelihood *likelihood, const cof_node *node,
                                     const cof_data *data, long n)
 {
-    cof_likelihood own = cof_likelihood_at(likelihood, cof_node_offsets(node, data), n);
+    cof_likelihood own = cof_likelihood_in(likelihood, node, data, n);
     const double *y =
         data && node->spec->view != COF_NONE ? cof_node_block(node, data)->values : NULL;
     const bool is_whole =
@@ -149,6 +159,7 @@ cof_status cof_likelihood_open(cof_arena *arena, const cof_node *node, cof_archi
     double *dispersion = cof_doubles(arena, node->D * likelihood->P);
     COF_TRY(cof_arena_status(arena));
     likelihood->dispersion = dispersion;
+    COF_TRY(cof_group_noise_get(arena, node, fit, &likelihood->group_dispersion));
     return get_dispersion(arena, node, fit, likelihood, dispersion);
 }
 

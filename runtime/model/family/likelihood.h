@@ -23,6 +23,10 @@ static inline cof_likelihood cof_likelihood_at(const cof_likelihood *likelihood,
     return own;
 }
 
+/* That of row n of `data`, which may be NULL: with its offset, and its group's noise. */
+cof_likelihood cof_likelihood_in(const cof_likelihood *likelihood, const cof_node *node,
+                                 const cof_data *data, long n);
+
 /* The same for the gaps of row n, given the node's cells there. */
 cof_likelihood cof_likelihood_given(const cof_likelihood *likelihood, const cof_node *node,
                                     const cof_data *data, long n);

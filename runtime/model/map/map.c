@@ -49,7 +49,7 @@ cof_status cof_map_outcome(const cof_map *map, cof_context *context, const cof_d
 
 cof_likelihood cof_map_likelihood(const cof_map *map, const cof_data *data, long n)
 {
-    return cof_likelihood_at(&map->likelihood, cof_node_offsets(&map->node, data), n);
+    return cof_likelihood_in(&map->likelihood, &map->node, data, n);
 }
 
 void cof_map_moments(const cof_map *map, const cof_data *data, long first, long count, double *mean,

@@ -53,6 +53,8 @@ static const char *what_fixes(const cof_model *model, long dimension)
     const cof_prior prior = cof_latent_of(model, dimension)->prior;
     if (!cof_dimension_moves(model, dimension))
         return "only latents under linear maps, with no encoder or time prior, can be rotated";
+    if (model->objective == COF_ELBO && cof_latent_of(model, dimension)->node.by != COF_NONE)
+        return "the latents' variances in each group already fix their orientation";
     if (prior != COF_PRIOR_NORMAL && prior != COF_PRIOR_CORRELATED && prior != COF_PRIOR_FLAT)
         return "the latents' prior already fixes their orientation";
     for (long s = 0; s < cof_node_total(model); s++) {

@@ -15,7 +15,7 @@ static cof_status create_block(cof_arena *arena, const cof_variational *q, cof_v
     COF_TRY(cof_arena_status(arena));
     long widest = 0, widest_full = 0;
     for (cof_vb_term *v = q->terms; v < q->end; v++) {
-        if (!v->complete || !v->normal) widest = cof_max(widest, v->D);
+        if (!v->complete || v->by_cell) widest = cof_max(widest, v->D);
         if (v->full_noise && v->ragged) widest_full = cof_max(widest_full, v->D);
         for (int i = 0; i < 2 && !v->normal; i++) {
             cof_vb_cells *cells = &block->cells[v - q->terms][i];
@@ -38,6 +38,7 @@ static cof_status create_block(cof_arena *arena, const cof_variational *q, cof_v
                                .precision = cof_doubles(arena, cof_packed(E) * B),
                                .shift = cof_doubles(arena, Q * B)};
     block->plain = new_cells(arena, widest);
+    block->of_group = new_cells(arena, q->groups > 0 ? widest : 0);
     block->work = cof_doubles(arena, 2 * E * E * B);
     block->gaps = cof_doubles(arena, 2 * widest_full * (widest_full + E + 1));
     block->gap_end = COF_NEW(arena, long, B);

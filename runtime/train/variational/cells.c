@@ -10,7 +10,7 @@ cof_vb_cells cof_vb_normal_cells(cof_vb_block *block, const cof_vb_term *v)
     const long D = v->D;
     const double *y = v->y + block->first * D;
     cof_fill(block->count, 1, block->present);
-    if (v->complete) return (cof_vb_cells){.shift = (double *)y};
+    if (v->complete && !v->by_cell) return (cof_vb_cells){.shift = (double *)y};
     const cof_vb_cells cells = block->plain;
 #pragma omp simd
     for (long i = 0; i < block->count * D; i++) {

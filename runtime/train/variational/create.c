@@ -1,5 +1,6 @@
 /* Binds a model to its data, and lays out the posterior. */
 #include "runtime/base/ranks.h"
+#include "runtime/model/groups.h"
 #include "runtime/model/resize.h"
 #include "runtime/train/variational/rows.h"
 
@@ -28,6 +29,7 @@ static cof_status bind_node(cof_arena *arena, cof_variational *q, long index,
                        .y = block->values,
                        .normal = spec->family->is_gaussian,
                        .complete = block->complete,
+                       .groups = spec->by == COF_NONE ? 0 : q->groups,
                        .prior = spec->loading_prior};
     COF_TRY(cof_arena_status(arena));
     v->likelihood = cof_likelihood_of(&node);
@@ -74,6 +76,9 @@ static void lay_out_state(carver *from, cof_variational *q)
 {
     q->moments = carve(from, q->E * q->E);
     q->omega = carve(from, q->Q * q->Q);
+    q->group_moments = carve(from, q->groups * q->E * q->E);
+    q->group_precision = carve(from, q->groups * q->Q);
+    q->last_group_precision = carve(from, q->groups * q->Q);
     for (cof_vb_term *v = q->terms; v < q->end; v++) {
         const long D = v->D, K = v->K, large = v->full_noise ? D * D : 0;
         lay_out_weights(from, v);
@@ -84,7 +89,9 @@ static void lay_out_state(carver *from, cof_variational *q)
         v->off = carve(from, K);
         v->tau = carve(from, D);
         v->likelihood.dispersion = v->dispersion = carve(from, v->dispersions);
-        v->pool = carve(from, v->node.spec->noise == COF_NOISE_POOLED ? 4 : 0);
+        v->pool = carve(from, cof_vb_pools(v) * COF_VB_POOL);
+        v->ratio = carve(from, v->groups * D);
+        v->last_ratio = carve(from, v->groups * D);
         v->lambda = carve(from, large);
         v->axes = carve(from, large);
         v->step = carve(from, D);
@@ -93,10 +100,13 @@ static void lay_out_state(carver *from, cof_variational *q)
     }
 }
 
-/* The sums of a pass: the moments, the log determinant, and then each node's. */
+/* The sums of a pass: the moments, the log determinant, the groups' moments, and then each node's.
+ */
 static void lay_out_sums(carver *from, cof_variational *q)
 {
     carve(from, q->E * q->E + 1);
+    q->groups_at = from->used;
+    carve(from, q->groups * q->E * q->E);
     for (cof_vb_term *v = q->terms; v < q->end; v++) {
         v->sums_at = from->used;
         v->gram = carve(from, cof_packed(v->size) * cof_vb_grams(v));
@@ -104,6 +114,8 @@ static void lay_out_sums(carver *from, cof_variational *q)
         if (!v->normal) v->fit = carve(from, v->D);
         v->scores = carve(from, 2 * v->dispersions);
         if (v->full_noise && v->ragged) v->scatter = carve(from, v->D * v->D + 1);
+        v->groups_at = from->used;
+        carve(from, v->groups * cof_vb_group_size(v));
     }
 }
 
@@ -166,10 +178,12 @@ static cof_status create(cof_arena *arena, const cof_model *model, const cof_dat
                            .terms = terms,
                            .end = terms + model->node_count,
                            .N = (double)data->total_rows,
-                           .condensed = capacity == 0,
+                           .by = cof_grouping(model),
+                           .groups = cof_group_names(model, data->coding).count,
                            .capacity = capacity,
                            .row_size = Q + cof_packed(Q) + 2};
     q->E = first_argument(q, model->slot_count) + 1;
+    q->condensed = capacity == 0 && q->groups == 0;
     bool all_normal = true;
     for (long i = 0; i < q->term_count; i++) {
         COF_TRY(bind_node(arena, q, i, like));

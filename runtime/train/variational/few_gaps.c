@@ -16,7 +16,7 @@ static bool has_every_column(const cof_vb_block *block, long D, const double *ob
 /* A row with no cell is marked in `present`, and its gaps are not listed. */
 bool cof_vb_list_few_gaps(cof_vb_block *block, const cof_vb_term *v, const cof_vb_cells *cells)
 {
-    if (!v->normal || !v->by_cell) return false;
+    if (!v->normal || !v->by_cell || v->groups > 0) return false;
     const long D = v->D;
     const double all = v->rows * (double)D;
     if ((all - cof_sum(D, v->count)) * COF_VB_CELLS_A_GAP > all) return false;

@@ -110,6 +110,7 @@ cof_status cof_vb_condensed_marginals(cof_variational *q, const cof_vb_marginals
 /* A correlated block's covariance is left free, and is scaled to a correlation when published. */
 cof_status cof_vb_update_prior(cof_variational *q)
 {
+    cof_vb_update_group_priors(q);
     q->omega_log_det = 0;
     for (long b = 0; b < q->model->latent_count; b++) {
         const cof_latent *latent = &q->model->latents[b];
@@ -142,5 +143,6 @@ double cof_latents_bound(const cof_variational *q)
     double square = 0;
     for (long i = 0; i < q->Q; i++)
         square += cof_dot(q->Q, q->omega + i * q->Q, q->moments + i * q->E);
-    return 0.5 * (q->log_det + q->N * (q->omega_log_det + (double)q->Q) - square);
+    return 0.5 * (q->log_det + q->N * (q->omega_log_det + (double)q->Q) - square) +
+           cof_vb_groups_bound(q);
 }

@@ -48,17 +48,23 @@ static void carry_full_noise(cof_vb_term *v, double momentum)
     for (long d = 0; d < D && v->prior != COF_LOADINGS_ARD; d++) v->tau[d] = v->lambda[d * D + d];
 }
 
-static void carry_noise(cof_vb_term *v, double momentum)
+static void carry_precisions(long n, double *precision, double *last, double momentum)
 {
-    for (long d = 0; d < v->D; d++) {
-        const double now = v->tau[d], before = v->last_tau[d];
-        v->last_tau[d] = now;
-        v->tau[d] *=
+    for (long i = 0; i < n; i++) {
+        const double now = precision[i], before = last[i];
+        last[i] = now;
+        precision[i] *=
             (now + momentum * fmax(now - before, 0)) / (now + momentum * fmax(before - now, 0));
     }
 }
 
-static void carry(cof_vb_term *v, double momentum, double largest_boost)
+static void carry_noise(cof_vb_term *v, double momentum)
+{
+    carry_precisions(v->D, v->tau, v->last_tau, momentum);
+    carry_precisions(v->groups * v->D, v->ratio, v->last_ratio, momentum);
+}
+
+static void carry_term(cof_vb_term *v, double momentum, double largest_boost)
 {
     carry_weights(v, momentum);
     if (v->normal) (v->full_noise ? carry_full_noise : carry_noise)(v, momentum);
@@ -69,6 +75,12 @@ static void carry(cof_vb_term *v, double momentum, double largest_boost)
             cof_vb_sparse_switch_off(v, k);
     }
     if (v->prior == COF_LOADINGS_SPARSE) cof_vb_sparse_moments(v);
+}
+
+static void carry(cof_variational *q, double momentum, double largest_boost)
+{
+    for (cof_vb_term *v = q->terms; v < q->end; v++) carry_term(v, momentum, largest_boost);
+    carry_precisions(q->groups * q->Q, q->group_precision, q->last_group_precision, momentum);
 }
 
 /* Moves the latents' mean into the intercepts, which the updates do very slowly. It is a guess
@@ -103,7 +115,7 @@ static cof_status extrapolate(cof_variational *q)
         const bool centring = wants_centring(q);
         const double boost = q->switching ? fmin(1 + streak, LARGEST_BOOST) : 1;
         cof_vb_copy_state(q, false);
-        for (cof_vb_term *v = q->terms; v < q->end; v++) carry(v, streak / (streak + 3), boost);
+        carry(q, streak / (streak + 3), boost);
         if (centring) centre(q);
         const cof_status status = cof_vb_sweep(q);
         if (status != COF_OK && status != COF_NUMERIC) return status;
@@ -116,7 +128,7 @@ static cof_status extrapolate(cof_variational *q)
         q->gain = 0;
         if (centring && q->streak == 1) q->centring = false;
     }
-    for (cof_vb_term *v = q->terms; v < q->end; v++) carry(v, 0, 1);
+    carry(q, 0, 1);
     q->streak = 1, q->settled++;
     return cof_vb_sweep(q);
 }

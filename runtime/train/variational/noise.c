@@ -133,17 +133,22 @@ static void update_pooled(cof_vb_term *v, const double *residual)
  * those factors. So the shape is held down until the factors have settled. */
 void cof_vb_reset_pool(cof_vb_term *v)
 {
-    if (v->node.spec->noise != COF_NOISE_POOLED) return;
-    v->pool[0] = 1;
-    v->pool[1] = v->pool[3] = v->unit;
-    v->pool[2] = fmax(FIRST_SHAPE, FEW_ROWS * FIRST_SHAPE / fmax(v->rows, 1));
+    const long pools = cof_vb_pools(v);
+    for (double *pool = v->pool; pool < v->pool + pools * COF_VB_POOL; pool += COF_VB_POOL) {
+        pool[0] = 1;
+        pool[1] = pool[3] = v->unit;
+        pool[2] = fmax(FIRST_SHAPE, FEW_ROWS * FIRST_SHAPE / fmax(v->rows / (double)pools, 1));
+    }
 }
 
 bool cof_vb_release_pool(cof_vb_term *v)
 {
-    if (v->node.spec->noise != COF_NOISE_POOLED || v->pool[2] == MOST_SHAPE) return false;
-    const bool held = v->pool[0] * SHAPE_RUNG > v->pool[2];
-    v->pool[2] = MOST_SHAPE;
+    bool held = false;
+    for (double *pool = v->pool; pool < v->pool + cof_vb_pools(v) * COF_VB_POOL;
+         pool += COF_VB_POOL) {
+        held |= pool[2] < MOST_SHAPE && pool[0] * SHAPE_RUNG > pool[2];
+        pool[2] = MOST_SHAPE;
+    }
     return held;
 }
 

@@ -40,8 +40,7 @@ static cof_status put_noise(const cof_variational *q, const cof_vb_term *v, cof_
     }
     cof_dispersion_put(&v->node, fit, noise);
     const cof_folder folder = cof_node_folder(&v->node, fit);
-    if (v->node.spec->noise == COF_NOISE_POOLED)
-        cof_save_number(&folder, &COF_NOISE_SHAPE, v->pool[0]);
+    if (cof_vb_pools(v) == 1) cof_save_number(&folder, &COF_NOISE_SHAPE, v->pool[0]);
     return COF_OK;
 }
 
@@ -166,6 +165,7 @@ cof_status cof_vb_put(cof_variational *q, long rows, const cof_vb_marginals *mar
     cof_latents_put(shown.model, fit, rows, mean, variance);
     if (marginals->covariance) put_covariance(q, &shown, rows, marginals->covariance, fit);
     for (cof_vb_term *v = q->terms; v < q->end; v++) COF_TRY(put_view(q, v, &shown, fit));
+    COF_TRY(cof_vb_put_groups(q, shown.model, shown.kept, fit));
     return cof_archive_status(fit);
 }
 

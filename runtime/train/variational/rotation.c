@@ -87,6 +87,7 @@ static double latents_term(rotation *self)
     double *pulled = self->small[0], *moved = self->small[1], *outer = self->small[2];
     cof_gemm_strided(COF_N, COF_N, Q, n, n, 1, self->inverse, n, q->moments, q->E, 0, moved, n);
     cof_gemm(COF_N, COF_N, Q, n, Q, 1, q->omega, moved, 0, pulled);
+    cof_vb_pull_by_group(q, self->inverse, pulled, moved);
     cof_gemm(COF_N, COF_T, Q, n, n, 1, pulled, self->inverse, 0, outer); /* Omega R^-1 S R^-T */
     cof_gemm_strided(COF_T, COF_N, Q, n, Q, 1, self->inverse, n, outer, n, 0, self->gradient, n);
     double value = -0.5 * cof_dot(Q * n, pulled, self->inverse);
@@ -200,7 +201,7 @@ static void precondition(rotation *self)
     double *curvature = self->gradient;
     for (long j = 0; j < q->Q; j++)
         for (long k = 0; k < n; k++)
-            curvature[j * n + k] = q->omega[j * q->Q + j] * q->moments[k * q->E + k] + 1e-9 * q->N;
+            curvature[j * n + k] = cof_vb_prior_square(q, j, k) + 1e-9 * q->N;
     for (cof_vb_term *v = q->terms; v < q->end; v++)
         for (long j = 0; j < v->latents && v->prior == COF_LOADINGS_ARD; j++)
             for (long k = 0; k < v->K; k++)
@@ -275,8 +276,11 @@ cof_status cof_vb_rotate(cof_variational *q, const double *R)
     const double log_det = -cof_sum(q->Q, self->log_det);
     cof_identity(E, map);
     for (long i = 0; i < q->Q; i++) cof_copy(n, self->inverse + i * n, map + i * E);
-    cof_gemm(COF_N, COF_N, E, E, E, 1, map, q->moments, 0, moved);
-    cof_gemm(COF_N, COF_T, E, E, E, 1, moved, map, 0, q->moments);
+    for (long g = 0; g <= q->groups; g++) {
+        double *moments = g < q->groups ? q->group_moments + g * E * E : q->moments;
+        cof_gemm(COF_N, COF_N, E, E, E, 1, map, moments, 0, moved);
+        cof_gemm(COF_N, COF_T, E, E, E, 1, moved, map, 0, moments);
+    }
     q->log_det += 2 * q->N * log_det;
     cof_vb_move_kept_rows(q, map, log_det);
     return COF_OK;

@@ -35,10 +35,12 @@ static void gather_conjugate(const cof_variational *q, cof_vb_block *block)
         for (long j = 0; j <= i; j++)
             cof_fill(count, q->omega[i * Q + j],
                      block->rows.precision + cof_packed_at(i, j) * count);
+    cof_vb_set_group_priors(q, block);
     cof_fill(Q * count, 0, block->rows.shift);
     for (cof_vb_term *v = q->terms; v < q->end; v++) {
         if (!v->normal) continue;
         const cof_vb_cells cells = cof_vb_normal_cells(block, v);
+        cof_vb_weigh_cells(q, block, v, &cells);
         send(q, block, v, &cells);
     }
 }
@@ -148,6 +150,10 @@ static void add_node(const cof_variational *q, cof_vb_block *block, const cof_vb
     double *gram = sums + v->sums_at, *cross = gram + packed * cof_vb_grams(v);
     double *rest = cross + v->size * D;
     cof_vb_block_take(q, block, v);
+    if (v->groups > 0) {
+        cof_vb_add_by_group(q, block, v, &cells, sums);
+        return;
+    }
     if (v->full_noise && v->ragged) cof_vb_fill_gaps(block, v, cells.shift, cross, rest);
     if (cof_vb_list_few_gaps(block, v, &cells))
         cof_vb_add_grams_past_gaps(block, v, gram);
@@ -172,6 +178,7 @@ static void add_statistics(const cof_variational *q, cof_vb_block *block, double
         for (long j = 0; j <= i; j++)
             sums[i * E + j] += cof_sum(count, block->rows.covariance + cof_packed_at(i, j) * count);
     sums[E * E] += cof_sum(count, block->rows.log_det);
+    cof_vb_add_group_moments(q, block, sums);
     for (cof_vb_term *v = q->terms; v < q->end; v++) add_node(q, block, v, sums);
 }
 
@@ -180,6 +187,7 @@ void cof_vb_read_sums(cof_variational *q)
     cof_copy(q->E * q->E, q->sums, q->moments);
     cof_mirror_lower(q->E, q->moments);
     q->log_det = q->sums[q->E * q->E];
+    cof_copy(q->groups * q->E * q->E, q->sums + q->groups_at, q->group_moments);
 }
 
 static void pass(cof_variational *q, cof_row_job *job, void *closure)

@@ -26,6 +26,7 @@ typedef struct cof_vb_block {
     double *value[2];         /* [count] each row's share of the bound, before and after */
     cof_arguments x;          /* of the node at hand */
     cof_vb_cells plain;       /* of the normal node at hand */
+    cof_vb_cells of_group;    /* those of its rows that are in one group */
     cof_vb_cells (*cells)[2]; /* [term_count] of the others, before and after */
     double *work;
     double *gaps; /* scratch for gaps under full noise */
@@ -55,6 +56,14 @@ long cof_vb_group_end(const cof_vb_term *v, long d); /* of columns whose cells s
 void cof_vb_add_scores(const cof_vb_term *v, long count, const double *gradients, double *sums);
 void cof_vb_add_dispersion_priors(const cof_vb_term *v, double *value); /* [D], at prior_centre */
 void cof_vb_move_dispersion(cof_vb_term *v, const double *step); /* [D], or NULL for whole steps */
+
+/* groups.c. But for the last, each does nothing where there are no groups. */
+void cof_vb_set_group_priors(const cof_variational *q, cof_vb_block *block);
+void cof_vb_weigh_cells(const cof_variational *q, const cof_vb_block *block, const cof_vb_term *v,
+                        const cof_vb_cells *cells); /* by the noise of their rows' groups */
+void cof_vb_add_group_moments(const cof_variational *q, const cof_vb_block *block, double *sums);
+void cof_vb_add_by_group(const cof_variational *q, const cof_vb_block *block, const cof_vb_term *v,
+                         const cof_vb_cells *cells, double *sums);
 
 /* few_gaps.c. The other two may be called if the first is true. */
 bool cof_vb_list_few_gaps(cof_vb_block *block, const cof_vb_term *v, const cof_vb_cells *cells);

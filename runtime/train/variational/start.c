@@ -30,6 +30,7 @@ static void reset_term(cof_vb_term *v)
     cof_fill(K, 1 / v->unit, v->alpha);
     cof_fill(K, 1, v->boost);
     cof_fill(D, 1, v->step);
+    cof_fill(v->groups * D, 1, v->ratio);
     if (v->full_noise) cof_identity(D, v->axes);
     cof_vb_reset_pool(v);
     if (v->dispersions > 0) cof_likelihood_start(&v->likelihood, v->prior_centre, v->dispersion);
@@ -157,6 +158,7 @@ cof_status cof_vb_seed(cof_variational *q, long start, cof_random *random,
 {
     cof_fill(q->state_size, 0, q->state);
     cof_identity(q->Q, q->omega);
+    cof_fill(q->groups * q->Q, 1, q->group_precision);
     q->sweeps = 0;
     q->gain = 0;
     for (cof_vb_term *v = q->terms; v < q->end; v++) {

@@ -14,6 +14,7 @@
 
 enum {
     COF_VB_BLOCK = 64, /* rows, or columns, that are worked on together */
+    COF_VB_POOL = 4,   /* the numbers in a pool of noises */
     COF_VB_SPARE = 4   /* directions beyond Q with which a span begins */
 };
 
@@ -79,13 +80,17 @@ typedef struct {
     double *boost;  /* [K] the factor by which alpha is expected to change yet */
     double *off;    /* [K] sparse: 1 once the argument is switched off */
     double *tau;    /* [D] E noise precision, along `axes` if it is full; 1 if not normal */
-    double *pool;   /* [4] pooled: the prior's shape, rate / shape, most shape; the least noise */
+    double *pool;   /* [pools,4] the prior's shape, rate / shape, most shape; the least noise */
     double *lambda,
         *axes;    /* [D,D] full noise: E precision; axes on which weights are independent */
     double *step; /* [D] not normal: how far along its next update each column goes */
     double *last_mean, *last_tau; /* before the last step */
     double log_det;               /* the sum over columns, of the covariances */
     double data_bound;            /* E log p(y | ...) - KL of the noise */
+
+    /* Under `by`; see groups.c. */
+    long groups, groups_at;     /* G or 0; where their statistics begin among the pass's sums */
+    double *ratio, *last_ratio; /* [G,D] each group's noise precision over tau */
 
     /* What rows need of the weights; see cof_vb_prepare. */
     double *gain;        /* [size,D] E W times the noise precision */
@@ -127,6 +132,11 @@ struct cof_variational {
     double log_det;  /* the sum over rows, of the covariances of z */
     double *omega;   /* [Q,Q] the prior precision of z */
     double omega_log_det;
+
+    /* If any node has `by`. A dimension that has it takes omega from its variance over all rows. */
+    long by, groups, groups_at; /* the input; G or 0; where their moments are among the sums */
+    double *group_moments;      /* [G,E,E] */
+    double *group_precision, *last_group_precision; /* [G,Q] of the prior */
 
     /* Rows keep their posteriors only if some node is not normal. Each is the mean, the
      * packed covariance, its log determinant, and how far along its next update the row goes. */
@@ -171,6 +181,11 @@ static inline long cof_vb_members(const cof_vb_term *v)
 }
 
 static inline long cof_vb_grams(const cof_vb_term *v) { return v->by_cell ? v->D : 1; }
+
+static inline long cof_vb_pools(const cof_vb_term *v)
+{
+    return v->node.spec->noise == COF_NOISE_POOLED ? cof_max(v->groups, 1) : 0;
+}
 
 /* create.c */
 cof_status cof_vb_create(cof_arena *arena, const cof_model *model, const cof_data *data,
@@ -238,6 +253,21 @@ double cof_vb_gamma_bound(const cof_vb_term *v, double n, double square, double 
 /* The KL of argument k's alpha, beyond the weights' KLs at its mean. */
 double cof_vb_alpha_cost(const cof_vb_term *v, long k);
 double cof_vb_off_precision(const cof_vb_term *v, double evidence);
+
+/* groups.c */
+long cof_vb_group_size(const cof_vb_term *v);                       /* of one group's statistics */
+void cof_vb_weigh_groups(const cof_variational *q, cof_vb_term *v); /* sets gram and cross */
+cof_status cof_vb_update_group_noise(const cof_variational *q, cof_vb_term *v);
+void cof_vb_update_group_priors(cof_variational *q);
+double cof_vb_groups_bound(const cof_variational *q); /* what they add to that under omega */
+/* The sum over rows of E e_k^2, times the prior precision of dimension j. */
+double cof_vb_prior_square(const cof_variational *q, long j, long k);
+/* Replaces the rows of pulled = omega inverse moments, [Q,E - 1], whose dimensions have groups. */
+void cof_vb_pull_by_group(const cof_variational *q, const double *inverse, double *pulled,
+                          double *work);
+/* `shown` has the dimensions that are kept. */
+cof_status cof_vb_put_groups(const cof_variational *q, const cof_model *shown, const long *kept,
+                             cof_archive *fit);
 
 /* restraint.c: a penalty on rates that are far above the data. */
 double cof_vb_restrain(const cof_variational *q,

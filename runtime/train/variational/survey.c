@@ -90,7 +90,7 @@ static cof_status survey(cof_arena *arena, const cof_variational *q, cof_vb_term
         v->ragged = v->full_noise ||
                     (!v->complete && v->node.coding->of[v->node.spec->view].missing_cells > 0);
     }
-    v->by_cell = !v->normal || (v->ragged && !v->full_noise);
+    v->by_cell = !v->normal || v->groups > 0 || (v->ragged && !v->full_noise);
 
     for (long d = 0; d < D; d++) {
         const double count = fmax(v->count[d], 1), mean_square = v->square[d] / count;

@@ -4,10 +4,12 @@
 cof_status cof_update_view(cof_variational *q, long node_index)
 {
     cof_vb_term *v = &q->terms[node_index];
+    if (v->groups > 0) cof_vb_weigh_groups(q, v);
     COF_TRY(v->normal ? cof_vb_solve_weights(q, v) : cof_vb_step_columns(q, v));
     cof_vb_summarise(v);
     if (v->prior == COF_LOADINGS_ARD) cof_vb_foresee_alpha(v);
     cof_vb_update_alpha(v);
+    if (v->groups > 0) return cof_vb_update_group_noise(q, v);
     return v->normal ? cof_vb_update_noise(q, v) : COF_OK;
 }
 

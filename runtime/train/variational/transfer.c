@@ -78,11 +78,12 @@ static void transfer_term(const cof_vb_term *from, long count, const long *kept,
     cof_copy(D, from->w.mean + from->K * D, to->w.mean + to->K * D);
     cof_copy(D, from->step, to->step);
     cof_copy(D, from->tau, to->tau);
+    cof_copy(to->groups * D, from->ratio, to->ratio);
     cof_copy(to->dispersions, from->dispersion, to->dispersion);
     /* New dimensions settle under a pool that is held down, as the first did. */
-    if (to->node.spec->noise == COF_NOISE_POOLED) {
-        if (!seeded) cof_copy(3, from->pool, to->pool);
-        to->pool[3] = from->pool[3];
+    for (long i = 0; i < cof_vb_pools(to) * COF_VB_POOL; i += COF_VB_POOL) {
+        if (!seeded) cof_copy(3, from->pool + i, to->pool + i);
+        to->pool[i + 3] = from->pool[i + 3];
     }
     if (!to->full_noise) return;
     cof_copy(D * D, from->lambda, to->lambda);
@@ -110,6 +111,10 @@ cof_status cof_vb_transfer(const cof_variational *from, long count, const long *
                            cof_variational *to)
 {
     cof_identity(to->Q, to->omega);
+    for (long g = 0; g < to->groups; g++)
+        for (long j = 0; j < to->Q; j++)
+            to->group_precision[g * to->Q + j] =
+                j < count ? from->group_precision[g * from->Q + kept[j]] : 1;
     for (long s = 0; s < to->term_count; s++)
         transfer_term(&from->terms[s], count, kept, seeded, &to->terms[s]);
     if (to->kept_rows) transfer_rows(from, count, kept, to);

@@ -59,6 +59,8 @@ typedef struct {
     long count, *observed; /* how many cells the pattern in hand has, and which */
     double *L;             /* [count,count] for full noise; otherwise 1 / its diagonal, [count] */
     double logdet;         /* of R */
+    const double *noise;   /* [D] of the group in hand */
+    double cells;          /* the count, with each weighted by its precision beside all rows' */
     double *loadings;      /* [count,K] whitened */
     double *x, *residual;  /* [K], [count] of the row in hand */
 } whitened;
@@ -99,11 +101,13 @@ cof_status cof_linear_singular(const cof_map *map, cof_context *context)
                     map->node.view);
 }
 
-static cof_status take_pattern(whitened *self, cof_context *context, long g)
+/* Whitens for the gaps and the noise of row n. */
+static cof_status take_pattern(whitened *self, cof_context *context, long n)
 {
-    const cof_likelihood *likelihood = &self->map->likelihood;
+    const cof_likelihood own = cof_map_likelihood(self->map, self->data, n);
+    const cof_likelihood *likelihood = &own;
     const long K = self->map->node.K, D = self->map->node.D, *at = self->observed;
-    const double *y = self->Y + self->patterns.order[self->patterns.first[g]] * D;
+    const double *y = self->Y + n * D;
     const long count = self->count = cof_list_cells(D, y, false, self->observed);
     if (likelihood->noise_covariance) {
         for (long i = 0; i < count; i++)
@@ -118,6 +122,10 @@ static cof_status take_pattern(whitened *self, cof_context *context, long g)
             self->logdet += log(likelihood->dispersion[at[i]]);
         }
     }
+    self->noise = own.dispersion;
+    self->cells = 0;
+    for (long i = 0; i < count; i++)
+        self->cells += self->map->likelihood.dispersion[at[i]] / self->noise[at[i]];
     for (long i = 0; i < count; i++)
         cof_copy(K, self->map->weights.loadings + at[i] * K, self->loadings + i * K);
     whiten(self, K, self->loadings);
@@ -148,26 +156,28 @@ cof_status cof_linear_evidence(const cof_map *map, cof_context *context, const c
     whitened self;
     COF_TRY(open_whitened(&scratch, map, data, &self));
     if (doubts) cof_syrk(COF_T, K, K, 1 / (double)map->node.D, map->weights.doubt, 0, doubt);
-    for (long g = 0; g < self.patterns.count; g++) {
-        COF_TRY(take_pattern(&self, context, g));
+    for (long i = 0, g = 0; i < data->rows; i++) {
+        const long n = self.patterns.order[i];
+        const bool is_new = i == self.patterns.first[g];
+        g += is_new;
+        if (is_new || self.noise != cof_map_likelihood(map, data, n).dispersion) {
+            COF_TRY(take_pattern(&self, context, n));
+            cof_syrk(COF_T, K, self.count, 1, self.loadings, 0, precision); /* W' R^-1 W */
+        }
         const long count = self.count;
         if (count == 0) continue;
-        cof_syrk(COF_T, K, count, 1, self.loadings, 0, precision); /* W' R^-1 W */
-        for (long i = self.patterns.first[g]; i < self.patterns.first[g + 1]; i++) {
-            const long n = self.patterns.order[i];
-            take_row(&self, n, origin);
-            cof_gemv(COF_T, count, K, 1, self.loadings, self.residual, 0, shift); /* W' R^-1 r */
-            const double cells =
-                (double)count * (evidence->partial && evidence->partial[n] ? PARTIAL_DOUBT : 1);
-            if (doubts && K > latents) cof_gemv(COF_N, K, K, -cells, doubt, self.x, 1, shift);
-            evidence->constant[n] -= 0.5 * (cof_dot(count, self.residual, self.residual) +
-                                            self.logdet + (double)count * COF_LOG_2PI);
-            for (long k = 0; k < latents; k++) {
-                evidence->shift[n * Q + at[k]] += shift[k];
-                for (long l = 0; l < latents; l++)
-                    evidence->precision[(n * Q + at[k]) * Q + at[l]] +=
-                        precision[k * K + l] + cells * doubt[k * K + l];
-            }
+        take_row(&self, n, origin);
+        cof_gemv(COF_T, count, K, 1, self.loadings, self.residual, 0, shift); /* W' R^-1 r */
+        const double cells =
+            self.cells * (evidence->partial && evidence->partial[n] ? PARTIAL_DOUBT : 1);
+        if (doubts && K > latents) cof_gemv(COF_N, K, K, -cells, doubt, self.x, 1, shift);
+        evidence->constant[n] -= 0.5 * (cof_dot(count, self.residual, self.residual) + self.logdet +
+                                        (double)count * COF_LOG_2PI);
+        for (long k = 0; k < latents; k++) {
+            evidence->shift[n * Q + at[k]] += shift[k];
+            for (long l = 0; l < latents; l++)
+                evidence->precision[(n * Q + at[k]) * Q + at[l]] +=
+                    precision[k * K + l] + cells * doubt[k * K + l];
         }
     }
     return COF_OK;
@@ -185,7 +195,7 @@ static cof_status condition_noise(const cof_map *map, cof_context *context, cons
     whitened self;
     COF_TRY(open_whitened(&scratch, map, data, &self));
     for (long g = 0; g < self.patterns.count; g++) {
-        COF_TRY(take_pattern(&self, context, g));
+        COF_TRY(take_pattern(&self, context, self.patterns.order[self.patterns.first[g]]));
         const long count = self.count;
         if (count == 0 || count == D) continue;
         for (long j = 0; j < count; j++)
