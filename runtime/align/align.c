@@ -7,6 +7,7 @@
 #include "runtime/align/sampler.h"
 #include "runtime/align/search.h"
 #include "runtime/analyse/structure.h"
+#include "runtime/base/linalg.h"
 #include "runtime/base/vector.h"
 #include "runtime/train/run.h"
 
@@ -26,9 +27,11 @@ enum { MOST_TRAINING_ROWS = 1000, FEWEST_PAIRS = 8, ITERATIONS = 150 };
 
 /* Searches that were wrong reached a sharpness of 0.7 at most. Those within MARGIN of the best are
  * pooled. Rounds end when one gains less than GAIN. */
-static const double DECISIVE = 0.85, MARGIN = 0.1, GAIN = 0.02, CONCORDANT = 0.6;
-static const double HOPELESS =
-    0.25; /* below this sharpness, further rounds only blur the matching */
+static const double DECISIVE = 0.85, MARGIN = 0.1, GAIN = 0.02;
+
+/* Couplings that differed only in detail had a concordance above this, and those that exchanged two
+ * clusters less. */
+static const double CONCORDANT = 0.75;
 enum { ROWS_TO_DECIDE = 200, EARLY_STEP = 4 };
 
 static const double DOUBT = 0.03; /* under `suspect`; as much again for swaps */
@@ -146,23 +149,22 @@ typedef struct {
     long count;
     long *drawn; /* [count,A] a matching from each */
     double sharpness[MOST_SEARCHES];
+    double *expected; /* [count,A,r] each row's partner at the start, in r components of its view */
     bool pooled[MOST_SEARCHES];
 } findings;
 
-/* The correlation between the partners that two matchings give: 1 if they are alike in the large.
- */
-static double concordance(const job *self, const long *one, const long *other)
+/* The correlation between the partners that two starts expect. */
+static double concordance(const cof_components *of, long A, const findings *found, long k, long l)
 {
-    const cof_components *of = &self->features[1].profile;
-    double cross = 0, squares = 1e-100;
-    for (long i = 0; i < self->matching.A; i++)
-        for (long k = 0; one[i] != COF_NONE && other[i] != COF_NONE && k < of->count; k++) {
-            const double x = of->scores[one[i] * of->count + k],
-                         y = of->scores[other[i] * of->count + k];
-            cross += cof_square(of->variance[k]) * x * y;
-            squares += cof_square(of->variance[k]) * (x * x + y * y) / 2;
-        }
-    return cross / squares;
+    const long size = A * of->count;
+    const double *x = found->expected + k * size, *y = found->expected + l * size;
+    double xx = 1e-100, xy = 0, yy = 1e-100;
+    for (long i = 0; i < size; i++) {
+        xx += of->variance[i % of->count] * x[i] * x[i];
+        xy += of->variance[i % of->count] * x[i] * y[i];
+        yy += of->variance[i % of->count] * y[i] * y[i];
+    }
+    return xy / sqrt(xx * yy);
 }
 
 /* Pools the sharpest searches: at least three, unless one is decisive. */
@@ -177,23 +179,13 @@ static void pool_sharpest(findings *found)
 }
 
 /* With no pairs to go by, searches may lay one view on the other in different ways, and a mixture
- * of those is none. Pools those that agree with the most central one, and returns their share. */
-static double pool_concordant(const job *self, findings *found)
+ * of those is none. Pools those that agree with the first, whose start fitted best, so that the
+ * details in which they differ cancel. Returns their share. */
+static double pool_concordant(const cof_components *of, long A, findings *found)
 {
-    const long A = self->matching.A;
-    double alike[MOST_SEARCHES][MOST_SEARCHES], most = -1;
-    long central = 0, pooled = 0;
-    for (long k = 0; k < found->count; k++) {
-        double support = 0;
-        for (long l = 0; l < found->count; l++) {
-            alike[k][l] = concordance(self, found->drawn + k * A, found->drawn + l * A);
-            support += cof_square(fmax(0, alike[k][l]));
-        }
-        if (support > most) central = k;
-        most = fmax(most, support);
-    }
-    for (long l = 0; l < found->count; l++)
-        pooled += found->pooled[l] = l == central || alike[central][l] > CONCORDANT;
+    long pooled = 0;
+    for (long k = 0; k < found->count; k++)
+        pooled += found->pooled[k] = k == 0 || concordance(of, A, found, 0, k) > CONCORDANT;
     return (double)pooled / (double)found->count;
 }
 
@@ -204,14 +196,19 @@ static bool is_decisive(const job *self, double sharpness)
 
 /* Search k. Where rows cannot be told apart, its later steps only drift towards chance agreements.
  * With no pairs to hold it, it then gives what it had before those. */
-static cof_status search_once(job *self, long k, long searches, findings *found)
+static cof_status search_once(job *self, const cof_starts *starts, long k, long searches,
+                              findings *found)
 {
     cof_matching *matching = &self->matching;
     long *drawn = found->drawn + k * matching->A;
-    const bool adrift = matching->known_count < COF_ENOUGH_TO_ORIENT;
+    const bool adrift = starts->ranked != NULL;
     cof_matching_reset(matching);
-    COF_TRY(cof_couple_by_geometry(self->context, self->features,
-                                   (cof_geometry)(k % COF_GEOMETRIES), &self->random, matching));
+    COF_TRY(cof_start_matching(self->context, starts, k, &self->random));
+    if (adrift) {
+        const cof_components *of = starts->ranked->of[1]->from;
+        cof_gemm(COF_N, COF_N, matching->A, of->count, matching->B, 1, matching->P, of->scores, 0,
+                 found->expected + k * matching->A * of->count);
+    }
     for (long step = 0; step < COF_SEARCH_STEPS; step++) {
         tell(self, ((double)k + (double)step / COF_SEARCH_STEPS) / (double)searches / 2, "search",
              k);
@@ -225,20 +222,30 @@ static cof_status search_once(job *self, long k, long searches, findings *found)
 }
 
 /* Sets each row's partner to one that a good search drew for it. */
-static cof_status search(job *self, long searches)
+static cof_status search(cof_arena *arena, job *self, long searches)
 {
     COF_SCRATCH(scratch, self->context);
     const cof_matching *matching = &self->matching;
     const long A = matching->A;
     findings found = {.drawn = COF_NEW(&scratch, long, searches *A)};
     COF_TRY(cof_arena_status(&scratch));
+    cof_starts starts;
+    COF_TRY(cof_starts_open(&scratch, self->features, matching, &self->random, &starts));
+    /* A regression on the plain components would blur the clusters that such a start has matched.
+     */
+    for (int v = 0; starts.ranked && v < 2; v++)
+        COF_TRY(cof_bend_basis(arena, self->tables->rows[v], starts.ranked->of[v]->from,
+                               &self->features[v]));
+    if (starts.ranked)
+        found.expected = cof_doubles(&scratch, searches * A * starts.ranked->of[1]->from->count);
+    COF_TRY(cof_arena_status(&scratch));
     bool decided = false;
     for (; found.count < searches && !decided; found.count++) {
-        COF_TRY(search_once(self, found.count, searches, &found));
+        COF_TRY(search_once(self, &starts, found.count, searches, &found));
         decided = is_decisive(self, found.sharpness[found.count]);
     }
-    if (!decided && matching->known_count < COF_ENOUGH_TO_ORIENT)
-        self->trust = pool_concordant(self, &found);
+    if (!decided && starts.ranked)
+        self->trust = pool_concordant(starts.ranked->of[1]->from, A, &found);
     else
         pool_sharpest(&found);
     for (long i = 0, k = 0; i < A; i++) {
@@ -340,7 +347,7 @@ static cof_status learn(job *self)
     for (long round = 0; round < MOST_ROUNDS && count_pairs(self) >= FEWEST_PAIRS; round++) {
         COF_TRY(learn_once(self, round));
         const double sharpness = cof_matching_sharpness(&self->matching);
-        if (sharpness < fmax(HOPELESS, before + GAIN) ||
+        if (sharpness < fmax(COF_HOPELESS, before + GAIN) ||
             (sharpness > 0.95 && !self->options->suspect))
             break;
         before = sharpness;
@@ -396,14 +403,16 @@ cof_status cof_align(cof_arena *arena, const cof_unpaired *tables, const cof_ali
         const long slot = tables->slot[v];
         const cof_components *plain = &self.features[v].plain;
         COF_TRY(cof_view_features_of(&scratch, &model->slots[slot], &tables->of[slot],
-                                     is_curved(model), &self.features[v]));
+                                     &self.features[v]));
+        if (is_curved(model))
+            COF_TRY(cof_bend_basis(&scratch, tables->rows[v], plain, &self.features[v]));
         for (long i = 0; i < 2 * tables->rows[v]; i++)
             if (i % 2 < plain->count)
                 alignment->places[v][i] = plain->scores[i / 2 * plain->count + i % 2];
     }
     COF_TRY(cof_matching_open(&scratch, A, B, tables->known, 0, &self.matching));
     for (long i = 0; i < A; i++) self.partner[i] = tables->known[i];
-    if (searches > 0) COF_TRY(search(&self, searches));
+    if (searches > 0) COF_TRY(search(&scratch, &self, searches));
     self.matching.doubt = options->suspect ? DOUBT : 0;
     COF_TRY(learn(&self));
     return decide(&self, alignment);

@@ -80,7 +80,7 @@ static cof_status in_one_unit(cof_arena *arena, long N, long D, const double *Y,
 }
 
 cof_status cof_view_features_of(cof_arena *arena, const cof_slot *slot, const cof_table *table,
-                                bool curved, cof_view_features *features)
+                                cof_view_features *features)
 {
     COF_SCRATCH(scratch, arena->context);
     const long N = table->rows;
@@ -93,15 +93,20 @@ cof_status cof_view_features_of(cof_arena *arena, const cof_slot *slot, const co
         return COF_FAIL(arena->context, "the rows of %s are all alike, so they cannot be matched",
                         table->source);
     features->basis = features->plain;
-    if (curved) {
-        COF_TRY(cof_bent_components(arena, N, LANDMARKS, most_components(N), &features->basis));
-        make_shares(&features->basis);
-    }
     for (double *row = Y; row < Y + N * D; row += D) {
         const double length = sqrt(cof_dot(D, row, row));
         if (length > 0) cof_scale(D, 1 / length, row);
     }
     COF_TRY(in_one_unit(arena, N, D, Y, &features->profile));
     if (features->profile.count < 3) features->profile = features->plain; /* too little is left */
+    return COF_OK;
+}
+
+cof_status cof_bend_basis(cof_arena *arena, long N, const cof_components *from,
+                          cof_view_features *features)
+{
+    features->basis = *from;
+    COF_TRY(cof_bent_components(arena, N, LANDMARKS, most_components(N), &features->basis));
+    make_shares(&features->basis);
     return COF_OK;
 }

@@ -5,6 +5,7 @@ libcofactor_a_SOURCES += \
 	runtime/align/features.c \
 	runtime/align/geometry.c \
 	runtime/align/matching.c \
+	runtime/align/patches.c \
 	runtime/align/ratios.c \
 	runtime/align/sampler.c \
 	runtime/align/search.c \
@@ -17,6 +18,7 @@ nobase_pkginclude_HEADERS += \
 	runtime/align/features.h \
 	runtime/align/geometry.h \
 	runtime/align/matching.h \
+	runtime/align/patches.h \
 	runtime/align/ratios.h \
 	runtime/align/sampler.h \
 	runtime/align/search.h \

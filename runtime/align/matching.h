@@ -9,6 +9,7 @@
 #include "runtime/model/model.h"
 
 #define COF_USUAL_SHARE 0.9 /* of the rows in no known pair that have a partner */
+#define COF_HOPELESS 0.25   /* below this sharpness, rows cannot be told from their neighbours */
 
 typedef struct {
     long A, B;

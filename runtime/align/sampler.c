@@ -125,6 +125,9 @@ cof_status cof_matching_sample(cof_context *context, const cof_matching *matchin
     chain self = {matching, partner, COF_NEW(&scratch, long, B), 1};
     int *visits = COF_NEW(&scratch, int, A *sweeps);
     COF_TRY(cof_arena_status(&scratch));
+    /* Where only clusters are matched, the data say next to nothing of how many rows have partners,
+     * and any imbalance in the ratios would drive that share to 0. */
+    const bool learns = matching->doubt == 0 && cof_matching_sharpness(matching) >= COF_HOPELESS;
     for (long j = 0; j < B; j++) self.row[j] = COF_NONE;
     for (long i = 0; i < A; i++) {
         double *row = matching->P + i * B;
@@ -135,8 +138,7 @@ cof_status cof_matching_sample(cof_context *context, const cof_matching *matchin
     }
     for (long sweep = -BURN_IN; sweep < sweeps; sweep++) {
         for (long i = 0; i < A; i++) move(&self, random);
-        if (matching->doubt == 0 && sweep > -BURN_IN / 2 && sweep < 0 &&
-            sweep % LEARNING_INTERVAL == 0)
+        if (learns && sweep > -BURN_IN / 2 && sweep < 0 && sweep % LEARNING_INTERVAL == 0)
             learn_share(&self);
         for (long i = 0; sweep >= 0 && i < A; i++) visits[i * sweeps + sweep] = (int)partner[i];
     }

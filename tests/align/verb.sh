@@ -44,6 +44,25 @@ holds '.sure <= 2' counts.json
 holds '(.dimensions | all(.role != "shared")) and (.views | all(.variance_split.predictable == 0))' summary.json
 contains said 'cannot tell which rows belong together'
 
+# With no pairs, clusters are matched by their sizes, though rows of the first table vary in depth.
+for view in a b; do
+    awk -v view=$view 'BEGIN {
+        print "id,u,v,w,x,y,z"
+        for (n = 0; n < 50; n++) {
+            cluster = (n >= 25) + (n >= 41)
+            printf "%s%d_%d", view, cluster, n
+            for (d = 0; d < 6; d++) {
+                noise = sin((n + 1) * (d + 2) * (view == "a" ? 12.99 : 78.23)) / 2
+                high = view == "a" ? d % 3 == cluster : int(d / 2) == 2 - cluster
+                printf ",%.3f", (1 + 4 * high + noise) * (view == "a" ? exp(sin(5 * n)) : 1)
+            }
+            print ""
+        } }' >$view.csv
+done
+aligned a.csv b.csv
+holds '.sure <= 2' counts.json
+[ "$(grep -cE '^a(.)_[0-9]+,b\1_' pairs.csv)" -ge 47 ] || fail "clusters are mismatched: $(cat pairs.csv)"
+
 # Two samples are swapped, three are rotated, and one is a stranger.
 "$simulate" mixed 120 120
 refuses 1 'paired already; add --suspect' cofactor align bayesian_ibfa mixed -o fit.h5 --pairs pairs.csv
