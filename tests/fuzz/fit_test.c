@@ -156,7 +156,7 @@ static cof_status ask(cof_arena *arena, const cof_fit *fit, cof_tables given, ui
     case EXPORT: return cof_export(fit, COF_DEFAULT_THRESHOLD, given.tables, fuzz_scratch_path(""));
     case EMBED: return cof_embed(arena, fit, &data, &mean, &sd);
     case PREDICT:
-        return cof_predict(arena, fit, &data, &(cof_question){target, true, verb > 127 ? 2 : 0},
+        return cof_predict(arena, fit, &data, &(cof_question){target, true, verb > 127 ? 2 : 0, 0},
                            &(cof_prediction){0});
     case IMPUTE: return cof_impute(arena, fit, &data, &means, &sds);
     case SCORE: return cof_score_rows(arena, fit, &data, target - 1, &(cof_score){0});
