@@ -131,9 +131,8 @@ static const char *emit_variational(writer *out, const graph_model *model)
     emit_function(out, "static cof_status sweep(cof_variational *q)");
     for (long i = 0; i < model->latent_count; i++) emit_call(out, model, node_at(model, i), NULL);
     emit_line(out, "COF_TRY(cof_update_latents(q));");
-    for (long i = 0; i < model->node_count; i++)
-        emit_call(out, model, &nodes[i],
-                  TEXT("COF_TRY(cof_update_view(q, node_%s))", nodes[i].symbol));
+    for (long i = 0; i < model->node_count; i++) emit_call(out, model, &nodes[i], NULL);
+    emit_line(out, "COF_TRY(cof_update_views(q));");
     end_function(out, Q > 0 ? "return cof_update_rotation(q)" : "return COF_OK");
 
     emit_function(out, "static double bound(const cof_variational *q)");

@@ -18,8 +18,10 @@ bool cof_same_gaps(long D, const double *a, const double *b)
 long cof_list_cells(long D, const double *y, bool gaps, long *columns)
 {
     long count = 0;
-    for (long d = 0; d < D; d++)
-        if (!isnan(y[d]) != gaps) columns[count++] = d;
+    for (long d = 0; d < D; d++) { /* with no branch for random gaps to defeat */
+        columns[count] = d;
+        count += !isnan(y[d]) != gaps;
+    }
     return count;
 }
 

@@ -84,8 +84,8 @@ static void compare_sweeps(trial *self)
     ASSERT_OK(cof_update_latents(alone));
     ASSERT_OK(cof_update_latents(spread));
     self->statistics = relative_error(alone->sums_size, spread->sums, alone->sums);
-    ASSERT_OK(cof_update_view(alone, 0));
-    ASSERT_OK(cof_update_view(spread, 0));
+    ASSERT_OK(cof_update_views(alone));
+    ASSERT_OK(cof_update_views(spread));
     self->gradient = relative_error(alone->terms->size * alone->terms->D, spread->terms->w.mean,
                                     alone->terms->w.mean);
 }

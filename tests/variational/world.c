@@ -25,7 +25,7 @@ static void take(const cof_arguments *x, const cof_gaussians *rows)
 static cof_status sweep(cof_variational *q)
 {
     COF_TRY(cof_update_latents(q));
-    for (long i = 0; i < q->term_count; i++) COF_TRY(cof_update_view(q, i));
+    COF_TRY(cof_update_views(q));
     return q->Q > 0 ? cof_update_rotation(q) : COF_OK;
 }
 

@@ -3,6 +3,16 @@
 #include "runtime/model/family/likelihood.h"
 #include "runtime/train/variational/rows.h"
 
+COF_EVERY_WIDTH static void mark_gaps(long n, const double *y, double *restrict seen,
+                                      double *restrict value)
+{
+#pragma omp simd
+    for (long i = 0; i < n; i++) {
+        seen[i] = cof_choose(!isnan(y[i]), 1, 0);
+        value[i] = cof_choose(!isnan(y[i]), y[i], 0);
+    }
+}
+
 /* The noise precision is left out, as the node's gain and information hold it. Complete
  * rows are used where they lie, and are never written to. */
 cof_vb_cells cof_vb_normal_cells(cof_vb_block *block, const cof_vb_term *v)
@@ -12,11 +22,7 @@ cof_vb_cells cof_vb_normal_cells(cof_vb_block *block, const cof_vb_term *v)
     cof_fill(block->count, 1, block->present);
     if (v->complete && !v->by_cell) return (cof_vb_cells){.shift = (double *)y};
     const cof_vb_cells cells = block->plain;
-#pragma omp simd
-    for (long i = 0; i < block->count * D; i++) {
-        cells.precision[i] = y[i] == y[i] ? 1 : 0; /* NOLINT(misc-redundant-expression) */
-        cells.shift[i] = y[i] == y[i] ? y[i] : 0;  /* NOLINT(misc-redundant-expression) */
-    }
+    mark_gaps(block->count * D, y, cells.precision, cells.shift);
     for (long n = 0; n < block->count && !v->by_cell; n++)
         block->present[n] = cof_sum(D, cells.precision + n * D) > 0;
     return cells;

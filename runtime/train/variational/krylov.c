@@ -1,5 +1,6 @@
 /* The span that condenses the rows (see state.h). It grows as in a block Krylov method, and sees
  * the data only through products with J'J. */
+#include "runtime/base/elementary.h"
 #include "runtime/train/variational/rows.h"
 
 /* Forming J'J costs width / (4 Q) passes, and is done if that is fewer than GRAM_PASSES. */
@@ -23,6 +24,13 @@ static long filled_width(const cof_variational *q)
     return width;
 }
 
+COF_EVERY_WIDTH static void close_gaps(long D, const double *y, const double *centre,
+                                       double *restrict to)
+{
+#pragma omp simd
+    for (long d = 0; d < D; d++) to[d] = cof_choose(isnan(y[d]) != 0, centre[d], y[d]);
+}
+
 static void fill(const cof_variational *q, const cof_vb_term *v, long first, long count, double *to,
                  long width)
 {
@@ -30,8 +38,9 @@ static void fill(const cof_variational *q, const cof_vb_term *v, long first, lon
     const double *offsets = cof_node_offsets(&v->node, q->data);
     for (long n = first; n < first + count; n++, to += width) {
         const double *y = v->y + n * v->D, factor = offsets ? exp(-offsets[n]) : 1;
-        for (long d = 0; d < v->D; d++)
-            to[d] = isnan(y[d]) ? v->centre[d] : counts && y[d] > 0 ? log1p(factor * y[d]) : y[d];
+        close_gaps(v->D, y, v->centre, to);
+        for (long d = 0; counts && d < v->D; d++)
+            if (y[d] > 0) to[d] = log1p(factor * y[d]);
     }
 }
 

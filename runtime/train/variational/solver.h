@@ -12,8 +12,8 @@ typedef struct cof_variational cof_variational;
 /* q(z) of every row given the rest, and from it each node's statistics. */
 cof_status cof_update_latents(cof_variational *q);
 
-/* One node's loadings, their prior's parameters and its noise, given those statistics. */
-cof_status cof_update_view(cof_variational *q, long node_index);
+/* Each node's loadings, their prior's parameters and its noise, given those statistics. */
+cof_status cof_update_views(cof_variational *q);
 
 /* W <- W R and z <- R^-1 z, for an R that raises the bound and keeps the pattern of zeros. */
 cof_status cof_update_rotation(cof_variational *q);

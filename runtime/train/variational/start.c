@@ -57,10 +57,8 @@ static cof_status fit_to_start(cof_variational *q)
     for (long round = 0; round < (q->kept_rows ? OTHER_ROUNDS : NORMAL_ROUNDS); round++) {
         if (!q->condensed && (round == 0 || q->kept_rows))
             cof_vb_start_rows(q, map, STARTING_VARIANCE);
-        for (cof_vb_term *v = q->terms; v < q->end; v++) {
-            cof_fill(v->K, 1 / v->unit, v->alpha);
-            COF_TRY(cof_update_view(q, v - q->terms));
-        }
+        for (cof_vb_term *v = q->terms; v < q->end; v++) cof_fill(v->K, 1 / v->unit, v->alpha);
+        COF_TRY(cof_update_views(q));
     }
     return COF_OK;
 }

@@ -11,8 +11,9 @@ void cof_vb_reduce(const cof_variational *q, long size, long block, cof_row_job 
 
 cof_status cof_vb_broke(const cof_variational *q, const cof_vb_term *v, const char *what)
 {
-    return COF_FAIL_NUMERIC(q->context, "the %s of view '%s' could not be updated", what,
-                            v->node.view);
+#pragma omp critical(cof_vb_failure)
+    cof_set_error(q->context, "the %s of view '%s' could not be updated", what, v->node.view);
+    return COF_NUMERIC;
 }
 
 long cof_vb_input_width(const cof_variational *q, long slot)

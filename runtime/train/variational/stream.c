@@ -142,7 +142,7 @@ static cof_status update(cof_variational *q, const double *statistics, double *b
     q->N = rows_of(q, statistics);
     q->trusts_steps = true;
     COF_TRY(cof_vb_update_prior(q));
-    for (long s = 0; s < q->term_count; s++) COF_TRY(cof_update_view(q, s));
+    COF_TRY(cof_update_views(q));
     *bound = q->program->bound(q);
     return COF_OK;
 }
