@@ -27,6 +27,10 @@ contains told.csv 'often,p.often.never,p.often.at times,p.often.always,stars,p.s
 right=$(paste -d, answers.csv told.csv | awk -F, '$2 == $5 && ($6 + $7 + $8 - 1) ^ 2 < 1e-8' | wc -l)
 [ "$right" -ge 80 ] || fail "only $right of 90 answers were told from the counts"
 
+# Rows that are streamed resume from where they rested, and end at the same bound.
+./m fit rna.csv answers.csv size.csv --batch 45 -o streamed.h5 -q --threads 1
+./m summary streamed.h5 --json | holds "(.objective.value - $(./m summary m.h5 --json | jq .objective.value)) | fabs < 1"
+
 # Quantiles are counts and levels, and two of them hold the truth about as often as they should.
 for p in 0.05 0.95; do
     ./m predict m.h5 answers.csv size.csv --target rna --quantile $p -o "rna$p.csv" -q
