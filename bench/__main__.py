@@ -18,7 +18,7 @@ CASES = {
         *(linear.fa, linear.cfa, linear.ibfa, linear.large_ibfa, linear.gaps, linear.corners),
         *(gp.evaluation, gp.threads, gp.growth, gp.oil, gp.faces, gp.pose),
         *(learners.lda, learners.amortised),
-        counts.cells,
+        *(counts.cells, counts.cell_lines),
         *(scale.million, scale.minibatches, scale.ranks, scale.reading),
     )
 }
