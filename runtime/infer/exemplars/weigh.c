@@ -23,12 +23,12 @@ static bool is_wanted(const weighing *self, long n)
 static cof_status log_weights(const weighing *self, long n, double *memory, long stride,
                               cof_weights *weights)
 {
-    const long A = self->ensemble->exemplars.count;
+    const long A = self->ensemble->exemplars.count, B = cof_bandwidth_count(self->tuning);
     COF_TRY(cof_ensemble_take(self->ensemble, self->data, n));
     cof_ensemble_deviance(self->ensemble, memory);
-    for (long b = cof_bandwidth_count(self->tuning) - 1; b >= 0; b--) {
-        weights->weight[b] = memory + b * stride;
-        if (b > 0) cof_copy(A, memory, weights->weight[b]);
+    weights->weight[0] = memory;
+    for (long b = 1; b < B; b++) cof_copy(A, memory, weights->weight[b] = memory + b * stride);
+    for (long b = 0; b < B; b++) {
         weights->temperature[b] =
             cof_temper(self->tuning->bandwidths[b].tempering, A, weights->weight[b]);
     }
