@@ -17,6 +17,12 @@ static const double LEAST_GAIN = 0.01, GAIN_STEP = 10;
 /* The probes were trained on, so their best bandwidth is often not that of new rows. Mixing those
  * whose loss is within this factor of the least raised R2 on inner splits of real pairs. */
 static const double RIVAL = 1.25;
+
+/* A new sequence fits worse than a probe, which was trained on. This share of the gain lowered the
+ * errors in both scattered gaps and blocks, on held-out training sequences of motion capture.
+ * For independent rows it made no difference on the whole. */
+static const double CAUTION = 0.25;
+
 static const double WORTHWHILE = 1e-3; /* a share of the loss */
 static const double PROMISING = 1.05;  /* a loss within this factor of the best is worth a search */
 static const double COVERAGE = 0.9, COVERAGE_QUANTILE = 1.6448536269514722;
@@ -290,6 +296,8 @@ static cof_status calibrate_target(const cof_fit *narrow, cof_probes *probes, lo
     if (hmm_loss < loss) tuning = hmm;
     if (target != COF_EVERY_VIEW)
         COF_TRY(try_averaging(&scratch, narrow, target, &self, &tuning, fmin(loss, hmm_loss)));
+    for (long b = 0; target == COF_EVERY_VIEW && probes->hmms && b < COF_MOST_BANDWIDTHS; b++)
+        tuning.bandwidths[b].gain *= CAUTION;
     COF_TRY(set_inflation(&self, &tuning));
     cof_tuning_put(narrow, target, &tuning);
     return cof_archive_status(narrow->archive);
