@@ -2,6 +2,7 @@
 #include "driver/compare/comparison.h"
 #include "driver/stack/append.h"
 #include "runtime/base/vector.h"
+#include "runtime/data/layout.h"
 #include "runtime/io/number.h"
 
 #include <string.h>
@@ -72,6 +73,8 @@ static cof_status compile_variants(comparison *work, const cof_sources *sources,
     for (long i = 0; i < inputs.count; i++)
         if (!words_have(&views, inputs.items[i])) words_add(&withheld, inputs.items[i]);
     if (!option(work, "views")) words_add(&withheld, label_target);
+    for (long i = 0; i < work->categories.count; i++)
+        words_add(&withheld, work->categories.items[i]);
     for (candidate *row = work->candidates; row < work->candidates + work->candidate_count; row++) {
         name_list names;
         COF_TRY(views_from_data(work->call, row->outline, sources, &withheld, &names));
@@ -210,6 +213,44 @@ static const char *sole_table(const comparison *work, const cof_sources *sources
     return file ? file->name : NULL;
 }
 
+/* Text with numbers among it is a slip, and text that seldom repeats is a name. */
+static bool has_categories(const cof_table *table)
+{
+    bool found = false;
+    for (long c = 0; c < table->columns; c++) {
+        if (!cof_table_is_text(table, c)) continue;
+        const cof_levels *levels = &table->levels[c];
+        double truth[MOST_CLASSES];
+        if (levels->count > cof_min(table->rows / 2, MOST_CLASSES)) return false;
+        for (long l = 0; l < levels->count; l++)
+            if (cof_parse_number(levels->names[l], truth)) return false;
+        found |= !cof_levels_are_truths(levels, truth);
+    }
+    return found;
+}
+
+/* The line-up's views are normal, so tables with categories are left to its regressions, provided
+ * that the models keep something to predict from. */
+static cof_status set_categories_apart(comparison *work, const cof_sources *sources,
+                                       const char *aim, const char *label_target)
+{
+    word_list apart = {.arena = work->call->arena};
+    long kept = 0;
+    for (const cof_table *table = work->tables.tables;
+         table < work->tables.tables + work->tables.count; table++) {
+        if (strcmp(table->name, aim) == 0 || !role_of(work, table->name)) continue;
+        if (has_categories(table))
+            words_add(&apart, table->name);
+        else
+            kept++;
+    }
+    if (apart.count == 0 || kept == 0) return COF_OK;
+    work->categories = apart;
+    cof_note(work->call->context, "only the regressions take %s, which holds categories",
+             words_join(&apart, ", "));
+    return compile_variants(work, sources, label_target);
+}
+
 cof_status bind_tables(comparison *work, const word_list *data)
 {
     cof_read_options options;
@@ -232,6 +273,8 @@ cof_status bind_tables(comparison *work, const word_list *data)
     COF_TRY(check_some_model_stands(work));
 
     COF_TRY(read_tables(work, &sources, target_source, &target_table));
+    if (work->by_lineup && target_source && !option(work, "views"))
+        COF_TRY(set_categories_apart(work, &sources, target_source->name, label_target));
     COF_TRY(read_test_rows(work, &options));
     size_lineup(work);
     return choose_targets(work, target_source ? target_source->name : NULL);

@@ -112,6 +112,7 @@ typedef struct {
     long training_rows;   /* how many are of the first kind */
     const char *sole;     /* a sole table, which binds to a sole view of any name; or NULL */
     word_list predictors; /* the tables from which baselines predict */
+    word_list categories; /* predictors that no model of the line-up takes, as they hold text */
 
     long target_count;
     target *targets;

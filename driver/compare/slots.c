@@ -18,7 +18,7 @@ long slot_of_table(const comparison *work, const graph_model *graph, const char 
 
 const char *role_of(const comparison *work, const char *name)
 {
-    const char *role = NULL;
+    const char *role = words_have(&work->categories, name) ? "input" : NULL;
     for (const candidate *row = work->candidates; row < work->candidates + work->candidate_count;
          row++)
         for (long s = 0; row->graph && s < row->graph->slot_count; s++) {

@@ -175,6 +175,8 @@ static long list_predictors(comparison *work)
         }
         without += !has_some;
     }
+    for (long i = 0; i < work->categories.count; i++)
+        words_add(&work->predictors, work->categories.items[i]);
     return without;
 }
 

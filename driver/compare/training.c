@@ -56,6 +56,9 @@ static cof_status record_facts(const trial *self, const cof_fit *fit)
         facts->private += structure.role[q] == COF_PRIVATE;
         facts->off += structure.role[q] == COF_OFF;
     }
+
+    /* Advice on how to model indicators is of no use: the user did not write this regression. */
+    if (self->candidate->method == BY_REGRESSION && self->work->targets[0].is_label) return COF_OK;
     return cof_fit_repeat_warnings(fit->archive);
 }
 

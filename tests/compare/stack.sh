@@ -73,6 +73,14 @@ contains sides.csv 'id,side,p.east,p.west'
 paste -d, sides.csv new/labels.csv |
     awk -F, 'NR > 1 { right += $2 == $6 && ($3 + $4 - 1)^2 < 1e-12 } END { exit right < 130 }'
 
+# Categories among the predictors go to the line-up's regressions, and do not fail its models.
+sed '1s/side/origin/' data/labels.csv >origin.csv
+cofactor compare data origin.csv --target b --folds 2 --iterations 5 --save mixed.h5 --json 2>log |
+    holds 'all(.rows[]; .failure == null)'
+contains log 'only the regressions take origin'
+cofactor predict mixed.h5 data/a.csv origin.csv --target b -o mixed.csv -q
+awk -F, 'NR > 1 && $2 != "" { n++ } END { exit n != 80 }' mixed.csv
+
 # Without a target, the file is the best model's own fit.
 cofactor compare fa data --set k=1,2 --folds 2 --save best.h5 --json -q |
     holds 'all(.rows[]; .kind == "model") and .rows[1].best'
