@@ -64,7 +64,7 @@ static cof_status measure_layer(const cof_exemplars *exemplars, long block, cons
         total += weight;
     }
     cof_save(&folder, &EXPLAINED, share);
-    if (latent->node.form == COF_MAP_GP && explained < COLLAPSED * total)
+    if (!cof_node_has_paths(&latent->node) && explained < COLLAPSED * total)
         COF_FIT_WARN(fit->archive,
                      "latent '%s' is mostly noise: its parents explain %.0f%% of it, so that layer "
                      "adds little. Try --restarts, or a model without it",

@@ -56,6 +56,8 @@ COF_FIELD(COF_STRESS, "stress");
 /* A linear map. */
 COF_FIELD(COF_LOADINGS, "loadings", {COF_BY_COLUMN, COF_BY_ARGUMENT}, .turn = COF_AS_WEIGHTS,
           .units = {1, -1});
+/* Of a latent's: each input column's variance over the training rows, and 0 for a latent. */
+COF_FIELD(COF_INPUT_VARIANCE, "input_variance", {COF_BY_ARGUMENT}, COF_AT_LEAST_0);
 COF_FIELD(COF_LOADINGS_VARIANCE, "loadings_variance", {COF_BY_COLUMN, COF_BY_ARGUMENT},
           .turn = COF_AS_SQUARES, .optional = true);
 COF_FIELD(COF_LOADINGS_DOUBT, "loadings_doubt", {COF_BY_ARGUMENT, COF_BY_ARGUMENT},

@@ -28,6 +28,11 @@ bool cof_node_takes(const cof_node_spec *spec, long dimension)
     return false;
 }
 
+bool cof_node_has_paths(const cof_node_spec *spec)
+{
+    return spec->form == COF_MAP_LINEAR || spec->dimension_count + spec->input_count == 0;
+}
+
 double cof_node_unit(const cof_node *node, long d)
 {
     return node->coding->of[node->spec->view].scale[node->layout->column[d]];

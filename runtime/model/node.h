@@ -32,6 +32,9 @@ cof_node cof_node_of(const cof_model *model, const cof_coding *coding, long node
 bool cof_node_takes(const cof_node_spec *spec, long dimension);
 long cof_node_takes_of(const cof_node_spec *spec, const cof_latent *latent); /* how many */
 
+/* Whether a matrix of paths can stand for it: its map is linear, or it has no arguments. */
+bool cof_node_has_paths(const cof_node_spec *spec);
+
 /* A modelled column's unit in the data: its coding's scale. */
 double cof_node_unit(const cof_node *node, long d);
 

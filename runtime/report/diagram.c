@@ -27,7 +27,7 @@ static const char *prior_text(cof_arena *arena, const cof_model *model, const co
 {
     const cof_prior_kind *prior = &cof_priors[latent->prior];
     if (cof_latent_is_hidden(latent))
-        return latent->node.form == COF_MAP_GP ? "its parents' GP as" : "its parents' paths as";
+        return cof_format(arena, "its parents' %s map as", latent->node.map->name);
     const char *text = prior->is_timed ? cof_format(arena, "%s(%s)", prior->name,
                                                     model->slots[latent->node.inputs[0]].name)
                                        : NULL;

@@ -1,5 +1,4 @@
 /* The estimates of a path model, from its matrices: see model/ram.h. */
-#include "runtime/model/map/linear/paths.h"
 #include "runtime/base/linalg.h"
 #include "runtime/base/vector.h"
 #include "runtime/model/ram.h"
@@ -58,7 +57,7 @@ static cof_status list_paths(const reader *self, long first, long end, const cha
     COF_SCRATCH(scratch, list->arena->context);
     long *parents = COF_NEW(&scratch, long, self->ram.K);
     COF_TRY(cof_arena_status(&scratch));
-    if (first == end || cof_ram_owner(&self->ram, first)->form != COF_MAP_LINEAR) return COF_OK;
+    if (first == end || !cof_node_has_paths(cof_ram_owner(&self->ram, first))) return COF_OK;
     const long count = cof_ram_parents(&self->ram, cof_ram_owner(&self->ram, first), parents);
     for (long k = 0; k < count; k++)
         for (long i = first; i < end && !is_absent(self, parents[k]); i++) {
@@ -126,7 +125,7 @@ static void list_latent(const reader *self, long q, cof_listing *list)
 {
     const cof_node_spec *spec = cof_ram_owner(&self->ram, q);
     const bool has_parents = spec->dimension_count + spec->input_count > 0;
-    if (spec->form == COF_MAP_GP) return;
+    if (!cof_node_has_paths(spec)) return;
     cof_estimate each = estimate_of(self, COF_RAM_COVARIANCES, q, q);
     each.on = has_parents ? "residual variance" : "variance";
     if (has_parents || spec->by != COF_NONE) cof_listing_add(list, each);

@@ -8,8 +8,4 @@
 extern const cof_term_kind cof_paths_term;
 extern const cof_map_kind cof_paths_map;
 
-/* In the node's folder: the variance of each input column over the training rows, and 0 for a
- * latent. */
-COF_FIELD(COF_INPUT_VARIANCE, "input_variance", {COF_BY_ARGUMENT}, COF_AT_LEAST_0);
-
 #endif
