@@ -25,13 +25,16 @@ static cof_status add_loadings(cof_findings *findings, const cof_map *map, cof_l
 static cof_status add_noise(cof_findings *findings, const cof_map *map, cof_listing *list)
 {
     const cof_node *node = &map->node;
-    double *errors = NULL;
-    COF_TRY(cof_node_in_units(node, findings->arena, findings->fit->archive, &COF_NOISE_SE, 0,
-                              &errors));
+    const cof_field *const fields[] = {&COF_NOISE_SE, &COF_STANDARDISED_NOISE,
+                                       &COF_STANDARDISED_NOISE_SE};
+    double *of[3];
+    for (int i = 0; i < 3; i++)
+        COF_TRY(
+            cof_node_in_units(node, findings->arena, findings->fit->archive, fields[i], 0, &of[i]));
     for (long d = 0; d < node->D; d++) {
         const double noise = cof_square(cof_node_unit(node, d)) * map->likelihood.dispersion[d];
         cof_listing_add(list, (cof_estimate){node->layout->names[d], "noise variance", NULL, noise,
-                                             errors[d], NAN, NAN});
+                                             of[0][d], of[1][d], of[2][d]});
     }
     return COF_OK;
 }

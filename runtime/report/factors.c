@@ -1,5 +1,6 @@
 /* What is known of the latent dimensions themselves: their correlations, and how well other starts
  * find them again. */
+#include "runtime/analyse/depth.h"
 #include "runtime/base/vector.h"
 #include "runtime/report/overview.h"
 
@@ -70,10 +71,40 @@ static cof_status describe_stability(cof_findings *findings)
                     COF_IN_SUMMARY | COF_IN_REPORT, .file = "stability"});
 }
 
+static cof_status describe_hidden(cof_findings *findings)
+{
+    const cof_model *model = findings->fit->model;
+    const long Q = model->dimension_count;
+    const json_t *dimensions = json_object_get(findings->json, "dimensions");
+    double *own = cof_doubles(findings->arena, Q);
+    cof_table table;
+    COF_TRY(cof_panel_table(findings, "dimension", (cof_names){Q, NULL}, 1,
+                            (const char *[]){"from_parents"}, &table));
+    COF_TRY(cof_own_shares(findings->fit, own));
+    table.rows = 0;
+    for (long q = 0; q < Q; q++) {
+        const cof_latent *latent = cof_latent_of(model, q);
+        if (!cof_latent_is_hidden(latent) || cof_node_has_paths(&latent->node) ||
+            findings->structure.role[q] == COF_OFF)
+            continue;
+        table.ids[table.rows] = findings->dimension_names[q];
+        table.values[table.rows++] = 1 - own[q];
+        json_object_set_new(json_array_get(dimensions, (size_t)q), "from_parents",
+                            cof_json_number(1 - own[q]));
+    }
+    if (table.rows == 0) return COF_OK;
+    return cof_add_panel(
+        findings, (cof_panel){"Hidden layers",
+                              "The share of a dimension that its parents explain. Near 1 it passes "
+                              "them on; near 0 it is a source of its own.",
+                              table, COF_IN_SUMMARY | COF_IN_REPORT, .file = "hidden_layers"});
+}
+
 cof_status cof_describe_factors(cof_findings *findings)
 {
     const cof_model *model = findings->fit->model;
     for (long i = 0; i < model->latent_count && !cof_lists_paths(findings->fit); i++)
         COF_TRY(describe_correlations(findings, &model->latents[i]));
+    if (cof_model_is_deep(model)) COF_TRY(describe_hidden(findings));
     return model->latent_count > 0 ? describe_stability(findings) : COF_OK;
 }

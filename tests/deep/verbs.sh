@@ -44,3 +44,16 @@ near "$(cofactor score -q bound.h5 a.csv b.csv age.csv --json | jq .log_density)
     "$(cofactor score -q again.h5 a.csv b.csv age.csv --json | jq .log_density)" 3
 
 refuses 2 "has parents" cofactor fit bound.cof a.csv b.csv age.csv --batch 50 -o no.h5
+
+# A deep model that is stopped resumes to the end of an unbroken run.
+"$top_srcdir/examples/align/simulate" curved 40 40 curved
+deep=('deep_mrd(k=2,hidden=2,inducing=6)' curved --iterations 30 --restarts 4 --threads 1 -q)
+cofactor fit "${deep[@]}" -o unbroken.h5 2>/dev/null
+cofactor fit "${deep[@]}" -o stopped.h5 --checkpoint 0 2>/dev/null &
+while [ ! -e stopped.h5 ] && kill -0 $! 2>/dev/null; do sleep 0.01; done
+kill -USR1 $! 2>/dev/null || true
+wait $! || true
+cofactor fit "${deep[@]}" -o stopped.h5 --resume 2>/dev/null
+near "$(value stopped.h5 .objective.value)" "$(value unbroken.h5 .objective.value)" 1e-9
+value stopped.h5 .dimensions |
+    holds 'map(select(.latent != "x" and .role != "off").from_parents) | length > 0 and all(. > 0 and . <= 1)'

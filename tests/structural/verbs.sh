@@ -51,7 +51,8 @@ sed 's/south/north/' site.csv >one.csv
 cofactor fit -q models.cof:exploratory a.csv site=one.csv --rotate oblimin -o dense.h5
 cofactor fit -q 'fa(k=2)' a.csv --rotate oblimin -o rows.h5
 numbers='[.objective.value, .statistics.parameters, .statistics.srmr, .correlations[0].correlation,
-          (.views.a.estimates[:12][] | .estimate, .se)]'
+          (.views.a.estimates[:12][] | .estimate, .se),
+          (.views.a.estimates[] | select(.on == "noise variance") | .standardised, .standardised_se)]'
 same() { jq -n "[$(value "$1" "$numbers"), $(value "$2" "$numbers")]" | holds 'transpose | all(.[0] - .[1] | fabs < 1e-3)'; }
 same dense.h5 rows.h5
 cofactor summary rows.h5 >summary.txt

@@ -80,7 +80,7 @@ cof_status cof_start_layers(cof_pass *pass, const cof_schedule *schedule, void *
     bool is_curved = false; /* linear paths need no stages: the views' start serves */
     for (const cof_latent *l = model->latents; l < model->latents + model->latent_count; l++) {
         if (cof_latent_is_hidden(l)) layers = cof_max(layers, cof_latent_depth(model, l) + 1);
-        is_curved |= l->node.form == COF_MAP_GP;
+        is_curved |= cof_latent_is_hidden(l) && !cof_node_has_paths(&l->node);
     }
     for (long depth = 0; depth < layers; depth++) {
         pass->layers_begun = depth;

@@ -113,6 +113,8 @@ static cof_status put_all(const assessor *self, const cof_ml_shown *shown, cof_a
             if (cof_ml_at_floor(problem, d, shown->estimate.noise[d])) errors.noise[d] = NAN;
         COF_TRY(cof_ml_put_weights(problem, term, errors.W, &COF_LOADINGS_SE, fit));
         COF_TRY(cof_ml_put_weights(problem, term, standardised, &COF_STANDARDISED_SE, fit));
+        cof_node_save(&term->node, fit, &COF_STANDARDISED_NOISE_SE,
+                      standardised + (problem->Q + problem->P) * problem->D + term->first);
         cof_node_save(&term->node, fit, &COF_INTERCEPT_SE, errors.B + term->first);
         cof_node_save(&term->node, fit, &COF_NOISE_SE, errors.noise + term->first);
         if (term->frame)

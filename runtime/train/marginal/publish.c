@@ -15,6 +15,8 @@ static cof_status put_term(const cof_ml_problem *problem, const cof_marginal_ter
     const cof_ml_estimate *estimate = &shown->estimate;
     COF_TRY(cof_ml_put_weights(problem, term, estimate->W, &COF_LOADINGS, fit));
     COF_TRY(cof_ml_put_weights(problem, term, shown->standardised, &COF_STANDARDISED, fit));
+    cof_node_save(&term->node, fit, &COF_STANDARDISED_NOISE,
+                  shown->standardised + (problem->Q + problem->P) * problem->D + term->first);
     cof_node_save(&term->node, fit, &COF_INTERCEPT, estimate->B + term->first);
     cof_dispersion_put(&term->node, fit,
                        term->frame ? estimate->covariance + term->covariance_at

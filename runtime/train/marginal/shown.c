@@ -15,7 +15,7 @@ cof_status cof_ml_shown_new(const cof_ml_problem *problem, cof_arena *arena, cof
 {
     const long P = problem->P, D = problem->D, size = cof_ml_estimate_size(problem);
     const long pairs = cof_ml_is_canonical(problem) ? cof_ml_pair_count(problem) : 0;
-    shown->size = size + (problem->Q + P) * D;
+    shown->size = size + (problem->Q + P + 1) * D;
     shown->canonical = (cof_canonical){cof_doubles(arena, pairs), cof_doubles(arena, pairs * D)};
     double *all = cof_doubles(arena, shown->size), *moments = cof_doubles(arena, P * P);
     COF_TRY(cof_arena_status(arena));
@@ -113,6 +113,7 @@ static void standardise(const cof_ml_problem *problem, const cof_ml_shown *shown
     for (long d = 0; d < D; d++) {
         double variance = estimate->noise[d];
         for (long k = 0; k < Q + P; k++) variance += estimate->W[k * D + d] * out[k * D + d];
+        out[(Q + P) * D + d] = estimate->noise[d] / variance;
         for (long k = 0; k < Q + P; k++) {
             const double own = k < Q ? 1 : fmax(shown->input_moments[(k - Q) * (P + 1)], 0);
             out[k * D + d] = estimate->W[k * D + d] * sqrt(own / variance);

@@ -9,7 +9,7 @@
 typedef struct {
     long size;
     cof_ml_estimate estimate;
-    double *standardised;    /* [Q + P, D] weights between variables of unit variance */
+    double *standardised;    /* [Q + P + 1, D] weights between variables of unit variance; noise */
     double *input_moments;   /* [P,P] the inputs' covariance */
     cof_canonical canonical; /* if the model is CCA */
 } cof_ml_shown;
