@@ -77,10 +77,10 @@ START_TEST(a_tied_pass_has_the_gradient_of_its_value)
 }
 END_TEST
 
-/* The first anchor is at iteration 100. */
+/* Iteration 160 is an anchor. */
 START_TEST(a_corrected_pass_touches_the_bound)
 {
-    const problem self = after(100);
+    const problem self = after(160);
     const long n = self.packing.n;
     ck_assert_ptr_nonnull(self.pass->correction);
     cof_random random = cof_random_seeded(7, 0);

@@ -11,7 +11,8 @@
 #include <math.h>
 
 enum {
-    WARM_UP = 40, /* iterations, at most. With 100 the digits took 100 more to the same bound. */
+    WARM_UP = 100, /* iterations, at most. With 40 the poses ended 1,000 to 2,000 nats lower. */
+    SHORT_WARM_UP = 40,
     UNCORRECTED = 60, /* tied iterations after that, at most, while the noise finds its level */
     STRIDE = 20,      /* between anchors, and between refreshes of the preconditioner */
     WINDOW = 50,      /* iterations over which convergence is judged */
@@ -23,6 +24,11 @@ enum {
 /* It has converged when a window gains less than this for each cell, and less than this share of
  * all that has been gained. */
 static const double TOLERANCE = 1e-4;
+
+/* Where cells misfit by this many times the held noise, the latents are chasing noise, and the
+ * warm-up is short. The digits have 11, and gain by that; oil, the faces and the poses have 1 to 3.
+ */
+static const double GROSS_MISFIT = 6;
 
 /* Corrections begin in any case after this share of the limit, so that a run which is cut short has
  * variances for each row. */
@@ -234,6 +240,19 @@ static cof_status end_stride(exact *self)
     return COF_OK;
 }
 
+/* Along the logarithm of a held noise, the slope for each cell is half of misfit / noise - 1. The
+ * other held parameters add little. */
+static bool is_warm(const exact *self)
+{
+    if (self->steps != SHORT_WARM_UP) return self->steps == WARM_UP;
+    const cof_packing *packing = self->packing;
+    double slope = 0;
+    for (const cof_span *span = packing->whole; span < packing->whole + packing->count; span++)
+        if (span->parameter->spec.held)
+            slope -= cof_sum(span->count, self->minimiser->gradient + span->offset);
+    return 1 + 2 * slope / cof_pass_cells(self->pass) > GROSS_MISFIT;
+}
+
 static cof_status step(void *state, cof_progress *progress)
 {
     exact *self = state;
@@ -250,7 +269,7 @@ static cof_status step(void *state, cof_progress *progress)
     const bool settled = is_judged && has_settled(self);
     const bool is_overdue = (double)self->iterations >= UNCORRECTED_SHARE * (double)self->limit;
     progress->converged = settled && self->phase >= CORRECTED;
-    if (self->phase == WARMING && (settled || self->steps == WARM_UP))
+    if (self->phase == WARMING && (settled || is_warm(self)))
         begin_phase(self, self->can_tie ? TIED : EXACT);
     else if (self->phase == TIED && (settled || self->steps == UNCORRECTED || is_overdue))
         COF_TRY(begin_corrections(self));
