@@ -55,8 +55,8 @@ static cof_status copy_texts(cof_arena *arena, const cof_table *lower, long sour
         const char *text = cof_table_text(lower, n, source, buffer);
         if (!text) continue;
         long level = cof_index_find(&index, text);
-        if (level < 0 && (text = cof_format(arena, "%s", text)))
-            level = cof_index_add(&index, text);
+        const char *own = level < 0 ? cof_format(arena, "%s", text) : NULL;
+        if (own) level = cof_index_add(&index, own);
         COF_TRY(cof_arena_status(arena));
         out[n * stride] = (double)level;
     }

@@ -208,7 +208,7 @@ static double code_row(const recipe *plan, long D, const double *row, double *ou
 #pragma omp simd reduction(+ : probe)
     for (long d = 0; d < D; d++) {
         out[d] = (row[d] - plan->center[d]) * plan->factor[d];
-        probe += out[d] - out[d];
+        probe += 0 * out[d];
     }
     return probe;
 }

@@ -94,8 +94,10 @@ static void decode_rating(const origin *from, long levels, long at, const cof_de
                                             probability);
     decode_label(levels, probability, decoding->probabilities, mean, sd);
     double below = 0;
-    for (long l = 0; l < levels && below < decoding->quantile; below += probability[l++])
+    for (long l = 0; l < levels && below < decoding->quantile; l++) {
         *mean = (double)l;
+        below += probability[l];
+    }
     if (sd) *sd = (double)(levels - 1) * sqrt(variance);
 }
 

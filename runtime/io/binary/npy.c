@@ -230,7 +230,7 @@ static cof_status read_spans(const cof_stored *stored, cof_context *context, lon
     COF_TRY(cof_arena_status(&scratch));
     FILE *file = fopen(self->path, "rbe");
     if (!file) return COF_FAIL(context, "cannot read %s: %s", self->path, strerror(errno));
-    setbuf(file, NULL);
+    setvbuf(file, NULL, _IONBF, 0);
     long done = 0;
     while (done < count && read_span(file, &self->layout, &spans[done], bytes)) done++;
     const char *cause = ferror(file) ? strerror(errno) : "it is cut short";
