@@ -39,6 +39,7 @@ START_TEST(every_dialect_gives_the_clean_table)
         "who,what,else\nid,a,b\ns1,1.5,1234.25\ns2,-0.75,\ns3,3,7\n",
         ",size,\nid,a,b\ns1,1.5,1234.25\ns2,-0.75,\ns3,3,7\n",
         "# made today\n# by a script\nid,a,b\ns1,1.5,1234.25\ns2,-0.75,\ns3,3,7\n",
+        /* NOLINTNEXTLINE(readability-redundant-parentheses): they mark one text of two lines */
         ("!Title\t\"x\"\n\n!Who\t\"u\"\t\"v\"\n!begin\n\"ID_REF\"\t\"a\"\t\"b\"\n"
          "s1\t1.5\t1234.25\ns2\t-0.75\t\ns3\t3\t7\n!end\n"),
         "id,a,b\ns1,1.5,1234.25\n# checked\ns2,-0.75,\ns3,3,7\n\nSource: the lab\nDraft\n",

@@ -7,7 +7,7 @@
 "$top_srcdir/examples/digits/prepare" all
 mkdir -p start/digits/train start/digits/test
 for table in left right labels; do
-    head -n 301 "all/train/$table.csv" >"start/digits/train/$table.csv"
+    head -n 121 "all/train/$table.csv" >"start/digits/train/$table.csv"
     head -n 61 "all/test/$table.csv" >"start/digits/test/$table.csv"
 done
 cp -R "$top_srcdir/examples" start

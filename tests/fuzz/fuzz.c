@@ -23,8 +23,9 @@ static char folder[] = "/tmp/cofactor-fuzz-XXXXXX";
 static void remove_folder(void)
 {
     DIR *listing = opendir(folder);
-    for (const struct dirent *entry = NULL; listing && (entry = readdir(listing));)
-        unlinkat(dirfd(listing), entry->d_name, 0);
+    const int descriptor = listing ? dirfd(listing) : -1;
+    for (const struct dirent *entry = NULL; descriptor >= 0 && (entry = readdir(listing));)
+        unlinkat(descriptor, entry->d_name, 0);
     if (listing) closedir(listing);
     rmdir(folder);
 }

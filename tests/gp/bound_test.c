@@ -172,8 +172,10 @@ static double column_by_column(const fixture *whole, recipe how)
     double total = 0, *y = cof_doubles(&arena, how.N);
     for (long d = 0; d < how.D; d++) {
         long n = 0, *rows = COF_NEW(&arena, long, how.N);
-        for (long row = 0; row < how.N; row++)
-            if (!isnan(y[n] = whole->y[row * how.D + d])) rows[n++] = row;
+        for (long row = 0; row < how.N; row++) {
+            y[n] = whole->y[row * how.D + d];
+            if (!isnan(y[n])) rows[n++] = row;
+        }
         fixture *one = fixture_new((recipe){how.kernel, n, 1, how.M, how.uncertain, .y = y});
         copy_parameters(whole, one);
         for (long i = 0; i < n; i++) {

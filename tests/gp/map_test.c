@@ -22,9 +22,10 @@ static void regress(const fixture *self, const cof_covariance *covariance, long 
 {
     double X[N * K], y[N], C[N * N], k[N], solved[N];
     long n = 0;
-    for (long row = 0; row < N; row++)
-        if (!isnan(y[n] = self->y[row * self->node.D + d]))
-            cof_copy(K, self->mean + row * K, X + n++ * K);
+    for (long row = 0; row < N; row++) {
+        y[n] = self->y[row * self->node.D + d];
+        if (!isnan(y[n])) cof_copy(K, self->mean + row * K, X + n++ * K);
+    }
     cof_covariance_gram(covariance, n, X, C);
     cof_add_diagonal(n, noise, C);
     ck_assert(cof_invert_spd(n, C, NULL));

@@ -52,8 +52,10 @@ static void check_separation(cof_settings settings, double least_correlation)
     cof_random random = cof_random_seeded(3, 0);
     cof_tables tables = simulated_tables(&cof_model_sources, N, K, 0, 1);
     double *sources = cof_doubles(&arena, N * K), products[K * K];
-    for (long i = 0; i < N * K; i++)
-        sources[i] = log(cof_random_uniform(&random) / cof_random_uniform(&random)) / sqrt(2);
+    for (long i = 0; i < N * K; i++) {
+        const double above = cof_random_uniform(&random);
+        sources[i] = log(above / cof_random_uniform(&random)) / sqrt(2);
+    }
     cof_gemm(COF_N, COF_T, N, K, K, 1, sources, mixing, 0, tables.tables[0].values);
     COF_ARCHIVE(fit, &context);
     const cof_data *data = coded(&cof_model_sources, &tables);

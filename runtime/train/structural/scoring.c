@@ -38,7 +38,8 @@ static cof_status find_step(cof_sem_state *state, double *value)
         cof_copy(p * p, information, state->factor);
         for (long i = 0; i < p; i++) state->factor[i * p + i] += state->climb.damping * diagonal[i];
         if (cof_cholesky(p, state->factor)) break;
-        if ((state->climb.damping *= 100) > MOST_DAMPING)
+        state->climb.damping *= 100;
+        if (state->climb.damping > MOST_DAMPING)
             return COF_FAIL_NUMERIC(sem->context, "the information overflowed");
     }
     cof_copy(p, state->gradient, state->step);
