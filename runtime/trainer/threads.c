@@ -27,9 +27,10 @@ enum {
 };
 
 /* Turns of a thread's wait before it sleeps. gcc's 300,000 last for a whole time slice, which on
- * busy cores is taken from the thread that is waited for. These last about ten microseconds,
- * which is about what it costs to sleep and be woken. */
-#define SPIN_COUNT "300"
+ * busy cores is taken from the thread that is waited for. These last some tens of
+ * microseconds, and bridge the serial parts of a small pass. At 300 the digits took 15% longer on
+ * idle cores, and at 3,000 oil took 10% longer on busy ones. */
+#define SPIN_COUNT "1000"
 
 /* Threads may take half of the address space. */
 static int threads_with_room(void)

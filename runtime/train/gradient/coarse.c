@@ -4,11 +4,14 @@
 #include "runtime/train/gradient/coarse.h"
 
 #include "runtime/base/linalg.h"
+#include "runtime/base/reducer.h"
 #include "runtime/base/vector.h"
 #include "runtime/kernels/products.h"
 
 #include <math.h>
+#include <omp.h>
 
+enum { PIECE = 240 };      /* rows at a time */
 enum { MOST_FIELDS = 48 }; /* which add about a tenth to a tied pass */
 
 /* Of a term's curvature, along any field. On the poses and oil, 0.003 to 0.1 differ little. */
@@ -26,6 +29,7 @@ typedef struct cof_coarse_term {
     long M, points;      /* how many inducing points, and where they stand in a packed vector */
     argument *arguments; /* [K] */
     double *weights;     /* [fields,K] */
+    cof_reducer reducer; /* of amounts [K,fields] */
     void (*multiply)(const cof_product *product);
 } coarse_term;
 
@@ -65,10 +69,12 @@ cof_status cof_coarse_init(cof_coarse *coarse, cof_arena *arena, const cof_pass 
         const cof_psi_loops *loops = s->node.spec->kernel->psi; /* built for this processor */
         term.multiply = loops ? loops->multiply : cof_multiply;
         term.weights = cof_doubles(arena, R * K);
+        COF_TRY(cof_reducer_init(&term.reducer, arena, K * R));
         coarse->terms[coarse->count++] = term;
         widest = cof_max(widest, K);
     }
-    coarse->rows = cof_doubles(arena, N * cof_whole_vectors(widest));
+    coarse->room = (PIECE + MOST_FIELDS) * cof_whole_vectors(widest);
+    coarse->scratch = cof_doubles(arena, cof_thread_count() * coarse->room);
     coarse->amounts = cof_doubles(arena, 2L * MOST_FIELDS * cof_whole_vectors(widest));
     return cof_arena_status(arena);
 }
@@ -114,37 +120,48 @@ cof_status cof_coarse_refresh(const cof_coarse *coarse)
     return COF_OK;
 }
 
-/* amounts [K,R] = how far v moves each argument along each field. */
-static void project(const cof_coarse *coarse, const coarse_term *term, const double *v)
+typedef struct {
+    const cof_coarse *coarse;
+    const coarse_term *term;
+    const double *from;
+    double *out;
+} transfer;
+
+/* Adds to amounts [K,R] how far the packed vector `from` moves these rows along each field. */
+static void project(void *closure, int thread, long first, long count, double *amounts)
 {
-    const cof_warps *warps = &term->warps;
-    const long N = coarse->pass->data->rows, K = term->runner->node.K, R = warps->count;
+    const transfer *job = closure;
+    const coarse_term *term = job->term;
+    const long K = term->runner->node.K, R = term->warps.count;
+    double *own = job->coarse->scratch + thread * job->coarse->room, *rows = own + K * R;
     for (long k = 0; k < K; k++) {
-        const argument own = term->arguments[k];
-        for (long n = 0; n < N; n++)
-            coarse->rows[k * N + n] = own.means ? v[own.offset + n * own.width + own.column] : 0;
+        const argument at = term->arguments[k];
+        const double *from = job->from + at.offset + first * at.width + at.column;
+        for (long n = 0; n < count; n++) rows[k * count + n] = at.means ? from[n * at.width] : 0;
     }
-    term->multiply(
-        &(cof_product){K, R, N, coarse->rows, N, 1, warps->at_rows, coarse->amounts, R, false});
-    cof_sum_ranks(coarse->pass->context, K * R, coarse->amounts);
-    cof_gemm(COF_T, COF_N, K, R, term->M, 1, v + term->points, warps->at_points, 1,
-             coarse->amounts);
+    const double *fields = term->warps.at_rows + first * R;
+    term->multiply(&(cof_product){K, R, count, rows, count, 1, fields, own, R, false});
+    cof_axpy(K * R, 1, own, amounts);
 }
 
-/* out += the move of the rows and the points by `amounts` [R,L], where L >= K. */
-static void move(const cof_coarse *coarse, const coarse_term *term, const double *amounts, long L,
-                 double *out)
+/* out += the move of the rows by the amounts `from` [R,L], where L is K in whole vectors. */
+static void move(const transfer *job)
 {
-    const cof_warps *warps = &term->warps;
-    const long N = coarse->pass->data->rows, K = term->runner->node.K, R = warps->count;
-    cof_gemm_strided(COF_N, COF_N, term->M, K, R, 1, warps->at_points, R, amounts, L, 1,
-                     out + term->points, K);
-    term->multiply(&(cof_product){N, K, R, warps->at_rows, R, 1, amounts, coarse->rows, L, false});
-    for (long n = 0; n < N; n++)
-        for (const argument *own = term->arguments; own < term->arguments + K; own++)
-            if (own->means)
-                out[own->offset + n * own->width + own->column] +=
-                    coarse->rows[n * L + (own - term->arguments)];
+    const coarse_term *term = job->term;
+    const long N = job->coarse->pass->data->rows, K = term->runner->node.K, R = term->warps.count;
+    const long L = cof_whole_vectors(K);
+#pragma omp parallel for schedule(static) if (N > 2L * PIECE)
+    for (long first = 0; first < N; first += PIECE) {
+        const long count = cof_min(PIECE, N - first);
+        double *rows = job->coarse->scratch + omp_get_thread_num() * job->coarse->room;
+        const double *fields = term->warps.at_rows + first * R;
+        term->multiply(&(cof_product){count, K, R, fields, R, 1, job->from, rows, L, false});
+        for (long k = 0; k < K; k++) {
+            const argument at = term->arguments[k];
+            double *out = job->out + at.offset + first * at.width + at.column;
+            for (long n = 0; at.means && n < count; n++) out[n * at.width] += rows[n * L + k];
+        }
+    }
 }
 
 double cof_coarse_apply(const cof_coarse *coarse, const double *v, double *out)
@@ -153,7 +170,10 @@ double cof_coarse_apply(const cof_coarse *coarse, const double *v, double *out)
     for (const coarse_term *term = coarse->terms; term < coarse->terms + coarse->count; term++) {
         const long K = term->runner->node.K, R = term->warps.count, L = cof_whole_vectors(K);
         double *weighted = coarse->amounts + L * R;
-        project(coarse, term, v);
+        cof_reduce(&term->reducer, coarse->pass->data->rows, PIECE, project,
+                   &(transfer){coarse, term, v, NULL}, coarse->amounts);
+        cof_gemm(COF_T, COF_N, K, R, term->M, 1, v + term->points, term->warps.at_points, 1,
+                 coarse->amounts);
         cof_fill(R * L, 0, weighted);
         for (long j = 0; j < R; j++) {
             for (long k = 0; k < K; k++) {
@@ -161,7 +181,10 @@ double cof_coarse_apply(const cof_coarse *coarse, const double *v, double *out)
                 square += weighted[j * L + k] * coarse->amounts[k * R + j];
             }
         }
-        if (out) move(coarse, term, weighted, L, out);
+        if (!out) continue;
+        cof_gemm_strided(COF_N, COF_N, term->M, K, R, 1, term->warps.at_points, R, weighted, L, 1,
+                         out + term->points, K);
+        move(&(transfer){coarse, term, weighted, out});
     }
     return square;
 }

@@ -12,7 +12,9 @@ typedef struct {
     const cof_pass *pass;
     long count; /* of the terms that have warps */
     struct cof_coarse_term *terms;
-    double *rows, *amounts; /* [N,K] and [2,fields,K] scratch, with K in whole vectors */
+    double *amounts; /* [2,fields,K] scratch, with K in whole vectors */
+    double *scratch; /* [threads,room] */
+    long room;
 } cof_coarse;
 
 cof_status cof_coarse_init(cof_coarse *coarse, cof_arena *arena, const cof_pass *pass,

@@ -62,13 +62,15 @@ void cof_correction_take(cof_correction *correction, double sign, double value)
 
 /* A tangent that rewards a variance for growing overshoots, or runs away. So above its anchor a,
  * such a value v counts only as a (2 - a / v). A bend at 2 a made the digits' rows oscillate. */
-static double add_slopes(const slopes *s)
+COF_EVERY_WIDTH static double add_slopes(const slopes *s)
 {
     const double *slope = s->slope, *anchor = s->anchor, *value = s->value;
     const double never = s->positive ? 0 : INFINITY;
     double sum = 0, *gradient = s->gradient;
+#pragma omp simd reduction(+ : sum)
     for (long i = 0; i < s->count; i++) {
-        const double share = slope[i] > never && value[i] > anchor[i] ? anchor[i] / value[i] : 1;
+        const bool bends = (slope[i] > never) & (value[i] > anchor[i]);
+        const double share = (bends ? anchor[i] : 1) / (bends ? value[i] : 1);
         sum += slope[i] * share * (value[i] - anchor[i]);
         gradient[i] += slope[i] * share * share;
     }
