@@ -5,6 +5,7 @@
 #include "runtime/analyse/sharing.h"
 #include "runtime/analyse/sobol.h"
 #include "runtime/base/moments.h"
+#include "runtime/base/reducer.h"
 #include "runtime/base/vector.h"
 #include "runtime/infer/batch.h"
 #include "runtime/infer/exemplars/kalman.h"
@@ -78,6 +79,16 @@ static cof_status aim(task *self, long from)
     return COF_OK;
 }
 
+static cof_status open_target(cof_arena *arena, const cof_fit *fit, const cof_exemplars *exemplars,
+                              long target, cof_sheet *sheet)
+{
+    bool *taken = COF_NEW(arena, bool, fit->model->node_count);
+    COF_TRY(cof_arena_status(arena));
+    for (long s = 0; s < fit->model->node_count; s++)
+        taken[s] = fit->maps[s] && fit->model->nodes[s].view == target;
+    return cof_sheet_open(arena, fit, exemplars, taken, false, sheet);
+}
+
 static cof_status open_task(cof_arena *arena, const cof_fit *fit, long from, long target,
                             task *self)
 {
@@ -87,11 +98,8 @@ static cof_status open_task(cof_arena *arena, const cof_fit *fit, long from, lon
                    .is_regression = cof_fit_is_regression(fit),
                    .given = COF_NEW(arena, bool, V),
                    .told = COF_NEW(arena, bool, Q)};
-    bool *taken = COF_NEW(arena, bool, fit->model->node_count);
     COF_TRY(cof_exemplars_load(arena, fit, &self->exemplars));
-    for (long s = 0; s < fit->model->node_count; s++)
-        taken[s] = fit->maps[s] && fit->model->nodes[s].view == target;
-    COF_TRY(cof_sheet_open(arena, fit, &self->exemplars, taken, false, &self->wanted));
+    COF_TRY(open_target(arena, fit, &self->exemplars, target, &self->wanted));
     const long W = self->wanted.width;
     self->variances =
         (cof_variances){cof_doubles(arena, W), cof_doubles(arena, W), cof_doubles(arena, W)};
@@ -111,36 +119,55 @@ static cof_status open_task(cof_arena *arena, const cof_fit *fit, long from, lon
     return aim(self, from);
 }
 
-static cof_status predict_by_exemplars(task *self, const cof_probes *probes, double *mean)
+typedef struct {
+    const task *of;
+    const cof_probes *probes;
+    long parts;
+    double *mean;
+} prediction;
+
+static cof_status predict_part(void *closure, cof_context *context, long part)
 {
-    COF_SCRATCH(scratch, self->fit->context);
-    const long A = self->exemplars.count;
+    const prediction *job = closure;
+    const cof_probes *probes = job->probes;
+    const long A = job->of->exemplars.count, P = probes->given.rows, target = job->of->target;
+    cof_fit fit = *job->of->fit;
+    fit.context = context;
+    COF_SCRATCH(scratch, context);
     double *deviance = cof_doubles(&scratch, A), *weight = cof_doubles(&scratch, A);
+    cof_sheet wanted;
     cof_ensemble ensemble;
     cof_kalman kalman;
     cof_tuning tuning;
-    COF_TRY(cof_tuning_get(self->fit, self->target, &tuning));
-    COF_TRY(cof_ensemble_open(&scratch, self->fit, &probes->given, &ensemble));
+    COF_TRY(open_target(&scratch, &fit, &job->of->exemplars, target, &wanted));
+    COF_TRY(cof_tuning_get(&fit, target, &tuning));
+    COF_TRY(cof_ensemble_open(&scratch, &fit, &probes->given, &ensemble));
     COF_TRY(cof_kalman_init(&scratch, &ensemble, &kalman));
-    if (tuning.averaging > 0)
-        COF_TRY(cof_sheet_average(&scratch, self->fit, self->target, &self->wanted));
-    for (long n = 0; n < probes->given.rows; n++) {
+    if (tuning.averaging > 0) COF_TRY(cof_sheet_average(&scratch, &fit, target, &wanted));
+    for (long n = part * P / job->parts; n < (part + 1) * P / job->parts; n++) {
         COF_TRY(cof_ensemble_take(&ensemble, &probes->given, n));
         cof_ensemble_deviance(&ensemble, deviance);
         for (long a = 0; a < A; a++)
             if (probes->fold_of_exemplar[a] == probes->fold[n]) deviance[a] = INFINITY;
-        COF_TRY(cof_sheet_focus(&self->wanted, &probes->given, n, NULL));
+        COF_TRY(cof_sheet_focus(&wanted, &probes->given, n, NULL));
         for (long b = 0; b < cof_bandwidth_count(&tuning); b++) {
             cof_copy(A, deviance, weight);
             const double temperature = cof_temper(tuning.bandwidths[b].tempering, A, weight);
             cof_exponentiate(A, weight);
             cof_kalman_choose(&kalman, A, weight);
             cof_kalman_condition(&kalman, &ensemble, tuning.bandwidths[b].gain / temperature);
-            cof_kalman_blend(&kalman, &self->wanted, b, mean + n * self->wanted.width, NULL);
+            cof_kalman_blend(&kalman, &wanted, b, job->mean + n * wanted.width, NULL);
         }
     }
-    cof_sheet_unaverage(&self->wanted);
     return COF_OK;
+}
+
+/* Each part evaluates the maps at every exemplar, which few rows would not repay. */
+static cof_status predict_by_exemplars(task *self, const cof_probes *probes, double *mean)
+{
+    const long parts = cof_min(cof_thread_count(), 1 + probes->given.rows / FEWEST_ROWS);
+    return cof_run_tasks(self->fit->context, parts, predict_part,
+                         &(prediction){self, probes, parts, mean});
 }
 
 /* A dimension that is not told goes back to its distribution over all rows. */

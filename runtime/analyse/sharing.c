@@ -2,6 +2,7 @@
 
 #include "runtime/analyse/components.h"
 #include "runtime/base/linalg.h"
+#include "runtime/base/reducer.h"
 #include "runtime/base/vector.h"
 #include "runtime/infer/exemplars/probes.h"
 
@@ -120,27 +121,23 @@ static cof_status open_side(cof_arena *arena, const test *self, long view, side 
     return pick_directions(self, own);
 }
 
-/* Opens those of the sides [V] that are wanted [V], each on a thread, with memory [V]. */
-static cof_status open_sides(cof_arena *memory, const test *self, const bool *wanted, side *sides)
+typedef struct {
+    const test *of;
+    cof_arena *memory;  /* [V] */
+    const bool *wanted; /* [V] */
+    side *sides;        /* [V] */
+} opening;
+
+static cof_status open_wanted_side(void *closure, cof_context *context, long view)
 {
-    const long V = cof_view_count(self->fit->model);
-    cof_status status = COF_OK;
-#pragma omp parallel for schedule(dynamic, 1) if (V > 2)
-    for (long view = 0; view < V; view++) {
-        if (!wanted[view]) continue;
-        cof_context context = {0};
-        cof_fit fit = *self->fit;
-        test own = *self;
-        own.fit = &fit;
-        fit.context = memory[view].context = &context;
-        const cof_status opened = open_side(&memory[view], &own, view, &sides[view]);
-        memory[view].context = self->fit->context;
-#pragma omp critical(cof_open_sides)
-        if (opened != COF_OK) {
-            cof_set_error(self->fit->context, "%s", context.error);
-            status = opened;
-        }
-    }
+    const opening *job = closure;
+    if (!job->wanted[view]) return COF_OK;
+    cof_fit fit = *job->of->fit;
+    test own = *job->of;
+    own.fit = &fit;
+    fit.context = job->memory[view].context = context;
+    const cof_status status = open_side(&job->memory[view], &own, view, &job->sides[view]);
+    job->memory[view].context = job->of->fit->context;
     return status;
 }
 
@@ -312,7 +309,8 @@ static cof_status take_rows(cof_arena *arena, test *self, const cof_data *traini
     for (long i = cof_views_have_all_rows(self->fit) ? 0 : V * V; i < V * V; i++)
         if (i / V < i % V && open_count(self, (long[]){i / V, i % V}) > 0)
             wanted[i / V] = wanted[i % V] = true;
-    return open_sides(memory->each, self, wanted, *sides);
+    return cof_run_tasks(self->fit->context, V, open_wanted_side,
+                         &(opening){self, memory->each, wanted, *sides});
 }
 
 /* Tests each open pair on up to `most` of its rows. */

@@ -39,3 +39,21 @@ void cof_reduce(const cof_reducer *reducer, long rows, long block, cof_row_job *
         cof_axpy(size, 1, reducer->partial + (thread - 1) * stride, sums);
     cof_sum_ranks(reducer->context, size, sums);
 }
+
+cof_status cof_run_tasks(cof_context *context, long count, cof_task *task, void *closure)
+{
+    cof_status status = COF_OK;
+    long failed = count;
+#pragma omp parallel for schedule(dynamic, 1) if (count > 1)
+    for (long index = 0; index < count; index++) {
+        cof_context own = {0};
+        const cof_status outcome = task(closure, &own, index);
+#pragma omp critical(cof_run_tasks)
+        if (outcome != COF_OK && index < failed) {
+            cof_set_error(context, "%s", own.error);
+            status = outcome;
+            failed = index;
+        }
+    }
+    return status;
+}

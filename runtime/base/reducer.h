@@ -25,4 +25,11 @@ cof_status cof_reducer_init(cof_reducer *reducer, cof_arena *arena, long size);
 void cof_reduce(const cof_reducer *reducer, long rows, long block, cof_row_job *job, void *closure,
                 double *sums);
 
+/* One of several independent tasks. Its context is silent, has no ranks, and lasts for the call. */
+typedef cof_status cof_task(void *closure, cof_context *context, long index);
+
+/* Runs `count` tasks side by side, the first first. Gives the failure of the earliest that failed.
+ */
+cof_status cof_run_tasks(cof_context *context, long count, cof_task *task, void *closure);
+
 #endif

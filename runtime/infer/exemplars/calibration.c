@@ -1,5 +1,6 @@
 #include "runtime/infer/exemplars/calibration.h"
 
+#include "runtime/base/reducer.h"
 #include "runtime/base/vector.h"
 #include "runtime/infer/batch.h"
 #include "runtime/infer/exemplars/kalman.h"
@@ -277,7 +278,8 @@ static cof_status try_averaging(cof_arena *arena, const cof_fit *fit, long targe
 }
 
 /* Sequences are followed only where that predicts better than taking each row by itself. */
-static cof_status calibrate_target(const cof_fit *narrow, cof_probes *probes, long target)
+static cof_status calibrate_target(const cof_fit *narrow, cof_probes *probes, long target,
+                                   cof_tuning *found)
 {
     COF_SCRATCH(scratch, narrow->context);
     COF_TRY(cof_probes_withhold(&scratch, probes, target));
@@ -299,8 +301,33 @@ static cof_status calibrate_target(const cof_fit *narrow, cof_probes *probes, lo
     for (long b = 0; target == COF_EVERY_VIEW && probes->hmms && b < COF_MOST_BANDWIDTHS; b++)
         tuning.bandwidths[b].gain *= CAUTION;
     COF_TRY(set_inflation(&self, &tuning));
-    cof_tuning_put(narrow, target, &tuning);
-    return cof_archive_status(narrow->archive);
+    *found = tuning;
+    return COF_OK;
+}
+
+typedef struct {
+    const cof_fit *narrow;
+    const cof_probes *probes;
+    long *targets;
+    cof_tuning *tunings;
+} calibration;
+
+/* Each target withholds its own cells, and tunes its own chains. */
+static cof_status calibrate_apart(void *closure, cof_context *context, long i)
+{
+    const calibration *job = closure;
+    COF_SCRATCH(scratch, context);
+    cof_fit narrow = *job->narrow;
+    cof_probes probes = *job->probes;
+    narrow.context = context;
+    if (probes.hmms) probes.hmms = COF_NEW(&scratch, cof_hmm, probes.folds);
+    for (long fold = 0; probes.hmms && fold < probes.folds; fold++) {
+        cof_hmm *hmm = &probes.hmms[fold];
+        *hmm = job->probes->hmms[fold];
+        hmm->probability = cof_doubles(&scratch, hmm->A * hmm->near);
+    }
+    COF_TRY(cof_arena_status(&scratch));
+    return calibrate_target(&narrow, &probes, job->targets[i], &job->tunings[i]);
 }
 
 cof_status cof_calibrate(const cof_fit *fit, const cof_data *training)
@@ -313,7 +340,14 @@ cof_status cof_calibrate(const cof_fit *fit, const cof_data *training)
     if (probes.whole.rows == 0) return COF_OK;
     COF_TRY(cof_fit_narrow(&scratch, fit, &narrow));
     const long V = cof_view_count(fit->model);
+    calibration job = {&narrow, &probes, COF_NEW(&scratch, long, V + 1),
+                       COF_NEW(&scratch, cof_tuning, V + 1)};
+    COF_TRY(cof_arena_status(&scratch));
+    long count = 0;
+    job.targets[count++] = COF_EVERY_VIEW; /* the longest task */
     for (long view = 0; V > 1 && view < V; view++)
-        if (cof_view_is_mapped(fit, view)) COF_TRY(calibrate_target(&narrow, &probes, view));
-    return calibrate_target(&narrow, &probes, COF_EVERY_VIEW);
+        if (cof_view_is_mapped(fit, view)) job.targets[count++] = view;
+    COF_TRY(cof_run_tasks(fit->context, count, calibrate_apart, &job));
+    for (long i = 0; i < count; i++) cof_tuning_put(fit, job.targets[i], &job.tunings[i]);
+    return cof_archive_status(fit->archive);
 }

@@ -61,24 +61,36 @@ static void choose_members(cof_kalman *kalman)
 void cof_kalman_choose(cof_kalman *kalman, long A, const double *weight)
 {
     double top = 0;
+#pragma omp simd reduction(max : top)
     for (long a = 0; a < A; a++) top = weight[a] > top ? weight[a] : top;
-    kalman->active = 0;
-    for (long a = 0; a < A; a++) {
-        if (weight[a] <= NEGLIGIBLE * top) continue;
-        kalman->exemplar[kalman->active] = a;
-        kalman->weight[kalman->active++] = weight[a];
+    long active = 0;
+    for (long a = 0; a < A; a++) { /* without a branch, which could not be predicted */
+        kalman->exemplar[active] = a;
+        kalman->weight[active] = weight[a];
+        active += !(weight[a] <= NEGLIGIBLE * top);
     }
+    kalman->active = active;
     cof_scale(kalman->active, 1 / cof_sum(kalman->active, kalman->weight), kalman->weight);
     choose_members(kalman);
 }
 
 /* mean [count] of the columns of `values`, whose rows are W apart. */
-static void weighted_mean(const cof_kalman *kalman, long W, long count, const double *values,
-                          double *mean)
+COF_EVERY_WIDTH static void weighted_mean(const cof_kalman *kalman, long W, long count,
+                                          const double *values, double *mean)
 {
     cof_fill(count, 0, mean);
-    for (long i = 0; i < kalman->active; i++)
-        cof_axpy(count, kalman->weight[i], values + kalman->exemplar[i] * W, mean);
+    const long *listed = kalman->exemplar;
+    long i = 0;
+    for (; i + 4 <= kalman->active; i += 4) { /* rows are often too short to be worth a call */
+        const double *a = values + listed[i] * W, *b = values + listed[i + 1] * W;
+        const double *c = values + listed[i + 2] * W, *d = values + listed[i + 3] * W;
+        const double *w = kalman->weight + i;
+#pragma omp simd
+        for (long j = 0; j < count; j++)
+            mean[j] += (w[0] * a[j] + w[1] * b[j]) + (w[2] * c[j] + w[3] * d[j]);
+    }
+    for (; i < kalman->active; i++)
+        cof_axpy(count, kalman->weight[i], values + listed[i] * W, mean);
 }
 
 static void measure_members(cof_kalman *kalman, const cof_ensemble *ensemble)
