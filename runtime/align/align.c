@@ -180,13 +180,13 @@ static void pool_sharpest(findings *found)
 
 /* With no pairs to go by, searches may lay one view on the other in different ways, and a mixture
  * of those is none. Pools those that agree with the first, whose start fitted best, so that the
- * details in which they differ cancel. Returns their share. */
+ * details in which they differ cancel. Returns the share of the others that agree. */
 static double pool_concordant(const cof_components *of, long A, findings *found)
 {
     long pooled = 0;
     for (long k = 0; k < found->count; k++)
         pooled += found->pooled[k] = k == 0 || concordance(of, A, found, 0, k) > CONCORDANT;
-    return (double)pooled / (double)found->count;
+    return (double)(pooled - 1) / (double)cof_max(found->count - 1, 1);
 }
 
 static bool is_decisive(const job *self, double sharpness)
@@ -376,7 +376,9 @@ static cof_status decide(const job *self, const cof_alignment *alignment)
         const double probability = j == COF_NONE ? 0 : exp(-matching->P[i * B + j]);
         if (probability < 2 * least) alignment->partner[i] = COF_NONE;
         alignment->probability[i] = probability < 2 * least ? NAN : fmin(1, probability);
-        if (j != matching->known[i]) alignment->probability[i] *= self->trust;
+        if (j != matching->known[i]) /* the wrong way round, a match is right by chance alone */
+            alignment->probability[i] =
+                self->trust * alignment->probability[i] + (1 - self->trust) / (double)B;
     }
     return COF_OK;
 }
