@@ -1,12 +1,9 @@
 #include "runtime/base/reducer.h"
 
+#include "runtime/base/simd.h"
 #include "runtime/base/vector.h"
 
 #include <omp.h>
-
-enum { LINE = 8 }; /* doubles in a cache line, and in the widest vector */
-
-static long round_up(long n) { return (n + LINE - 1) / LINE * LINE; }
 
 int cof_thread_count(void) { return omp_get_max_threads(); }
 
@@ -14,16 +11,16 @@ cof_status cof_reducer_init(cof_reducer *reducer, cof_arena *arena, long size)
 {
     const int threads = cof_thread_count();
     *reducer = (cof_reducer){arena->context, threads, size,
-                             cof_doubles(arena, (threads - 1) * round_up(size))};
+                             cof_doubles(arena, (threads - 1) * cof_whole_vectors(size))};
     return cof_arena_status(arena);
 }
 
 void cof_reduce(const cof_reducer *reducer, long rows, long block, cof_row_job *job, void *closure,
                 double *sums)
 {
-    const long size = reducer->size, stride = round_up(size);
+    const long size = reducer->size, stride = cof_whole_vectors(size);
     const long share =
-        block == 0 ? rows : round_up((rows + reducer->threads - 1) / reducer->threads);
+        block == 0 ? rows : cof_whole_vectors((rows + reducer->threads - 1) / reducer->threads);
     const int threads = rows == 0 ? 1 : (int)((rows + share - 1) / share);
     const long step = block == 0 ? rows : block;
 

@@ -7,7 +7,12 @@
 #include <math.h>
 #include <stdint.h>
 
-enum { COF_MAX_LANES = 8 };
+enum { COF_MAX_LANES = 8 }; /* which is also a cache line */
+
+static inline long cof_whole_vectors(long n)
+{
+    return (n + COF_MAX_LANES - 1) / COF_MAX_LANES * COF_MAX_LANES;
+}
 
 #if defined(__AVX512F__)
 enum { COF_LANES = 8, COF_REGISTERS = 32 };

@@ -68,11 +68,6 @@ typedef struct {
     double *d_left, *d_right;    /* [K] */
 } cof_psi_job;
 
-static inline long cof_whole_vectors(long n)
-{
-    return (n + COF_MAX_LANES - 1) / COF_MAX_LANES * COF_MAX_LANES;
-}
-
 /* C [m,n] = A [m,k] B [k,n], where A[i,j] is at i * down + j * across. The rows of B and C are
  * `stride` apart, a multiple of COF_MAX_LANES, and n may be rounded up to one. */
 typedef struct {
